@@ -1,0 +1,1 @@
+"""What every analysis shares: the contract, the registry and the result folder."""

@@ -1,0 +1,60 @@
+"""Charts as data, so that Plotly and the PDF draw the same thing."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+# Okabe and Ito's colours, which stay apart under colour blindness, then four more.
+PALETTE = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
+    "#7f7f7f", "#b8a800", "#6a3d9a", "#8c564b", "#17becf", "#1b2a41",
+)  # fmt: skip
+
+
+class Series(BaseModel):
+    kind: Literal["bars", "line", "points"]
+    name: str = ""
+    x: list[float | None] | list[str]  # text makes categories; None breaks a line
+    y: list[float | None]
+    low: list[float | None] | None = None  # with `high`, an interval around each y
+    high: list[float | None] | None = None
+    colour: str | list[str] | None = None  # one, or one for each bar or point
+    keys: list[str] | None = None  # the finding that a click on each point selects
+
+    def errors(self) -> tuple[list[float], list[float]] | None:
+        """How far each interval reaches below and above its y."""
+        if self.low is None or self.high is None:
+            return None
+
+        def reach(ends: list[float | None]) -> list[float]:
+            pairs = zip(self.y, ends, strict=True)
+            return [0.0 if y is None or end is None else abs(end - y) for y, end in pairs]
+
+        return reach(self.low), reach(self.high)
+
+
+class Guide(BaseModel):
+    """A dashed reference line across the chart."""
+
+    axis: Literal["x", "y"]
+    value: float
+    label: str = ""
+
+
+class Figure(BaseModel):
+    """Bin histograms and thin scatter plots first: a figure holds a few thousand numbers at most."""
+
+    key: str
+    title: str
+    caption: str = ""
+    x_title: str = ""
+    y_title: str = ""
+    series: list[Series]
+    guides: list[Guide] = []
+    stacked: bool = False
+    equal_axes: bool = False
+    dates: bool = False  # x holds ISO dates, not categories
+    headline: bool = False  # also printed in the PDF
+
+    def colour_of(self, index: int) -> str | list[str]:
+        return self.series[index].colour or PALETTE[index % len(PALETTE)]

@@ -1,0 +1,34 @@
+"""Findings outside their table: as the result folder lists them, and as reviewers correct them."""
+
+from pydantic import BaseModel, TypeAdapter
+
+FINDINGS_FILE = "findings/all.parquet"
+LISTED_FILE = "findings/listed.json"
+FEATURES_FILE = "findings/features.npy"
+
+
+class Place(BaseModel):
+    source: str
+    x: float
+    y: float
+    frame: int | None = None
+
+
+class ListedFinding(Place):
+    key: str
+    label: str
+    confidence: float
+    measurements: dict[str, bool | int | float | str | None]
+    thumbnail: str  # JPEG, in base64
+
+
+class Correction(BaseModel):
+    """What a reviewer says of one finding. With a `place`, it is one that the machine missed."""
+
+    key: str
+    label: str
+    excluded: bool = False
+    place: Place | None = None
+
+
+LISTED_FINDINGS = TypeAdapter(list[ListedFinding])

@@ -1,0 +1,139 @@
+"""Files, folders and zips become one flat list of named files."""
+
+import hashlib
+import os
+import shutil
+import unicodedata
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from natsort import natsorted, ns
+
+from analysis.core.errors import InputError
+
+MAX_FILES = 50_000
+MAX_UNPACKED_BYTES = 100 * 1024**3
+# Blank, uncompressed frames pack very well, so the ratio only counts once an archive is large.
+MAX_PACKING_RATIO = 200
+RATIO_COUNTS_FROM_BYTES = 1024**3
+
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path  # ends in the same file name as `name`, and lies beside the files that it came with
+    name: str  # as the user knows it: relative, with forward slashes
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+    def sha256(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_clutter(name: str) -> bool:
+    """Whether an operating system, and not the user, put this file there."""
+    return any(part.startswith((".", "~$")) or part.lower() in _CLUTTER for part in PurePosixPath(name).parts)
+
+
+def relative_name(name: str) -> str:
+    """Normalise a path from an archive or an upload, refusing one that would leave its folder."""
+    path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
+    if not path.parts or path.is_absolute() or ".." in path.parts or any(ord(c) < 32 for c in name):
+        raise InputError(f"The name {name!r} is not a plain path inside a folder.", "Rename the file.")
+    if len(name) > 1000 or any(len(part.encode(errors="replace")) > 255 for part in path.parts):
+        raise InputError(f"The name {name[:40]!r}... is too long.", "Rename the file.")
+    return str(path)
+
+
+def gather_inputs(
+    paths: Sequence[Path], scratch: Path, root: Path | None = None, ignore: Collection[Path] = ()
+) -> list[InputFile]:
+    """List the files in natural order (2 before 10), unpacking zips into `scratch`.
+
+    Names start at `root` where one is given, and otherwise at each path's own name. `ignore` holds
+    absolute paths to pass over, such as an earlier result inside an input folder.
+    """
+    paths = list(dict.fromkeys(Path(os.path.normpath(path.absolute())) for path in paths))
+    if root is None and max(Counter(path.name for path in paths).values(), default=0) > 1:
+        root = Path(os.path.commonpath(paths))
+    files: dict[Path, InputFile] = {}
+    for path in paths:
+        for file in _walk(path, root or path.parent, ignore):
+            members = _unpack(file, scratch / f"zip-{len(files)}") if file.suffix == ".zip" else [file]
+            files.update((member.path, member) for member in members)
+            if len(files) > MAX_FILES:
+                raise InputError(f"There are over {MAX_FILES:,} files.", "Split them.", code="too_large")
+    if not files:
+        name = paths[0].name if paths else None
+        raise InputError("It holds no files.", "Give the files to analyse.", file=name, code="empty_file")
+    for name, count in Counter(file.name for file in files.values()).items():
+        if count > 1:
+            raise InputError("Two inputs have this name.", "Leave one out, or rename it.", file=name)
+    return natsorted(files.values(), key=lambda file: file.name, alg=ns.IGNORECASE)
+
+
+def _walk(path: Path, root: Path, ignore: Collection[Path]) -> Iterator[InputFile]:
+    if not path.exists():
+        raise InputError("There is no such file or folder.", "Check the path.", file=str(path))
+    inside = (file for file in path.rglob("*") if not is_clutter(file.relative_to(path).as_posix()))
+    for file in inside if path.is_dir() else [path]:
+        if file.is_file() and file not in ignore:
+            name = unicodedata.normalize("NFC", file.relative_to(root).as_posix())
+            if not os.access(file, os.R_OK):
+                raise InputError("You may not read this file.", "Check its permissions.", file=name)
+            yield _with_content(InputFile(file, name))
+
+
+def _with_content(file: InputFile) -> InputFile:
+    if file.path.stat().st_size == 0:
+        raise InputError("The file is empty.", "Export or copy it again.", file=file.name, code="empty_file")
+    return file
+
+
+def _unpack(archive: InputFile, folder: Path) -> list[InputFile]:
+    try:
+        with zipfile.ZipFile(archive.path) as zipped:
+            members = [member for member in zipped.infolist() if not member.is_dir()]
+            _check_size(archive, members, folder.parent)
+            files = []
+            for member in members:
+                name = relative_name(member.filename)
+                if is_clutter(name):
+                    continue
+                target = folder / name
+                target.parent.mkdir(parents=True, exist_ok=True)
+                # zipfile stops at a member's declared size, so the check above bounds what is written.
+                with zipped.open(member) as source, target.open("xb") as copy:
+                    shutil.copyfileobj(source, copy)
+                files.append(_with_content(InputFile(target, f"{archive.name[:-4]}/{name}")))
+            return files
+    except (FileExistsError, NotADirectoryError):
+        raise InputError("It holds two files with one name.", "Zip them again.", file=archive.name) from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
+        raise InputError(
+            "The zip is damaged, cut off, encrypted or packed in an unusual way.",
+            "Zip the files again, without a password.",
+            file=archive.name,
+            code="unreadable_file",
+        ) from None
+
+
+def _check_size(archive: InputFile, members: Sequence[zipfile.ZipInfo], scratch: Path) -> None:
+    size = sum(member.file_size for member in members)
+    packed_too_well = size > max(RATIO_COUNTS_FROM_BYTES, MAX_PACKING_RATIO * archive.path.stat().st_size)
+    room = min(MAX_UNPACKED_BYTES, shutil.disk_usage(scratch).free)
+    if len(members) > MAX_FILES or size > room or packed_too_well:
+        raise InputError(
+            f"It would unpack to {len(members):,} files and {size / 1024**3:,.1f} GB, which is too much.",
+            "Give the files without zipping them.",
+            file=archive.name,
+            code="too_large",
+        )

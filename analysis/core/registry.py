@@ -1,0 +1,29 @@
+"""The analyses that this installation offers."""
+
+import importlib
+from importlib.util import find_spec
+
+from analysis.core.contract import Analysis
+from analysis.core.errors import InputError
+
+# Each package declares its `ANALYSIS` in a light `declaration` module.
+PACKAGES = [
+    "analysis.motility",
+    "analysis.histology",
+]
+
+
+def analyses() -> dict[str, Analysis]:
+    ready = [p for p in PACKAGES if find_spec(p) and find_spec(f"{p}.declaration")]
+    declared = [importlib.import_module(f"{package}.declaration").ANALYSIS for package in ready]
+    return {analysis.name: analysis for analysis in declared}
+
+
+def get_analysis(name: str) -> Analysis:
+    known = analyses()
+    try:
+        return known[name.strip().lower()]
+    except KeyError:
+        raise InputError(
+            f"There is no analysis {name!r}.", f"Choose from: {', '.join(known)}.", code="unknown_analysis"
+        ) from None

@@ -1,0 +1,135 @@
+"""The parts of a result, as `result.json` holds them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from analysis.core.figures import Figure
+
+FORMAT_VERSION = 1
+RESULT_FILE = "result.json"
+REPORT_FILE = "report.html"
+
+
+class Measurement(BaseModel):
+    """A value is None only with a `note` that says why."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    title: str
+    value: int | float | str | None
+    unit: str = ""
+    interval: tuple[float, float] | None = None  # 95%
+    lower_limit: float | None = None  # the field's reference limit
+    note: str = ""
+    digits: int = 1
+    headline: bool = False  # shown large, and in lists of samples; four at most
+
+
+class QualityWarning(BaseModel):
+    code: str
+    message: str  # what was seen, then what to do
+    source: str | None = None
+
+
+class Table(BaseModel):
+    """A small table, such as figures for each field or a ranked list."""
+
+    key: str
+    title: str
+    caption: str = ""
+    header: list[str]
+    rows: list[list[str | int | float | None]]
+    keys: list[str] | None = None  # the finding that each row selects
+
+
+class Gallery(BaseModel):
+    """Rows of thumbnails; the keys are those of listed findings."""
+
+    key: str
+    title: str
+    caption: str = ""
+    rows: dict[str, list[str]]
+
+
+class Assessment(BaseModel):
+    """All that `summarize` says, and that a correction can change."""
+
+    summary: dict[str, Measurement]
+    warnings: list[QualityWarning] = []
+    figures: list[Figure] = []
+    tables: list[Table] = []
+    galleries: list[Gallery] = []
+    notes: list[str] = []  # how to read the report: definitions and limits
+
+
+class Picture(BaseModel):
+    """A JPEG or PNG in the result folder, for the reports and the PDF."""
+
+    path: str
+    title: str
+    caption: str = ""
+
+
+class View(BaseModel):
+    """What `report/static/report/viewers/<kind>.js` needs to show one source."""
+
+    kind: str
+    source: str
+    files: dict[str, str]  # role -> path in the result folder
+    settings: dict[str, Any] = {}
+    embeddable: bool = False  # the viewer needs no library and reads its files whole
+
+
+class Download(BaseModel):
+    path: str
+    title: str
+
+
+class Calibration(BaseModel):
+    """A scale or rate that measurements rest on, and where it came from."""
+
+    parameter: str
+    value: float
+    origin: Literal["user", "preset", "file"]
+    source: str | None = None
+
+
+class InputRecord(BaseModel):
+    name: str
+    size: int
+    sha256: str
+
+
+class Provenance(BaseModel):
+    analysis: str
+    analysis_version: str
+    coverslip_version: str
+    model: str
+    feature_space: str  # findings' features are comparable only where this is equal
+    inputs: list[InputRecord]
+    parameters: dict[str, Any]
+    calibration: list[Calibration]
+    seconds: float
+
+
+class Column(BaseModel):
+    """A column of the findings table that people see."""
+
+    name: str
+    title: str
+    unit: str = ""
+    digits: int = 1
+    help: str = ""
+    in_table: bool = True  # otherwise shown only for the selected finding
+
+
+class Result(Assessment):
+    format: int = FORMAT_VERSION
+    finding_count: int
+    columns: list[Column]
+    views: list[View]
+    pictures: list[Picture]
+    files: list[Download]
+    facts: dict[str, Any]
+    provenance: Provenance

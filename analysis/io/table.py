@@ -1,0 +1,274 @@
+"""The one reader of users' tables, and the writer of ours."""
+
+import csv
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.io.numbers import parse_numbers
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *WORKBOOK_SUFFIXES)
+MAX_TABLE_BYTES = 512 * 1024**2
+MAX_LINES_ABOVE_HEADER = 100
+ROWS_PER_CHUNK = 20_000
+SEPARATORS = (",", ";", "\t", "|", " ")
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+Row = tuple[int, Sequence[str]]  # the line number, and the cells
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    name: str
+    kind: type = float  # float, int or str
+    aliases: tuple[str, ...] = ()
+    required: bool = True
+    blank_ok: bool = False
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One way to cut a file into cells: by one separator, or as one sheet."""
+
+    rows: Callable[[], Iterator[Row]]
+    separator: str = ""
+
+
+@dataclass(frozen=True)
+class _Layout:
+    reading: _Reading
+    header: Sequence[str]  # empty where the file has none
+    first_line: int
+    width: int
+    positions: dict[str, int]
+
+
+def read_table(
+    file: InputFile, columns: Sequence[TableColumn], *, headerless: bool = False, keep_others: bool = False
+) -> pl.DataFrame:
+    """Read the given columns, and `line`, from delimited text or a workbook.
+
+    Optional columns appear only where the file has them. With `headerless`, a file without a header is
+    read in the order of `columns`. `keep_others` keeps the remaining named columns as text.
+    """
+    readings = _sheets(file) if file.suffix in WORKBOOK_SUFFIXES else _delimited(file)
+    try:
+        layout = _find_layout(file, readings, columns, headerless, keep_others)
+        cells = _read_cells(file, layout)
+    except csv.Error as error:
+        raise InputError(
+            f"It cannot be read as a table ({error}).", "Check its quotation marks.", file=file.name
+        ) from None
+    present = [column for column in columns if column.name in layout.positions]
+    kinds = {column.name: column.kind for column in present if column.kind is not str}
+    table = parse_numbers(cells, kinds, file.name, comma_locale=layout.reading.separator == ";")
+    for column in present:
+        blank = table.filter(pl.col(column.name).is_null())
+        if column.required and not column.blank_ok and blank.height:
+            raise InputError(
+                f"Line {blank['line'][0]} has no {column.name}.",
+                "Fill it in, or delete the line.",
+                file=file.name,
+            )
+    return table
+
+
+def write_table(table: pl.DataFrame, path: Path | io.BytesIO) -> None:
+    """Write CSV in which no text is taken for a formula by a spreadsheet."""
+    texts = pl.col(pl.String, pl.Categorical).cast(pl.String)
+    table.with_columns(texts.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")).write_csv(path)
+
+
+def _delimited(file: InputFile) -> list[_Reading]:
+    try:
+        with gzip.open(file.path) if file.suffix == ".gz" else file.path.open("rb") as stream:
+            content = stream.read(MAX_TABLE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise _not_a_table(file) from None
+    _check_size(file, len(content))
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if decoded is None or "\0" in (text := str(decoded).removeprefix("\ufeff")):
+        raise _not_a_table(file)
+
+    def reading(separator: str) -> _Reading:
+        def rows() -> Iterator[Row]:
+            lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text))
+            if separator == " ":
+                lines = (line.replace("\t", " ").strip() for line in lines)
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            return ((reader.line_num, cells) for cells in reader)
+
+        return _Reading(rows, separator)
+
+    return [reading(separator) for separator in SEPARATORS]
+
+
+def _sheets(file: InputFile) -> list[_Reading]:
+    try:
+        if zipfile.is_zipfile(file.path):
+            with zipfile.ZipFile(file.path) as zipped:
+                _check_size(file, sum(member.file_size for member in zipped.infolist()))
+        with file.path.open("rb") as stream:
+            workbook = CalamineWorkbook.from_filelike(stream)
+        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+    except (CalamineError, zipfile.BadZipFile):
+        raise _not_a_table(file) from None
+
+    def reading(values: Sequence[Sequence[object]]) -> _Reading:
+        return _Reading(lambda: ((line, list(map(_cell_text, row))) for line, row in enumerate(values, 1)))
+
+    return [reading(sheet.to_python(skip_empty_area=False)) for sheet in sheets]
+
+
+def _cell_text(value: object) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _check_size(file: InputFile, size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise InputError(
+            f"The table is over {MAX_TABLE_BYTES // 1024**2} MB.",
+            "Split it.",
+            file=file.name,
+            code="too_large",
+        )
+
+
+def _not_a_table(file: InputFile) -> InputError:
+    return InputError(
+        "It is not a table, or it is damaged.",
+        "Save it again as CSV or XLSX.",
+        file=file.name,
+        code="unreadable_file",
+    )
+
+
+def _plain(name: str) -> str:
+    """A header without case, spacing or a pixel unit. Any other unit stays, so that it cannot match."""
+    return re.sub(r"[(\[](px|pixels?)[)\]]|[\W_]", "", name.casefold())
+
+
+def _find_layout(
+    file: InputFile,
+    readings: Sequence[_Reading],
+    columns: Sequence[TableColumn],
+    headerless: bool,
+    keep_others: bool,
+) -> _Layout:
+    required = [column.name for column in columns if column.required]
+    tops = [(reading, list(islice(reading.rows(), MAX_LINES_ABOVE_HEADER + 1))) for reading in readings]
+    candidates = [
+        _Layout(reading, cells, line + 1, len(cells), _positions(cells, columns))
+        for reading, top in tops
+        for line, cells in top
+    ]
+    complete = [c for c in candidates if c.positions and all(name in c.positions for name in required)]
+    if complete:
+        # Prose above the header can hold its words too, when cut at spaces.
+        layout = max(complete, key=lambda c: (c.reading.separator != " ", len(c.positions)))
+        sheets = {c.reading for c in complete if not c.reading.separator}
+        if len(sheets) > 1:
+            raise InputError(
+                f"{len(sheets)} sheets hold such a table.", "Keep one, and save it again.", file=file.name
+            )
+        _check_header(file, layout)
+        return _with_others(layout) if keep_others else layout
+    closest = max(candidates, key=lambda c: len(c.positions), default=None)
+    if headerless and not (closest and len(closest.positions) > 1):
+        bare = [layout for reading, top in tops if (layout := _without_header(reading, top, columns))]
+        if bare:
+            # Decimal commas also cut a line into numbers, so another separator that works is the real one.
+            return min(bare, key=lambda c: (c.first_line, c.reading.separator == ",", -len(c.positions)))
+    missing = [name for name in required if not (closest and name in closest.positions)]
+    seen = f" Its header reads: {', '.join(closest.header)[:200]}." if closest and closest.positions else ""
+    raise InputError(
+        f"The table has no column named {', '.join(missing)}.{seen}",
+        f"It needs a header with {', '.join(required)}.",
+        file=file.name,
+        code="missing_column",
+    )
+
+
+def _positions(cells: Sequence[str], columns: Sequence[TableColumn]) -> dict[str, int]:
+    header = [_plain(cell) for cell in cells]
+    positions = {}
+    for column in columns:
+        spellings = [name for name in map(_plain, (column.name, *column.aliases)) if name in header]
+        if spellings:
+            positions[column.name] = header.index(spellings[0])
+    return positions
+
+
+def _check_header(file: InputFile, layout: _Layout) -> None:
+    header = [_plain(cell) for cell in layout.header]
+    for name, position in layout.positions.items():
+        if header.count(header[position]) > 1:
+            raise InputError(f"Two columns are named {name}.", "Rename or delete one.", file=file.name)
+
+
+def _with_others(layout: _Layout) -> _Layout:
+    positions = dict(layout.positions)
+    for position, cell in enumerate(layout.header):
+        if cell.strip() not in ("", "line") and position not in positions.values():
+            positions.setdefault(cell.strip(), position)
+    return _Layout(layout.reading, layout.header, layout.first_line, layout.width, positions)
+
+
+def _without_header(reading: _Reading, top: Sequence[Row], columns: Sequence[TableColumn]) -> _Layout | None:
+    for line, cells in top:
+        filled = [index for index, cell in enumerate(cells) if cell.strip()]
+        if len(filled) < sum(column.required for column in columns):
+            continue
+        pairs = list(zip(columns, range(filled[0], len(cells)), strict=False))
+        if all(
+            c.kind is str or re.fullmatch(r"\s*[-+−]?[\d.,]+(e[-+]?\d+)?\s*", cells[i], re.I)
+            for c, i in pairs
+        ):
+            width = max(len(cells), filled[0] + len(columns))
+            places = {column.name: filled[0] + index for index, column in enumerate(columns)}
+            widest = max(len(other) for _, other in top)
+            return _Layout(reading, (), line, width, {n: i for n, i in places.items() if i < widest})
+    return None
+
+
+def _body(file: InputFile, layout: _Layout) -> Iterator[list[str | int]]:
+    """The wanted cells of each row that holds data, and its line."""
+    positions = list(layout.positions.values())
+    for line, cells in layout.reading.rows():
+        if line < layout.first_line or cells == layout.header or not "".join(cells).strip():
+            continue
+        if cells[0].startswith("#") and not any(cells[1:]):
+            continue
+        if len(cells) > layout.width and "".join(cells[layout.width :]).strip():
+            raise InputError(
+                f"Line {line} has {len(cells)} values, where the table has {layout.width} columns.",
+                "Put quotes around values that hold the separator, such as decimal commas.",
+                file=file.name,
+            )
+        if len(cells) < layout.width:
+            cells = [*cells, *[""] * (layout.width - len(cells))]
+        yield [*(cells[position] for position in positions), line]
+
+
+def _read_cells(file: InputFile, layout: _Layout) -> pl.DataFrame:
+    schema = pl.Schema({**dict.fromkeys(layout.positions, pl.String()), "line": pl.Int64()})
+    body = _body(file, layout)
+    chunks = []
+    while rows := list(islice(body, ROWS_PER_CHUNK)):
+        chunks.append(pl.DataFrame(rows, schema, orient="row"))
+    if not chunks:
+        raise InputError("The table has a header but no rows.", file=file.name, code="empty_file")
+    return pl.concat(chunks).with_columns(pl.col(pl.String).str.strip_chars().replace("", None))

@@ -1,0 +1,1 @@
+"""Learning that several analyses share."""

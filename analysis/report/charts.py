@@ -1,0 +1,74 @@
+"""Figures as Plotly draws them."""
+
+import html
+from typing import Any
+
+from analysis.core.figures import Figure, Series
+
+INK, MUTED, LINE = "#17232e", "#566573", "#e3e8ec"
+
+
+def plotly_figure(figure: Figure) -> dict[str, Any]:
+    def axis(title: str) -> dict[str, Any]:
+        return {"title": {"text": _text(title)}, "gridcolor": LINE, "zeroline": False, "automargin": True}
+
+    layout: dict[str, Any] = {
+        "xaxis": axis(figure.x_title),
+        "yaxis": axis(figure.y_title) | ({"scaleanchor": "x"} if figure.equal_axes else {}),
+        "barmode": "stack" if figure.stacked else "group",
+        "bargap": 0.15,
+        "showlegend": sum(bool(series.name) for series in figure.series) > 1,
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        "margin": {"l": 10, "r": 10, "t": 24, "b": 10},
+        "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": MUTED},
+        "hovermode": "closest",
+        "shapes": [],
+    }
+    if any(isinstance(x, str) for series in figure.series for x in series.x):
+        layout["xaxis"]["type"] = "date" if figure.dates else "category"
+    for guide in figure.guides:
+        along, across = guide.axis, "y" if guide.axis == "x" else "x"
+        layout["shapes"].append(
+            {
+                "type": "line",
+                f"{along}0": guide.value,
+                f"{along}1": guide.value,
+                f"{across}ref": "paper",
+                f"{across}0": 0,
+                f"{across}1": 1,
+                "line": {"dash": "dash", "width": 1, "color": MUTED},
+                "label": {"text": _text(guide.label), "textposition": "end", "font": {"size": 11}},
+            }
+        )
+    traces = [_trace(series, figure.colour_of(index)) for index, series in enumerate(figure.series)]
+    return {"data": traces, "layout": layout}
+
+
+def _trace(series: Series, colour: str | list[str]) -> dict[str, Any]:
+    trace: dict[str, Any] = {
+        "name": _text(series.name),
+        "showlegend": bool(series.name),
+        "x": [_text(x) if isinstance(x, str) else x for x in series.x],
+        "y": series.y,
+        "customdata": series.keys,
+        "marker": {"color": colour},
+        "hoverinfo": "x+y+name" if series.name else "x+y",
+    }
+    if series.kind == "bars":
+        trace["type"] = "bar"
+    elif series.kind == "line":
+        trace |= {"type": "scatter", "mode": "lines", "line": {"color": colour, "width": 2}}
+    else:
+        trace |= {
+            "type": "scatter",
+            "mode": "markers",
+            "marker": {"color": colour, "size": 7, "opacity": 0.8},
+        }
+    if errors := series.errors():
+        trace["error_y"] = {"arrayminus": errors[0], "array": errors[1], "color": INK, "thickness": 1}
+    return trace
+
+
+def _text(text: str) -> str:
+    """Plotly reads tags and links in its labels."""
+    return html.escape(text, quote=False)

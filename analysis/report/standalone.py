@@ -1,0 +1,74 @@
+"""`report.html`: one file that opens anywhere, with no server and no network."""
+
+import base64
+import mimetypes
+import re
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from analysis.core.contract import Analysis
+from analysis.core.findings import LISTED_FILE, LISTED_FINDINGS
+from analysis.core.result import REPORT_FILE, Result, View
+from analysis.report.rendering import FILTERS, STATIC, TEMPLATES, browser_settings, parameters_as_used
+
+MAX_EMBEDDED_VIEW_BYTES = 24 * 1024**2
+
+
+def write_report(folder: Path, analysis: Analysis, result: Result) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(FILTERS)
+    views = _views_that_fit(folder, result)
+    viewers = {view.kind: STATIC / "report" / "viewers" / view.kind for view in views}
+    findings = LISTED_FINDINGS.validate_json((folder / LISTED_FILE).read_bytes())
+    settings = browser_settings(analysis, result) | {
+        "findings": [
+            f.model_dump() | {"thumbnail": f"data:image/jpeg;base64,{f.thumbnail}"} for f in findings
+        ],
+        "views": [view.model_dump() for view in views],
+        "viewers": {kind: _module_url(path.with_suffix(".js")) for kind, path in viewers.items()},
+        "files": {path: _data_url(folder / path) for view in views for path in view.files.values()},
+    }
+    sheets = [STATIC / "report" / name for name in ("base.css", "report.css")]
+    sheets += [path.with_suffix(".css") for path in viewers.values()]
+    page = environment.get_template("report/standalone.html").render(
+        analysis=analysis,
+        result=result,
+        settings=settings,
+        parameters=parameters_as_used(analysis, result),
+        file_url=lambda path: _data_url(folder / path),
+        styles=Markup("".join(map(_stylesheet, sheets))),
+        plotly=_data_url(STATIC / "vendor" / "plotly-cartesian.min.js"),
+        script=_module_url(STATIC / "report" / "standalone.js"),
+    )
+    (folder / REPORT_FILE).write_text(page, encoding="utf-8")
+
+
+def _views_that_fit(folder: Path, result: Result) -> list[View]:
+    views, room = [], MAX_EMBEDDED_VIEW_BYTES
+    for view in result.views:
+        size = sum((folder / path).stat().st_size for path in view.files.values())
+        if view.embeddable and size <= room:
+            views.append(view)
+            room -= size
+    return views
+
+
+def _data_url(path: Path, content: bytes | None = None) -> str:
+    kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    return f"data:{kind};base64,{base64.b64encode(content or path.read_bytes()).decode()}"
+
+
+def _module_url(path: Path) -> str:
+    """A module in a data: URL has no folder, so its imports are packed into it."""
+    source = path.read_text(encoding="utf-8")
+    packed = re.sub(r'from "(\./[^"]+)"', lambda m: f'from "{_module_url(path.parent / m[1])}"', source)
+    return _data_url(path, packed.encode())
+
+
+def _stylesheet(path: Path) -> str:
+    source = path.read_text(encoding="utf-8")
+    return re.sub(r'url\("(\.[^"]+)"\)', lambda m: f'url("{_data_url(path.parent / m[1])}")', source)

@@ -1,0 +1,122 @@
+"""An analysis's steps in order, from input paths to a result folder or a model folder."""
+
+import tempfile
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from analysis.core.cards import ModelCard, feature_space, read_card
+from analysis.core.contract import Analysis, Context, Progress
+from analysis.core.errors import InputError
+from analysis.core.extras import TRAINING_LIBRARIES, missing_train_extra
+from analysis.core.inputs import InputFile, gather_inputs
+from analysis.core.result import RESULT_FILE, InputRecord, Provenance, Result
+from analysis.learn.head import Head, keep_labels
+from analysis.report.standalone import write_report
+from analysis.run.folder import write_findings
+
+EXTRACTION_SHARE = 0.95
+
+
+def _no_progress(stage: str, share: float) -> None:
+    pass
+
+
+def analyze(
+    analysis: Analysis,
+    paths: Sequence[Path],
+    out: Path,
+    values: Mapping[str, Any] | None = None,
+    *,
+    model: Path | None = None,
+    threads: int = 1,
+    progress: Progress = _no_progress,
+    root: Path | None = None,
+    ignore: Collection[Path] = (),
+    from_preset: Collection[str] = (),
+) -> Result:
+    """Write the result folder `out`. `from_preset` names the values that a preset gave."""
+    started = time.monotonic()
+    parameters = analysis.parameters.parse(values or {})
+    model = model or analysis.starter_model
+    card = read_card(model, analysis.name)
+    head = Head.load(model)
+
+    def extraction_progress(stage: str, share: float) -> None:
+        progress(stage, share * EXTRACTION_SHARE)
+
+    progress("Reading the files", 0)
+    with _context(out, model, head, threads, extraction_progress) as context:
+        inputs = gather_inputs(paths, context.scratch, root, ignore)
+        extraction = analysis.steps.extract(inputs, parameters, context)
+        progress("Writing the report", EXTRACTION_SHARE)
+        records = [InputRecord(name=f.name, size=f.path.stat().st_size, sha256=f.sha256()) for f in inputs]
+    assessment = analysis.steps.summarize(extraction.findings, extraction.facts, parameters)
+    write_findings(out, extraction)
+    result = Result(
+        **dict(assessment),
+        finding_count=extraction.findings.height,
+        columns=list(extraction.columns),
+        views=list(extraction.views),
+        pictures=list(extraction.pictures),
+        files=list(extraction.files),
+        facts=extraction.facts,
+        provenance=Provenance(
+            analysis=analysis.name,
+            analysis_version=analysis.version,
+            coverslip_version=version("coverslip"),
+            model=card.name,
+            feature_space=feature_space(model),
+            inputs=records,
+            parameters=parameters.model_dump(mode="json"),
+            calibration=[
+                c.model_copy(update={"origin": "preset"})
+                if c.parameter in from_preset and c.origin == "user"
+                else c
+                for c in extraction.calibration
+            ],
+            seconds=round(time.monotonic() - started, 2),
+        ),
+    )
+    (out / RESULT_FILE).write_text(result.model_dump_json(), encoding="utf-8")
+    write_report(out, analysis, result)
+    return result
+
+
+def train(
+    analysis: Analysis,
+    manifest: Path,
+    out: Path,
+    values: Mapping[str, Any] | None = None,
+    *,
+    model: Path | None = None,
+    threads: int = 1,
+    progress: Progress = _no_progress,
+) -> ModelCard:
+    """Write the model folder `out`."""
+    parameters = analysis.training_parameters.parse(values or {})
+    model = model or analysis.starter_model
+    read_card(model, analysis.name)
+    if not manifest.is_file():
+        raise InputError("There is no such file.", "Check the path.", file=str(manifest))
+    try:
+        with _context(out, model, None, threads, progress) as context:
+            card = analysis.training.train(InputFile(manifest, manifest.name), parameters, context)
+    except ModuleNotFoundError as error:
+        if error.name in TRAINING_LIBRARIES:
+            raise missing_train_extra() from None
+        raise
+    card.save(out)
+    return card
+
+
+@contextmanager
+def _context(
+    out: Path, model: Path, head: Head | None, threads: int, progress: Progress
+) -> Iterator[Context]:
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="coverslip-") as scratch:
+        yield Context(out, Path(scratch), model, threads, progress, head.relabel if head else keep_labels)

@@ -1,0 +1,83 @@
+"""The work that a child process can be given. Arguments and answers are JSON.
+
+Each task imports what it alone needs, since its start-up time is what a user waits for.
+"""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from analysis.core.contract import Progress
+from analysis.core.inputs import gather_inputs
+from analysis.core.registry import get_analysis
+
+
+def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
+    declared = get_analysis(analysis)
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = gather_inputs([root], Path(scratch), root)
+        return declared.steps.inspect(inputs, declared.parameters.parse(values))
+
+
+def analyze(
+    progress: Progress,
+    analysis: str,
+    paths: list[Path],
+    out: Path,
+    values: dict[str, Any],
+    model: Path | None,
+    threads: int,
+    root: Path | None = None,
+    ignore: frozenset[Path] = frozenset(),
+    from_preset: frozenset[str] = frozenset(),
+) -> Any:
+    from analysis.run import pipeline
+
+    result = pipeline.analyze(
+        get_analysis(analysis),
+        paths,
+        out,
+        values,
+        model=model,
+        threads=threads,
+        progress=progress,
+        root=root,
+        ignore=ignore,
+        from_preset=from_preset,
+    )
+    return result.model_dump(include={"summary", "warnings"})
+
+
+def train(
+    progress: Progress,
+    analysis: str,
+    manifest: Path,
+    out: Path,
+    values: dict[str, Any],
+    model: Path | None,
+    threads: int,
+) -> Any:
+    from analysis.run import pipeline
+
+    return pipeline.train(
+        get_analysis(analysis), manifest, out, values, model=model, threads=threads, progress=progress
+    )
+
+
+def retrain(progress: Progress, analysis: str, examples: Path, model: Path, out: Path, name: str) -> Any:
+    from analysis.learn.examples import Examples
+    from analysis.learn.retraining import retrain as retrain_model
+
+    return retrain_model(get_analysis(analysis), Examples.load(examples), model, out, name, progress)
+
+
+def unpack_archive(progress: Progress, analysis: str, root: Path, scratch: Path) -> Any:
+    from analysis.run.archive import read_uploaded_archive
+
+    return read_uploaded_archive(get_analysis(analysis), root, scratch)
+
+
+TASKS: dict[str, Callable[..., Any]] = {
+    task.__name__: task for task in (inspect, analyze, train, retrain, unpack_archive)
+}

@@ -1,0 +1,1 @@
+"""Image work that several analyses share."""

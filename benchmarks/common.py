@@ -1,0 +1,23 @@
+"""What the benchmarks share."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+CACHE = Path(__file__).parent.parent / ".cache"
+
+
+def data_folder() -> Path:
+    folder = Path(os.environ.get("COVERSLIP_TEST_DATA", ""))
+    if not folder.name or not folder.is_dir():
+        sys.exit("Set COVERSLIP_TEST_DATA to the folder of public data that docs/development.md describes.")
+    return folder
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(
+            "| " + " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in row) + " |", flush=True
+        )

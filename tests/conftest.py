@@ -1,0 +1,42 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = os.environ.get("COVERSLIP_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the public data in COVERSLIP_TEST_DATA")
+    return Path(folder).resolve()
+
+
+# Playwright keeps an event loop running, under which Django refuses to query, so it ends with each module.
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("COVERSLIP_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("needs Chromium on PATH, or in COVERSLIP_CHROMIUM")
+    with sync_playwright() as playwright:
+        flags = ["--enable-unsafe-swiftshader", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on any script error."""
+    context = browser.new_context(viewport={"width": 1360, "height": 900})
+    page = context.new_page()
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    context.close()
+    assert not errors

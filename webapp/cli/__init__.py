@@ -1,0 +1,26 @@
+"""The `coverslip` command. Its commands import their work when run, so that `--help` answers at once."""
+
+from typing import Any
+
+import click
+
+from analysis.core.errors import InputError
+from webapp.cli import offline, site
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise Refusal(error.message) from None
+
+
+@click.group(cls=Commands, commands=[*site.COMMANDS, *offline.COMMANDS])
+@click.version_option(package_name="coverslip")
+def main() -> None:
+    """Analyse microscopy, by command or on a site that clinics upload to. For research use only."""
