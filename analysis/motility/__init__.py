@@ -1,0 +1,1 @@
+"""Sperm motility: tracks, kinematics, WHO grades and swimming patterns from video."""

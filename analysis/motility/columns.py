@@ -1,0 +1,74 @@
+"""The columns of the findings, and of cells.csv."""
+
+import polars as pl
+
+from analysis.core.result import Column
+
+_TEXT = ("track", "pattern", "swim_mode", "vote_kinematics", "vote_axis", "vote_dtw", "anomaly", "note")
+_FLAGS = ("anomalous", "hyperactivated")
+_PIXELS = ("vcl_px", "vsl_px", "vap_px", "alh_px")
+_SHOWN_IN_PIXELS = ("track", "frames", "vcl_px", "vsl_px", "vap_px", "lin", "str", "wob")
+_SHOWN = ("track", "seconds", "vcl", "vsl", "vap", "lin", "alh", "bcf", "pattern", "anomalous")
+_FAR = "Distance from its nearest centre; over 1 is past this expert's limit."
+
+_COLUMNS = [
+    Column(name=name, title=title, unit=unit, digits=digits, help=help)
+    for name, title, unit, digits, help in (
+        ("track", "Track", "", 0, ""),
+        ("seconds", "Time", "s", 1, "How long the cell was in view."),
+        ("frames", "Frames", "", 0, "How long the cell was in view."),
+        ("vcl", "VCL", "µm/s", 1, "Speed along the head's path."),
+        ("vsl", "VSL", "µm/s", 1, "Speed along the line from the first place to the last."),
+        ("vap", "VAP", "µm/s", 1, "Speed along the average path."),
+        ("progress", "Progress", "µm/s", 1, "Net displacement in one second, which decides the grade."),
+        ("vcl_px", "VCL", "px/frame", 2, "Speed along the head's path."),
+        ("vsl_px", "VSL", "px/frame", 2, "Speed along the line from the first place to the last."),
+        ("vap_px", "VAP", "px/frame", 2, "Speed along the average path."),
+        ("lin", "LIN", "", 2, "Linearity: VSL / VCL."),
+        ("str", "STR", "", 2, "Straightness: VSL / VAP."),
+        ("wob", "WOB", "", 2, "Wobble: VAP / VCL."),
+        ("alh", "ALH", "µm", 1, "Full width of the head's swing about the average path."),
+        ("alh_px", "ALH", "px", 1, "Full width of the head's swing about the average path."),
+        ("bcf", "BCF", "Hz", 1, "Crossings of the average path a second."),
+        ("mad", "MAD", "°", 0, "Mean turn from one step to the next."),
+        ("pattern", "Pattern", "", 0, "The majority of the three experts."),
+        ("vote_kinematics", "Vote: kinematics", "", 0, "k-means on each segment's kinematics."),
+        ("vote_axis", "Vote: principal axis", "", 0, "k-means on motion along the principal axis."),
+        ("vote_dtw", "Vote: DTW", "", 0, "k-medoids under dynamic time warping."),
+        ("anomalous", "Anomalous", "", 0, "Far from the centres of at least two experts."),
+        ("anomaly", "Why flagged", "", 0, ""),
+        ("distance_kinematics", "Distance: kinematics", "", 2, _FAR),
+        ("distance_axis", "Distance: principal axis", "", 2, _FAR),
+        ("distance_dtw", "Distance: DTW", "", 2, _FAR),
+        ("swim_mode", "Swim mode", "", 0, "Linear, circular, erratic or immotile."),
+        ("hyperactivated", "Hyperactivated", "", 0, "By the VCL, LIN and ALH cut-offs."),
+        ("selection_score", "Selection score", "", 1, "Progress, marked down for a bent or odd path."),
+        ("note", "Note", "", 0, ""),
+    )
+]
+
+FINDINGS_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("key", "source", "label"), pl.String()),
+        **dict.fromkeys(("confidence", "x", "y"), pl.Float64()),
+        "frame": pl.Int64(),
+        **{
+            c.name: pl.String() if c.name in _TEXT else pl.Boolean() if c.name in _FLAGS else pl.Float64()
+            for c in _COLUMNS
+        },
+    }
+)
+
+_FIRST = "source track vcl vsl vap lin str wob alh bcf mad grade pattern anomalous"
+CELLS_COLUMNS = list(dict.fromkeys([*_FIRST.split(), "confidence", *(column.name for column in _COLUMNS)]))
+
+
+def shown_columns(findings: pl.DataFrame, calibrated: bool) -> list[Column]:
+    """Those with any value, in the better of their two units."""
+    in_table = _SHOWN if calibrated else _SHOWN_IN_PIXELS
+    return [
+        column.model_copy(update={"in_table": column.name in in_table})
+        for column in _COLUMNS
+        if not (calibrated and column.name in _PIXELS)
+        and (column.name in in_table or findings[column.name].is_not_null().any())
+    ]

@@ -1,0 +1,33 @@
+"""A small synthetic sample."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.io.browser_video import write_h264
+from analysis.motility.declaration import GRADES
+from analysis.motility.synthetic.swimmers import UM_PER_PX, Swimmer, film
+
+SIZE = (448, 336)
+FPS = 50
+SECONDS = 3
+
+
+def generate(folder: Path, seed: int) -> dict[str, Any]:
+    rng = np.random.default_rng(seed)
+    grades = [*GRADES, *rng.choice(GRADES, rng.integers(10, 17), p=rng.dirichlet([6, 4, 2, 5]))]
+    # One to each square of a grid, so that still cells do not lie on each other.
+    squares = np.array(np.divmod(rng.permutation(24)[: len(grades)], 4)).T
+    middles = (squares + rng.uniform(0.25, 0.75, squares.shape)) / (6, 4) * SIZE * UM_PER_PX
+    swimmers = [Swimmer.of_grade(g, rng, middle, SECONDS) for g, middle in zip(grades, middles, strict=True)]
+    folder.mkdir(parents=True, exist_ok=True)
+    frames = film(swimmers, np.arange(SECONDS * FPS) / FPS, SIZE, seed=seed)
+    write_h264(frames, folder / f"synthetic-field-{seed}.mp4", SIZE, FPS, quality=20)
+    lab = {
+        "chamber_depth_um": 10,
+        "dilution": 1,
+        "temperature_c": 37,
+        "volume_ml": round(rng.uniform(2, 4.5), 1),
+    }
+    return {"um_per_px": UM_PER_PX, "fps": FPS, **lab}

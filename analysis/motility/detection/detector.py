@@ -1,0 +1,50 @@
+"""Running the two networks on frames."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.io.frames import Frame
+from analysis.learn.inference import open_network
+from analysis.motility.detection.imaging import Contrast, flatten, patches
+from analysis.motility.detection.peaks import find_heads
+
+PROPOSER_FILE = "proposer.onnx"
+JUDGE_FILE = "judge.onnx"
+EMBEDDING_SIZE = 32
+_JUDGED_AT_ONCE = 32  # keeps the network's buffers in the processor's cache
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    head: NDArray[np.float32]  # logit
+    fit: NDArray[np.float32]  # logit of a head at the right size and polarity
+    log_size: NDArray[np.float32]
+    embedding: NDArray[np.float32]
+
+
+class Detector:
+    def __init__(self, model: Path) -> None:
+        # The networks are too small to share out; callers run frames side by side instead.
+        self._proposer = open_network(model / PROPOSER_FILE, 1)
+        self._judge = open_network(model / JUDGE_FILE, 1)
+
+    def propose(self, frame: Frame, half: Frame, level: Contrast, contrast: float) -> NDArray[np.float32]:
+        """(x, y, logit) of what may be heads in a working frame; `level` is its half's background."""
+        flat = cv2.addWeighted(half, 1 / contrast, level, -1 / contrast, 0, dtype=cv2.CV_32F)
+        logits = self._proposer(flat[None, None])[0][0, 0]
+        found: NDArray[np.float32] = find_heads(logits, np.ascontiguousarray(frame), level)
+        return found
+
+    def judge(self, frame: Frame, level: Contrast, contrast: float, points: NDArray[Any]) -> Verdicts:
+        seen = patches(flatten(frame, level), points)[:, None] * np.float32(1 / contrast)
+        verdicts = np.empty((len(seen), 3), np.float32)
+        embedding = np.empty((len(seen), EMBEDDING_SIZE), np.float32)
+        for start in range(0, len(seen), _JUDGED_AT_ONCE):
+            batch = slice(start, start + _JUDGED_AT_ONCE)
+            verdicts[batch], embedding[batch] = self._judge(seen[batch])
+        return Verdicts(verdicts[:, 0], verdicts[:, 1], verdicts[:, 2], embedding)

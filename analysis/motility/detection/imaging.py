@@ -1,0 +1,81 @@
+"""Bring any microscope's frames to one look: bright heads, 10 px long, on a flat background."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.io.frames import Frame
+
+HEAD_PX = 10.0
+PATCH_PX = 48
+MIN_CONTRAST = 8.0  # grey levels; more gain than this allows would only enlarge noise
+
+Contrast = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Look:
+    """How heads appear in one video."""
+
+    bright: bool = True
+    head_px: float = HEAD_PX
+    contrast: float = 100.0  # of a head against the background, in grey levels
+
+    @property
+    def zoom(self) -> float:
+        return HEAD_PX / self.head_px
+
+
+def working_frame(frame: Frame, look: Look) -> Frame:
+    """Scale the frame by `look.zoom` exactly, and make heads bright."""
+    zoom = look.zoom
+    while zoom <= 0.6 and min(frame.shape) >= 2:
+        frame, zoom = halve(frame), zoom * 2
+    if zoom != 1:
+        frame = np.asarray(cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR))
+    return frame if look.bright else ~frame
+
+
+def to_original(points: NDArray[Any], look: Look) -> NDArray[Any]:
+    return np.asarray((points + 0.5) / look.zoom - 0.5)
+
+
+def to_working(points: NDArray[Any], look: Look) -> NDArray[Any]:
+    return np.asarray((points + 0.5) * look.zoom - 0.5)
+
+
+def halve(image: NDArray[Any]) -> NDArray[Any]:
+    height, width = image.shape[0] // 2, image.shape[1] // 2
+    return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def background(half: Frame) -> Contrast:
+    """The light behind everything smaller than about four heads, for a frame at half size."""
+    coarse = cv2.medianBlur(cv2.medianBlur(np.ascontiguousarray(half[4::8, 4::8]), 5), 3)
+    return np.asarray(cv2.resize(coarse.astype(np.float32), half.shape[::-1]), np.float32)
+
+
+def flatten(frame: Frame, half_background: Contrast) -> Contrast:
+    return np.asarray(frame - cv2.resize(half_background, frame.shape[::-1]), np.float32)
+
+
+def strongest_contrast(half_contrast: Contrast) -> float:
+    """A first guess at a head's contrast, from the brightest spots."""
+    is_peak = half_contrast >= cv2.dilate(half_contrast, np.ones((7, 7), np.uint8))
+    return max(float(np.median(np.sort(half_contrast[is_peak])[-7:])), MIN_CONTRAST)
+
+
+def head_contrast(half_contrast: Contrast, points: NDArray[Any]) -> NDArray[np.float32]:
+    """The contrast at each of the working frame's `points`."""
+    columns, rows = np.clip(points // 2, 0, np.array(half_contrast.shape[::-1]) - 1).astype(int).T
+    return np.asarray(cv2.dilate(half_contrast, np.ones((3, 3), np.uint8))[rows, columns], np.float32)
+
+
+def patches(image: NDArray[Any], points: NDArray[Any], size: int = PATCH_PX) -> NDArray[Any]:
+    """A square around each point, (n, size, size); beyond the image's edge it is zero."""
+    padded = cv2.copyMakeBorder(image, *[size // 2] * 4, cv2.BORDER_CONSTANT)  # type: ignore[call-overload]
+    columns, rows = np.clip(np.ceil(points), 0, image.shape[::-1]).astype(int).T
+    return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, (size, size))[rows, columns])

@@ -1,0 +1,146 @@
+"""One pass over a video: proposals in every frame, and the judge's verdicts in some."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import count, islice
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.io.frames import Frame
+from analysis.motility.detection import imaging
+from analysis.motility.detection.detector import Detector
+from analysis.motility.detection.imaging import PATCH_PX, Look
+
+JUDGE_EVERY = 12
+_JUDGE_EVERY_AT_FIRST = 6  # so that a short clip still has several verdicts on each track
+_FIRST_FRAMES = 48
+_SURE_LOGIT = 1.0
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Proposals in frame order, in the working frame's pixels."""
+
+    frame_count: int
+    frames: NDArray[np.int32]
+    points: NDArray[np.float32]
+    logits: NDArray[np.float32]
+    judged: NDArray[np.int64]  # the proposals that have a verdict, an embedding and a thumbnail
+    verdicts: NDArray[np.float32]
+    embeddings: NDArray[np.float16]
+    sharpness: float | None  # of heads: their steepest slope for each px, over their contrast
+
+
+@dataclass(frozen=True)
+class _Batch:
+    found: list[NDArray[np.float32]]
+    judged: int  # the frame, within the batch
+    verdicts: NDArray[np.float32]
+    embeddings: NDArray[np.float16]
+    thumbnails: NDArray[np.uint8]
+    sharpness: float | None
+
+
+def scan(
+    detector: Detector,
+    frames: Iterable[Frame],
+    look: Look,
+    *,
+    threads: int = 1,
+    thumbnails: BinaryIO | None = None,
+    on_frame: Callable[[int], None] = lambda _: None,
+) -> Scan:
+    """Thumbnails of the judged proposals go to the file, as they would outgrow memory."""
+    found, counts, judged, verdicts, embeddings, sharpness = [], [], [], [], [], []
+    total = 0
+    for batch in _in_order(partial(_scan_batch, detector, look), _batches(frames), threads):
+        sizes = [len(heads) for heads in batch.found]
+        judged.append(total + sum(sizes[: batch.judged]) + np.arange(sizes[batch.judged]))
+        total += sum(sizes)
+        counts += sizes
+        found.append(np.concatenate(batch.found))
+        verdicts.append(batch.verdicts)
+        embeddings.append(batch.embeddings)
+        if batch.sharpness is not None:
+            sharpness.append(batch.sharpness)
+        if thumbnails:
+            thumbnails.write(batch.thumbnails.tobytes())
+        on_frame(len(counts))
+    heads = np.concatenate(found)
+    return Scan(
+        frame_count=len(counts),
+        frames=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
+        points=heads[:, :2],
+        logits=heads[:, 2],
+        judged=np.concatenate(judged),
+        verdicts=np.concatenate(verdicts),
+        embeddings=np.concatenate(embeddings),
+        sharpness=float(np.median(sharpness)) if sharpness else None,
+    )
+
+
+def read_thumbnail(thumbnails: BinaryIO, number: int) -> NDArray[np.uint8]:
+    thumbnails.seek(number * PATCH_PX**2)
+    return np.frombuffer(thumbnails.read(PATCH_PX**2), np.uint8).reshape(PATCH_PX, PATCH_PX)
+
+
+def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+    stream = iter(frames)
+    for number in count():
+        early = number * _JUDGE_EVERY_AT_FIRST < _FIRST_FRAMES
+        if not (batch := list(islice(stream, _JUDGE_EVERY_AT_FIRST if early else JUDGE_EVERY))):
+            return
+        yield batch
+
+
+def _in_order(
+    work: Callable[[list[Frame]], _Batch], batches: Iterable[list[Frame]], threads: int
+) -> Iterator[_Batch]:
+    if threads <= 1:
+        yield from map(work, batches)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[_Batch]] = deque()
+        for batch in batches:
+            pending.append(pool.submit(work, batch))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _scan_batch(detector: Detector, look: Look, frames: list[Frame]) -> _Batch:
+    working = [imaging.working_frame(frame, look) for frame in frames]
+    halves = [imaging.halve(frame) for frame in working]
+    middle = len(frames) // 2
+    level = imaging.background(halves[middle])
+    lights = [cv2.mean(half)[0] for half in halves]
+    found = []
+    for frame, half, light in zip(working, halves, lights, strict=True):
+        flicker = light - lights[middle]
+        own_level = level if abs(flicker) < 0.02 * look.contrast else level + np.float32(flicker)
+        found.append(detector.propose(frame, half, own_level, look.contrast))
+    points = found[middle][:, :2]
+    verdicts = detector.judge(working[middle], level, look.contrast, points)
+    seen = imaging.patches(working[middle], points)
+    return _Batch(
+        found,
+        middle,
+        verdicts.head,
+        verdicts.embedding.astype(np.float16),
+        seen if look.bright else ~seen,
+        _sharpness(seen[verdicts.head > _SURE_LOGIT]),
+    )
+
+
+def _sharpness(heads: NDArray[np.uint8]) -> float | None:
+    if not len(heads):
+        return None
+    core = heads[:, 16:32, 16:32].astype(np.float32)
+    slopes = np.hypot(core[:, 2:, 1:-1] - core[:, :-2, 1:-1], core[:, 1:-1, 2:] - core[:, 1:-1, :-2]) / 2
+    return float(np.median(slopes.max(axis=(1, 2)) / np.maximum(np.ptp(core, axis=(1, 2)), 1)))

@@ -1,0 +1,1 @@
+"""Swimming patterns and anomalies, by the vote of three clustering experts."""

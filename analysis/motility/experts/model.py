@@ -1,0 +1,115 @@
+"""The fitted experts, and their verdict on a cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from analysis.motility.experts.dtw import dtw
+from analysis.motility.experts.segments import FEATURES, Array, Segments
+
+EXPERTS_FILE = "experts.json"
+EXPERTS = ("kinematics", "axis", "dtw")
+PROGRESSIVE, INTERMEDIATE, NON_PROGRESSIVE = "progressive", "intermediate", "non-progressive"
+FAST = "unusually fast"
+_WARPED_AT_ONCE = 2048
+_ODDITIES = {
+    "speed": ("unusually slow", FAST),
+    "net progress": ("gains unusually little ground", FAST),
+    "linearity": ("unusually roundabout", "unusually direct"),
+    "straightness": ("doubles back or circles", "unusually direct"),
+    "wobble": ("wobbles unusually widely", "wobbles unusually little"),
+    "turning": ("turns unusually little", "turns unusually sharply"),
+}
+
+
+@dataclass(frozen=True)
+class Opinion:
+    pattern: str
+    votes: tuple[str, ...]  # of each expert
+    along: NDArray[np.int64]  # the cluster of each segment
+    shares: Array  # of the segments, in each cluster
+    remoteness: Array  # from the centres, for each expert; 1 is its limit
+    oddity: str  # how the kinematics differ most from their centre
+
+    @property
+    def anomalous(self) -> bool:
+        return int((self.remoteness > 1).sum()) >= 2
+
+
+class Experts(BaseModel):
+    """Cluster n means the same to all three, and `names[n]` is what."""
+
+    names: list[str]
+    feature_mean: list[float]
+    feature_scale: list[float]
+    kinematics: list[list[float]]
+    axis: list[list[float]]
+    dtw: list[list[tuple[float, float]]]
+    limits: list[float] = [1.0, 1.0, 1.0]  # each in its own expert's distance
+
+    @classmethod
+    def load(cls, model: Path) -> Self:
+        return cls.model_validate_json((model / EXPERTS_FILE).read_bytes())
+
+    def save(self, model: Path) -> None:
+        (model / EXPERTS_FILE).write_text(self.model_dump_json() + "\n", encoding="utf-8")
+
+    def standardised(self, features: Array) -> Array:
+        return np.asarray((features - self.feature_mean) / self.feature_scale)
+
+    def distances(self, cells: Sequence[Segments]) -> list[Array]:
+        """For each cell, (experts, segments, clusters)."""
+        features = self.standardised(np.concatenate([cell.features for cell in cells]))
+        on_axis = np.concatenate([cell.on_axis for cell in cells])
+        to_end = np.concatenate([cell.to_end for cell in cells])
+        starts = range(0, len(to_end), _WARPED_AT_ONCE)
+        every = np.stack(
+            [
+                np.linalg.norm(features[:, None] - self.kinematics, axis=2),
+                np.linalg.norm(on_axis[:, None] - self.axis, axis=2),
+                np.concatenate([dtw(to_end[n : n + _WARPED_AT_ONCE], np.array(self.dtw)) for n in starts]),
+            ]
+        )
+        return np.split(every, np.cumsum([len(cell) for cell in cells])[:-1], axis=1)
+
+    def judge(self, cells: Sequence[Segments]) -> list[Opinion]:
+        return list(map(self._opinion, cells, self.distances(cells))) if cells else []
+
+    def _opinion(self, cell: Segments, distances: Array) -> Opinion:
+        scaled = distances / np.array(self.limits)[:, None, None]
+        clusters = np.eye(len(self.names))
+        along = _winner(clusters[distances.argmin(axis=2)].sum(axis=0), scaled.sum(axis=0))
+        # A cell is never intermediate: there, each such segment counts for the next nearest cluster.
+        barred = np.where(np.array(self.names) == INTERMEDIATE, np.inf, 0)
+        votes = _winner(
+            clusters[(distances + barred).argmin(axis=2)].sum(axis=1), scaled.mean(axis=1) + barred
+        )
+        pattern = _winner(clusters[votes].sum(axis=0), scaled.mean(axis=(0, 1)) + barred)
+        nearest = np.array(self.kinematics)[distances[0].argmin(axis=1)]
+        off = (self.standardised(cell.features) - nearest).mean(axis=0)
+        oddest = int(np.abs(off).argmax())
+        return Opinion(
+            pattern=self.names[int(pattern)],
+            votes=tuple(self.names[vote] for vote in votes),
+            along=along,
+            shares=clusters[along].mean(axis=0),
+            remoteness=remoteness(scaled),
+            oddity=_ODDITIES[FEATURES[oddest]][int(off[oddest] > 0)],
+        )
+
+
+def remoteness(distances: Array) -> Array:
+    """How far a cell's segments usually lie from their nearest centre, for each expert."""
+    return np.asarray(distances.min(axis=2).mean(axis=1))
+
+
+def _winner(counts: Array, distances: Array) -> NDArray[np.int64]:
+    """The cluster with the most votes; of several, the nearest."""
+    return np.asarray(
+        np.where(counts == counts.max(axis=-1, keepdims=True), distances, np.inf).argmin(axis=-1)
+    )

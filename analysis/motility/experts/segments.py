@@ -1,0 +1,88 @@
+"""Cutting a path into segments that are alike at any frame rate, magnification, place and heading."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.motility.kinematics import EvenPath
+from analysis.motility.tracks import interpolate, lengths
+
+SECONDS = 1.0
+POINTS = 16
+HOP_SECONDS = 0.5
+FEATURES = ("speed", "net progress", "linearity", "straightness", "wobble", "turning")
+_FINE_RATE = 120
+_SMOOTHING_SECONDS = 0.04  # leaves out what a camera at 15 frames/s cannot see
+# A segment is divided by its length plus this. So shape tells fast cells apart, whether they swim at 15 or
+# 60 µm/s, while a cell that hardly moves stays small.
+HALF_SIZE_UM = 5.0
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Segments:
+    middles: Array  # seconds, on the recording's clock
+    features: Array  # (n, FEATURES)
+    on_axis: Array  # (n, POINTS): along the principal axis
+    to_end: Array  # (n, POINTS, 2): turned so that the end lies on the x axis
+
+    def __len__(self) -> int:
+        return len(self.middles)
+
+
+def cut(path: EvenPath) -> Segments | None:
+    """The path is in µm and seconds. One that falls short by a frame or so is stretched to a segment."""
+    if path.duration < 0.9 * SECONDS:
+        return None
+    clock = np.arange(len(path.points)) * path.interval
+    fine = np.linspace(0, path.duration, round(path.duration * _FINE_RATE) + 1)
+    reach = round(3 * _SMOOTHING_SECONDS * _FINE_RATE)
+    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / (_SMOOTHING_SECONDS * _FINE_RATE)) ** 2)
+    padded = np.pad(
+        interpolate(fine, clock, path.points), ((reach, reach), (0, 0)), "reflect", reflect_type="odd"
+    )
+    smooth = np.column_stack([np.convolve(padded[:, axis], bell / bell.sum(), "valid") for axis in (0, 1)])
+    span = min(SECONDS, path.duration)
+    starts = np.linspace(0, path.duration - span, round((path.duration - span) / HOP_SECONDS) + 1)
+    moments = starts[:, None] + np.linspace(0, span, POINTS)
+    pieces = interpolate(moments.ravel(), fine, smooth).reshape(-1, POINTS, 2)
+    pieces -= pieces[:, :1]
+    length = lengths(np.diff(pieces, axis=1)).sum(axis=1)
+    shapes = pieces / (length + HALF_SIZE_UM)[:, None, None]
+    middles = np.interp(starts + span / 2, clock, path.times)
+    return Segments(middles, _features(pieces, length), along_principal_axis(shapes), turned_to_end(shapes))
+
+
+def turned_to_end(shapes: Array) -> Array:
+    """Mirrored too, so that left and right bends are alike."""
+    plane = shapes[..., 0] + 1j * shapes[..., 1]
+    plane = plane * np.exp(-1j * np.angle(plane[:, -1:]))
+    side = np.where(plane.imag.sum(axis=1, keepdims=True) < 0, -1, 1)
+    return np.stack([plane.real, plane.imag * side], axis=-1)
+
+
+def along_principal_axis(shapes: Array) -> Array:
+    centred = shapes - shapes.mean(axis=1, keepdims=True)
+    axes = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred)[1][:, :, -1]
+    along = np.einsum("npk,nk->np", shapes, axes)
+    return np.asarray(along * np.where(along.sum(axis=1, keepdims=True) < 0, -1, 1))
+
+
+def _features(pieces: Array, length: Array) -> Array:
+    chord = lengths(pieces[:, -1])
+    average = lengths(np.diff(pieces[:, ::5], axis=1)).sum(axis=1)
+    steps = np.diff(pieces[..., 0] + 1j * pieces[..., 1], axis=1)
+    turns = np.abs(np.angle(steps[:, 1:] * steps[:, :-1].conj())).mean(axis=1)
+    tiny = 1e-9
+    return np.column_stack(
+        [
+            np.log(length + HALF_SIZE_UM),
+            chord / (chord + HALF_SIZE_UM),
+            chord / (length + tiny),
+            chord / (average + tiny),
+            average / (length + tiny),
+            turns,
+        ]
+    )

@@ -1,0 +1,33 @@
+"""What a report needs to know besides its findings."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from analysis.core.result import QualityWarning
+
+
+class SourceFacts(BaseModel):
+    name: str
+    kind: Literal["field", "cell"]
+    frames: float  # its length, in frame intervals
+    area_px: int | None = None  # known for a video
+    stated_rate: float | None = None
+    head_px: float | None = None
+    sharpness: float | None = None
+    debris: float | None = None  # objects in an average frame
+    drift_px: float | None = None  # a frame
+    jumps: int = 0
+
+
+class Centre(BaseModel):
+    name: str
+    path: list[tuple[float, float]]  # the DTW expert's medoid
+    on_axis: list[float]
+    features: dict[str, float]
+
+
+class Facts(BaseModel):
+    sources: list[SourceFacts]
+    warnings: list[QualityWarning]
+    centres: list[Centre]

@@ -1,0 +1,1 @@
+"""Synthetic cells, for training, the demo and tests."""

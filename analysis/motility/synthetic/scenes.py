@@ -1,0 +1,79 @@
+"""Single labelled pictures from random microscopes, for training the detector."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.motility.synthetic.optics import Microscope, blur
+from analysis.motility.synthetic.specimen import Plane, Sperm, add_debris, add_lens
+
+SCENE_PX = 192
+
+
+def random_scene(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[np.float64], float]:
+    """A picture with bright heads, their (x, y), and its scale."""
+    scale = float(np.exp(rng.uniform(-0.25, 0.25)))
+    microscope = Microscope.random(rng, scale, phase_contrast=rng.random() < 0.5)
+    crowd, dirt = rng.choice([0, 1.5, 3, 5], p=[0.04, 0.36, 0.4, 0.2]), rng.choice([2, 8, 20])
+    tails = rng.choice([1.0, 0.6, 0.25], p=[0.5, 0.3, 0.2])
+    picture = np.zeros((SCENE_PX, SCENE_PX), np.float32)
+    heads: list[NDArray[np.float64]] = []
+    for layer in ("sharp", "soft", "moving"):
+        delay = np.zeros_like(picture)
+        direction = rng.uniform(0, 2 * np.pi)
+        for _ in range(rng.poisson(crowd)):
+            place = rng.uniform(-2, SCENE_PX + 1, 2)
+            if heads and rng.random() < 0.12:
+                turn = rng.uniform(0, 2 * np.pi)
+                place = heads[-1] + scale * rng.uniform(8, 15) * np.array([np.cos(turn), np.sin(turn)])
+            cell = Sperm.random(rng, scale)
+            heading = rng.uniform(0, 2 * np.pi)
+            faded = tails * (rng.uniform(0.1, 0.8) if layer == "moving" else 1)
+            body = np.zeros_like(delay)
+            cell.draw(body, place[0], place[1], heading, rng.uniform(0, 2 * np.pi))
+            delay += np.where(body > 1.3, body, body * faded)
+            heads.append(place)
+        for _ in range(rng.poisson(dirt * (0.1 if layer == "moving" else 1))):
+            add_debris(delay, rng, rng.uniform(0, SCENE_PX), rng.uniform(0, SCENE_PX), scale)
+        defocus = scale * {"sharp": 0.0, "soft": rng.uniform(0.5, 2.0), "moving": rng.uniform(0, 1.2)}[layer]
+        seen = microscope.image(delay, defocus)
+        picture += _smeared(seen, rng, direction, scale) if layer == "moving" else seen
+    picture += _dust(rng, scale)
+    return _photograph(picture, rng), np.array(heads).reshape(-1, 2), scale
+
+
+def _smeared(picture: Plane, rng: np.random.Generator, direction: float, scale: float) -> Plane:
+    """Move during the exposure, smoothly or between the two fields of an interlaced camera."""
+    reach = scale * rng.uniform(0.5, 3.5) * np.array([np.cos(direction), np.sin(direction)])
+    copies = [
+        cv2.warpAffine(picture, np.column_stack([np.eye(2), reach * share]), picture.shape)
+        for share in (-1, -0.33, 0.33, 1)
+    ]
+    smeared: Plane = np.mean(copies, axis=0, dtype=np.float32)
+    if rng.random() < 0.35:
+        smeared[::2], smeared[1::2] = copies[0][::2], copies[-1][1::2]
+    return smeared * np.float32(rng.uniform(0.55, 1.1))
+
+
+def _dust(rng: np.random.Generator, scale: float) -> Plane:
+    """Dirt far out of focus: faint discs and rings."""
+    dust = np.zeros((SCENE_PX, SCENE_PX), np.float32)
+    for _ in range(rng.poisson(3)):
+        x, y = rng.uniform(0, SCENE_PX, 2)
+        radius, strength = scale * rng.uniform(3, 14), rng.normal(0.04, 0.1)
+        add_lens(dust, x, y, radius, radius, 0, strength)
+        add_lens(dust, x, y, 0.7 * radius, 0.7 * radius, 0, -strength * rng.uniform(0, 1.3))
+    return blur(dust, 1.2)
+
+
+def _photograph(contrast: Plane, rng: np.random.Generator) -> NDArray[np.uint8]:
+    if rng.random() < 0.25:  # a weaker objective, enlarged
+        size = int(SCENE_PX * rng.uniform(0.35, 0.7))
+        small = cv2.resize(contrast, (size, size), interpolation=cv2.INTER_AREA)
+        contrast = np.asarray(cv2.resize(small, contrast.shape), np.float32)
+    shading = cv2.resize(rng.normal(0, 0.03, (4, 4)), contrast.shape, interpolation=cv2.INTER_CUBIC)
+    noise = blur(rng.standard_normal(contrast.shape, np.float32), rng.uniform(0.3, 1.2)) * rng.uniform(0.5, 5)
+    grey = rng.uniform(60, 130) + rng.uniform(60, 200) * (contrast + shading) + noise
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 100))]
+    packed = cv2.imencode(".jpg", np.clip(grey, 0, 255).astype(np.uint8), quality)[1]
+    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE), np.uint8)
