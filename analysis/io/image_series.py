@@ -69,7 +69,10 @@ class TiffStack(_Pictures):
         series = tiff.series[0]
         stacked = [axis for axis, size in zip(series.axes, series.shape, strict=True) if size > 1]
         stacked = [axis for axis in stacked if axis not in "YXS"]
-        if len(stacked) > 1 or tiff.pages.first.samplesperpixel > 4:
+        first = tiff.pages.first
+        ome = {axis: int(size) for axis, size in re.findall(r'\bSize([CZT])="(\d{1,9})"', first.description)}
+        in_ome = [axis for axis, size in ome.items() if size > (first.samplesperpixel if axis == "C" else 1)]
+        if len(stacked) > 1 or len(in_ome) > 1 or first.samplesperpixel > 4:
             raise InputError(
                 "It has several channels or focal planes at each time.", "Export one of them.", file=self.name
             )

@@ -41,6 +41,12 @@ class Cell:
     def key(self) -> str:
         return f"{self.recording.source}:{self.track.name}"
 
+    @property
+    def pattern(self) -> str | None:
+        if self.opinion:
+            return self.opinion.pattern
+        return "immotile" if self.still and self.grade != UNGRADED else None
+
 
 def measure_cells(
     recordings: Sequence[Recording], parameters: MotilityParameters, experts: Experts | None
@@ -57,7 +63,8 @@ def _measure(recording: Recording, track: Track, parameters: MotilityParameters)
     scale, rate = _units(parameters)
     drift = recording.drift if parameters.remove_drift else None
     points = drift.removed_from(track) if drift else track.points
-    path = even_path(recording.times(track.frames) / rate, points * scale, _MIN_LEAP_PX * scale)
+    times = recording.times(track.frames) / rate
+    path = even_path(times, points * scale, _MIN_LEAP_PX * scale)
     seconds = path.duration + path.interval if len(track.frames) > 1 else 1 / rate
     cell = Cell(recording, track, seconds * rate, path.leaps, confidence=track.confidence)
     if len(path.points) < MIN_POINTS:
@@ -69,7 +76,12 @@ def _measure(recording: Recording, track: Track, parameters: MotilityParameters)
         floor = max(floor, parameters.noise_floor_um)
     elif recording.head_px:
         floor = max(floor, 0.1 * recording.head_px)
-    cell.still = grading.is_still(motion, floor)
+    filmed_field = recording.kind == "field" and recording.video is not None
+    cell.still = grading.is_still(motion, floor) or (filmed_field and grading.is_carried(motion, floor))
+    if drift and not cell.still and motion.alh <= 3 * floor:
+        # A cell stuck to the glass does not drift, and would seem to swim upstream.
+        stuck = even_path(times, track.points * scale, _MIN_LEAP_PX * scale)
+        cell.still = len(stuck.points) >= MIN_POINTS and grading.is_still(measure(stuck), floor)
     cell.motion = Kinematics() if cell.still else motion
     if not parameters.calibrated:
         cell.note = "No grade or pattern without both a scale and a capture rate."
@@ -109,6 +121,7 @@ def describe(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
         "track": track.name,
         "frames": cell.frames,
         "seconds": cell.frames / parameters.fps if parameters.fps else None,
+        "pattern": cell.pattern,
         "note": cell.note or None,
     }
     if motion is None:
@@ -123,12 +136,12 @@ def describe(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
         if rate >= grading.MIN_HYPERACTIVATION_FPS:
             row["hyperactivated"] = grading.is_hyperactivated(motion, parameters)
         if cell.still:
-            row |= {"pattern": "immotile", "anomalous": False}
+            row["anomalous"] = False
     return row | _opinion_columns(cell.opinion, motion) if cell.opinion else row
 
 
 def _opinion_columns(opinion: Opinion, motion: Kinematics) -> dict[str, Any]:
-    row: dict[str, Any] = {"pattern": opinion.pattern, "anomalous": opinion.anomalous}
+    row: dict[str, Any] = {"anomalous": opinion.anomalous}
     for expert, vote, remoteness in zip(EXPERTS, opinion.votes, opinion.remoteness, strict=True):
         row |= {f"vote_{expert}": vote, f"distance_{expert}": float(remoteness)}
     if opinion.anomalous:

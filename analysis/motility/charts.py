@@ -124,7 +124,7 @@ def centres(clusters: Sequence[Centre]) -> list[Figure]:
         paths.append(Series(x=x, y=y, **style))
         seconds = np.linspace(0, 1, len(centre.on_axis)).round(3).tolist()
         axes.append(Series(x=seconds, y=np.round(centre.on_axis, 3).tolist(), **style))
-    unit = "Lengths are shares of the segment's own length plus 5 µm."
+    unit = "Lengths are compressed: 0.5 is 5 µm, and 1 is about 20 µm."
     return [
         Figure(
             key="centres_dtw",

@@ -7,8 +7,8 @@ from analysis.core.result import Column
 _TEXT = ("track", "pattern", "swim_mode", "vote_kinematics", "vote_axis", "vote_dtw", "anomaly", "note")
 _FLAGS = ("anomalous", "hyperactivated")
 _PIXELS = ("vcl_px", "vsl_px", "vap_px", "alh_px")
-_SHOWN_IN_PIXELS = ("track", "frames", "vcl_px", "vsl_px", "vap_px", "lin", "str", "wob")
-_SHOWN = ("track", "seconds", "vcl", "vsl", "vap", "lin", "alh", "bcf", "pattern", "anomalous")
+_SHOWN_IN_PIXELS = ("frames", "vcl_px", "vsl_px", "vap_px", "lin", "str", "wob")
+_SHOWN = ("seconds", "vcl", "vsl", "vap", "lin", "alh", "bcf", "pattern", "anomalous")
 _FAR = "Distance from its nearest centre; over 1 is past this expert's limit."
 
 _COLUMNS = [
@@ -69,6 +69,7 @@ def shown_columns(findings: pl.DataFrame, calibrated: bool) -> list[Column]:
     return [
         column.model_copy(update={"in_table": column.name in in_table})
         for column in _COLUMNS
-        if not (calibrated and column.name in _PIXELS)
+        if column.name != "track"  # the key shows it
+        and not (calibrated and column.name in _PIXELS)
         and (column.name in in_table or findings[column.name].is_not_null().any())
     ]

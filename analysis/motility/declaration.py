@@ -14,7 +14,7 @@ UNGRADED = "ungraded"
 LABELS = (
     Label("a", "a: rapidly progressive", "#009e73"),
     Label("b", "b: slowly progressive", "#56b4e9"),
-    Label("c", "c: non-progressive", "#e69f00"),
+    Label("c", "c: non-progressive", "#e3bd00"),
     Label("d", "d: immotile", "#d55e00"),
     Label(UNGRADED, "Ungraded", "#b39ddb", assignable=False),
 )
@@ -153,21 +153,18 @@ class MotilityParameters(Calibrated):
 
 class TrainingParameters(Calibrated):
     clusters: int = parameter(
-        3, "Clusters", "Of each expert. Other numbers than 3 need a label column to name them.", ge=2, le=8
+        3,
+        "Clusters",
+        "Of each expert. Without labels, all but the slowest and fastest are intermediate.",
+        ge=2,
+        le=8,
     )
     anomaly_share: float = parameter(
         0.05, "Anomaly share", "The share of fitted cells that each expert finds too far out.", gt=0, le=0.5
     )
     steps: int = parameter(1500, "Training steps", "Of the detector, on labelled heads.", ge=1, le=10**6)
-    synthetic_steps: int = parameter(
-        0,
-        "Synthetic steps",
-        "Above 0, the detector starts from nothing, with this many steps on rendered pictures alone.",
-        ge=0,
-        le=10**6,
-    )
     scenes: int = parameter(
-        4000, "Rendered pictures", "Mixed into the detector's training.", ge=10, le=50_000
+        8000, "Rendered pictures", "Mixed into the detector's training.", ge=10, le=50_000
     )
 
 

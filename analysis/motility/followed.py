@@ -1,7 +1,7 @@
 """Video that keeps one cell in the centre: the cell's path is the background's motion, reversed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,20 +23,19 @@ _ANCHOR_FRAMES = 12
 _AGREEMENT_PX = 0.6
 _MIN_AGREEING = 3
 _MAHALANOBIS_LIMIT = 2.0
-_MAX_LOST_SHARE = 0.5
-_RECOGNITION_FRAMES = 150
-_MIN_TRAVEL_PX = 2.0
+_LOST_SHARE = 0.3  # of the corners
+_MAX_LOST_FRAMES = 0.5
 
 
 def follow_cell(video: Video, on_frame: Callable[[int], None] = lambda _: None) -> Recording:
     stamps: list[float] = []
     offsets = []
-    for number, offset in enumerate(background_offsets(video.frames(stamps))):
+    for number, (offset, _) in enumerate(follow_background(video.frames(stamps))):
         offsets.append(offset)
         on_frame(number)
     frames = np.flatnonzero([offset is not None for offset in offsets])
     lost = 1 - len(frames) / len(offsets)
-    if lost > _MAX_LOST_SHARE:
+    if lost > _MAX_LOST_FRAMES:
         raise InputError(
             f"The background shows nothing to follow in {lost:.0%} of the frames.",
             "Film with some specks in focus, or set mode to field if the cell is not kept in the centre.",
@@ -57,8 +56,13 @@ def follow_cell(video: Video, on_frame: Callable[[int], None] = lambda _: None) 
     return recording
 
 
-def background_offsets(frames: Iterable[Frame]) -> Iterator[Points | None]:
-    """How far the background has moved since the first frame; None where it cannot be told.
+class Background(NamedTuple):
+    offset: Points | None  # since the first frame; None where it cannot be told
+    support: float  # the share of corners that agree on it
+
+
+def follow_background(frames: Iterable[Frame]) -> Iterator[Background]:
+    """How far the background has moved, in each frame.
 
     Corners are followed from an anchor frame, not from each frame to the next. So errors add up only from
     anchor to anchor, and corners on other swimmers stray far enough to be told from the background.
@@ -66,18 +70,20 @@ def background_offsets(frames: Iterable[Frame]) -> Iterator[Points | None]:
     anchor: Frame | None = None
     corners = np.empty((0, 2), np.float32)
     origin, shift, step, age = np.zeros(2), np.zeros(2), np.zeros(2), 0
+    agreeing = 0
     for frame in frames:
-        small, factor = _reduced(frame)
+        small, factor = reduced(frame)
         found = anchor is None
-        agreeing = 0
         if anchor is not None:
-            flows = _flows(anchor, small, corners, shift + step / 2)
-            agreed = _consensus(flows)
-            agreeing, found = int(agreed.sum()), bool(agreed.sum() >= _MIN_AGREEING)
-            moved = without_outliers(flows[agreed]).mean(axis=0) if found else shift + step / 2
+            flows = _consensus(_flows(anchor, small, corners, shift + step / 2))
+            if len(flows) < max(_LOST_SHARE * len(corners), 0.6 * agreeing):  # a jerk, too long for the flow
+                retried = _consensus(_flows(anchor, small, corners, _coarse_shift(anchor, small)))
+                flows = max(flows, retried, key=len)
+            agreeing, found = len(flows), len(flows) >= _MIN_AGREEING
+            moved = without_outliers(flows).mean(axis=0) if found else shift + step / 2
             shift, step, age = moved, moved - shift, age + 1
-        yield (origin + shift) * factor if found else None
-        if age >= _ANCHOR_FRAMES or agreeing < max(0.3 * len(corners), _MIN_AGREEING + 1):
+        yield Background((origin + shift) * factor if found else None, agreeing / max(len(corners), 1))
+        if age >= _ANCHOR_FRAMES or agreeing < max(_LOST_SHARE * len(corners), _MIN_AGREEING + 1):
             anchor, corners = small, _corners(small)
             origin, shift, age = origin + shift, np.zeros(2), 0
 
@@ -90,32 +96,7 @@ def without_outliers(flows: Points) -> Points:
     return np.asarray(flows[squared <= _MAHALANOBIS_LIMIT**2])
 
 
-def keeps_a_cell_centred(video: Video) -> bool:
-    """Whether something stays in the middle while the background moves."""
-    spots: list[Points | None] = []
-
-    def watched() -> Iterator[Frame]:
-        for frame in islice(video.frames(), _RECOGNITION_FRAMES):
-            spots.append(_central_spot(frame))
-            if len(spots) >= 6 and sum(spot is None for spot in spots) > 0.6 * len(spots):
-                return
-            yield frame
-
-    offsets = list(background_offsets(watched()))
-    both = [(s, o) for s, o in zip(spots, offsets, strict=False) if s is not None and o is not None]
-    if len(both) < max(0.6 * len(spots), 3):
-        return False
-    places, background = (np.array(points) for points in zip(*both, strict=True))
-    # A still cell in a drifting field also sits in the middle for a while, but moves with the background.
-    in_picture, over_background = (
-        float(np.mean(lengths(points - np.median(points, axis=0))))
-        for points in (places, places - background)
-    )
-    travel = float(lengths(np.ptp(background, axis=0))) / _reduced(next(video.frames()))[1]
-    return travel >= _MIN_TRAVEL_PX and in_picture < 0.8 * over_background
-
-
-def _reduced(frame: Frame) -> tuple[Frame, int]:
+def reduced(frame: Frame) -> tuple[Frame, int]:
     factor = 1
     while min(frame.shape) >= _REDUCED_SIDE:
         frame, factor = halve(frame), 2 * factor
@@ -124,11 +105,9 @@ def _reduced(frame: Frame) -> tuple[Frame, int]:
 
 def _corners(frame: Frame) -> NDArray[np.float32]:
     """Shi-Tomasi corners, away from the cell and the edges."""
-    height, width = frame.shape
-    allowed = np.zeros_like(frame)
-    allowed[5:-5, 5:-5] = 1
-    cv2.circle(allowed, (width // 2, height // 2), round(_CENTRE_SHARE * min(frame.shape)), (0,), -1)
-    corners = cv2.goodFeaturesToTrack(frame, _CORNERS, 0.002, min(frame.shape) / 14, mask=allowed)
+    corners = cv2.goodFeaturesToTrack(
+        frame, _CORNERS, 0.002, min(frame.shape) / 14, mask=_away_from_cell(frame)
+    )
     return np.empty((0, 2), np.float32) if corners is None else np.asarray(corners, np.float32).reshape(-1, 2)
 
 
@@ -143,23 +122,30 @@ def _flows(anchor: Frame, frame: Frame, corners: NDArray[np.float32], guess: Poi
     return np.asarray((ends - corners)[followed.ravel() == 1], np.float64)
 
 
-def _consensus(flows: Points) -> NDArray[np.bool_]:
+def _consensus(flows: Points) -> Points:
     """The largest group that agrees. Mahalanobis alone fails once swimmers pull the mean their way."""
     if not len(flows):
-        return np.zeros(0, bool)
+        return flows
     apart = lengths(flows[:, None] - flows)
-    return np.asarray(apart[np.maximum(_AGREEMENT_PX - apart, 0).sum(axis=1).argmax()] <= _AGREEMENT_PX)
-
-
-def _central_spot(frame: Frame) -> Points | None:
-    """Where a strong spot of either polarity lies near the middle, if one does."""
-    small, factor = _reduced(frame)
-    grey = small.astype(np.float32)
-    spots = cv2.blur(np.abs(cv2.blur(grey, (3, 3)) - cv2.blur(grey, (15, 15))), (3, 3))
-    reach = max(round(0.05 * min(small.shape)), 4)
-    top, left = small.shape[0] // 2 - reach, small.shape[1] // 2 - reach
-    _, peak, _, place = cv2.minMaxLoc(spots[top : top + 2 * reach + 1, left : left + 2 * reach + 1])
-    strong = peak > max(
-        4 * float(np.median(spots[::4, ::4])), 0.25 * float(np.quantile(spots[::2, ::2], 0.998)), 2
+    return np.asarray(
+        flows[apart[np.maximum(_AGREEMENT_PX - apart, 0).sum(axis=1).argmax()] <= _AGREEMENT_PX]
     )
-    return np.array(place, np.float64) * factor if strong else None
+
+
+def _coarse_shift(anchor: Frame, frame: Frame) -> Points:
+    """By phase correlation of fine detail, clipped so that faint specks count as much as bright heads."""
+    details = []
+    for picture in (anchor, frame):
+        grey = picture.astype(np.float32)
+        detail = cv2.blur(grey, (3, 3)) - cv2.blur(grey, (7, 7))
+        limit = 3 * float(np.abs(detail).mean())
+        details.append(np.clip(detail, -limit, limit) * _away_from_cell(picture))
+    return np.array(cv2.phaseCorrelate(details[0], details[1])[0])
+
+
+def _away_from_cell(frame: Frame) -> Frame:
+    allowed = np.zeros_like(frame)
+    allowed[5:-5, 5:-5] = 1
+    height, width = frame.shape
+    cv2.circle(allowed, (width // 2, height // 2), round(_CENTRE_SHARE * min(frame.shape)), (0,), -1)
+    return allowed

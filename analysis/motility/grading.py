@@ -8,11 +8,16 @@ from analysis.motility.kinematics import Kinematics
 MIN_NOISE_FLOOR_PX = 0.8
 MIN_HYPERACTIVATION_FPS = 45  # the cut-offs were set at 60, and VCL falls with the rate
 _CIRCLING_RAD_S, _CIRCLING_STEADINESS = 0.25, 0.6
-_HEADWAY = 0.6  # progress over VAP
+_MAX_WANDER = math.pi / 4  # half that of a random walk
 
 
 def is_still(motion: Kinematics, floor: float) -> bool:
     return motion.spread <= floor and motion.progress <= 2 * floor
+
+
+def is_carried(motion: Kinematics, floor: float) -> bool:
+    """Creeping with no beat at all, as a dead cell does in a flow that differs from place to place."""
+    return motion.alh <= floor and motion.progress <= 4 * floor
 
 
 def grade(motion: Kinematics, still: bool, floor: float, parameters: MotilityParameters) -> tuple[str, float]:
@@ -35,11 +40,8 @@ def swim_mode(motion: Kinematics, still: bool) -> str:
         return "immotile"
     if motion.turning >= _CIRCLING_RAD_S and motion.steadiness >= _CIRCLING_STEADINESS:
         return "circular"
-    return (
-        "linear"
-        if motion.progress >= _HEADWAY * motion.vap and motion.progress >= 0.1 * motion.vcl
-        else "erratic"
-    )
+    steady = motion.wander <= _MAX_WANDER and motion.progress >= 0.1 * motion.vcl
+    return "linear" if steady else "erratic"
 
 
 def is_hyperactivated(motion: Kinematics, parameters: MotilityParameters) -> bool:

@@ -42,7 +42,8 @@ class Kinematics:
     progress: float = 0.0  # the average path's net displacement in one second
     spread: float = 0.0  # root mean square distance from the mean place, within one second
     turning: float = 0.0  # of the average path, radians a second, to either side
-    steadiness: float = 0.0  # 1 where it always turns the same way
+    steadiness: float = 0.0  # nears 1 the longer it keeps turning one way
+    wander: float = 0.0  # its mean turn in a third of a second, radians
 
     @property
     def lin(self) -> float:
@@ -93,7 +94,7 @@ def measure(path: EvenPath) -> Kinematics:
     seen = path.seen[margin : len(points) - margin]
     swing = float(sideways[seen].std()) if seen.any() else 0.0
     second = min(max(round(1 / interval), 1), len(average) - 1)
-    turning, steadiness = _turning(average, interval)
+    turning, steadiness, wander = _turning(average, interval)
     return Kinematics(
         vcl=float(sizes[real].mean()) / interval,
         vsl=float(lengths(points[-1])) / path.duration,
@@ -105,6 +106,7 @@ def measure(path: EvenPath) -> Kinematics:
         spread=_spread(points, max(round(1 / interval), 2)),
         turning=turning,
         steadiness=steadiness,
+        wander=wander,
     )
 
 
@@ -144,7 +146,7 @@ def _window(points: Points, interval: float) -> float:
     power = (np.abs(np.fft.rfft(tapered, size, axis=0)) ** 2).sum(axis=1)
     slowest = min(int(np.ceil(size * interval / _LONGEST_BEAT)), len(power) - 1)
     peak = slowest + int(power[slowest:].argmax())
-    if peak == slowest:  # only the edge of some slower turn
+    if peak == slowest or power[peak] < 0.01 * power.max():  # only the leakage of some slower turn
         return _SHORTEST_WINDOW / interval
     beat = size / peak
     return float(beat * np.ceil(_SHORTEST_WINDOW / interval / beat))
@@ -167,10 +169,14 @@ def _spread(points: Points, window: int) -> float:
     return float(np.median(np.sqrt(pieces.var(axis=1).sum(axis=1))))
 
 
-def _turning(average: Points, interval: float) -> tuple[float, float]:
-    stride = max(round(0.3 / interval), 1)
+def _turning(average: Points, interval: float) -> tuple[float, float, float]:
+    stride = max(round(0.33 / interval), 1)
     turns = _turns(np.diff(average[::stride], axis=0))
     if not len(turns) or not turns.any():
-        return 0.0, 0.0
+        return 0.0, 0.0, 0.0
     usual = float(np.median(turns))
-    return abs(usual) / (stride * interval), float(abs(np.sign(turns).mean()))
+    return (
+        abs(usual) / (stride * interval),
+        float(abs(np.sign(turns).sum()) / (len(turns) + 3)),
+        float(np.abs(turns).mean()),
+    )

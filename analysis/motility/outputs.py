@@ -175,5 +175,7 @@ def _bounds(tracks: Sequence[Track]) -> tuple[float, float, float, float]:
 
 def _draw(picture: Image, points: NDArray[np.float64], colour: tuple[int, ...], radius: int) -> None:
     fixed = np.round(points * 8).astype(np.int32)
-    cv2.polylines(picture, [fixed], False, colour, 1, cv2.LINE_AA, 3)
-    cv2.circle(picture, (int(fixed[0, 0]), int(fixed[0, 1])), 8 * radius, colour, 1, cv2.LINE_AA, 3)
+    cv2.polylines(picture, [fixed], False, colour, 1 + (radius > 2), cv2.LINE_AA, 3)
+    cv2.circle(
+        picture, (int(fixed[0, 0]), int(fixed[0, 1])), 8 * radius, colour, 1 + (radius > 2), cv2.LINE_AA, 3
+    )

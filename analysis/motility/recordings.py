@@ -12,7 +12,8 @@ from analysis.core.errors import InputError
 from analysis.io.frames import Video
 from analysis.motility.declaration import MotilityParameters
 from analysis.motility.detection.detector import Detector
-from analysis.motility.followed import follow_cell, keeps_a_cell_centred
+from analysis.motility.followed import follow_cell
+from analysis.motility.recognition import keeps_a_cell_centred
 from analysis.motility.sources import Sources
 from analysis.motility.track_table import read_tracks, table_recordings
 from analysis.motility.tracks import Recording

@@ -1,6 +1,5 @@
 """The report's small tables."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +7,6 @@ import polars as pl
 
 from analysis.core.result import Table
 from analysis.motility.declaration import GRADES, MotilityParameters
-from analysis.motility.experts.segments import HALF_SIZE_UM
 from analysis.motility.facts import Centre, SourceFacts
 from analysis.motility.sample import MOTILE, PROGRESSIVE, Agreement, Tally, concentration
 
@@ -113,7 +111,7 @@ def centres(clusters: Sequence[Centre], tracks: pl.DataFrame) -> Table:
     rows: list[list[Any]] = [
         [
             centre.name,
-            round(math.exp(centre.features["speed"]) - HALF_SIZE_UM, 1),
+            round(centre.features["speed"], 1),
             *(round(centre.features[name], 2) for name in ("linearity", "straightness", "wobble")),
             *(int((tracks[vote] == centre.name).sum()) for vote in votes),
         ]

@@ -20,8 +20,9 @@ _DRIFT_TOLERANCE_PX = 0.8
 FRAME = TableColumn("frame", int, ("frame_number", "frame_index", "frame_no", "slice"))
 X = TableColumn("x", float, ("position_x", "x_px", "column", "col"), blank_ok=True)
 Y = TableColumn("y", float, ("position_y", "y_px", "row"), blank_ok=True)
+TRACK = TableColumn("track", str, ("track_id", "sperm", "sperm_id", "particle", "cell", "cell_id", "id"))
 _COLUMNS = (
-    TableColumn("track", str, ("track_id", "sperm", "sperm_id", "particle", "cell", "cell_id", "id")),
+    TRACK,
     FRAME,
     X,
     Y,
@@ -80,11 +81,14 @@ def _recording(rows: pl.DataFrame, name: str, kind: Literal["field", "cell"]) ->
         warnings.append(QualityWarning(code="duplicate_rows", message=message, source=source))
         rows = rows.filter(~twice)
     tracks = []
-    for own in rows.select("track", "frame", "x", "y").partition_by("track"):
+    for own in rows.partition_by("track"):
         frames = own["frame"].to_numpy().astype(np.int64)
         order = np.argsort(frames)
         points = np.column_stack([own["x"].to_numpy(), own["y"].to_numpy()])
-        tracks.append(Track(own["track"][0], frames[order], points[order]))
+        label = own["label"].drop_nulls().first() if "label" in own.columns else None
+        tracks.append(
+            Track(own["track"][0], frames[order], points[order], label=str(label).lower() if label else None)
+        )
     drift = measure_drift(tracks, _DRIFT_TOLERANCE_PX) if kind == "field" else None
     count = int(np.ptp(rows["frame"].to_numpy())) + 1
     return Recording(source, kind, tracks, count, drift=drift, warnings=warnings)

@@ -20,6 +20,7 @@ class Track:
     confidence: float = 1.0  # that it is a sperm
     embedding: NDArray[np.float32] | None = None
     thumbnail: NDArray[np.uint8] | None = None
+    label: str | None = None  # a pattern that a user's table gives, for training
 
     def filled(self) -> tuple[NDArray[np.int64], Points]:
         """With a straight line through each gap."""

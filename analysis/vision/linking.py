@@ -12,11 +12,11 @@ from numba import njit
 from numpy.typing import NDArray
 
 _X, _Y, _VX, _VY, _VARIANCE, _LAST_FRAME, _HITS, _TRACK = range(8)
-_ALPHA, _BETA = 0.6, 0.12
-_VARIANCE_GAIN = 0.12
+_ALPHA, _BETA = 0.8, 0.08
+_VARIANCE_GAIN = 0.07
 _TAIL_DEGREES = 3.0  # of the Student distribution of prediction errors
-_BIRTH_COST = 4.0
-_GAP_COST = 0.6
+_BIRTH_COST = 3.5
+_GAP_COST = 1.0
 _MAX_CANDIDATES = 8
 _BID_STEP = 0.01
 
@@ -78,7 +78,7 @@ def _link(
             else:
                 owner, state = live, states[live]
                 state[_X], state[_Y], state[_VX], state[_VY] = x[index], y[index], 0.0, 0.0
-                state[_VARIANCE], state[_LAST_FRAME] = (radius / 2.5) ** 2, frame
+                state[_VARIANCE], state[_LAST_FRAME] = (radius / 4) ** 2, frame
                 state[_HITS], state[_TRACK] = 1, count
                 live, count = live + 1, count + 1
             tracks[index] = int(states[owner, _TRACK])
@@ -104,7 +104,7 @@ def _candidates(
         if elapsed > 2 * state[_HITS] + 1:  # a flicker of noise must not wait for a partner
             continue
         ahead_x, ahead_y = state[_X] + state[_VX] * elapsed, state[_Y] + state[_VY] * elapsed
-        turning = 0.04 * (state[_VX] ** 2 + state[_VY] ** 2) * (elapsed - 1) ** 2
+        turning = 0.15 * (state[_VX] ** 2 + state[_VY] ** 2) * (elapsed - 1) ** 2
         variance = (state[_VARIANCE] + precision**2) * (1 + 0.3 * (elapsed - 1)) + turning
         reach = radius * np.sqrt(elapsed)
         worth = _BIRTH_COST + np.log(radius**2 / variance) - _GAP_COST * np.log(elapsed)

@@ -53,7 +53,7 @@ def fit_detector(
         # A missed head is lost for good, whereas the judge can still throw out debris.
         return 20 * functional.binary_cross_entropy_with_logits(logits, target, weight=1 + 3 * target)
 
-    proposer_steps = max(1, 3 * steps // 4)
+    proposer_steps = max(1, steps // 2)
     proposer_losses = fit(
         networks.proposer,
         proposer_loss,

@@ -74,8 +74,10 @@ def head_contrast(half_contrast: Contrast, points: NDArray[Any]) -> NDArray[np.f
     return np.asarray(cv2.dilate(half_contrast, np.ones((3, 3), np.uint8))[rows, columns], np.float32)
 
 
-def patches(image: NDArray[Any], points: NDArray[Any], size: int = PATCH_PX) -> NDArray[Any]:
-    """A square around each point, (n, size, size); beyond the image's edge it is zero."""
-    padded = cv2.copyMakeBorder(image, *[size // 2] * 4, cv2.BORDER_CONSTANT)  # type: ignore[call-overload]
+def patches(
+    image: NDArray[Any], points: NDArray[Any], size: int = PATCH_PX, outside: float = 0
+) -> NDArray[Any]:
+    """A square around each point, (n, size, size); `outside` fills it beyond the image's edge."""
+    padded = cv2.copyMakeBorder(image, *[size // 2] * 4, cv2.BORDER_CONSTANT, value=outside)  # type: ignore[call-overload]
     columns, rows = np.clip(np.ceil(points), 0, image.shape[::-1]).astype(int).T
     return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, (size, size))[rows, columns])

@@ -41,7 +41,7 @@ class Judge(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            _layer(1, 16, 2, 4),
+            _layer(2, 16, 2, 4),
             _layer(16, 24, 2),
             _layer(24, 24),
             _layer(24, 32, 2),
@@ -53,7 +53,8 @@ class Judge(nn.Module):
         self.verdicts = nn.Sequential(nn.Linear(EMBEDDING_SIZE, 48), nn.ReLU(), nn.Linear(48, 3))
 
     def forward(self, patch: Tensor) -> tuple[Tensor, Tensor]:
-        embedding = self.body(patch)
+        # A tail has a tenth of a head's contrast, so it gets a channel of its own.
+        embedding = self.body(torch.cat([patch, (4 * patch).clamp(-0.8, 0.8)], dim=1))
         return self.verdicts(embedding), embedding
 
 

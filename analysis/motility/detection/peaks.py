@@ -9,7 +9,7 @@ MIN_LOGIT = -1.7
 _WINDOW_SIGMA = 3.0
 _REACH = 7
 _MAX_SHIFT = 3.0
-_SAME_HEAD = 4.0
+_SAME_HEAD = 6.0
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -28,6 +28,7 @@ class Scan:
     """Proposals in frame order, in the working frame's pixels."""
 
     frame_count: int
+    size: tuple[int, int]  # width, height
     frames: NDArray[np.int32]
     points: NDArray[np.float32]
     logits: NDArray[np.float32]
@@ -39,6 +40,7 @@ class Scan:
 
 @dataclass(frozen=True)
 class _Batch:
+    size: tuple[int, int]
     found: list[NDArray[np.float32]]
     judged: int  # the frame, within the batch
     verdicts: NDArray[np.float32]
@@ -75,6 +77,7 @@ def scan(
     heads = np.concatenate(found)
     return Scan(
         frame_count=len(counts),
+        size=batch.size,
         frames=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
         points=heads[:, :2],
         logits=heads[:, 2],
@@ -127,8 +130,9 @@ def _scan_batch(detector: Detector, look: Look, frames: list[Frame]) -> _Batch:
         found.append(detector.propose(frame, half, own_level, look.contrast))
     points = found[middle][:, :2]
     verdicts = detector.judge(working[middle], level, look.contrast, points)
-    seen = imaging.patches(working[middle], points)
+    seen = imaging.patches(working[middle], points, outside=lights[middle])
     return _Batch(
+        (working[0].shape[1], working[0].shape[0]),
         found,
         middle,
         verdicts.head,

@@ -14,7 +14,7 @@ from analysis.motility.experts.segments import FEATURES, Array, Segments
 MIN_CELLS_A_CLUSTER = 3
 _SEGMENTS_A_CELL = 12  # so that slow cells, which stay longest in view, do not take over
 _MEDOID_SAMPLE = 700
-_SPEED_WEIGHT = 0.5  # speed must show anomalies, without making clusters of its own
+_PROGRESS_WEIGHT = 4.0  # against the four measures of shape, which say much the same
 _STARTS = 10
 
 
@@ -28,7 +28,7 @@ def fit_experts(
         for view in ("features", "on_axis", "to_end")
     )
     mean, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.02)
-    scale[FEATURES.index("speed")] /= _SPEED_WEIGHT
+    scale[FEATURES.index("net progress")] /= _PROGRESS_WEIGHT
     by_kinematics = KMeans(clusters, n_init=_STARTS, random_state=0).fit((features - mean) / scale)
     by_axis = KMeans(clusters, n_init=_STARTS, random_state=0).fit(on_axis)
     sample = rng.permutation(to_end)[:_MEDOID_SAMPLE]

@@ -32,7 +32,6 @@ class Opinion:
     pattern: str
     votes: tuple[str, ...]  # of each expert
     along: NDArray[np.int64]  # the cluster of each segment
-    shares: Array  # of the segments, in each cluster
     remoteness: Array  # from the centres, for each expert; 1 is its limit
     oddity: str  # how the kinematics differ most from their centre
 
@@ -82,7 +81,7 @@ class Experts(BaseModel):
 
     def _opinion(self, cell: Segments, distances: Array) -> Opinion:
         scaled = distances / np.array(self.limits)[:, None, None]
-        clusters = np.eye(len(self.names))
+        clusters = np.equal.outer(self.names, self.names).astype(int)  # those of one name pool their votes
         along = _winner(clusters[distances.argmin(axis=2)].sum(axis=0), scaled.sum(axis=0))
         # A cell is never intermediate: there, each such segment counts for the next nearest cluster.
         barred = np.where(np.array(self.names) == INTERMEDIATE, np.inf, 0)
@@ -97,7 +96,6 @@ class Experts(BaseModel):
             pattern=self.names[int(pattern)],
             votes=tuple(self.names[vote] for vote in votes),
             along=along,
-            shares=clusters[along].mean(axis=0),
             remoteness=remoteness(scaled),
             oddity=_ODDITIES[FEATURES[oddest]][int(off[oddest] > 0)],
         )

@@ -14,9 +14,10 @@ HOP_SECONDS = 0.5
 FEATURES = ("speed", "net progress", "linearity", "straightness", "wobble", "turning")
 _FINE_RATE = 120
 _SMOOTHING_SECONDS = 0.04  # leaves out what a camera at 15 frames/s cannot see
-# A segment is divided by its length plus this. So shape tells fast cells apart, whether they swim at 15 or
-# 60 µm/s, while a cell that hardly moves stays small.
-HALF_SIZE_UM = 5.0
+# Sizes are compressed so that WHO's 5 µm/s lies half-way up, and fast cells differ mostly in shape.
+# In plain µm, the clusters would be medium, fast and very fast.
+_KNEE_UM = 9.0
+_FAST_UM = 400.0
 
 Array = NDArray[np.float64]
 
@@ -49,10 +50,10 @@ def cut(path: EvenPath) -> Segments | None:
     moments = starts[:, None] + np.linspace(0, span, POINTS)
     pieces = interpolate(moments.ravel(), fine, smooth).reshape(-1, POINTS, 2)
     pieces -= pieces[:, :1]
-    length = lengths(np.diff(pieces, axis=1)).sum(axis=1)
-    shapes = pieces / (length + HALF_SIZE_UM)[:, None, None]
+    reach_um = np.maximum(lengths(pieces).max(axis=1), 1e-9)
+    shapes = pieces * (_compressed(reach_um) / reach_um)[:, None, None]
     middles = np.interp(starts + span / 2, clock, path.times)
-    return Segments(middles, _features(pieces, length), along_principal_axis(shapes), turned_to_end(shapes))
+    return Segments(middles, _features(pieces), along_principal_axis(shapes), turned_to_end(shapes))
 
 
 def turned_to_end(shapes: Array) -> Array:
@@ -70,7 +71,12 @@ def along_principal_axis(shapes: Array) -> Array:
     return np.asarray(along * np.where(along.sum(axis=1, keepdims=True) < 0, -1, 1))
 
 
-def _features(pieces: Array, length: Array) -> Array:
+def _compressed(um: Array) -> Array:
+    return np.tanh(um / _KNEE_UM) + um / _FAST_UM
+
+
+def _features(pieces: Array) -> Array:
+    length = lengths(np.diff(pieces, axis=1)).sum(axis=1)
     chord = lengths(pieces[:, -1])
     average = lengths(np.diff(pieces[:, ::5], axis=1)).sum(axis=1)
     steps = np.diff(pieces[..., 0] + 1j * pieces[..., 1], axis=1)
@@ -78,8 +84,8 @@ def _features(pieces: Array, length: Array) -> Array:
     tiny = 1e-9
     return np.column_stack(
         [
-            np.log(length + HALF_SIZE_UM),
-            chord / (chord + HALF_SIZE_UM),
+            length,
+            _compressed(chord),
             chord / (length + tiny),
             chord / (average + tiny),
             average / (length + tiny),

@@ -22,6 +22,7 @@ class Microscope:
     halo: float
     ring: float  # amplitude that the phase ring lets through
     gamma: float
+    core: float  # extra light from parts as dense as a nucleus
 
     @classmethod
     def random(cls, rng: np.random.Generator, scale: float, phase_contrast: bool) -> "Microscope":
@@ -32,6 +33,7 @@ class Microscope:
             halo=rng.uniform(0.1, 0.95),
             ring=rng.uniform(0.45, 0.9),
             gamma=rng.uniform(0.6, 1.1),
+            core=rng.uniform(0, 1.3),
         )
 
     def image(self, delay: Plane, defocus: float = 0.0) -> Plane:
@@ -49,7 +51,8 @@ class Microscope:
         light = (real - direct_real + self.ring * direct_imaginary) ** 2
         light += (imaginary - direct_imaginary - self.ring * direct_real) ** 2
         # A real condenser ring scatters some of the deviated light into a wide glow.
-        glow = (1 - direct_real) * (0.6 + 2.5 * self.halo) * (1 - 0.8 * np.clip(delay, 0, 1))
+        glow = (1 - direct_real) * (0.6 + 2.5 * self.halo) * (1 - 0.7 * np.clip(delay, 0, 1))
+        glow += self.core * np.clip(np.minimum(delay - 1.7, 5 - delay), 0, 1.3) / self.ring**2
         relative = blur(light / self.ring**2 + glow, spread)
         peak = (1 + 1.1 / self.ring**2) ** self.gamma
         return np.asarray((relative**self.gamma - 1) / peak * 1.3, np.float32)

@@ -1,5 +1,7 @@
 """Single labelled pictures from random microscopes, for training the detector."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,9 @@ def random_scene(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[n
     scale = float(np.exp(rng.uniform(-0.25, 0.25)))
     microscope = Microscope.random(rng, scale, phase_contrast=rng.random() < 0.5)
     crowd, dirt = rng.choice([0, 1.5, 3, 5], p=[0.04, 0.36, 0.4, 0.2]), rng.choice([2, 8, 20])
-    tails = rng.choice([1.0, 0.6, 0.25], p=[0.5, 0.3, 0.2])
+    tails = rng.choice(
+        [1.0, 0.6, 0.25], p=[0.65, 0.3, 0.05] if microscope.phase_contrast else [0.4, 0.3, 0.3]
+    )
     picture = np.zeros((SCENE_PX, SCENE_PX), np.float32)
     heads: list[NDArray[np.float64]] = []
     for layer in ("sharp", "soft", "moving"):
@@ -27,6 +31,8 @@ def random_scene(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[n
                 turn = rng.uniform(0, 2 * np.pi)
                 place = heads[-1] + scale * rng.uniform(8, 15) * np.array([np.cos(turn), np.sin(turn)])
             cell = Sperm.random(rng, scale)
+            if not microscope.phase_contrast and rng.random() < 0.15:  # seen end on, in a deep chamber
+                cell = replace(cell, length=0.8 * cell.length, width=0.72 * cell.length, tail_delay=0.03)
             heading = rng.uniform(0, 2 * np.pi)
             faded = tails * (rng.uniform(0.1, 0.8) if layer == "moving" else 1)
             body = np.zeros_like(delay)
@@ -52,7 +58,7 @@ def _smeared(picture: Plane, rng: np.random.Generator, direction: float, scale: 
     smeared: Plane = np.mean(copies, axis=0, dtype=np.float32)
     if rng.random() < 0.35:
         smeared[::2], smeared[1::2] = copies[0][::2], copies[-1][1::2]
-    return smeared * np.float32(rng.uniform(0.55, 1.1))
+    return smeared * np.float32(rng.uniform(0.45, 1.1))
 
 
 def _dust(rng: np.random.Generator, scale: float) -> Plane:

@@ -21,6 +21,7 @@ class Sperm:
     bend: float  # of the whole tail, radians
     wave: float
     taper: float
+    vacuole: float
     droplet: bool
 
     @classmethod
@@ -32,16 +33,27 @@ class Sperm:
             width=length * rng.uniform(0.42, 0.8),
             delay=rng.uniform(2.3, 3.6),
             tail_length=scale * rng.uniform(45, 100),
-            tail_delay=rng.uniform(0.08, 0.45),
+            tail_delay=rng.uniform(0.12, 0.5),
             bend=rng.normal(0, 12 if coiled else 0.9),
             wave=rng.uniform(0, 0.7),
             taper=rng.uniform(0.1, 0.8),
+            vacuole=rng.uniform(-1.2, 0.6),
             droplet=rng.random() < 0.12,
         )
 
     def draw(self, plane: Plane, x: float, y: float, heading: float, beat: float) -> None:
         self.draw_tail(plane, x, y, heading, beat)
         add_lens(plane, x, y, self.length / 2, self.width / 2, heading, self.delay, taper=self.taper)
+        ahead, small = 0.15 * self.length, 0.17 * self.length
+        add_lens(
+            plane,
+            x + ahead * np.cos(heading + 0.7),
+            y + ahead * np.sin(heading + 0.7),
+            small,
+            small,
+            0,
+            self.vacuole,
+        )
         if self.droplet:
             back, radius = 0.8 * self.length, 0.22 * self.length
             add_lens(plane, x - back * np.cos(heading), y - back * np.sin(heading), radius, radius, 0, 1.2)
@@ -74,12 +86,20 @@ def add_lens(
 
 def add_debris(plane: Plane, rng: np.random.Generator, x: float, y: float, scale: float) -> None:
     kind, angle = rng.random(), rng.uniform(0, np.pi)
-    if kind < 0.66:  # speck
+    if kind < 0.56:  # speck
         radius = scale * rng.uniform(0.7, 2.3)
         add_lens(plane, x, y, radius * rng.uniform(1, 1.25), radius, angle, rng.uniform(0.3, 3.0))
-    elif kind < 0.76:  # droplet, as large as a head but round
-        radius = scale * rng.uniform(2.3, 6)
-        delay = rng.uniform(0.4, 1.3) if rng.random() < 0.6 else rng.uniform(3.5, 7)
+    elif kind < 0.63:  # vesicle, as dense as a head but smaller
+        radius = scale * rng.uniform(1.8, 3.0)
+        add_lens(plane, x, y, radius * rng.uniform(1, 1.15), radius, angle, rng.uniform(2.2, 4.2))
+    elif kind < 0.70:  # dense lump
+        for _ in range(rng.integers(2, 4)):
+            dx, dy = rng.normal(0, 2.4 * scale, 2)
+            radius, turn = scale * rng.uniform(2.2, 4.5), rng.uniform(0, np.pi)
+            add_lens(plane, x + dx, y + dy, radius * rng.uniform(1, 1.7), radius, turn, rng.uniform(1.5, 4))
+    elif kind < 0.78:  # droplet, as large as a head but round
+        radius = scale * rng.uniform(2.5, 7)
+        delay = rng.uniform(0.4, 1.3) if rng.random() < 0.6 else rng.uniform(4.5, 8)
         add_lens(plane, x, y, radius * rng.uniform(1, 1.1), radius, angle, delay)
     elif kind < 0.87:  # clump
         for _ in range(rng.integers(2, 7)):

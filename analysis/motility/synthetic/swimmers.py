@@ -59,7 +59,9 @@ def film(
     """Frames of `size` (width, height) at UM_PER_PX / `scale`; `drift` is each frame's offset, in µm."""
     rng = np.random.default_rng(seed)
     width, height = size
-    microscope = Microscope(not bright_field, 0.75 * scale, (3 if bright_field else 5) * scale, 0.5, 0.6, 0.8)
+    microscope = Microscope(
+        not bright_field, 0.75 * scale, (3 if bright_field else 5) * scale, 0.5, 0.6, 0.8, 0.6
+    )
     bodies = [Sperm.random(rng, scale) for _ in swimmers]
     paths = [swimmer.path(seconds) * scale / UM_PER_PX for swimmer in swimmers]
     specks = [(rng.uniform(0, width), rng.uniform(0, height), rng.integers(2**32)) for _ in range(debris)]

@@ -1,0 +1,1 @@
+"""Motility against trackpy and the published method: `python -m benchmarks.motility [PART]...`."""

@@ -1,0 +1,21 @@
+import sys
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from benchmarks.motility import detection, following, patterns, speed
+
+PARTS = {
+    "detection": detection.run,
+    "following": following.run,
+    "patterns": patterns.run,
+    "speed": speed.run,
+    "memory": speed.run_memory,
+}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"There is no part {min(unknown)!r}. Choose from: {', '.join(PARTS)}.")
+cv2.setNumThreads(1)
+with threadpool_limits(1):
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -1,0 +1,38 @@
+"""Detectors trained by the starter's recipe on chosen donors, and cached."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from analysis.motility.declaration import TrainingParameters
+from analysis.motility.detection.detector import JUDGE_FILE
+from analysis.motility.detection.examples import Example, synthetic_examples
+from analysis.motility.detection.imaging import HEAD_PX
+from benchmarks.common import CACHE
+from benchmarks.motility import data
+
+SYNTHETIC_STEPS = 24_000
+RECIPE = TrainingParameters()
+
+
+def detector_trained_on(donors: Sequence[int]) -> Path:
+    """With no donors, the detector that knows only rendered pictures, from which the others start."""
+    out = CACHE / "motility" / "-".join(["rendered", *map(str, donors)])
+    if not (out / JUDGE_FILE).exists():
+        from analysis.motility.detection.training import train_detector, video_examples
+
+        start = detector_trained_on(()) if donors else None
+        print(f"Training {out.name}", file=sys.stderr, flush=True)
+        videos = [video_examples(data.visem_video(d), data.visem_truth(d), HEAD_PX) for d in donors]
+        train_detector(start, out, _rendered(), videos, RECIPE.steps if donors else SYNTHETIC_STEPS)
+    return out
+
+
+def detector_without(donor: int) -> Path:
+    return detector_trained_on([other for other in data.DONORS if other != donor])
+
+
+@cache
+def _rendered() -> list[Example]:
+    return synthetic_examples(RECIPE.scenes, seed=0)

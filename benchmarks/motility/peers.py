@@ -1,0 +1,48 @@
+"""What we compare with, each on one thread."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+import trackpy
+
+from analysis.io.frames import Frame
+from analysis.motility.scoring import Rows
+from analysis.motility.tracks import Points
+
+# From a grid on the scored frames themselves: the fastest setting within 0.005 of the best F1.
+PHASE_CONTRAST = {"diameter": 13, "minmass": 1600}
+BRIGHT_FIELD = {"diameter": 19, "minmass": 3000, "invert": True}
+
+
+def trackpy_tracks(frames: Iterable[Frame], settings: dict[str, Any]) -> Rows:
+    trackpy.quiet()
+    spots = [
+        trackpy.locate(frame, characterize=False, **settings).assign(frame=n)
+        for n, frame in enumerate(frames)
+    ]
+    linked = trackpy.link(pd.concat(spots), search_range=15, memory=5)
+    kept = trackpy.filter_stubs(linked, 5)
+    return np.asarray(kept[["frame", "particle", "x", "y"]].to_numpy(), np.float64)
+
+
+def published_offsets(frames: Iterable[Frame]) -> Points:
+    """The published method: new corners in every frame, Mahalanobis rejection, and the mean flow."""
+    steps, previous = [np.zeros(2)], None
+    for frame in frames:
+        if previous is not None:
+            height, width = frame.shape
+            mask = np.full_like(frame, 255)
+            cv2.circle(mask, (width // 2, height // 2), min(frame.shape) // 7, (0,), -1)
+            corners = cv2.goodFeaturesToTrack(previous, 50, 0.01, 7, mask=mask, blockSize=7)
+            ends, followed, _ = cv2.calcOpticalFlowPyrLK(
+                previous, frame, corners, corners.copy(), winSize=(15, 15), maxLevel=2
+            )
+            flows = (ends - corners).reshape(-1, 2)[followed.ravel() == 1]
+            off = flows - flows.mean(axis=0)
+            squared = np.einsum("ni,ij,nj->n", off, np.linalg.pinv(np.cov(off.T)), off)
+            steps.append(flows[squared <= 4].mean(axis=0))
+        previous = frame
+    return np.cumsum(steps, axis=0)

@@ -1,0 +1,85 @@
+"""Processor time on one thread against trackpy, and peak memory against the video's length."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import chain, islice
+from pathlib import Path
+
+from analysis.io.browser_video import write_h264
+from analysis.motility.declaration import ANALYSIS
+from analysis.motility.detection.detector import Detector
+from analysis.motility.field import track_field
+from benchmarks.common import print_table
+from benchmarks.motility import data
+
+LONG_DONOR = 12  # 30 s
+
+
+def run() -> None:
+    from benchmarks.motility.peers import PHASE_CONTRAST, trackpy_tracks
+
+    detector = Detector(ANALYSIS.starter_model)
+    # Both compile on first use.
+    track_field(data.svia_video(data.CLIPS[0]), detector)
+    trackpy_tracks(islice(data.visem_video(LONG_DONOR).frames(), 10), PHASE_CONTRAST)
+    rows, peer_seconds = [], {}
+    for donor in data.DONORS:
+        video = data.visem_video(donor)
+        started = time.process_time()
+        frames = track_field(video, detector).frame_count
+        between = time.process_time()
+        trackpy_tracks(video.frames(), PHASE_CONTRAST)
+        ours, peer_seconds[donor] = between - started, time.process_time() - between
+        each = [f"{1000 * seconds / frames:.2f} ms a frame" for seconds in (ours, peer_seconds[donor])]
+        rows.append([f"Decode, detect and link, donor {donor}", *each, f"{peer_seconds[donor] / ours:.1f}×"])
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, _ = _analyze(data.visem_video(LONG_DONOR).file.path, Path(folder))
+    peer = peer_seconds[LONG_DONOR]
+    rows.append(
+        ["`coverslip analyze`, 30 s of video", f"{seconds:.1f} s", f"{peer:.1f} s", f"{peer / seconds:.1f}×"]
+    )
+    print_table("Processor time, one thread", ["", "Coverslip", "trackpy", "Ratio"], rows)
+
+
+def run_memory() -> None:
+    video = data.visem_video(LONG_DONOR)
+    measured = []
+    with tempfile.TemporaryDirectory() as folder:
+        for repeats in (1, 10):
+            path = Path(folder) / f"{repeats}.mp4"
+            frames = chain.from_iterable(video.frames() for _ in range(repeats))
+            write_h264(frames, path, (video.width, video.height), data.VISEM_FPS)
+            measured.append(_analyze(path, Path(folder) / str(repeats)))
+    rows = [
+        [name, f"{seconds:.1f}", round(peak), f"{peak / measured[0][1]:.2f}×"]
+        for name, (seconds, peak) in zip(("30 s", "5 min"), measured, strict=True)
+    ]
+    print_table("Peak memory", ["Video", "Processor seconds", "MB", "Against 30 s"], rows)
+
+
+def _analyze(video: Path, out: Path) -> tuple[float, float]:
+    """The whole command's processor seconds, and its largest process's MB."""
+    command = [
+        str(Path(sys.executable).with_name("coverslip")),
+        "analyze",
+        "motility",
+        str(video),
+        "--out",
+        str(out),
+    ]
+    settings = [
+        "--set",
+        f"um_per_px={data.VISEM_UM_PER_PX}",
+        "--set",
+        f"fps={data.VISEM_FPS}",
+        "--threads",
+        "1",
+    ]
+    with subprocess.Popen([*command, *settings], stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{video} could not be analysed.")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)

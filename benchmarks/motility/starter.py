@@ -1,0 +1,63 @@
+"""Rebuild the starter model from public data: `python -m benchmarks.motility.starter`."""
+
+import shutil
+
+import numpy as np
+
+from analysis.core.cards import ModelCard, TrainingData
+from analysis.motility.cells import measure_cells
+from analysis.motility.declaration import ANALYSIS, MotilityParameters
+from analysis.motility.detection.detector import Detector
+from analysis.motility.experts.fitting import fit_experts
+from analysis.motility.field import track_field
+from benchmarks.motility import data, detection, models, patterns
+
+
+def main() -> None:
+    out = ANALYSIS.starter_model
+    shutil.copytree(models.detector_trained_on(data.DONORS), out, dirs_exist_ok=True)
+    # Our own tracks have the head's real beat; the other donors' drawn ones add the slow cells.
+    recordings = [track_field(data.visem_video(donor), Detector(out)) for donor in data.DONORS]
+    cells = measure_cells(
+        recordings, MotilityParameters(um_per_px=data.VISEM_UM_PER_PX, fps=data.VISEM_FPS), None
+    )
+    for donor in data.DONORS_WITHOUT_VIDEO:
+        rows = data.visem_truth(donor)
+        paths = [rows[rows[:, 1] == track, 2:] for track in np.unique(rows[:, 1])]
+        cells += patterns.cells_of(paths, data.VISEM_UM_PER_PX, data.VISEM_FPS)
+    moving = [cell.segments for cell in cells if cell.segments]
+    experts = fit_experts(moving, [None] * len(moving))
+    experts.save(out)
+    ModelCard(
+        analysis="motility",
+        name="Motility starter",
+        description="Two small networks that find heads and tell them from debris, and three clustering "
+        f"experts fitted without labels on {len(moving)} moving cells.",
+        data=[
+            TrainingData(
+                name="VISEM-Tracking: videos of 3 donors, and tracks of 14",
+                terms="CC BY 4.0",
+                credit="Thambawita et al., Scientific Data 2023, doi:10.1038/s41597-023-02173-4",
+            ),
+            TrainingData(
+                name="Rendered phase contrast and bright field", terms="Made by this project", synthetic=True
+            ),
+        ],
+        split="By donor: each VISEM score is that of a detector trained the same way without that donor. "
+        "SVIA and the labelled followed cells were not trained on.",
+        scores=[
+            *(score for outcome in detection.our_outcomes() for score in outcome.scores()),
+            patterns.labelled_cells(experts)[0].score(),
+        ],
+        limits=[
+            "Human sperm only. The real training video comes from three donors and one microscope.",
+            "Bright field is learned from rendered pictures alone.",
+            "A still cell with no visible tail can pass for debris, and the reverse.",
+            "VISEM states no scale; the experts take it as 0.5 µm/px.",
+            "The same videos and labels guided the design, so expect lower figures on new data.",
+        ],
+    ).save(out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from analysis.core.errors import InputError
+from analysis.motility.synthetic.swimmers import Swimmer
+
+SCOPE = {"um_per_px": 0.5, "fps": 50}
+FIRST_COLUMNS = "source,track,vcl,vsl,vap,lin,str,wob,alh,bcf,mad,grade,pattern,anomalous"
+
+
+def test_known_swimmers_get_their_grades_in_the_documented_files(analyze, table, population):
+    run = analyze(table(population("aaabbcdddd")), **SCOPE)
+    assert "".join(run.cells["grade"]) == "aaabbcdddd"
+    assert run.cells.columns[:14] == FIRST_COLUMNS.split(",")
+    assert run.tracks.columns[:5] == ["source", "track", "frame", "x", "y"]
+    assert (run.summary["total_motility"], run.summary["progressive_motility"]) == pytest.approx((60, 50))
+    motility = run.result.summary["total_motility"]
+    assert motility.interval == pytest.approx((31.27, 83.18), abs=0.01)
+    assert motility.lower_limit == 42
+
+
+def test_cut_offs_are_parameters_and_include_their_own_value(analyze, table):
+    file = table([Swimmer((0, 0), n, speed) for n, speed in enumerate((25, 24.9, 5, 4.9))])
+    assert "".join(analyze(file, **SCOPE).cells["grade"]) == "abbc"
+    assert "".join(analyze(file, **SCOPE, rapid_um_s=20, progressive_um_s=4).cells["grade"]) == "aabb"
+    with pytest.raises(InputError, match="must be under"):
+        analyze(file, rapid_um_s=4)
+
+
+@pytest.mark.parametrize("given", [{}, {"fps": 50}, {"um_per_px": 0.5}])
+def test_without_scale_and_rate_there_are_pixels_and_no_grades(analyze, table, given):
+    run = analyze(table([Swimmer((0, 0), 0, 50)]), **given)
+    cell = run.cells.row(0, named=True)
+    assert (cell["vcl"], cell["grade"], cell["pattern"]) == (None, "ungraded", None)
+    assert cell["vcl_px"] == pytest.approx(2)
+    assert run.summary["total_motility"] is None
+    assert all((name in run.warnings["uncalibrated"]) != (name in given) for name in SCOPE)
+
+
+def test_the_jitter_of_a_still_cell_is_not_speed(analyze, table):
+    rng = np.random.default_rng(0)
+    run = analyze(table([rng.normal(50 * n, 0.25, (100, 2)) for n in range(10)]), **SCOPE)
+    assert set(run.cells["grade"]) == {"d"}
+    assert set(run.cells["vcl"]) == {0}
+
+
+def test_every_blank_measurement_has_a_reason(analyze, table):
+    line = Swimmer((0, 0), 0, 30).path(np.arange(100) / 50)
+    run = analyze(table([line[:1], line[:3], line[:30]]), **SCOPE)
+    assert set(run.cells["grade"]) == {"ungraded"}
+    assert run.cells["note"].null_count() == 0
+    assert "nan" not in (run.out / "cells.csv").read_text().lower()
+    assert all(m.note for m in run.result.summary.values() if m.value is None)
+    assert "short_tracks" in run.warnings
+
+
+def test_cells_weigh_by_their_time_in_view(analyze, table):
+    passing = [Swimmer((0, 0), n, 60).path(np.arange(50) / 50) for n in range(8)]
+    run = analyze(table([*passing, np.zeros((400, 2))]), **SCOPE)
+    assert run.summary["total_motility"] == pytest.approx(50)
+
+
+def test_columns_go_by_name_so_y_before_x_or_row_and_column_are_right(analyze, tmp_path):
+    for header in ("y;x;Frame;sperm", "Row;Column;frame;Track ID"):
+        rows = "\n".join(f"7,5;{n};{n};A" for n in range(60))
+        (tmp_path / "t.csv").write_text(f"Exported tracks\n{header}\n{rows}\n")
+        tracks = analyze(tmp_path / "t.csv", **SCOPE).tracks
+        assert (tracks["x"].to_list(), set(tracks["y"])) == (list(range(60)), {7.5})
+
+
+def test_a_table_without_a_header_is_not_guessed_at(analyze, tmp_path):
+    (tmp_path / "t.csv").write_text("1,450.5,463.5,1\n1,451.5,464.5,2\n")
+    with pytest.raises(InputError, match=r"t\.csv: .*track, frame, x, y"):
+        analyze(tmp_path / "t.csv")
+
+
+def test_shuffled_and_repeated_rows_change_nothing_and_conflicts_are_reported(analyze, table, population):
+    file = table(population("abcd"))
+    clean, rows = analyze(file, **SCOPE), pl.read_csv(file)
+    pl.concat([rows, rows[:20]]).sample(fraction=1, shuffle=True, seed=0).write_csv(file)
+    assert analyze(file, **SCOPE).cells.sort("track").equals(clean.cells)
+    pl.concat([rows, rows[5].with_columns(x=999.0)]).write_csv(file)
+    assert "frame 5" in analyze(file, **SCOPE).warnings["duplicate_rows"]
+    pl.concat([rows, rows.with_columns(x=999.0)]).write_csv(file)
+    with pytest.raises(InputError, match="source column"):
+        analyze(file, **SCOPE)
+
+
+def test_huge_frame_numbers_cost_nothing(analyze, tmp_path):
+    rows = [f"1,{start + n},{n},0" for start in (0, 900_000_000) for n in range(60)]
+    (tmp_path / "t.csv").write_text("\n".join(["track,frame,x,y", *rows]))
+    assert analyze(tmp_path / "t.csv", **SCOPE).cells["vcl"][0] == pytest.approx(25)
+
+
+def test_drift_is_measured_and_removed(analyze, table, population):
+    times = np.arange(100) / 50
+    swimmers = population("aaaaaabbccddddd")
+    stuck = np.full((100, 2), 7.0)
+    file = table([*(swimmer.path(times) + times[:, None] * (6, -8) for swimmer in swimmers), stuck])
+    run = analyze(file, **SCOPE)
+    assert "".join(run.cells["grade"]) == "aaaaaabbccdddddd"
+    assert run.summary["drift"] == pytest.approx(10, rel=0.02)
+    assert "drift" in run.warnings
+    assert "d" not in analyze(file, **SCOPE, remove_drift=False).cells["grade"][:-1]
+
+
+def test_cells_that_all_swim_one_way_are_not_drift(analyze, table):
+    abreast = [Swimmer((0, 20 * n), 0, 30) for n in range(6)] + [Swimmer((0, -20 * n)) for n in range(4)]
+    assert "".join(analyze(table(abreast), **SCOPE).cells["grade"]) == "aaaaaadddd"
+    beating = [Swimmer((0, 20 * n), 0, 30, 0, 2, 5 + n / 2) for n in range(8)]
+    assert set(analyze(table(beating), **SCOPE).cells["grade"]) == {"a"}
+
+
+def test_hyperactivation_needs_all_three_cut_offs_and_a_high_rate(analyze, table):
+    swimmers = [
+        Swimmer((0, 0), 0, 20, 0, 6, 8),
+        Swimmer((0, 0), 1, 160, 0, 4, 4),
+        Swimmer((0, 0), 2, 20, 0, 2.5, 20),
+    ]
+    run = analyze(table(swimmers, fps=60), um_per_px=0.5, fps=60)
+    assert run.cells["hyperactivated"].to_list() == [True, False, False]
+    assert run.summary["hyperactivated"] == pytest.approx(100 / 3)
+    slow = analyze(table(swimmers, fps=20), um_per_px=0.5, fps=20)
+    assert slow.summary["hyperactivated"] is None
+    assert "low_frame_rate" in slow.warnings
+
+
+def test_a_real_crowded_table_with_y_first_is_read(analyze, shared_data):
+    file = shared_data / "motility/crowded_9fps/video_P001_corrected.csv.gz"
+    run, given = analyze(file, um_per_px=1.05, fps=9), pl.read_csv(file, infer_schema_length=None)
+    assert run.cells.height == 80
+    assert run.tracks["x"].mean() == pytest.approx(given["x"].mean(), rel=0.002)
