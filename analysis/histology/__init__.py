@@ -1,0 +1,1 @@
+"""Find, type, measure and cluster the nuclei of H&E slides."""

@@ -1,0 +1,22 @@
+"""Histology, as the registry lists it."""
+
+from analysis.core.contract import Analysis
+from analysis.histology.labels import LABELS
+from analysis.histology.parameters import HistologyParameters, TrainingParameters
+
+ANALYSIS = Analysis(
+    name="histology",
+    title="H&E histology",
+    version="1",
+    package="analysis.histology",
+    description="Finds, types, measures and clusters every nucleus of an H&E slide.",
+    accepts=(
+        "Slides (SVS, NDPI, SCN, DICOM, TIFF, OME-TIFF) or images (PNG, JPEG, WebP). Optionally points, "
+        "masks or regions, each named after its image, and the clusters.json of an earlier result."
+    ),
+    parameters=HistologyParameters,
+    finding="nucleus",
+    findings="nuclei",
+    labels=LABELS,
+    training_parameters=TrainingParameters,
+)

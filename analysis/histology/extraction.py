@@ -1,0 +1,163 @@
+"""From a sample's files to its nuclei, clusters and result files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from analysis.core.cards import feature_space
+from analysis.core.contract import Context, Extraction
+from analysis.core.inputs import InputFile
+from analysis.core.result import Calibration, Download, Picture, QualityWarning, View
+from analysis.histology import clusters
+from analysis.histology.collection import SURVEY_SHARE, Survey, SurveyedImage, survey_sample
+from analysis.histology.companions import attach
+from analysis.histology.exports import export_geojson, export_mask
+from analysis.histology.facts import COLUMNS, ClusterFacts, Facts, SourceFacts
+from analysis.histology.neighbours import nearest_distances, places_um
+from analysis.histology.parameters import HistologyParameters
+from analysis.histology.pictures import write_picture
+from analysis.histology.quality import quality_warnings
+from analysis.histology.sample import calibrate, sort_files
+from analysis.histology.texture import NAMES as TEXTURE_NAMES
+from analysis.histology.views import write_view
+from analysis.io.table import write_table
+from analysis.vision.tiling import map_in_order
+
+MAX_PICTURES = 12
+
+
+def extract_sample(
+    inputs: Sequence[InputFile], parameters: HistologyParameters, context: Context
+) -> Extraction:
+    files, space, saved = sort_files(inputs), feature_space(context.model), None
+    sources = calibrate(files, parameters.um_per_px)
+    centres = [file for file in files.companions if clusters.holds_centres(file)]
+    if centres:
+        saved, parameters = clusters.read_centres(centres, parameters, space)
+    warnings = files.warnings + attach(
+        sources, [f for f in files.companions if f not in centres], parameters.shapes
+    )
+    labelled = any(source.given and any(source.given.labels) for source in sources)
+    if not labelled and (parameters.compare or parameters.balance):
+        message = (
+            "Balancing and comparing need labelled nuclei, and none were given. Add a file of x, y and label."
+        )
+        warnings.append(QualityWarning(code="no_labels", message=message))
+        parameters = parameters.model_copy(update={"compare": False})
+
+    # Our own threads take a tile each, so libraries must not start more.
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        survey = survey_sample(sources, clusters.feature_sets(parameters), context)
+        context.progress("Clustering", SURVEY_SHARE)
+        findings, cluster_facts = _cluster(survey, parameters, saved, context.out, space)
+    context.progress("Writing masks and outlines", (SURVEY_SHARE + 1) / 2)
+    views, pictures, downloads = _export(survey.images, findings, cluster_facts, context)
+
+    found, features, thumbnails = survey.shortlist.take()
+    findings = findings.with_columns(in_gallery=pl.col("found").is_in(found.tolist()))
+    listed = np.flatnonzero(findings["in_gallery"].to_numpy())
+    order = np.searchsorted(found, findings["found"].to_numpy()[listed])
+    facts = Facts(
+        sources={image.source.name: _facts_of(image) for image in survey.images},
+        clusters=cluster_facts,
+        checked_on=survey.checked_on,
+        warnings=warnings + [warning for image in survey.images for warning in quality_warnings(image)],
+    )
+    return Extraction(
+        findings=findings.drop("found", "sharpness"),
+        columns=[c for c in COLUMNS if c.name not in ("region", "given") or findings[c.name].count()],
+        listed=listed,
+        thumbnails=[thumbnails[row] for row in order],
+        features=features[order],
+        facts=facts.model_dump(mode="json"),
+        files=downloads,
+        views=views,
+        pictures=pictures,
+        calibration=[
+            Calibration(parameter="um_per_px", value=s.um_per_px, origin=s.origin, source=s.name)
+            for s in sources
+        ],
+    )
+
+
+def _cluster(
+    survey: Survey,
+    parameters: HistologyParameters,
+    saved: clusters.SavedCentres | None,
+    out: Path,
+    space: str,
+) -> tuple[pl.DataFrame, ClusterFacts]:
+    findings = pl.concat(
+        image.table.select(
+            pl.format(f"{number}-{{}}", "nucleus").alias("key"),
+            pl.lit(image.source.name).alias("source"),
+            pl.all(),
+        )
+        for number, image in enumerate(survey.images, 1)
+    )
+    places = places_um(findings, {image.source.name: image.source.um_per_px for image in survey.images})
+    nearest = nearest_distances(places, places, np.ones(len(places), bool))
+    findings = findings.with_columns(nearest=pl.Series(nearest, dtype=pl.Float32, nan_to_null=True))
+    if findings.is_empty():
+        empty = pl.DataFrame(
+            schema={"cluster": pl.Int16, **dict.fromkeys(("off_centre", "pc1", "pc2"), pl.Float32)}
+        )
+        return findings.hstack(empty), ClusterFacts(features=parameters.features, k=0)
+    features, survey.cluster_features = survey.cluster_features, {}
+    fitted, columns, facts = clusters.cluster_nuclei(features, findings["given"], parameters, saved)
+    clusters.save_centres(out / clusters.CENTRES_FILE, fitted, parameters, space)
+    if parameters.features == "texture":
+        texture = features[clusters.feature_sets(parameters)[0]]
+        columns = columns.hstack(
+            pl.DataFrame(texture, [f"texture_{name}" for name in TEXTURE_NAMES], orient="row")
+        )
+    return findings.hstack(columns), facts
+
+
+def _export(
+    images: Sequence[SurveyedImage], findings: pl.DataFrame, facts: ClusterFacts, context: Context
+) -> tuple[list[View], list[Picture], list[Download]]:
+    out, start = context.out, 0
+    table = findings.select(
+        "source", "nucleus", "x", "y", pl.col("label").alias("type"), "cluster", "confidence",
+        *(column.name for column in COLUMNS[1:]), pl.col("^texture_.*$"),
+    )  # fmt: skip
+    write_table(table, out / "nuclei.csv")
+    downloads = [Download(path="nuclei.csv", title="Every nucleus")]
+    if facts.k:
+        downloads.append(
+            Download(path=clusters.CENTRES_FILE, title="Cluster centres, to upload with another sample")
+        )
+    (out / "masks").mkdir(exist_ok=True)
+    for image in images:
+        image.table, start = findings.slice(start, len(image.table)), start + len(image.table)
+        name = image.source.name
+        downloads.append(Download(path=f"masks/{name}_nuclei.tif", title=f"{name}: instance mask"))
+        downloads.append(Download(path=f"masks/{name}_nuclei.geojson", title=f"{name}: outlines for QuPath"))
+    workers = min(context.threads, len(images))
+
+    def export(number: int) -> tuple[View, Picture | None]:
+        image = images[number - 1]
+        export_mask(out / f"masks/{image.source.name}_nuclei.tif", image, context.threads // workers)
+        export_geojson(out / f"masks/{image.source.name}_nuclei.geojson", image, context.threads // workers)
+        view = write_view(out, number, image, facts)
+        return view, write_picture(out, number, image, facts) if number <= MAX_PICTURES else None
+
+    shown = list(map_in_order(export, range(1, len(images) + 1), workers))
+    return [view for view, _ in shown], [picture for _, picture in shown if picture], downloads
+
+
+def _facts_of(image: SurveyedImage) -> SourceFacts:
+    source = image.source
+    return SourceFacts(
+        um_per_px=source.um_per_px,
+        tissue_mm2=image.areas["tissue"],
+        region_mm2=dict(image.region_areas),
+        region_rings=source.regions.as_json() if source.regions else {},
+        nuclei_given=source.given is not None,
+    )

@@ -1,0 +1,64 @@
+"""Where the tissue is, and what is wrong with it. Each test is local, so that tiling changes nothing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+SHRINK = 4  # tissue is found at 2 µm a pixel
+
+
+@dataclass(frozen=True)
+class TissueMaps:
+    tissue: NDArray[np.bool_]
+    near_tissue: NDArray[np.bool_]  # where a nucleus may lie
+    flags: dict[str, NDArray[np.bool_]]  # ink, dark, bright, fold and off_colour
+
+
+def _changed(mask: NDArray[Any], operation: int, side: int) -> NDArray[np.bool_]:
+    square = np.ones((side, side), np.uint8)
+    return np.asarray(cv2.morphologyEx(mask.view(np.uint8), operation, square)).view(np.bool_)
+
+
+def find_tissue(rgb: NDArray[Any]) -> TissueMaps:
+    red, green, blue = (channel.astype(np.int16) for channel in cv2.split(cv2.blur(rgb, (3, 3))))
+    brightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    colourful = brightest - darkest
+    # Both stains take more green than red and blue together; glass and a lamp's tint do not.
+    pinkness = red + blue - 2 * green
+    unscanned = _changed(_changed(brightest < 8, cv2.MORPH_OPEN, 7), cv2.MORPH_DILATE, 5)
+    dark = _changed((brightest < 55) & (colourful < 35), cv2.MORPH_OPEN, 7)
+    pen = (green > red + 25) | ((blue > red + 80) & (green >= red))
+    ink = (_changed(pen, cv2.MORPH_OPEN, 3) | dark) & ~unscanned
+    stained = ((pinkness > 14) | (colourful > 45) | (brightest < 150)) & ~ink & ~unscanned
+    tissue = _changed(stained, cv2.MORPH_CLOSE, 7) & ~ink & ~unscanned
+    flags = {
+        "ink": ink,
+        "dark": brightest < 30,
+        "bright": brightest > 150,
+        "fold": _changed(tissue & (green < 45) & (colourful > 40), cv2.MORPH_OPEN, 13),
+        "off_colour": tissue & stained & (4 * pinkness < colourful + 12),
+    }
+    return TissueMaps(tissue, _changed(tissue, cv2.MORPH_DILATE, 7) & ~ink, flags)
+
+
+def whiten_unscanned(rgb: NDArray[Any]) -> NDArray[Any]:
+    """Exports often fill what the scanner skipped with black, whose edge looks like a row of nuclei."""
+    black = cv2.inRange(rgb, np.zeros(3), np.full(3, 4.0))
+    if cv2.countNonZero(black):
+        rgb[_changed(black > 0, cv2.MORPH_OPEN, 25)] = 255
+    return rgb
+
+
+def sharpness(rgb: NDArray[Any], centres: NDArray[Any]) -> NDArray[Any]:
+    """Fine detail as a share of coarser detail around each (x, y). The depth of the stain cancels out."""
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    smooth = cv2.GaussianBlur(grey, (0, 0), 1)
+    energies = []
+    for band in (cv2.absdiff(grey, smooth), cv2.absdiff(smooth, cv2.GaussianBlur(smooth, (0, 0), 3))):
+        blocks = cv2.blur(cv2.resize(band, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA), (7, 7))
+        x, y = np.clip(centres // 8, 0, np.array(blocks.shape[::-1]) - 1).astype(np.intp).T
+        energies.append(blocks[y, x])
+    return np.asarray(energies[0] / (energies[1] + 0.1))

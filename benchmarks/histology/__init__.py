@@ -1,0 +1,1 @@
+"""The histology benchmarks, and the recipe of the starter model."""
