@@ -27,6 +27,18 @@ class Score(BaseModel):
     measured_on: str = ""
 
 
+class Comparison(BaseModel):
+    """A model and the one that it would replace, on the same held-back cases. Higher is better."""
+
+    candidate: Score
+    current: Score
+    gain: tuple[float, float]  # the 95% interval of the paired difference
+
+    @property
+    def verdict(self) -> str:
+        return "better" if self.gain[0] > 0 else "worse" if self.gain[1] < 0 else "no clear difference"
+
+
 class ModelCard(BaseModel):
     analysis: str
     name: str
@@ -34,6 +46,7 @@ class ModelCard(BaseModel):
     data: list[TrainingData]
     split: str
     scores: list[Score] = []
+    comparisons: list[Comparison] = []
     limits: list[str] = []
     figures: list[Figure] = []  # such as training curves
 

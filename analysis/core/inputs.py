@@ -53,27 +53,33 @@ def relative_name(name: str) -> str:
     return str(path)
 
 
-def gather_inputs(
-    paths: Sequence[Path], scratch: Path, root: Path | None = None, ignore: Collection[Path] = ()
-) -> list[InputFile]:
-    """List the files in natural order (2 before 10), unpacking zips into `scratch`.
+def files_under(
+    paths: Sequence[Path], root: Path | None = None, ignore: Collection[Path] = ()
+) -> Iterator[InputFile]:
+    """The given files, and those in the given folders.
 
     Names start at `root` where one is given, and otherwise at each path's own name. `ignore` holds
     absolute paths to pass over, such as an earlier result inside an input folder.
     """
     paths = list(dict.fromkeys(Path(os.path.normpath(path.absolute())) for path in paths))
     if root is None and max(Counter(path.name for path in paths).values(), default=0) > 1:
-        root = Path(os.path.commonpath(paths))
-    files: dict[Path, InputFile] = {}
+        root = Path(os.path.commonpath([path.parent for path in paths]))
     for path in paths:
-        for file in _walk(path, root or path.parent, ignore):
-            members = _unpack(file, scratch / f"zip-{len(files)}") if file.suffix == ".zip" else [file]
-            files.update((member.path, member) for member in members)
-            if len(files) > MAX_FILES:
-                raise InputError(f"There are over {MAX_FILES:,} files.", "Split them.", code="too_large")
+        yield from _walk(path, root or path.parent, ignore)
+
+
+def gather_inputs(
+    paths: Sequence[Path], scratch: Path, root: Path | None = None, ignore: Collection[Path] = ()
+) -> list[InputFile]:
+    """List `files_under` in natural order (2 before 10), unpacking zips into `scratch`."""
+    files: dict[Path, InputFile] = {}
+    for index, file in enumerate(files_under(paths, root, ignore)):
+        members = _unpack(file, scratch / f"zip-{index}") if file.suffix == ".zip" else [file]
+        files.update((member.path, member) for member in members)
+        if len(files) > MAX_FILES:
+            raise InputError(f"There are over {MAX_FILES:,} files.", "Split them.", code="too_large")
     if not files:
-        name = paths[0].name if paths else None
-        raise InputError("It holds no files.", "Give the files to analyse.", file=name, code="empty_file")
+        raise InputError("There are no files to analyse, or only hidden ones.", code="empty_file")
     for name, count in Counter(file.name for file in files.values()).items():
         if count > 1:
             raise InputError("Two inputs have this name.", "Leave one out, or rename it.", file=name)
@@ -114,6 +120,8 @@ def _unpack(archive: InputFile, folder: Path) -> list[InputFile]:
                 with zipped.open(member) as source, target.open("xb") as copy:
                     shutil.copyfileobj(source, copy)
                 files.append(_with_content(InputFile(target, f"{archive.name[:-4]}/{name}")))
+            if not files:
+                raise InputError("The zip holds no files.", file=archive.name, code="empty_file")
             return files
     except (FileExistsError, NotADirectoryError):
         raise InputError("It holds two files with one name.", "Zip them again.", file=archive.name) from None

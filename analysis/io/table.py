@@ -188,7 +188,7 @@ def _find_layout(
         return _with_others(layout) if keep_others else layout
     closest = max(candidates, key=lambda c: len(c.positions), default=None)
     if headerless and not (closest and len(closest.positions) > 1):
-        bare = [layout for reading, top in tops if (layout := _without_header(reading, top, columns))]
+        bare = [found for reading, top in tops if (found := _without_header(reading, top, columns))]
         if bare:
             # Decimal commas also cut a line into numbers, so another separator that works is the real one.
             return min(bare, key=lambda c: (c.first_line, c.reading.separator == ",", -len(c.positions)))

@@ -51,11 +51,15 @@ class Head:
         hidden = np.asarray(features, np.float32) @ self.weights["hidden"] + self.weights["hidden_bias"]
         return unit_rows(np.maximum(hidden, 0) @ self.weights["output"] + self.weights["output_bias"])
 
+    def cosines(self, features: Array) -> Array:
+        """(findings, labels)"""
+        return np.asarray(np.einsum("nd,lsd->nls", self.embed(features), self.weights["centres"]).max(axis=2))
+
     def relabel(self, features: Array, labels: Array, confidence: Array) -> tuple[Array, Array]:
         """Label the findings again, but for those whose label this head was never taught."""
         if len(labels) == 0 or not self.labels:
             return labels, confidence
-        cosines = np.einsum("nd,lsd->nls", self.embed(features), self.weights["centres"]).max(axis=2)
+        cosines = self.cosines(features)
         odds = np.exp(self.weights["sharpness"] * (cosines - cosines.max(axis=1, keepdims=True)))
         taught = np.isin(labels, self.labels)
         return (

@@ -54,6 +54,11 @@ def out_of_disk() -> TaskFailed:
     return failure("disk_full", "The disk is full. Free some space, then try again.", retryable=True)
 
 
+def internal_error(log: str = "") -> TaskFailed:
+    message = "Coverslip met a fault of its own, or a file that broke one of its decoders."
+    return failure("internal_error", message, retryable=True, log=log)
+
+
 def run_task(
     task: str,
     arguments: Mapping[str, Any],
@@ -140,5 +145,4 @@ def _crash(status: int, log: Path) -> TaskFailed:
     if status in (-signal.SIGKILL, -signal.SIGTERM):
         message = "It was stopped from outside, most often because the machine ran out of memory."
         return failure("killed", message, retryable=True, log=tail)
-    message = "Coverslip met a fault of its own, or a file that broke one of its decoders."
-    return failure("internal_error", message, retryable=True, log=tail)
+    return internal_error(tail)

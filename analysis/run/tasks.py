@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.core.contract import Progress
-from analysis.core.inputs import gather_inputs
+from analysis.core.inputs import InputFile, gather_inputs
 from analysis.core.registry import get_analysis
 
 
@@ -69,15 +69,15 @@ def retrain(progress: Progress, analysis: str, examples: Path, model: Path, out:
     from analysis.learn.examples import Examples
     from analysis.learn.retraining import retrain as retrain_model
 
-    return retrain_model(get_analysis(analysis), Examples.load(examples), model, out, name, progress)
+    return retrain_model(analysis, Examples.load(examples), model, out, name, progress)
 
 
-def unpack_archive(progress: Progress, analysis: str, root: Path, scratch: Path) -> Any:
-    from analysis.run.archive import read_uploaded_archive
+def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> Any:
+    from analysis.run.archive import read_archive
 
-    return read_uploaded_archive(get_analysis(analysis), root, scratch)
+    return read_archive(get_analysis(analysis), InputFile(root / name, name), within=root)
 
 
 TASKS: dict[str, Callable[..., Any]] = {
-    task.__name__: task for task in (inspect, analyze, train, retrain, unpack_archive)
+    task.__name__: task for task in (inspect, analyze, train, retrain, read_manifest)
 }

@@ -1,3 +1,117 @@
+"""The commands that run the site, or act on its data."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
 import click
 
-COMMANDS: list[click.Command] = []
+from analysis.core.errors import InputError
+
+data_option = click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The data folder.  [default: in your user's data folder]",
+)
+note = partial(click.echo, err=True)
+
+
+@contextlib.contextmanager
+def _plain_failures() -> Iterator[None]:
+    from webapp.local.processes import ServiceFailed
+
+    try:
+        yield
+    except ServiceFailed as error:
+        raise click.ClickException(str(error)) from None
+
+
+@contextlib.contextmanager
+def _site(data: Path | None) -> Iterator[bool]:
+    from webapp.local.installation import Installation
+    from webapp.local.launcher import connected
+
+    with _plain_failures(), connected(Installation(data, demo=None), note) as is_running:
+        yield is_running
+
+
+@click.command()
+@data_option
+@click.option("--port", type=click.IntRange(0, 65535), help="[default: 8000, or a free one]")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--public-url", envvar="COVERSLIP_PUBLIC_URL", help="The address that browsers use, as behind a proxy."
+)
+@click.option("--demo", is_flag=True, help="Use a data folder of its own, with synthetic samples.")
+def up(data: Path | None, port: int | None, host: str, public_url: str | None, demo: bool) -> None:
+    """Start the database, the broker, the site and its workers."""
+    from webapp.local import launcher
+    from webapp.local.installation import Installation
+
+    with _plain_failures():
+        launcher.up(Installation(data, demo=demo), host, port, public_url, click.echo)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--clinic", required=True, help="Created if there is none of this name.")
+@click.option("--role", type=click.Choice(["member", "manager"], case_sensitive=False), required=True)
+@click.option("--email", default="", help="Where to tell a new user of decisions.")
+@data_option
+def adduser(name: str, clinic: str, role: str, email: str, data: Path | None) -> None:
+    """Add a user to a clinic; print a set-password link, then an API token."""
+    with _site(data):
+        from django.db import transaction
+
+        from webapp.accounts import people, tokens
+
+        with transaction.atomic():
+            user = people.add_person(name, people.clinic_named(clinic, None), role, None, email=email)[0].user
+            token = tokens.create_token(user, "From the command line", None)[1]
+        click.echo(f"{people.password_link(user)}\n{token}")
+
+
+@click.command("import")
+@click.argument("analysis")
+@click.argument("manifest", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--clinic", required=True)
+@data_option
+def import_archive(analysis: str, manifest: Path, clinic: str, data: Path | None) -> None:
+    """Queue the samples that a manifest lists. They stay off the worklist."""
+    from analysis.core.inputs import InputFile
+    from analysis.core.registry import get_analysis
+    from analysis.run.archive import read_archive
+
+    declared = get_analysis(analysis)
+    archive = read_archive(declared, InputFile(manifest.absolute(), manifest.name))
+    if archive.unused_columns:
+        note(f"These columns are not used: {', '.join(archive.unused_columns)}")
+    with _site(data) as is_running:
+        from webapp.accounts.models import Clinic
+        from webapp.intake.importing import import_rows
+        from webapp.samples.uploads import keep
+
+        target = Clinic.objects.filter(name__iexact=clinic.strip()).first()
+        if target is None:
+            names = ", ".join(Clinic.objects.values_list("name", flat=True))
+            raise InputError(
+                f"There is no clinic named {clinic}.",
+                f"Choose from: {names}." if names else "Add a user to it first.",
+            )
+        counts: Counter[str] = Counter()
+        for row in import_rows(archive, declared.name, target, None, partial(keep, move=False)):
+            counts[row.state] += 1
+            if row.reason:
+                note(f"Line {row.line} {row.state}: {row.reason}")
+    click.echo(f"{counts['imported']} imported, {counts['skipped']} skipped, {counts['failed']} failed.")
+    if counts["imported"] and not is_running:
+        click.echo("They will be analysed when `coverslip up` runs.")
+    if counts["failed"]:
+        raise InputError(
+            "Some rows failed.", "Mend them and import the manifest again; the others are skipped."
+        )
+
+
+COMMANDS = [up, adduser, import_archive]

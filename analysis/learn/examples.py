@@ -1,0 +1,98 @@
+"""A lab's own examples, whether they are enough, and their split by subject."""
+
+import hashlib
+import math
+from collections import Counter
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.core.errors import InputError
+
+Array = NDArray[Any]
+
+MIN_SUBJECTS = 6
+MIN_HELD_BACK_SUBJECTS = 3
+HELD_BACK_SHARE = 0.3
+MIN_PER_LABEL = 20
+MIN_SUBJECTS_PER_OUTCOME = 4
+# Taught only the machine's mistakes, a model learns to contradict it.
+MAX_CHANGES_PER_CONFIRMATION = 3
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A row for each finding. `labels` and `outcomes` are "" where nobody gave one."""
+
+    features: Array
+    labels: Array
+    machine_labels: Array
+    outcomes: Array
+    samples: Array
+    subjects: Array
+    is_unseen: Array  # the current model never trained on this subject, so it can be scored on it
+
+    def __getitem__(self, rows: Array) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def save(self, path: Path) -> None:
+        np.savez(path, allow_pickle=False, **vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path, allow_pickle=False) as arrays:
+            return cls(**arrays)
+
+    def teachable_labels(self) -> list[str]:
+        """The labels to learn. Fewer than two teach nothing."""
+        counts = Counter(self.labels[self.labels != ""].tolist())
+        enough = sorted(label for label, count in counts.items() if count >= MIN_PER_LABEL)
+        return enough if len(enough) > 1 else []
+
+    def teachable_outcomes(self) -> list[str]:
+        pairs = set(zip(self.outcomes.tolist(), self.subjects.tolist(), strict=True))
+        counts = Counter(outcome for outcome, _ in pairs if outcome)
+        enough = sorted(outcome for outcome, count in counts.items() if count >= MIN_SUBJECTS_PER_OUTCOME)
+        return enough if len(enough) > 1 else []
+
+    def held_back(self, share: float = HELD_BACK_SHARE, at_least: int = MIN_HELD_BACK_SUBJECTS) -> Array:
+        """Which rows to score on: whole subjects, chosen by their codes alone."""
+        labelled = self.labels != ""
+        useful = labelled if self.teachable_labels() else labelled | (self.outcomes != "")
+        subjects = set(self.subjects[useful].tolist())
+        unseen = subjects - set(self.subjects[~self.is_unseen].tolist())
+        in_order = sorted(unseen, key=lambda code: hashlib.sha256(code.encode()).digest())
+        return np.isin(self.subjects, in_order[: max(at_least, round(share * len(subjects)))])
+
+    def check_enough(self) -> None:
+        if needs := self.shortfalls():
+            raise InputError(
+                "There is too little to learn from. Still needed:", " ".join(needs), code="too_little_data"
+            )
+
+    def shortfalls(self) -> list[str]:
+        """What is still needed before training, in sentences."""
+        labelled = self.labels != ""
+        has_labels = bool(self.teachable_labels())
+        needs = []
+        subjects = len(set(self.subjects[labelled if has_labels else slice(None)].tolist()))
+        if subjects < MIN_SUBJECTS:
+            needs.append(f"Examples from {MIN_SUBJECTS} subjects, which is {MIN_SUBJECTS - subjects} more.")
+        if not has_labels and not self.teachable_outcomes():
+            counts = [count for _, count in Counter(self.labels[labelled].tolist()).most_common(2)] + [0, 0]
+            missing = sum(max(0, MIN_PER_LABEL - count) for count in counts[:2])
+            needs.append(
+                f"At least {missing} more corrected or confirmed findings, so that two labels have "
+                f"{MIN_PER_LABEL} each; or else two outcomes with {MIN_SUBJECTS_PER_OUTCOME} subjects each."
+            )
+        confirmed = int((self.labels == self.machine_labels)[labelled].sum())
+        missing = math.ceil((labelled.sum() - confirmed) / MAX_CHANGES_PER_CONFIRMATION) - confirmed
+        if has_labels and missing > 0:
+            needs.append(f"{missing} more findings that the machine got right: confirm some, or approve.")
+        missing = MIN_HELD_BACK_SUBJECTS - len(set(self.subjects[self.held_back()].tolist()))
+        if missing > 0 and not needs:
+            needs.append(f"Examples from {missing} more subjects that the current model has not seen.")
+        return needs

@@ -1,0 +1,105 @@
+"""Fitting the head to examples. Needs the `train` extra."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from analysis.learn.arcface import ArcFace
+from analysis.learn.examples import Examples
+from analysis.learn.fitting import fit
+from analysis.learn.head import Head
+
+HIDDEN_SIZE = 256
+EMBEDDING_SIZE = 64
+STEPS = 600
+BATCH_SIZE = 128
+SAMPLES_PER_BATCH = 16
+FINDINGS_PER_SAMPLE = 16
+OUTCOME_WEIGHT = 0.5
+
+
+class _Network(nn.Module):
+    def __init__(self, features: int, labels: int, outcomes: int, dropout: float) -> None:
+        super().__init__()
+        self.hidden, self.output = nn.Linear(features, HIDDEN_SIZE), nn.Linear(HIDDEN_SIZE, EMBEDDING_SIZE)
+        self.dropout = nn.Dropout(dropout)
+        self.labels = ArcFace(EMBEDDING_SIZE, labels, margin=0.2, scale=8, sub_centres=2, expansion=1)
+        self.outcomes = ArcFace(EMBEDDING_SIZE, outcomes, margin=0.2, scale=8)
+
+    def forward(self, features: Tensor) -> Tensor:
+        hidden = self.dropout(self.hidden(self.dropout(features)).relu())
+        return functional.normalize(self.output(hidden), dim=-1)
+
+
+def fit_head(
+    examples: Examples,
+    labels: Sequence[str],
+    outcomes: Sequence[str],
+    dropout: float,
+    on_step: Callable[[int, Callable[[], Head]], None],
+) -> tuple[Head, list[float]]:
+    """Give the head and its losses. `on_step` gets a function that gives the head so far.
+
+    Outcomes pull together the mean embeddings of samples that share one. With no `labels`, the
+    machine's own keep unlike findings apart, and the head relabels nothing.
+    """
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    raw = examples.features.astype(np.float32)
+    mean, spread = raw.mean(axis=0), raw.std(axis=0)
+    # A feature that hardly varies here may vary elsewhere, and must not be blown up.
+    spread = np.maximum(spread, 0.25 * spread.mean() + 1e-6)
+    features = torch.from_numpy((raw - mean) / spread)
+
+    taught = examples.labels if labels else examples.machine_labels
+    classes = np.array(labels) if labels else np.unique(taught)
+    rows = np.flatnonzero(np.isin(taught, classes))
+    targets = np.searchsorted(classes, taught[rows])
+    with_outcome = np.isin(examples.outcomes, outcomes)
+    bags = [
+        np.flatnonzero(examples.samples == sample) for sample in np.unique(examples.samples[with_outcome])
+    ]
+    bag_targets = np.array([outcomes.index(examples.outcomes[bag[0]]) for bag in bags])
+    network = _Network(raw.shape[1], len(classes), max(1, len(outcomes)), dropout)
+
+    def batch_loss(device: torch.device) -> Tensor:
+        def on_device(values: NDArray[Any] | Tensor) -> Tensor:
+            return torch.as_tensor(values, device=device)
+
+        chosen = random.integers(len(rows), size=BATCH_SIZE)
+        loss: Tensor = network.labels(network(on_device(features[rows[chosen]])), on_device(targets[chosen]))
+        if bags:
+            chosen = random.integers(len(bags), size=SAMPLES_PER_BATCH)
+            members = np.stack([random.choice(bags[index], FINDINGS_PER_SAMPLE) for index in chosen])
+            means = network(on_device(features[torch.from_numpy(members)])).mean(dim=1)
+            loss = loss + OUTCOME_WEIGHT * network.outcomes(means, on_device(bag_targets[chosen]))
+        return loss
+
+    def head() -> Head:
+        state = {name: values.detach().cpu().numpy().copy() for name, values in network.state_dict().items()}
+        hidden = (state["hidden.weight"] / spread).T
+        centres = state["labels.centres"]
+        weights = {
+            "hidden": hidden,
+            "hidden_bias": state["hidden.bias"] - mean @ hidden,
+            "output": state["output.weight"].T,
+            "output_bias": state["output.bias"],
+            "centres": centres / np.linalg.norm(centres, axis=2, keepdims=True),
+            "sharpness": np.array([network.labels.scale], np.float32),
+        }
+        return Head(list(labels), weights)
+
+    losses = fit(
+        network,
+        batch_loss,
+        steps=STEPS,
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        on_step=lambda step, _: on_step(step, head),
+    )
+    return head(), losses

@@ -1,0 +1,81 @@
+"""The manifest of an archive: a row for each sample, with its files, details and parameters."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from analysis.core.contract import Analysis
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile, files_under
+from analysis.io.table import TableColumn, read_table
+
+MAX_ROWS = 100_000
+
+FILES = TableColumn(
+    "files", str, ("file", "path", "paths", "input", "inputs", "filename", "video", "image"), blank_ok=True
+)
+DETAILS = (
+    TableColumn("name", str, ("sample", "sample name"), required=False),
+    TableColumn("accession", str, ("accession number",), required=False),
+    TableColumn("subject", str, ("subject code", "subject id"), required=False),
+    TableColumn("group", str, required=False),
+    TableColumn("outcome", str, ("known outcome",), required=False),
+)
+
+
+class ArchiveRow(BaseModel):
+    line: int
+    details: dict[str, str]
+    parameters: dict[str, Any] = {}
+    files: dict[str, Path] = {}  # by the name that each gets in the sample
+    problem: str = ""
+
+
+class Archive(BaseModel):
+    rows: list[ArchiveRow]
+    unused_columns: list[str]
+
+
+def read_archive(analysis: Analysis, manifest: InputFile, within: Path | None = None) -> Archive:
+    """A row that cannot be imported has a `problem`. With `within`, no path may leave that folder."""
+    parameters = [
+        TableColumn(p.name, str, (p.title,), required=False) for p in analysis.parameters.describe()
+    ]
+    columns = [FILES, *DETAILS, *parameters]
+    table = read_table(manifest, columns, keep_others=True)
+    if table.height > MAX_ROWS:
+        raise InputError(f"It has over {MAX_ROWS:,} rows.", "Split it.", file=manifest.name, code="too_large")
+    rows = []
+    for cells in table.iter_rows(named=True):
+        row = ArchiveRow(line=cells["line"], details={c.name: cells.get(c.name) or "" for c in DETAILS})
+        try:
+            row.parameters = analysis.parameters.parse(
+                {c.name: cells.get(c.name) for c in parameters}
+            ).given()
+            row.files = _files(cells["files"] or "", manifest.path.parent, within)
+        except InputError as error:
+            row.problem = error.message
+        rows.append(row)
+    known = {"line", *(column.name for column in columns)}
+    return Archive(rows=rows, unused_columns=[name for name in table.columns if name not in known])
+
+
+def _files(cell: str, folder: Path, within: Path | None) -> dict[str, Path]:
+    paths = []
+    for name in filter(None, (part.strip() for part in re.split(r"[;|\n]", cell))):
+        path = folder / name.replace("\\", "/")
+        try:
+            is_there = path.exists() and (within is None or path.resolve().is_relative_to(within.resolve()))
+        except OSError:
+            is_there = False
+        if not is_there:
+            raise InputError(
+                "There is no such file or folder.", "Give its path from the manifest's folder.", file=name
+            )
+        paths.append(path)
+    files = {file.name: file.path for file in files_under(paths)}
+    if not files:
+        raise InputError("The row has no files.", "Name files or folders, with ; between them.")
+    return files

@@ -1,0 +1,1 @@
+"""Clinics, roles, tokens and the audit trail."""

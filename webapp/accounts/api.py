@@ -1,0 +1,201 @@
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.core.errors import InputError
+from webapp.accounts import audit, people, tokens
+from webapp.accounts.models import ApiToken, AuditEntry, Clinic, Membership, Role, User
+from webapp.common.api import ModelSerializer, Resource, Serializer
+from webapp.common.formats import Pages
+
+
+class ClinicField(serializers.CharField):
+    """A clinic of the user's, by id or by name."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        text = super().to_internal_value(data).casefold()
+        for clinic in Clinic.objects.visible_to(self.context["request"].user):
+            if text in (str(clinic.id), clinic.name.casefold()):
+                return clinic
+        raise serializers.ValidationError("You are in no clinic with this id or name.")
+
+
+def chosen_clinic(user: User, given: Clinic | None) -> Clinic:
+    """The clinic that a request named, or else the user's only one."""
+    clinics = [given] if given else list(Clinic.objects.visible_to(user))
+    if not clinics:
+        raise InputError("You are in no clinic.", "Ask a manager to add you.", code="no_clinic")
+    if len(clinics) > 1:
+        names = [clinic.name for clinic in clinics]
+        raise InputError(
+            "You are in several clinics.", "Name one.", code="needs_input", choices={"clinic": names}
+        )
+    return clinics[0]
+
+
+class ClinicSerializer(ModelSerializer):
+    class Meta:
+        model = Clinic
+        fields = ["id", "name"]
+
+
+class Clinics(mixins.ListModelMixin, Resource):
+    queryset = Clinic.objects.all()
+    serializer_class = ClinicSerializer
+
+    def get_queryset(self) -> QuerySet[Clinic]:
+        return (
+            Clinic.objects.all() if getattr(self.user, "is_administrator", False) else super().get_queryset()
+        )
+
+    def create(self, request: Request) -> Response:
+        """Create a clinic. Administrators only."""
+        self.user.must_administer()
+        return self.answer(people.create_clinic(self.read(ClinicSerializer)["name"], self.user), 201)
+
+
+class NewMemberSerializer(Serializer):
+    clinic = serializers.UUIDField()
+    username = serializers.CharField(max_length=150)
+    role = serializers.ChoiceField(Role.choices)
+    full_name = serializers.CharField(max_length=150, default="", allow_blank=True)
+    email = serializers.EmailField(default="", allow_blank=True)
+
+
+class MembershipSerializer(ModelSerializer):
+    username = serializers.CharField(source="user.username")
+    password_link = serializers.CharField(required=False, help_text="Given once, for a new user.")
+
+    class Meta:
+        model = Membership
+        fields = ["id", "clinic", "user", "username", "role", "password_link"]
+
+
+class Memberships(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
+    queryset = Membership.objects.select_related("user")
+    serializer_class = MembershipSerializer
+
+    @extend_schema(request=NewMemberSerializer)
+    def create(self, request: Request) -> Response:
+        """Add a person to a clinic that you manage, or change their role in it."""
+        given = self.read(NewMemberSerializer)
+        given["clinic"] = get_object_or_404(Clinic.objects.staffed_by(self.user), id=given["clinic"])
+        membership, is_new = people.add_person(**given, by=self.user)
+        response = self.answer(membership, 201)
+        if is_new:
+            response.data["password_link"] = people.password_link(membership.user)
+        return response
+
+    def perform_destroy(self, instance: Membership) -> None:
+        audit.record(self.user, "removed a person", instance.clinic_id, username=instance.user.username)
+        instance.delete()
+
+
+class UserSerializer(ModelSerializer):
+    class Meta:
+        model = User
+        fields = [
+            "id",
+            "username",
+            "full_name",
+            "email",
+            "is_active",
+            "is_administrator",
+            "manages_all_clinics",
+        ]
+        read_only_fields = ["username"]
+
+
+class UserPages(Pages):
+    ordering = "username"
+
+
+class Users(mixins.ListModelMixin, Resource):
+    """Administrators reach everyone; others, themselves."""
+
+    queryset = User.objects.all()
+    serializer_class = UserSerializer
+    pagination_class = UserPages
+
+    def get_queryset(self) -> QuerySet[User]:
+        is_administrator = getattr(self.user, "is_administrator", False)
+        return User.objects.all() if is_administrator else User.objects.filter(id=self.user.id)
+
+    def partial_update(self, request: Request, id: str) -> Response:
+        """Anyone may change their e-mail address. Names sign reports, so the rest is for administrators."""
+        user = self.get_object()
+        given = UserSerializer(user, request.data, partial=True)
+        given.is_valid(raise_exception=True)
+        changes = {
+            name: value for name, value in given.validated_data.items() if getattr(user, name) != value
+        }
+        if changes.keys() - {"email"}:
+            self.user.must_administer()
+        if user == self.user and changes.keys() & {"is_active", "is_administrator"}:
+            raise InputError("You cannot take away your own access.", "Ask another administrator.")
+        given.save()
+        audit.record(self.user, "changed a user", username=user.username, changes=changes)
+        return self.answer(user)
+
+    @extend_schema(
+        request=None, responses=inline_serializer("Link", {"password_link": serializers.URLField()})
+    )
+    @action(["POST"], detail=True, url_path="password-link")
+    def password_link(self, request: Request, id: str) -> Response:
+        """Make a link by which this user sets a new password. Administrators only."""
+        user = self.get_object()
+        self.user.must_administer()
+        audit.record(self.user, "made a password link", username=user.username)
+        return Response({"password_link": people.password_link(user)})
+
+
+class TokenSerializer(ModelSerializer):
+    token = serializers.CharField(read_only=True, required=False, help_text="Given once, on creation.")
+
+    class Meta:
+        model = ApiToken
+        fields = ["id", "name", "created_at", "last_used_at", "token"]
+        read_only_fields = ["last_used_at"]
+
+
+class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
+    queryset = ApiToken.objects.all()
+    serializer_class = TokenSerializer
+
+    def create(self, request: Request) -> Response:
+        token, secret = tokens.create_token(self.user, self.read(TokenSerializer)["name"], self.user)
+        response = self.answer(token, 201)
+        response.data["token"] = secret
+        return response
+
+    def perform_destroy(self, instance: ApiToken) -> None:
+        audit.record(self.user, "revoked a token", name=instance.name)
+        instance.delete()
+
+
+class AuditFilter(django_filters.FilterSet):
+    clinic = django_filters.UUIDFilter("clinic_id")
+    sample = django_filters.UUIDFilter()
+    actor = django_filters.CharFilter(lookup_expr="iexact")
+    action = django_filters.CharFilter(lookup_expr="icontains")
+
+
+class AuditEntrySerializer(ModelSerializer):
+    class Meta:
+        model = AuditEntry
+        fields = ["id", "created_at", "actor", "action", "clinic", "sample", "report", "details"]
+
+
+class Audit(mixins.ListModelMixin, Resource):
+    """The audit trail of the clinics that you manage, newest first."""
+
+    queryset = AuditEntry.objects.all()
+    serializer_class = AuditEntrySerializer
+    filterset_class = AuditFilter

@@ -1,0 +1,1 @@
+"""The analyses, their trained models, and which model each clinic uses."""

@@ -1,0 +1,43 @@
+from dataclasses import asdict
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.core.registry import analyses, get_analysis
+from webapp.common.schema import parameter_schema
+
+
+class AnalysisField(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        return get_analysis(super().to_internal_value(data)).name
+
+
+class Analyses(viewsets.ViewSet):
+    @extend_schema(
+        responses={
+            200: {
+                "type": "object",
+                "properties": {
+                    "results": {"type": "array", "items": {"type": "object"}},
+                    "next": {"type": "string", "nullable": True},
+                },
+            }
+        }
+    )
+    def list(self, request: Request) -> Response:
+        """The analyses, each with its labels and the schema of its parameters."""
+        results = [
+            {
+                "name": analysis.name,
+                "title": analysis.title,
+                "description": analysis.description,
+                "accepts": analysis.accepts,
+                "labels": [asdict(label) for label in analysis.labels],
+                "parameters": parameter_schema(analysis.parameters),
+            }
+            for analysis in analyses().values()
+        ]
+        return Response({"results": results, "next": None})

@@ -1,0 +1,66 @@
+from functools import cached_property
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+
+from analysis.core.cards import ModelCard
+from webapp.accounts.models import Clinic, ClinicData, User
+from webapp.common.models import Record
+
+
+class ModelQuerySet(models.QuerySet["Model"]):
+    def visible_to(self, user: Any) -> Self:
+        owned = Model.clinics.through.objects.filter(clinic__in=Clinic.objects.visible_to(user))
+        return self.filter(Q(is_starter=True) | Q(id__in=owned.values("model")))
+
+
+class Model(Record):
+    """A starter that ships with Coverslip, or a model that belongs to the clinics whose data made it."""
+
+    analysis = models.CharField(max_length=40)
+    name = models.CharField(max_length=200)
+    is_starter = models.BooleanField(default=False)
+    clinics = models.ManyToManyField(Clinic, related_name="models")
+    feature_space = models.CharField(max_length=32)
+    card_json = models.TextField()
+    files = models.JSONField(default=list)  # under `prefix` in storage; a starter's are in the package
+    trained_subjects = models.JSONField(default=list)  # never held back to score this model
+    is_searchable = models.BooleanField(default=False)  # the archive has its embeddings
+
+    objects = ModelQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["analysis", "feature_space"], condition=Q(is_starter=True), name="one_row_per_starter"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def prefix(self) -> str:
+        return f"models/{self.id}"
+
+    @cached_property
+    def card(self) -> ModelCard:
+        return ModelCard.model_validate_json(self.card_json)
+
+
+class PromotionQuerySet(ClinicData["Promotion"]):
+    def standing(self) -> Self:
+        """For each clinic and analysis, the newest promotion that was not rolled back."""
+        newest_first = self.filter(rolled_back_at=None).order_by("clinic_id", "analysis", "-created_at")
+        return newest_first.distinct("clinic_id", "analysis")
+
+
+class Promotion(Record):
+    clinic = models.ForeignKey(Clinic, models.CASCADE)
+    analysis = models.CharField(max_length=40)
+    model = models.ForeignKey(Model, models.PROTECT, related_name="promotions")
+    user = models.ForeignKey(User, models.PROTECT)
+    rolled_back_at = models.DateTimeField(null=True)
+
+    objects = PromotionQuerySet.as_manager()

@@ -1,0 +1,144 @@
+"""Throughput, turnaround, failures and each measurement over time. Postgres does the counting."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Aggregate, Count, DurationField, F, FloatField, Min, Q, QuerySet
+from django.db.models.functions import Trunc
+from django.utils import timezone
+
+from analysis.core.figures import Figure, Series
+from analysis.core.result import Assessment, Measurement, Table
+from webapp.jobs.models import Job, State
+from webapp.reports.models import Report, Status, Value
+from webapp.samples.models import Sample
+
+
+class Percentile(Aggregate):
+    function = "percentile_cont"
+    template = "%(function)s(%(share)s) WITHIN GROUP (ORDER BY %(expressions)s)"
+
+
+def _median_time(start: str, end: str) -> Percentile:
+    return Percentile(F(end) - F(start), share=0.5, output_field=DurationField())
+
+
+def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
+    """Of the samples received in the last `days`. Imports count only among the measurements of `analysis`."""
+    samples = samples.filter(created_at__gte=timezone.now() - timedelta(days=days))
+    step = "day" if days <= 92 else "week" if days <= 731 else "month"
+    routine = samples.filter(is_imported=False)
+    jobs = Job.objects.filter(sample__in=routine, kind="analyze", state__in=[State.SUCCEEDED, State.FAILED])
+    succeeded = jobs.filter(state=State.SUCCEEDED)
+    signed = Report.objects.filter(sample__in=routine, status=Status.APPROVED)
+    to_report, to_signature = (
+        _median_time("queued_at", "finished_at"),
+        _median_time("sample__created_at", "decided_at"),
+    )
+
+    def series(
+        rows: QuerySet[Any], moment: str, measure: Any, name: str, kind: Any = "bars", unit: int = 1
+    ) -> Series:
+        steps = rows.annotate(step=Trunc(moment, step)).values("step").annotate(y=measure).order_by("step")
+        values = [
+            row["y"].total_seconds() / unit if isinstance(row["y"], timedelta) else row["y"] for row in steps
+        ]
+        return Series(kind=kind, name=name, x=[_day(row["step"]) for row in steps], y=values)
+
+    counts = jobs.aggregate(ended=Count("id"), failed=Count("id", filter=Q(state=State.FAILED)))
+    waiting = Report.objects.filter(sample__in=routine, status=Status.PRELIMINARY).count()
+    summary = {
+        "samples": Measurement(title="Samples received", value=routine.count(), headline=True),
+        "awaiting_review": Measurement(title="Awaiting review", value=waiting, headline=True),
+        "upload_to_report": _duration("Upload to report, median", succeeded.aggregate(m=to_report)["m"]),
+        "upload_to_signature": _duration(
+            "Upload to signature, median", signed.aggregate(m=to_signature)["m"]
+        ),
+        "failed_jobs": Measurement(
+            title="Failed jobs", value=counts["failed"], unit=f"of {counts['ended']:,}", headline=True
+        ),
+    }
+    throughput = [
+        series(routine, "created_at", Count("id"), "Received"),
+        series(signed, "decided_at", Count("id"), "Approved"),
+        series(jobs.filter(state=State.FAILED), "finished_at", Count("id"), "Failed"),
+    ]
+    turnaround = [
+        series(succeeded, "finished_at", to_report, "To report", unit=60),
+        series(signed, "decided_at", to_signature, "To signature", unit=60),
+    ]
+    causes = jobs.filter(state=State.FAILED).values_list("error__code").annotate(n=Count("id")).order_by("-n")
+    failures = Table(
+        key="failures",
+        title="Failures by cause",
+        header=["Cause", "Jobs"],
+        rows=[[c.replace("_", " "), n] for c, n in causes],
+    )
+    figures = [
+        Figure(
+            key="throughput", title="Throughput", y_title=f"Samples a {step}", series=throughput, dates=True
+        ),
+        Figure(
+            key="turnaround",
+            title="Turnaround from upload",
+            y_title="Median minutes",
+            series=turnaround,
+            dates=True,
+        ),
+        *_trends(samples.filter(analysis=analysis), step),
+    ]
+    return Assessment(
+        summary=summary,
+        figures=[figure for figure in figures if any(series.x for series in figure.series)],
+        tables=[failures] if failures.rows else [],
+    )
+
+
+def _trends(samples: QuerySet[Sample], step: str) -> list[Figure]:
+    quartiles = {
+        n: Percentile("value", share=s, output_field=FloatField())
+        for n, s in (("q1", 0.25), ("q2", 0.5), ("q3", 0.75))
+    }
+    rows: Any = (
+        Value.objects.filter(report__is_current=True, report__sample__in=samples)
+        .values("name", "title", "unit", step=Trunc("report__sample__created_at", step))
+        .annotate(first=Min("position"), **quartiles)
+        .order_by("step")
+    )
+    by_measurement = defaultdict(list)
+    for row in rows:
+        by_measurement[row["name"], row["title"], row["unit"]].append(row)
+    return [
+        Figure(
+            key=f"{name} {unit}",
+            title=title,
+            caption=f"Median and quartiles of each {step}'s samples.",
+            y_title=unit,
+            dates=True,
+            series=[
+                Series(
+                    kind="points",
+                    x=[_day(row["step"]) for row in steps],
+                    y=[row["q2"] for row in steps],
+                    low=[row["q1"] for row in steps],
+                    high=[row["q3"] for row in steps],
+                )
+            ],
+        )
+        for (name, title, unit), steps in sorted(
+            by_measurement.items(), key=lambda item: item[1][-1]["first"]
+        )
+    ]
+
+
+def _duration(title: str, span: timedelta | None) -> Measurement:
+    if span is None:
+        return Measurement(title=title, value=None, note="None yet", headline=True)
+    seconds = span.total_seconds()
+    size, unit = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
+    return Measurement(title=title, value=seconds / size, unit=unit, headline=True)
+
+
+def _day(moment: datetime) -> str:
+    return moment.date().isoformat()

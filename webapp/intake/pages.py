@@ -1,0 +1,91 @@
+from uuid import UUID
+
+from django.db.models import OuterRef, Prefetch, Subquery
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from webapp.accounts import audit
+from webapp.accounts.models import Clinic
+from webapp.accounts.pages import SignedInRequest
+from webapp.common.pages import page_of
+from webapp.intake.filters import STATUSES, SampleFilter, with_status
+from webapp.jobs.models import Job
+from webapp.reports.models import Report
+from webapp.reports.pages import headline_numbers
+from webapp.samples.models import Preset, Sample
+
+FILES_SHOWN = 100
+
+
+def sample_list(request: SignedInRequest) -> HttpResponse:
+    samples = (
+        with_status(Sample.objects.visible_to(request.user)).select_related("clinic").order_by("-created_at")
+    )
+    current = (
+        Report.objects.filter(is_current=True).defer("assessment_json").prefetch_related(headline_numbers())
+    )
+    matching = SampleFilter(request.GET, samples).qs.prefetch_related(
+        Prefetch("reports", current, to_attr="current")
+    )
+    context = {
+        "page": page_of(request, matching),
+        "clinics": Clinic.objects.visible_to(request.user),
+        "statuses": STATUSES,
+        "is_filtered": any(request.GET.values()),
+    }
+    return render(request, "intake/samples.html", context)
+
+
+def new_sample(request: SignedInRequest) -> HttpResponse:
+    last = Sample.objects.filter(user=request.user).order_by("-created_at").first()
+    context = {
+        "clinics": Clinic.objects.visible_to(request.user),
+        "presets": list(
+            Preset.objects.visible_to(request.user).values("id", "clinic", "analysis", "name", "parameters")
+        ),
+        "usual_analysis": last and last.analysis,
+    }
+    return render(request, "intake/new_sample.html", context)
+
+
+def sample_page(request: SignedInRequest, id: UUID) -> HttpResponse:
+    samples = Sample.objects.visible_to(request.user)
+    sample = get_object_or_404(with_status(samples).select_related("clinic", "user"), id=id)
+    audit.record(request.user, "viewed a sample", sample.clinic_id, sample=sample.id)
+    reports = sample.reports.defer("assessment_json").prefetch_related(headline_numbers())
+    context = {
+        "sample": sample,
+        "job": sample.jobs.filter(kind="analyze").latest("created_at"),
+        "reports": reports.order_by("-version"),
+        "files": sample.files.order_by("name")[:FILES_SHOWN],
+        "file_count": sample.files.count(),
+        "duplicates": samples.duplicates(sample.clinic_id, sample.digest).exclude(id=sample.id)[:5],
+    }
+    return render(request, "intake/sample.html", context)
+
+
+def presets(request: SignedInRequest) -> HttpResponse:
+    rows = Preset.objects.visible_to(request.user).select_related("clinic")
+    return render(request, "intake/presets.html", {"presets": rows})
+
+
+def imports(request: SignedInRequest) -> HttpResponse:
+    jobs = Job.objects.managed_by(request.user).filter(kind="import").select_related("clinic").defer("output")
+    context = {"clinics": Clinic.objects.managed_by(request.user), "jobs": jobs.order_by("-created_at")[:20]}
+    return render(request, "intake/imports.html", context)
+
+
+def import_page(request: SignedInRequest, id: UUID) -> HttpResponse:
+    job = get_object_or_404(Job.objects.visible_to(request.user), id=id, kind="import")
+    rows = sorted(job.output.get("rows", []), key=lambda row: row["state"] != "failed")
+    page = page_of(request, rows)
+    samples = with_status(Sample.objects.filter(id__in=[row["sample"] for row in page if row["sample"]]))
+    last_job = Job.objects.filter(sample=OuterRef("id"), kind="analyze").order_by("-created_at")
+    samples = samples.annotate(failure=Subquery(last_job.values("error__message")[:1]))
+    context = {
+        "job": job,
+        "rows": rows,
+        "page": page,
+        "samples": {str(sample.id): sample for sample in samples},
+    }
+    return render(request, "intake/import.html", context)

@@ -1,0 +1,1 @@
+"""The queue, the runner and the sweeper."""

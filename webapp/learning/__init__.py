@@ -1,0 +1,1 @@
+"""Training from corrections, and putting a model to use."""

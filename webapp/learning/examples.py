@@ -1,0 +1,163 @@
+"""Gathering what reviewers have said into training examples."""
+
+import hashlib
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q
+
+from analysis.core.errors import InputError
+from webapp.catalog.models import Model
+from webapp.reports.models import Correction, Finding, Report, Status
+from webapp.reports.tables import stored_features
+from webapp.samples.models import Sample
+
+if TYPE_CHECKING:
+    from analysis.learn.examples import Examples
+
+FINDINGS_PER_OUTCOME = 50
+MAX_REPORTS = 5000  # the newest
+
+
+@dataclass(frozen=True)
+class _Row:
+    position: int
+    machine_label: str
+    label: str = ""
+
+
+class Material:
+    """Some clinics' current reports that hold corrections or an outcome. A rejected one is not current."""
+
+    def __init__(self, clinics: Sequence[UUID], model: Model) -> None:
+        self.model = model
+        labelled = Correction.objects.filter(
+            report=OuterRef("id"), is_labelled=True, excluded=False, finding__is_added=False
+        )
+        reports = Report.objects.filter(
+            Exists(labelled) | ~Q(sample__outcome=""),
+            is_current=True,
+            sample__clinic__in=clinics,
+            sample__analysis=model.analysis,
+            result__model__feature_space=model.feature_space,
+        )
+        reports = reports.select_related("sample", "result__model").order_by("-created_at")
+        self.reports = list(
+            reports.defer("assessment_json", "result__document_json", "result__model__card_json")[
+                :MAX_REPORTS
+            ]
+        )
+
+    @property
+    def without_subject(self) -> list[Sample]:
+        return [report.sample for report in self.reports if not report.sample.subject]
+
+    def check_subjects(self) -> None:
+        if samples := self.without_subject:
+            raise InputError(
+                f"The split is by subject, and {len(samples)} of the samples have no subject code.",
+                "Give each its code.",
+                code="needs_input",
+                choices={"subject": [str(sample.id) for sample in samples]},
+            )
+
+    def examples(self, *, with_features: bool) -> "Examples":
+        """Without features, they serve to count what there is."""
+        import numpy as np
+
+        from analysis.learn.examples import Examples
+
+        subjects, seen = self._subjects(), set(self.model.trained_subjects)
+        columns: defaultdict[str, list[Any]] = defaultdict(list)
+        features = []
+        for report, rows in self._rows():
+            sample, made_by = report.sample, report.result.model
+            # Where a model that was rolled back gave the labels, the starter's own are not known.
+            is_comparable = made_by.is_starter or not self.model.is_starter
+            columns["labels"] += [row.label for row in rows]
+            columns["machine_labels"] += [row.machine_label for row in rows]
+            columns["outcomes"] += ["" if _label_named_by(sample) else sample.outcome.casefold()] * len(rows)
+            columns["samples"] += [sample.id.hex] * len(rows)
+            columns["subjects"] += [subjects[sample.id]] * len(rows)
+            columns["is_unseen"] += [is_comparable and subjects[sample.id] not in seen] * len(rows)
+            if with_features and rows:
+                features.append(stored_features(report.result)[[row.position for row in rows]])
+        texts = ("labels", "machine_labels", "outcomes", "samples", "subjects")
+        return Examples(
+            features=np.concatenate(features) if features else np.zeros((len(columns["labels"]), 0)),
+            is_unseen=np.array(columns["is_unseen"], bool),
+            **{name: np.array(columns[name], str) for name in texts},
+        )
+
+    def _subjects(self) -> dict[UUID, str]:
+        """A key for each sample's subject. Codes that were given to the same files share one."""
+        samples = [report.sample for report in reversed(self.reports)]
+        merged: dict[str, str] = {}
+
+        def key(code: str) -> str:
+            while code in merged:
+                code = merged[code]
+            return code
+
+        codes = {
+            s.id: hashlib.sha256((s.subject.upper() or s.id.hex).encode()).hexdigest()[:16] for s in samples
+        }
+        first_with_files: dict[str, str] = {}
+        for sample in samples:
+            own, other = (
+                key(codes[sample.id]),
+                key(first_with_files.setdefault(sample.digest, codes[sample.id])),
+            )
+            if own != other:
+                merged[own] = other
+        return {id: key(code) for id, code in codes.items()}
+
+    def _rows(self) -> list[tuple[Report, list[_Row]]]:
+        usable = Finding.objects.filter(
+            result__in=[r.result_id for r in self.reports], is_added=False, is_excluded=False
+        )
+        findings = defaultdict(list)
+        for result, position, label, reviewed_label in (
+            usable.order_by("result", "position")
+            .values_list("result", "position", "label", "reviewed_label")
+            .iterator(10_000)
+        ):
+            findings[result].append(_Row(position, label, reviewed_label))
+        return [(report, _examples_of(report, findings[report.result_id])) for report in self.reports]
+
+
+def _examples_of(report: Report, findings: list[_Row]) -> list[_Row]:
+    labels = {label.value for label in report.sample.declared.assignable_labels}
+    # Where the analysis gave no answer, as for want of a scale, its features cannot give one either.
+    reviewed = [row for row in findings if row.label and row.machine_label in labels]
+    rest = [row for row in findings if not row.label]
+    random.Random(report.sample_id.int).shuffle(rest)
+    if label := _label_named_by(report.sample):
+        return reviewed + [
+            _Row(row.position, row.machine_label, label) for row in rest[:FINDINGS_PER_OUTCOME]
+        ]
+    if report.status == Status.APPROVED:
+        # The signature accepts the labels that were left alone; enough are taken to balance the changed ones.
+        lacking = max(0, sum(1 if row.label != row.machine_label else -1 for row in reviewed))
+        reviewed += [
+            _Row(r.position, r.machine_label, r.machine_label)
+            for r in rest[:lacking]
+            if r.machine_label in labels
+        ]
+        rest = rest[lacking:]
+    return reviewed + (rest[:FINDINGS_PER_OUTCOME] if report.sample.outcome else [])
+
+
+def _label_named_by(sample: Sample) -> str:
+    """An outcome that is one of the analysis's labels holds for the sample's findings."""
+    outcome = sample.outcome.casefold()
+    named = (
+        label.value
+        for label in sample.declared.assignable_labels
+        if outcome in (label.value.casefold(), label.title.casefold())
+    )
+    return next(named, "")

@@ -1,0 +1,83 @@
+"""Starting a training job, putting its model to use, and taking that back."""
+
+from collections.abc import Sequence
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils import timezone
+
+from analysis.core.errors import InputError
+from analysis.core.extras import can_train, missing_train_extra
+from webapp.accounts import audit
+from webapp.accounts.models import Clinic, User
+from webapp.catalog.current import current_model
+from webapp.catalog.models import Model, Promotion
+from webapp.common.errors import Conflict
+from webapp.jobs.models import Job
+from webapp.jobs.queue import enqueue
+from webapp.learning.examples import Material
+
+
+@transaction.atomic
+def start_training(user: User, analysis: str, clinics: Sequence[Clinic]) -> Job:
+    """The candidate is compared with the current model of the first clinic."""
+    for clinic in clinics:
+        user.must_manage(clinic.id)
+    if not can_train():
+        raise missing_train_extra()
+    material = Material([clinic.id for clinic in clinics], current_model(clinics[0].id, analysis))
+    material.check_subjects()
+    material.examples(with_features=False).check_enough()
+    for clinic in clinics:
+        audit.record(user, "started training", clinic.id, analysis=analysis)
+    return enqueue(
+        "train", user=user, clinic=clinics[0].id, analysis=analysis, clinics=[str(c.id) for c in clinics]
+    )
+
+
+@transaction.atomic
+def promote(model: Model, user: User, clinic: Clinic | None) -> None:
+    """Use the model for new reports and for search. Reports that exist stay as they are."""
+    for target in _clinics_to_change(model, user, clinic):
+        if current_model(target.id, model.analysis) != model:
+            Promotion.objects.create(clinic=target, analysis=model.analysis, model=model, user=user)
+            _changed(user, "promoted a model", target, model)
+
+
+@transaction.atomic
+def roll_back(model: Model, user: User, clinic: Clinic | None) -> None:
+    """Return to the model that was in use before this one."""
+    targets = _clinics_to_change(model, user, clinic)
+    standing = [
+        p
+        for p in Promotion.objects.filter(clinic__in=targets, analysis=model.analysis).standing()
+        if p.model == model
+    ]
+    if not standing:
+        raise Conflict("This model was not promoted, or another has been since.")
+    for promotion in standing:
+        promotion.rolled_back_at = timezone.now()
+        promotion.save()
+        _changed(user, "rolled back a model", promotion.clinic, model)
+
+
+def _clinics_to_change(model: Model, user: User, clinic: Clinic | None) -> list[Clinic]:
+    clinics = Clinic.objects.managed_by(user).select_for_update(no_key=True)
+    if not model.is_starter:
+        clinics = clinics.filter(id__in=model.clinics.values("id"))
+    elif clinic is None and len(clinics) > 1:
+        raise InputError(
+            "You manage several clinics.",
+            "Name one.",
+            code="needs_input",
+            choices={"clinic": [c.name for c in clinics]},
+        )
+    chosen = list(clinics.filter(id=clinic.id) if clinic else clinics)
+    if not chosen:
+        raise PermissionDenied("Only a manager of a clinic that the model belongs to may do this.")
+    return chosen
+
+
+def _changed(user: User, action: str, clinic: Clinic, model: Model) -> None:
+    audit.record(user, action, clinic.id, model=str(model.id), name=model.name)
+    enqueue("reembed", user=user, clinic=clinic.id, model=str(current_model(clinic.id, model.analysis).id))

@@ -1,0 +1,83 @@
+"""The data folder: its secrets, its lock, and the note of what is running in it."""
+
+import json
+import os
+import secrets
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from filelock import FileLock
+
+from analysis.core.errors import InputError
+
+SECRETS = ("secret_key", "database_password", "broker_password", "demo_password")
+
+
+class Installation:
+    def __init__(self, folder: Path | None, *, demo: bool | None) -> None:
+        """`demo` None takes the folder as it is."""
+        default = platformdirs.user_data_path("coverslip-demo" if demo else "coverslip")
+        self.folder = (
+            folder or Path(os.environ.get("COVERSLIP_DATA", default) if not demo else default)
+        ).absolute()
+        self.lock = FileLock(self.folder / "lock", timeout=0)
+        self._create(bool(demo))
+        if demo is not None and demo != self.is_demo:
+            held, flag = ("demo data", "with") if self.is_demo else ("real data", "without")
+            fix = f"Start it {flag} --demo, or choose another --data."
+            raise InputError(f"This folder holds {held}, and the two never mix.", fix, file=str(self.folder))
+
+    def _create(self, demo: bool) -> None:
+        if not (self.folder / "installation.json").exists():
+            try:
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if (self.folder / "postgres").exists():
+                    raise InputError(
+                        "It holds a database, but no installation.json.",
+                        "Restore that file.",
+                        file=str(self.folder),
+                    )
+                self._write(
+                    "installation.json",
+                    {"demo": demo} | {name: secrets.token_urlsafe(40) for name in SECRETS},
+                )
+            except OSError as error:
+                raise InputError(
+                    f"{error.strerror}.", "Choose another --data.", file=str(self.folder)
+                ) from None
+        for name in ("files", "incoming", "scratch", "logs", "redis"):
+            (self.folder / name).mkdir(mode=0o700, exist_ok=True)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "installation.json").read_bytes()))
+
+    @property
+    def is_demo(self) -> bool:
+        return bool(self.settings["demo"])
+
+    def environment(self) -> dict[str, str]:
+        return {
+            "DJANGO_SETTINGS_MODULE": "webapp.settings",
+            "COVERSLIP_DATA": str(self.folder),
+            "COVERSLIP_DEMO": str(self.is_demo),
+            "COVERSLIP_SECRET_KEY": os.environ.get("COVERSLIP_SECRET_KEY") or self.settings["secret_key"],
+        }
+
+    def last_start(self) -> dict[str, Any]:
+        """The `environment` and the `processes` of the last start."""
+        path = self.folder / "running.json"
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+    def note(self, **facts: Any) -> None:
+        self._write("running.json", self.last_start() | facts)
+
+    def _write(self, name: str, content: dict[str, Any]) -> None:
+        draft = self.folder / f"{name}.new"
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            json.dump(content, file)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.folder / name)

@@ -1,0 +1,1 @@
+"""Results, findings, corrections, review and exports."""

@@ -1,0 +1,182 @@
+import re
+
+from django.http import HttpResponse, HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.core.findings import Place
+from webapp.common.api import Resource, Serializer
+from webapp.common.files import attachment, serve
+from webapp.common.spreadsheets import csv_download, xlsx_download
+from webapp.reports import correcting, review, tables
+from webapp.reports import serializers as shapes
+from webapp.reports.models import Finding, Notification, Report, Status
+
+FILE = {(200, "application/octet-stream"): bytes}
+
+
+class ReportQuery(Serializer):
+    changed_since = serializers.DateTimeField(required=False)
+    status = serializers.ChoiceField(Status.choices, required=False)
+    sample = serializers.UUIDField(required=False)
+
+
+class Reports(Resource):
+    queryset = Report.objects.select_related("sample__clinic", "result").defer("result__document_json")
+    serializer_class = shapes.ReportDetailSerializer
+    filter_backends = ()
+
+    @extend_schema(parameters=[ReportQuery], responses=shapes.ReportSerializer(many=True))
+    def list(self, request: Request) -> Response:
+        """Reports in the order in which they last changed."""
+        query = request.query_params.dict()
+        if "changed_since" in query:  # an unescaped + in the time zone arrives as a space
+            query["changed_since"] = re.sub(
+                r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", query["changed_since"]
+            )
+        filters = self.read(ReportQuery, query)
+        if "changed_since" in filters:
+            filters["changed_at__gte"] = filters.pop("changed_since")
+        return self.page(self.get_queryset().filter(**filters), shapes.ReportSerializer, "changed_at")
+
+    @extend_schema(responses=shapes.ReportSerializer(many=True))
+    @action(["GET"], detail=False)
+    def worklist(self, request: Request) -> Response:
+        """The preliminary reports of the clinics that you manage, oldest and most doubtful first."""
+        waiting = self.get_queryset().filter(id__in=Report.objects.awaiting(self.user).values("id"))
+        return self.page(waiting, shapes.ReportSerializer, "ranked_at")
+
+    def retrieve(self, request: Request, id: str) -> Response:
+        return self.answer(self._seen("viewed a report"))
+
+    @extend_schema(responses=shapes.FindingSerializer(many=True))
+    @action(["GET"], detail=True)
+    def findings(self, request: Request, id: str) -> Response:
+        """The listed findings, as corrected. `csv/` has every finding."""
+        report = self._seen("viewed findings")
+        corrections = {correction.key: correction for correction in report.corrections.all()}
+        rows = report.findings().defer("thumbnail")
+        return self.page(rows, shapes.FindingSerializer, "position", corrections=corrections)
+
+    @extend_schema(responses=shapes.CorrectionSerializer(many=True))
+    @action(["GET"], detail=True)
+    def corrections(self, request: Request, id: str) -> Response:
+        return self.page(
+            self.get_object().corrections.select_related("user"), shapes.CorrectionSerializer, "key"
+        )
+
+    @extend_schema(request=shapes.ChangeSerializer)
+    @corrections.mapping.post
+    def correct(self, request: Request, id: str) -> Response:
+        """Correct findings, and get the report with its new summary. An approved one gives a new version."""
+        report, given = self._managed(), self.read(shapes.ChangeSerializer)
+        place = Place(**given["place"]) if given["place"] else None
+        change = correcting.Change(given["action"], given["keys"], given["label"], place)
+        return self.answer(correcting.correct(report, self.user, given["revision"], change))
+
+    @extend_schema(request=shapes.RevisionSerializer)
+    @action(["POST"], detail=True)
+    def approve(self, request: Request, id: str) -> Response:
+        """Sign the report. 409 if it has changed since `revision`."""
+        return self.answer(review.approve(self._managed(), self.user, **self.read(shapes.RevisionSerializer)))
+
+    @extend_schema(request=shapes.RejectionSerializer)
+    @action(["POST"], detail=True)
+    def reject(self, request: Request, id: str) -> Response:
+        return self.answer(review.reject(self._managed(), self.user, **self.read(shapes.RejectionSerializer)))
+
+    @extend_schema(responses=shapes.CommentSerializer(many=True))
+    @action(["GET"], detail=True)
+    def comments(self, request: Request, id: str) -> Response:
+        return self.page(
+            self.get_object().comments.select_related("user"), shapes.CommentSerializer, "created_at"
+        )
+
+    @extend_schema(request=shapes.CommentSerializer, responses={201: shapes.CommentSerializer})
+    @comments.mapping.post
+    def comment(self, request: Request, id: str) -> Response:
+        report = self.get_object()
+        comment = report.comments.create(user=self.user, **self.read(shapes.CommentSerializer))
+        review.record(self.user, "commented", report)
+        return Response(shapes.CommentSerializer(comment).data, status=201)
+
+    @extend_schema(responses={(200, "application/pdf"): bytes})
+    @action(["GET"], detail=True)
+    def pdf(self, request: Request, id: str) -> HttpResponse:
+        from webapp.reports.pdf import report_pdf
+
+        report = self._seen("downloaded the PDF")
+        return attachment(report_pdf(report), f"{_file_name(report)}.pdf")
+
+    @extend_schema(responses=FILE)
+    @action(["GET"], detail=True)
+    def csv(self, request: Request, id: str) -> HttpResponse:
+        """Every finding, as corrected, beside the machine's label."""
+        report = self._seen("downloaded the CSV")
+        return csv_download(tables.findings_sheet(report), _file_name(report))
+
+    @extend_schema(responses=FILE)
+    @action(["GET"], detail=True)
+    def xlsx(self, request: Request, id: str) -> HttpResponse:
+        """The summary and every finding, as corrected."""
+        report = self._seen("downloaded the XLSX")
+        sheets = {
+            "Summary": tables.summary_sheet(report),
+            "Findings": tables.findings_sheet(report),
+            "Report": tables.about_sheet(report),
+        }
+        return xlsx_download(sheets, _file_name(report))
+
+    @extend_schema(responses=FILE)
+    def file(self, request: Request, id: str, path: str) -> HttpResponseBase:
+        """A file of the result folder. Takes a `Range` header."""
+        report = self.get_object()
+        result = report.result
+        if path not in result.sizes:
+            raise exceptions.NotFound
+        is_download = any(download["path"] == path for download in result.downloads)
+        if is_download:
+            review.record(self.user, "downloaded a file", report, file=path)
+        name = path.rpartition("/")[2]
+        return serve(request, f"{result.prefix}/{path}", name, result.sizes[path], download=is_download)
+
+    def _seen(self, action: str) -> Report:
+        report: Report = self.get_object()
+        review.record(self.user, action, report, revision=report.revision)
+        return report
+
+    def _managed(self) -> Report:
+        report: Report = self.get_object()
+        self.user.must_manage(report.sample.clinic_id)
+        return report
+
+
+def _file_name(report: Report) -> str:
+    return f"{report.title} v{report.version} {report.status}"
+
+
+class Thumbnails(Resource):
+    queryset = Finding.objects.filter(is_added=False).only("thumbnail")
+    filter_backends = ()
+
+    @extend_schema(responses={(200, "image/jpeg"): bytes})
+    @action(["GET"], detail=True)
+    def thumbnail(self, request: Request, id: str) -> HttpResponse:
+        headers = {"Content-Type": "image/jpeg", "Cache-Control": "private, max-age=3600"}
+        return HttpResponse(self.get_object().thumbnail, headers=headers)
+
+
+class Notifications(mixins.ListModelMixin, Resource):
+    """Decisions on your clinics' reports, newest first."""
+
+    queryset = Notification.objects.all()
+    serializer_class = shapes.NotificationSerializer
+
+    @extend_schema(request=None, responses={204: None})
+    @action(["POST"], detail=False, url_path="read")
+    def read_all(self, request: Request) -> Response:
+        self.get_queryset().update(is_read=True)
+        return Response(status=204)

@@ -1,0 +1,213 @@
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from analysis.core import result as documents
+from webapp.accounts.models import ClinicData, User, UserData
+from webapp.catalog.models import Model
+from webapp.common.models import Record
+from webapp.jobs.models import Job
+from webapp.samples.models import Sample
+
+
+class ResultQuerySet(ClinicData["Result"]):
+    clinic_path = "sample__clinic"
+
+
+class Result(Record):
+    """What the machine made of a sample. It never changes."""
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="results")
+    job = models.OneToOneField(Job, models.RESTRICT)
+    model = models.ForeignKey(Model, models.PROTECT)
+    # Text, since jsonb would reorder the keys.
+    document_json = models.TextField()
+    downloads = models.JSONField()  # [{path, title}]
+    sizes = models.JSONField()  # of every file under `prefix`, by path
+
+    objects = ResultQuerySet.as_manager()
+
+    @property
+    def prefix(self) -> str:
+        return f"results/{self.id.hex[:2]}/{self.id}"
+
+    @cached_property
+    def document(self) -> documents.Result:
+        return documents.Result.model_validate_json(self.document_json)
+
+
+class FindingQuerySet(ClinicData["Finding"]):
+    clinic_path = "result__sample__clinic"
+
+
+class Finding(Record):
+    """A listed finding, or one that a reviewer added. The result's files hold the others."""
+
+    created_at = None  # type: ignore[assignment]
+    result = models.ForeignKey(Result, models.CASCADE, related_name="findings", db_index=False)
+    position = models.PositiveIntegerField()  # its row of the result's features, unless it was added
+    is_added = models.BooleanField(default=False)
+    key = models.TextField()
+    source = models.TextField()
+    x = models.FloatField()
+    y = models.FloatField()
+    frame = models.IntegerField(null=True)
+    label = models.CharField(max_length=80)
+    confidence = models.FloatField()
+    measurements = models.JSONField(default=dict)
+    thumbnail = models.BinaryField(default=b"")
+    # Copied from the sample's current report, so that a search can filter by them.
+    reviewed_label = models.CharField(max_length=80, blank=True)
+    is_excluded = models.BooleanField(default=False)
+
+    objects = FindingQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["result", "position"], name="one_finding_per_position")
+        ]
+
+
+class Status(models.TextChoices):
+    PRELIMINARY = "preliminary"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    SUPERSEDED = "superseded"
+
+
+class ReportQuerySet(ClinicData["Report"]):
+    clinic_path = "sample__clinic"
+
+    def awaiting(self, user: Any) -> "ReportQuerySet":
+        """The user's worklist, in its order."""
+        waiting = self.managed_by(user).filter(status=Status.PRELIMINARY, sample__is_imported=False)
+        return waiting.order_by("ranked_at")
+
+
+class Report(Record):
+    """A version: a result, and the corrections laid over it."""
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="reports", db_index=False)
+    result = models.ForeignKey(Result, models.CASCADE, related_name="reports")
+    version = models.PositiveIntegerField()
+    status = models.CharField(max_length=12, choices=Status, default=Status.PRELIMINARY)
+    revision = models.PositiveIntegerField(default=1, help_text="Rises with every change.")
+    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # The sample's approved version, or else its preliminary one. Search, training and figures use it.
+    is_current = models.BooleanField(default=False)
+    assessment_json = models.TextField()
+    doubt = models.FloatField()
+    ranked_at = models.DateTimeField()
+    changed_at = models.DateTimeField(auto_now=True, db_index=True)
+
+    decided_at = models.DateTimeField(null=True)
+    decided_by = models.ForeignKey(User, models.PROTECT, null=True)
+    reason = models.TextField(blank=True)
+    signature = models.JSONField(null=True)  # who signed, and the sample's identity at that moment
+
+    objects = ReportQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["ranked_at"], condition=Q(status=Status.PRELIMINARY), name="worklist")
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["sample", "version"], name="one_report_per_version"),
+            models.UniqueConstraint(
+                fields=["sample"], condition=Q(is_current=True), name="one_current_report"
+            ),
+            models.UniqueConstraint(
+                fields=["sample", "status"],
+                condition=Q(status__in=[Status.PRELIMINARY, Status.APPROVED]),
+                name="one_open_and_one_approved_report",
+            ),
+        ]
+
+    @cached_property
+    def assessment(self) -> documents.Assessment:
+        return documents.Assessment.model_validate_json(self.assessment_json)
+
+    @cached_property
+    def assessment_data(self) -> Any:
+        return json.loads(self.assessment_json)
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """Who and what the report is of: as signed, or else as it stands."""
+        if self.signature:
+            return dict(self.signature["identity"])
+        sample = self.sample
+        return {
+            "clinic": sample.clinic.name,
+            "name": sample.name,
+            "accession": sample.accession,
+            "subject": sample.subject,
+        }
+
+    @property
+    def title(self) -> str:
+        return self.identity["accession"] or self.identity["name"]
+
+    def findings(self) -> FindingQuerySet:
+        in_this_version = Q(is_added=False) | Q(
+            id__in=self.corrections.exclude(finding=None).values("finding")
+        )
+        return Finding.objects.filter(in_this_version, result=self.result_id).order_by("position")
+
+
+class Value(models.Model):
+    """One number of a report's summary, for lists and for figures across samples."""
+
+    report = models.ForeignKey(Report, models.CASCADE, related_name="numbers")
+    position = models.PositiveSmallIntegerField()
+    name = models.CharField(max_length=200)
+    title = models.CharField(max_length=200)
+    unit = models.CharField(max_length=40, blank=True)
+    digits = models.SmallIntegerField()
+    is_headline = models.BooleanField()
+    value = models.FloatField()
+    low = models.FloatField(null=True)
+    high = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Correction(Record):
+    report = models.ForeignKey(Report, models.CASCADE, related_name="corrections", db_index=False)
+    key = models.TextField()
+    finding = models.ForeignKey(Finding, models.CASCADE, null=True)  # where it is listed, or was added
+    machine_label = models.CharField(max_length=80, blank=True)
+    label = models.CharField(max_length=80)
+    excluded = models.BooleanField(default=False)
+    is_labelled = models.BooleanField(default=False)  # a reviewer gave or confirmed the label
+    user = models.ForeignKey(User, models.PROTECT)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["report", "key"], name="one_correction_per_finding")]
+
+
+class Comment(Record):
+    report = models.ForeignKey(Report, models.CASCADE, related_name="comments")
+    user = models.ForeignKey(User, models.PROTECT)
+    text = models.TextField(max_length=5000)
+
+
+class NotificationQuerySet(UserData["Notification"]):
+    def visible_to(self, user: Any) -> "NotificationQuerySet":
+        return super().visible_to(user).filter(report__in=Report.objects.visible_to(user))
+
+
+class Notification(Record):
+    user = models.ForeignKey(User, models.CASCADE)
+    report = models.ForeignKey(Report, models.CASCADE)
+    decision = models.CharField(max_length=12)
+    is_read = models.BooleanField(default=False)
+
+    objects = NotificationQuerySet.as_manager()

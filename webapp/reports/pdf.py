@@ -1,0 +1,131 @@
+"""The PDF that a lab sends out. The layout reads everything as data, so that no text becomes markup."""
+
+import json
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import typst
+from django.utils import timezone
+
+from analysis.report import text
+from analysis.report.rendering import parameters_as_used
+from analysis.report.svg import figure_svg
+from webapp.common.files import fetch, release_database
+from webapp.common.templates import when
+from webapp.reports.models import Report, Status
+
+LAYOUT = Path(__file__).with_name("report.typ")
+MAX_CHARTS = 4
+MAX_PICTURES = 4
+MAX_INPUTS = 6
+
+
+def report_pdf(report: Report) -> bytes:
+    content = _content(report)
+    release_database()
+    figures = [figure for figure in report.assessment.figures if figure.headline][:MAX_CHARTS]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for index, figure in enumerate(figures):
+            (folder / f"{index}.svg").write_bytes(figure_svg(figure))
+            content["figures"].append(
+                {"file": f"{index}.svg", "title": figure.title, "caption": figure.caption}
+            )
+        for index, picture in enumerate(report.result.document.pictures[:MAX_PICTURES]):
+            file = f"picture-{index}{Path(picture.path).suffix}"
+            fetch(f"{report.result.prefix}/{picture.path}", folder / file)
+            content["figures"].append({"file": file, "title": picture.title, "caption": picture.caption})
+        (folder / "content.json").write_text(json.dumps(content))
+        return bytes(typst.compile(str(shutil.copy(LAYOUT, folder)), root=name, font_paths=_fonts()))
+
+
+@cache
+def _fonts() -> typst.Fonts:
+    """matplotlib's DejaVu Sans is on every installation; the machine's own fonts supply other scripts."""
+    return typst.Fonts(font_paths=[str(Path(matplotlib.get_data_path()) / "fonts" / "ttf")])
+
+
+def _content(report: Report) -> dict[str, Any]:
+    analysis, document, identity = report.sample.declared, report.result.document, report.identity
+    provenance = document.provenance
+    parameters = parameters_as_used(analysis, document)
+    inputs = ", ".join(file.name for file in provenance.inputs[:MAX_INPUTS])
+    if len(provenance.inputs) > MAX_INPUTS:
+        inputs += f" and {len(provenance.inputs) - MAX_INPUTS:,} more"
+    return {
+        "title": analysis.title,
+        "accession": f"Accession {identity['accession']}"
+        if identity["accession"]
+        else f"Sample {identity['name']}",
+        "version": f"Version {report.version}, {report.status}",
+        "standing": _standing(report),
+        "signature": _signature(report),
+        "identity": [
+            ("Clinic", identity["clinic"]),
+            ("Accession", identity["accession"] or text.MISSING),
+            ("Subject code", identity["subject"] or text.MISSING),
+            ("Sample", identity["name"]),
+            ("Received", when(report.sample.created_at)),
+            ("Analysed", when(report.result.created_at)),
+            *parameters.pop("Sample", {}).items(),
+        ],
+        "summary": [
+            {
+                "title": m.title,
+                "value": text.with_unit(m.value, m.digits, m.unit),
+                "interval": text.interval(m.interval, m.digits),
+                "limit": "" if m.lower_limit is None else text.with_unit(m.lower_limit, 0, m.unit),
+                "note": m.note,
+                "headline": m.headline,
+            }
+            for m in report.assessment.summary.values()
+        ],
+        "warnings": [
+            f"{w.source}: {w.message}" if w.source else w.message for w in report.assessment.warnings
+        ],
+        "figures": [],
+        "notes": report.assessment.notes,
+        "method": [
+            *(pair for section in parameters.values() for pair in section.items()),
+            ("Files", inputs),
+            ("Findings that a reviewer corrected or confirmed", f"{report.corrections.count():,}"),
+            ("Model", provenance.model),
+            (
+                "Software",
+                f"Coverslip {provenance.coverslip_version}, {analysis.name} {provenance.analysis_version}",
+            ),
+        ],
+        "versions": [
+            (
+                str(v.version),
+                v.status.capitalize(),
+                when(v.created_at),
+                v.signature["name"] if v.signature else "",
+            )
+            for v in report.sample.reports.defer("assessment_json").order_by("version")
+        ],
+    }
+
+
+def _standing(report: Report) -> str:
+    if report.superseded_by:
+        return f"Superseded by version {report.superseded_by.version}. Do not use this version."
+    return {
+        Status.APPROVED.value: "",
+        Status.PRELIMINARY.value: "Preliminary. No manager has signed this report, and it may change.",
+        Status.REJECTED.value: f"Rejected: {report.reason}",
+    }[report.status]
+
+
+def _signature(report: Report) -> list[str]:
+    if not (report.signature and report.decided_at):
+        return ["Not signed."]
+    zone = timezone.localtime(report.decided_at).tzname()
+    return [
+        f"Signed electronically by {report.signature['name']} on {when(report.decided_at)} {zone}.",
+        f"SHA-256 of what was signed: {report.signature['digest']}",
+    ]

@@ -1,0 +1,150 @@
+from typing import Any, get_args
+from urllib.parse import quote
+
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema_field, inline_serializer
+from rest_framework import serializers
+
+from webapp.common.api import FiniteFloat, ModelSerializer, Serializer
+from webapp.reports.correcting import Action
+from webapp.reports.models import Comment, Correction, Finding, Notification, Report
+
+MAX_KEYS_PER_CORRECTION = 10_000
+
+
+@extend_schema_field({"type": "object", "additionalProperties": {"type": "object"}})
+class SummaryField(serializers.JSONField):
+    pass
+
+
+class ReportSerializer(ModelSerializer):
+    analysis = serializers.CharField(source="sample.analysis")
+    summary = SummaryField(
+        source="assessment_data.summary", help_text="Name -> {value, unit, interval, ...}."
+    )
+    warnings = serializers.ListField(source="assessment_data.warnings", child=serializers.DictField())
+    files = serializers.SerializerMethodField(help_text="The machine's own files, before any correction.")
+
+    class Meta:
+        model = Report
+        fields = [
+            *(
+                "id",
+                "sample",
+                "analysis",
+                "version",
+                "status",
+                "revision",
+                "superseded_by",
+                "summary",
+                "warnings",
+            ),
+            *("files", "doubt", "signature", "reason", "created_at", "changed_at", "decided_at"),
+        ]
+
+    @extend_schema_field(
+        inline_serializer(
+            "File",
+            {
+                "name": serializers.CharField(),
+                "title": serializers.CharField(),
+                "size": serializers.IntegerField(),
+                "url": serializers.URLField(),
+            },
+            many=True,
+        )
+    )
+    def get_files(self, report: Report) -> list[dict[str, Any]]:
+        base = self.context["request"].build_absolute_uri(reverse("api-report-detail", args=[report.id]))
+        return [
+            {
+                "name": file["path"],
+                "title": file["title"],
+                "size": report.result.sizes[file["path"]],
+                "url": f"{base}files/{quote(file['path'])}",
+            }
+            for file in report.result.downloads
+        ]
+
+
+class ReportDetailSerializer(ReportSerializer):
+    figures = serializers.ListField(source="assessment_data.figures", child=serializers.DictField())
+    tables = serializers.ListField(source="assessment_data.tables", child=serializers.DictField())
+    notes = serializers.ListField(source="assessment_data.notes", child=serializers.CharField())
+    provenance = serializers.DictField(source="result.document.provenance.model_dump")
+    finding_count = serializers.IntegerField(source="result.document.finding_count")
+
+    class Meta(ReportSerializer.Meta):
+        fields = [*ReportSerializer.Meta.fields, "figures", "tables", "notes", "provenance", "finding_count"]
+
+
+class FindingSerializer(ModelSerializer):
+    """Takes the report's corrections, by key, from its context."""
+
+    label = serializers.SerializerMethodField()  # type: ignore[assignment]
+    machine_label = serializers.SerializerMethodField()
+    excluded = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Finding
+        fields = [
+            *("id", "key", "label", "machine_label", "confidence", "excluded", "is_added"),
+            *("source", "x", "y", "frame", "measurements"),
+        ]
+
+    def get_label(self, finding: Finding) -> str:
+        return str(self.context["corrections"].get(finding.key, finding).label)
+
+    def get_machine_label(self, finding: Finding) -> str | None:
+        return None if finding.is_added else finding.label
+
+    def get_excluded(self, finding: Finding) -> bool:
+        correction = self.context["corrections"].get(finding.key)
+        return bool(correction and correction.excluded)
+
+
+class RevisionSerializer(Serializer):
+    revision = serializers.IntegerField(help_text="The revision that you read.")
+
+
+class RejectionSerializer(RevisionSerializer):
+    reason = serializers.CharField(max_length=5000)
+
+
+class PlaceSerializer(Serializer):
+    source = serializers.CharField(trim_whitespace=False)  # type: ignore[assignment]
+    x = FiniteFloat(min_value=0, max_value=1e8)
+    y = FiniteFloat(min_value=0, max_value=1e8)
+    frame = serializers.IntegerField(min_value=0, max_value=10**9, allow_null=True, default=None)
+
+
+class ChangeSerializer(RevisionSerializer):
+    action = serializers.ChoiceField(get_args(Action))
+    keys = serializers.ListField(
+        child=serializers.CharField(trim_whitespace=False), default=list, max_length=MAX_KEYS_PER_CORRECTION
+    )
+    label = serializers.CharField(default="", help_text="For `relabel` and `add`.")  # type: ignore[assignment]
+    place = PlaceSerializer(default=None, help_text="For `add`.")
+
+
+class CorrectionSerializer(ModelSerializer):
+    user = serializers.CharField(source="user.username")
+
+    class Meta:
+        model = Correction
+        fields = ["key", "finding", "machine_label", "label", "excluded", "user", "created_at"]
+
+
+class CommentSerializer(ModelSerializer):
+    user = serializers.CharField(source="user.username", read_only=True)
+
+    class Meta:
+        model = Comment
+        fields = ["id", "report", "user", "text", "created_at"]
+        read_only_fields = ["report"]
+
+
+class NotificationSerializer(ModelSerializer):
+    class Meta:
+        model = Notification
+        fields = ["id", "report", "decision", "is_read", "created_at"]

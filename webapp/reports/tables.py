@@ -1,0 +1,77 @@
+"""A report's whole table of findings, from storage. polars loads on first use, to keep the server small."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+from django.core.files.storage import default_storage
+
+from analysis.core import findings as parts
+from webapp.reports.models import Correction, Report, Result
+
+if TYPE_CHECKING:
+    import polars as pl
+    from numpy.typing import NDArray
+
+
+def machine_findings(result: Result) -> "pl.DataFrame":
+    import polars as pl
+
+    with default_storage.open(f"{result.prefix}/{parts.FINDINGS_FILE}") as file:
+        return pl.read_parquet(file.read())
+
+
+def corrections_of(report: Report) -> list[parts.Correction]:
+    rows = report.corrections.select_related("finding").defer("finding__thumbnail", "finding__measurements")
+    return [
+        parts.Correction(key=row.key, label=row.label, excluded=row.excluded, place=_place(row))
+        for row in rows.order_by("key")
+    ]
+
+
+def _place(correction: Correction) -> parts.Place | None:
+    finding = correction.finding
+    return parts.Place.model_validate(finding, from_attributes=True) if finding and finding.is_added else None
+
+
+def findings_sheet(report: Report) -> "pl.DataFrame":
+    from analysis.run.corrections import with_corrections
+
+    table = with_corrections(machine_findings(report.result), corrections_of(report))
+    first = ["source", "key", "label", "machine_label", "excluded", "confidence", "x", "y", "frame"]
+    names = dict.fromkeys([*first, *(column.name for column in report.result.document.columns)])
+    return table.select(name for name in names if name in table.columns).fill_nan(None)
+
+
+def summary_sheet(report: Report) -> "pl.DataFrame":
+    import polars as pl
+
+    rows = []
+    for m in report.assessment.summary.values():
+        number, text = (
+            (None, f"{m.value} {m.note}".strip()) if isinstance(m.value, str) else (m.value, m.note)
+        )
+        rows.append((m.title, number, m.unit, *(m.interval or (None, None)), m.lower_limit, text))
+    numbers = dict.fromkeys(("low", "high", "reference_limit"), float)
+    schema = {"measurement": str, "value": float, "unit": str, **numbers, "note": str}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def about_sheet(report: Report) -> "pl.DataFrame":
+    import polars as pl
+
+    rows = [
+        *report.identity.items(),
+        ("version", str(report.version)),
+        ("status", report.status),
+        *(("warning", warning.message) for warning in report.assessment.warnings),
+        ("use", "For research use only"),
+    ]
+    return pl.DataFrame(rows, ["field", "value"], orient="row")
+
+
+def stored_features(result: Result) -> "NDArray[Any]":
+    """What the model saw of each listed finding, by position."""
+    import numpy as np
+
+    with default_storage.open(f"{result.prefix}/{parts.FEATURES_FILE}") as file:
+        return np.asarray(np.load(io.BytesIO(file.read()), allow_pickle=False))

@@ -1,0 +1,1 @@
+"""Samples, resumable uploads and presets."""

@@ -1,0 +1,107 @@
+from pathlib import Path
+from typing import Any, Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower, Upper
+
+from analysis.core.contract import Analysis
+from analysis.core.registry import get_analysis
+from webapp.accounts.models import Clinic, ClinicData, User, UserData
+from webapp.common.models import Record
+
+
+class SampleQuerySet(ClinicData["Sample"]):
+    def duplicates(self, clinic_id: Any, digest: str) -> Self:
+        return self.filter(clinic=clinic_id, digest=digest).order_by("created_at")
+
+    def of_same_subject(self, sample: "Sample") -> Self:
+        """The sample, its subject's other samples, and copies of its files under any code.
+
+        A code is matched in every clinic, since a subject may be seen in two.
+        """
+        same = Q(id=sample.id) | Q(digest=sample.digest)
+        return self.filter(same | Q(subject__iexact=sample.subject) if sample.subject else same)
+
+
+class Sample(Record):
+    clinic = models.ForeignKey(Clinic, models.PROTECT, db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, null=True)
+    analysis = models.CharField(max_length=40)
+    name = models.CharField(max_length=200)
+    accession = models.CharField(max_length=64, blank=True)
+    subject = models.CharField(max_length=64, blank=True, help_text="A pseudonymous code, never a name.")
+    group = models.CharField(max_length=64, blank=True)
+    outcome = models.CharField(max_length=64, blank=True)
+    is_imported = models.BooleanField(default=False)
+    digest = models.CharField(max_length=64, db_index=True)  # of the files' contents
+    idempotency_key = models.CharField(max_length=200, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+
+    objects = SampleQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["clinic", "-created_at"]),
+            models.Index(Upper("accession"), name="sample_accession"),
+            models.Index(Upper("subject"), name="sample_subject"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="one_sample_per_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.accession or self.name
+
+    @property
+    def declared(self) -> Analysis:
+        return get_analysis(self.analysis)
+
+
+class UploadQuerySet(UserData["Upload"]):
+    pass
+
+
+class Upload(Record):
+    """A file. It is its sender's own until a sample takes it, and from then on the clinic's."""
+
+    user = models.ForeignKey(User, models.PROTECT, null=True)
+    sample = models.ForeignKey(Sample, models.CASCADE, null=True, related_name="files")
+    name = models.CharField(max_length=1000)
+    size = models.BigIntegerField()
+    received = models.BigIntegerField(default=0)
+    digest = models.CharField(max_length=64, blank=True)
+    key = models.CharField(max_length=200, blank=True)  # in storage, once it is whole
+    changed_at = models.DateTimeField(auto_now=True)
+
+    objects = UploadQuerySet.as_manager()
+
+    @property
+    def partial_path(self) -> Path:
+        return Path(settings.FILE_UPLOAD_TEMP_DIR) / f"{self.id}.part"
+
+
+class PresetQuerySet(ClinicData["Preset"]):
+    pass
+
+
+class Preset(Record):
+    """The scale, rate and the like of one of a clinic's microscopes."""
+
+    clinic = models.ForeignKey(Clinic, models.CASCADE)
+    analysis = models.CharField(max_length=40)
+    name = models.CharField(max_length=80)
+    parameters = models.JSONField()
+
+    objects = PresetQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint("clinic", "analysis", Lower("name"), name="one_preset_per_name")
+        ]

@@ -1,0 +1,158 @@
+"""Receiving files. Each is written once, and then renamed into storage."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import BinaryIO
+from uuid import UUID
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import MAX_FILES, is_clutter, relative_name
+from webapp.accounts.models import User
+from webapp.common.files import BLOCK_BYTES, fetch, store
+from webapp.samples.models import Upload
+
+DIGEST_BLOCK_BYTES = 4 * 1024**2
+KEEP_UNUSED_UPLOADS = timedelta(days=7)
+
+
+def check_room(size: int, name: str | None = None) -> None:
+    if size > settings.MAX_UPLOAD_BYTES:
+        limit = settings.MAX_UPLOAD_BYTES // 1024**3
+        raise InputError(f"It is over the limit of {limit} GB.", "Split it.", file=name, code="too_large")
+    if size > shutil.disk_usage(settings.FILE_UPLOAD_TEMP_DIR).free:
+        raise InputError(
+            "The server has no room for it.", "Tell its administrator.", file=name, code="too_large"
+        )
+
+
+def start_upload(user: User, name: str, size: int) -> Upload:
+    check_room(size, name)
+    upload = Upload.objects.create(user=user, name=relative_name(name), size=size)
+    upload.partial_path.touch(0o600)
+    return upload
+
+
+def append(upload: Upload, partial: BinaryIO, body: BinaryIO) -> None:
+    """Write at the upload's offset, and keep whatever arrives, even if the sender then goes away."""
+    before = upload.received
+    partial.truncate(before)
+    partial.seek(before)
+    try:
+        while block := body.read(min(BLOCK_BYTES, upload.size - partial.tell())):
+            partial.write(block)
+    finally:
+        partial.flush()
+        os.fsync(partial.fileno())
+        upload.received = partial.tell()
+        upload.digest = _extended_digest(upload.partial_path, upload, before)
+        upload.save(update_fields=["received", "digest", "changed_at"])
+
+
+def finish(upload: Upload) -> None:
+    """Move a complete upload into storage. Safe to repeat after a crash at any point."""
+    if upload.received == upload.size and not upload.key:
+        key = _storage_key(upload)
+        upload.key = store(upload.partial_path, key) if upload.partial_path.exists() else key
+        upload.save(update_fields=["key", "changed_at"])
+
+
+def whole_file(user: User | None, name: str, path: Path) -> Upload:
+    """Describe a file that is already on this machine. `keep` then stores it."""
+    size = path.stat().st_size
+    upload = Upload(user=user, name=relative_name(name), size=size, received=size)
+    upload.digest = _extended_digest(path, upload, 0)
+    return upload
+
+
+def keep(upload: Upload, path: Path, *, move: bool) -> Upload:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+    upload.key = store(path, _storage_key(upload), move=move)
+    upload.save()
+    return upload
+
+
+def _storage_key(upload: Upload) -> str:
+    return f"originals/{upload.id.hex[:2]}/{upload.id}"
+
+
+def _extended_digest(path: Path, upload: Upload, before: int) -> str:
+    """A chain of SHA-256 over fixed blocks. Unlike a plain one, the next request can carry it on."""
+    digest = upload.digest
+    with path.open("rb") as file:
+        file.seek(before - before % DIGEST_BLOCK_BYTES)
+        while block := file.read(DIGEST_BLOCK_BYTES):
+            if len(block) == DIGEST_BLOCK_BYTES or upload.received == upload.size:
+                chained = hashlib.sha256(digest.encode())
+                chained.update(block)
+                digest = chained.hexdigest()
+    return digest
+
+
+def joint_digest(uploads: Iterable[Upload]) -> str:
+    """The same for the same contents, whatever their names and order."""
+    return hashlib.sha256(
+        " ".join(sorted(u.digest for u in uploads if not is_clutter(u.name))).encode()
+    ).hexdigest()
+
+
+def finished_uploads(user: User, ids: Sequence[UUID | str]) -> list[Upload]:
+    uploads = list(Upload.objects.visible_to(user).filter(id__in=ids))
+    if len(uploads) != len(set(ids)):
+        raise InputError(
+            "An upload is unknown, or it has expired.", "Send the file again.", code="bad_request"
+        )
+    for upload in uploads:
+        if not upload.key:
+            raise InputError(
+                "Its upload has not finished.", "Send the rest.", file=upload.name, code="bad_request"
+            )
+    return uploads
+
+
+def check_names(uploads: Sequence[Upload]) -> None:
+    """The files must be able to lie in one folder."""
+    if not uploads:
+        raise InputError("There are no files.", "Give `files` or `uploads`.", code="bad_request")
+    if len(uploads) > MAX_FILES:
+        raise InputError(f"There are over {MAX_FILES:,} files.", "Split them.", code="too_large")
+    taken = {str(folder) for upload in uploads for folder in Path(upload.name).parents}
+    for upload in uploads:
+        if upload.name in taken:
+            raise InputError("Two files have this name.", "Leave one out, or rename it.", file=upload.name)
+        taken.add(upload.name)
+
+
+def lay_out(uploads: Iterable[Upload], folder: Path) -> Path:
+    """Make the files readable under their own names."""
+    folder.mkdir()
+    for upload in uploads:
+        fetch(upload.key, folder / upload.name)
+    return folder
+
+
+@transaction.atomic
+def discard(upload: Upload) -> bool:
+    """Delete an upload, unless a sample has taken it."""
+    if not Upload.objects.select_for_update().filter(id=upload.id, sample=None):
+        return False
+    upload.partial_path.unlink(missing_ok=True)
+    default_storage.delete(_storage_key(upload))
+    upload.delete()
+    return True
+
+
+def discard_abandoned() -> None:
+    for upload in Upload.objects.filter(sample=None, changed_at__lt=timezone.now() - KEEP_UNUSED_UPLOADS)[
+        :200
+    ]:
+        discard(upload)

@@ -1,0 +1,1 @@
+"""Embeddings, and the search for similar findings."""

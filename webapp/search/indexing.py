@@ -1,0 +1,147 @@
+"""Keeping the embeddings in step with the current reports and the models in use."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from webapp.catalog.current import head_of
+from webapp.catalog.models import Model, Promotion
+from webapp.reports.models import Finding, Report, Result
+from webapp.reports.tables import stored_features
+from webapp.search.models import Embedding, SampleEmbedding
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# Up to this many rows, an exact search is as quick as the index, and misses nothing.
+EXACT_SEARCH_ROWS = 20_000
+INDEX_BUILD_MEMORY = "1GB"
+
+
+def embeddings_of(result: Result, model: Model) -> "NDArray[Any]":
+    from analysis.learn.head import embed
+
+    features = stored_features(result)
+    return embed(features, head_of(model)) if len(features) else features
+
+
+def mean_of(embeddings: "NDArray[Any]") -> "NDArray[Any] | None":
+    from analysis.learn.head import unit_rows
+
+    return unit_rows(embeddings.mean(axis=0, keepdims=True))[0] if len(embeddings) else None
+
+
+def models_in_use(analysis: str) -> QuerySet[Model]:
+    promoted = Promotion.objects.filter(analysis=analysis).standing().values("model")
+    return Model.objects.filter(Q(is_starter=True) | Q(id__in=promoted), analysis=analysis)
+
+
+def _current_results() -> QuerySet[Result]:
+    current = Report.objects.filter(result=OuterRef("id"), is_current=True)
+    return Result.objects.filter(Exists(current)).select_related("sample", "model").defer("document_json")
+
+
+def index_sample(sample_id: UUID) -> list[Model]:
+    """Embed the sample's current result under each model that can, and forget its other results."""
+    current = _current_results().filter(sample=sample_id)
+    with transaction.atomic():
+        Embedding.objects.filter(sample=sample_id).exclude(finding__result__in=current.values("id")).delete()
+        SampleEmbedding.objects.filter(result__sample=sample_id).exclude(
+            result__in=current.values("id")
+        ).delete()
+    result = current.first()
+    if result is None:
+        return []
+    models = list(models_in_use(result.sample.analysis).filter(feature_space=result.model.feature_space))
+    for model in models:
+        _embed(result, model)
+    return models
+
+
+def index_archive(model: Model, report: Callable[[str, float], None]) -> None:
+    """Embed every current result that has the model's features, and drop the models that nobody uses.
+
+    Other clinics' results are embedded too, since a manager of several searches them all with one model.
+    """
+    missing = _current_results().filter(
+        model__feature_space=model.feature_space, sample__analysis=model.analysis
+    )
+    missing = missing.exclude(Exists(SampleEmbedding.objects.filter(model=model, result=OuterRef("id"))))
+    total = missing.count()
+    for done, result in enumerate(missing.iterator(chunk_size=200)):
+        report("Embedding the archive", 0.9 * done / max(1, total))
+        _embed(result, model)
+    report("Building the search index", 0.9)
+    build_index(model)
+    Model.objects.filter(id=model.id).update(is_searchable=True)
+    for unused in Model.objects.filter(analysis=model.analysis, is_searchable=True).exclude(
+        id__in=models_in_use(model.analysis).values("id")
+    ):
+        _forget(unused)
+
+
+@transaction.atomic
+def _embed(result: Result, model: Model) -> None:
+    vectors = embeddings_of(result, model)
+    mean = mean_of(vectors)
+    if not SampleEmbedding.objects.get_or_create(model=model, result=result, defaults={"vector": mean})[1]:
+        return
+    ids = (
+        Finding.objects.filter(result=result, is_added=False)
+        .order_by("position")
+        .values_list("id", flat=True)
+    )
+    place = {"model": model, "clinic_id": result.sample.clinic_id, "sample_id": result.sample_id}
+    rows = (Embedding(finding_id=id, vector=vector, **place) for id, vector in zip(ids, vectors, strict=True))
+    Embedding.objects.bulk_create(rows, batch_size=1000)
+
+
+def _index_name(model: Model) -> str:
+    return f"nearest_{model.id.hex}"
+
+
+def has_index(model: Model) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT 1 FROM pg_index WHERE indexrelid = to_regclass(%s) AND indisvalid", [_index_name(model)]
+        )
+        return cursor.fetchone() is not None
+
+
+def is_large(rows: QuerySet[Embedding]) -> bool:
+    return rows.values("clinic")[: EXACT_SEARCH_ROWS + 1].count() > EXACT_SEARCH_ROWS
+
+
+def needs_index(model: Model) -> bool:
+    return not has_index(model) and is_large(Embedding.objects.filter(model=model))
+
+
+def build_index(model: Model) -> None:
+    """Models differ in size and meaning, so each has a partial HNSW index. Building it blocks no writer."""
+    if not needs_index(model):
+        return
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT vector_dims(vector) FROM search_embedding WHERE model_id = %s LIMIT 1", [model.id]
+        )
+        [dimensions] = cursor.fetchone()
+        cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {_index_name(model)}")  # what a failed build left
+        cursor.execute("SET maintenance_work_mem = %s", [INDEX_BUILD_MEMORY])
+        cursor.execute(
+            f"CREATE INDEX CONCURRENTLY {_index_name(model)} ON search_embedding "
+            f"USING hnsw ((vector::halfvec({dimensions})) halfvec_ip_ops) WHERE model_id = %s",
+            [model.id],
+        )
+        cursor.execute("RESET maintenance_work_mem")
+
+
+def _forget(model: Model) -> None:
+    Model.objects.filter(id=model.id).update(is_searchable=False)
+    with connection.cursor() as cursor:
+        cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {_index_name(model)}")
+    with transaction.atomic():
+        Embedding.objects.filter(model=model).delete()
+        SampleEmbedding.objects.filter(model=model).delete()

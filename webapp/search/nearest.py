@@ -1,0 +1,145 @@
+"""The findings and samples most like a given one, among other subjects' that the user may see."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Cast
+from pgvector import HalfVector
+from pgvector.django import HalfVectorField, MaxInnerProduct
+
+from analysis.core.errors import InputError
+from webapp.accounts.models import Clinic, User
+from webapp.catalog.current import current_model
+from webapp.catalog.models import Model
+from webapp.reports.models import Finding, Report, Result
+from webapp.samples.models import Sample
+from webapp.search.indexing import embeddings_of, has_index, is_large, mean_of
+from webapp.search.models import Embedding, SampleEmbedding
+
+# With pgvector's defaults, a scan gives up before it reaches a small clinic's rows.
+SCAN_SETTINGS = """
+    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 200;
+    SET LOCAL hnsw.max_scan_tuples = 100000; SET LOCAL hnsw.scan_mem_multiplier = 16;
+    SET LOCAL enable_sort = off
+"""
+SPARE_CANDIDATES = 30
+CANDIDATES_WHEN_FILTERED = 500
+
+
+@dataclass(frozen=True)
+class Search:
+    user: User
+    k: int = 10
+    label: str = ""
+    clinic: UUID | None = None
+    since: date | None = None
+    until: date | None = None
+
+    def clinics(self) -> list[UUID]:
+        visible = Clinic.objects.visible_to(self.user).values_list("id", flat=True)
+        return [id for id in visible if self.clinic in (None, id)]
+
+    def of_dates(self) -> Q:
+        bounds = {"gte": self.since, "lte": self.until}
+        return Q(**{f"result__sample__created_at__date__{side}": day for side, day in bounds.items() if day})
+
+
+def search_model(result: Result) -> Model:
+    """The clinic's current model, once the archive is embedded under it; until then, the starter."""
+    space, analysis = result.model.feature_space, result.sample.analysis
+    model = current_model(result.sample.clinic_id, analysis)
+    if model.is_searchable and model.feature_space == space:
+        return model
+    return Model.objects.get(is_starter=True, analysis=analysis, feature_space=space)
+
+
+def similar_findings(finding: Finding, search: Search) -> list[tuple[Finding, float]]:
+    if finding.is_added:
+        raise InputError("A reviewer added this finding, so no model has seen it.", code="not_searchable")
+    model = search_model(finding.result)
+    return nearest_findings(
+        embeddings_of(finding.result, model)[finding.position], model, finding.result.sample, search
+    )
+
+
+def nearest_findings(
+    vector: Any, model: Model, sample: Sample, search: Search
+) -> list[tuple[Finding, float]]:
+    related = list(Sample.objects.of_same_subject(sample).values_list("id", flat=True))
+    in_scope = Embedding.objects.filter(model=model, clinic__in=search.clinics())
+    rows = in_scope.exclude(sample__in=related)
+    allowed = Finding.objects.visible_to(search.user).filter(
+        _is_current(), search.of_dates(), is_excluded=False
+    )
+    if search.label:
+        allowed = allowed.filter(Q(reviewed_label=search.label) | Q(reviewed_label="", label=search.label))
+    allowed = allowed.select_related("result__sample__clinic").defer(
+        "thumbnail", "result__document_json", "result__sizes"
+    )
+
+    def found(distances: dict[UUID, float]) -> list[tuple[Finding, float]]:
+        ids = allowed.filter(id__in=distances).values_list("id", flat=True)
+        best = allowed.filter(id__in=sorted(ids, key=distances.__getitem__)[: search.k])
+        return sorted(
+            ((finding, _cosine(distances[finding.id])) for finding in best), key=lambda pair: -pair[1]
+        )
+
+    # The nearest few nearly always hold enough that pass the filters, which saves joining all the rest.
+    count = CANDIDATES_WHEN_FILTERED if search.label or search.of_dates() else search.k + SPARE_CANDIDATES
+    scan = by_index if is_large(in_scope) and has_index(model) else exactly
+    nearest = found(scan(rows, vector, count))
+    if len(nearest) < search.k:
+        nearest = found(exactly(rows.filter(finding__in=allowed.values("id")), vector, search.k))
+    return nearest
+
+
+def exactly(rows: QuerySet[Embedding], vector: Any, count: int) -> dict[UUID, float]:
+    return _closest(rows, "vector", vector, count)
+
+
+@transaction.atomic
+def by_index(rows: QuerySet[Embedding], vector: Any, count: int) -> dict[UUID, float]:
+    with connection.cursor() as cursor:
+        cursor.execute(SCAN_SETTINGS)
+    return _closest(rows, Cast("vector", HalfVectorField(dimensions=len(vector))), vector, count)
+
+
+def _closest(rows: QuerySet[Embedding], column: Any, vector: Any, count: int) -> dict[UUID, float]:
+    ranked = rows.annotate(distance=MaxInnerProduct(column, HalfVector(vector))).order_by("distance")
+    return dict(ranked.values_list("finding", "distance")[:count])
+
+
+def similar_samples(sample: Sample, search: Search) -> list[tuple[Result, float]]:
+    """Here `label` filters by outcome."""
+    report = sample.reports.order_by("-is_current", "-version").first()
+    if report is None:
+        raise InputError("The sample has no report yet.", code="not_searchable")
+    model = search_model(report.result)
+    mean = mean_of(embeddings_of(report.result, model))
+    if mean is None:
+        return []
+    rows = SampleEmbedding.objects.filter(
+        _is_current(),
+        search.of_dates(),
+        model=model,
+        result__sample__clinic__in=search.clinics(),
+        vector__isnull=False,
+    ).exclude(result__sample__in=Sample.objects.of_same_subject(sample))
+    if search.label:
+        rows = rows.filter(result__sample__outcome__iexact=search.label)
+    ranked = rows.annotate(distance=MaxInnerProduct("vector", HalfVector(mean))).order_by("distance")
+    distances = dict(ranked.values_list("result", "distance")[: search.k])
+    results = Result.objects.select_related("sample__clinic").defer("document_json").in_bulk(distances)
+    return [(results[id], _cosine(distance)) for id, distance in distances.items()]
+
+
+def _is_current() -> Exists:
+    return Exists(Report.objects.filter(result=OuterRef("result"), is_current=True))
+
+
+def _cosine(distance: float) -> float:
+    return round(max(-1.0, min(1.0, -distance)), 4)

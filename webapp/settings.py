@@ -1,0 +1,155 @@
+"""Settings, all from the environment. `coverslip up` supplies it; docs/operation.md lists it."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+import psutil
+import tzlocal
+
+from analysis.report import rendering
+
+env = environ.Env()
+HERE = Path(__file__).parent
+
+DATA_DIR = Path(env.str("COVERSLIP_DATA", "coverslip-data"))
+IS_DEMO = env.bool("COVERSLIP_DEMO", False)
+PUBLIC_URL = env.str("COVERSLIP_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+SECRET_KEY = env.str("COVERSLIP_SECRET_KEY", "")  # Django refuses to sign anything with an empty one
+DEBUG = False
+
+_public = urlsplit(PUBLIC_URL)
+_public_host = f"[{_public.hostname}]" if ":" in (_public.hostname or "") else _public.hostname
+ALLOWED_HOSTS = [_public_host, "localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+if SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+# Browsers share cookies between ports, so a demo would sign people out of the real site beside it.
+SESSION_COOKIE_NAME = "coverslip_demo" if IS_DEMO else "coverslip"
+SESSION_COOKIE_AGE = 12 * 3600
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.contrib.postgres",
+    "rest_framework",
+    "drf_spectacular",
+    "webapp.accounts",
+    "webapp.catalog",
+    "webapp.samples",
+    "webapp.jobs",
+    "webapp.reports",
+    "webapp.intake",
+    "webapp.search",
+    "webapp.learning",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "webapp.common.middleware.private_by_default",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "webapp.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
+        "DIRS": [HERE / "templates", rendering.TEMPLATES],
+        "OPTIONS": {
+            "environment": "webapp.common.templates.environment",
+            "context_processors": ["webapp.reports.notifications.navigation"],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [HERE / "static", rendering.STATIC]
+WHITENOISE_USE_FINDERS = True
+
+DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///coverslip")}
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+if _pool_size := env.int("COVERSLIP_DATABASE_POOL", 0):
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 2, "max_size": _pool_size}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = env.str("COVERSLIP_TIME_ZONE", "") or tzlocal.get_localzone_name() or "UTC"
+USE_I18N = False
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "samples"
+
+MEDIA_ROOT = DATA_DIR / "files"
+# Both lie beside MEDIA_ROOT, so that storing a finished file renames it and writes nothing again.
+FILE_UPLOAD_TEMP_DIR = DATA_DIR / "incoming"
+SCRATCH_DIR = DATA_DIR / "scratch"
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+DATA_UPLOAD_MAX_NUMBER_FILES = 2000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 51_000
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024**2
+MAX_UPLOAD_BYTES = env.int("COVERSLIP_MAX_UPLOAD_GB", 100) * 1024**3
+
+JOB_THREADS = env.int("COVERSLIP_JOB_THREADS", min(psutil.cpu_count() or 1, 8))
+JOB_MINUTES = env.float("COVERSLIP_JOB_MINUTES", 240)
+JOB_MEMORY_BYTES = (
+    env.float("COVERSLIP_JOB_MEMORY_GB", 0.75 * psutil.virtual_memory().total / 1024**3) * 1024**3
+)
+
+CELERY_BROKER_URL = env.str("REDIS_URL", "redis://127.0.0.1:6379/0")
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False  # the sweeper sends again, so no request need wait for the broker
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+SENDS_EMAIL = bool(env.str("EMAIL_URL", ""))
+globals().update(env.email_url("EMAIL_URL", "dummymail://"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"coverslip@{_public.hostname}")
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "webapp.accounts.tokens.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "webapp.common.formats.AlwaysJson",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "webapp.common.formats.Pages",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "webapp.common.errors.api_error",
+}
+SPECTACULAR_SETTINGS: dict[str, Any] = {
+    "TITLE": "Coverslip",
+    "DESCRIPTION": "Submit samples, follow their jobs, and review their reports. For research use only.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "POSTPROCESSING_HOOKS": ["webapp.common.schema.add_errors_and_parameters"],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,43 @@
+// The pages act through the API, so it can do all that they can.
+import { element } from "../report/dom.js";
+
+export const API = "/api/v1/";
+export const csrfHeaders = () => ({ "X-CSRFToken": document.querySelector("meta[name=csrf-token]")?.content ?? "" });
+
+/** Gives the answer's JSON, or throws an Error with the API's `message` and `code`. */
+export async function call(method, url, body, headers = {}) {
+  let response;
+  try {
+    response = await fetch(url, {
+      method,
+      headers: { "Content-Type": "application/json", ...csrfHeaders(), ...headers },
+      body: body && JSON.stringify(body),
+    });
+  } catch {
+    throw new Error("The server cannot be reached. Check the connection, and try again.");
+  }
+  const answer = await response.json().catch(() => ({}));
+  if (response.status === 401) throw new Error("You were signed out. Sign in again in another tab, then reload this page.");
+  if (!response.ok) throw Object.assign(new Error(answer.message ?? `The server answered ${response.status}.`), answer);
+  return answer;
+}
+
+/** A name with a dot nests, and one that ends in [] makes a list. */
+export function valuesOf(form) {
+  const values = {};
+  for (const field of form.elements) {
+    if (!field.name || field.matches(":disabled") || (field.type === "radio" && !field.checked)) continue;
+    const value = field.type === "checkbox" ? field.checked : field.value;
+    const [name, inner] = field.name.split(".");
+    if (inner) (values[name] ??= {})[inner] = value;
+    else if (name.endsWith("[]")) (values[name.slice(0, -2)] ??= []).push(value);
+    else values[name] = value;
+  }
+  return values;
+}
+
+/** With no error, clears the last one. */
+export function showError(parent, error) {
+  parent.querySelector(":scope > .form-error")?.remove();
+  if (error) parent.append(element("p", { class: "notice error form-error", role: "alert" }, error.message));
+}

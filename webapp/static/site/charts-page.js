@@ -1,0 +1,3 @@
+import { drawCharts } from "../report/charts.js";
+
+drawCharts(document);

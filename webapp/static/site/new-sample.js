@@ -1,0 +1,171 @@
+// The upload form: it looks at the files, fills in what they state, and asks for what is missing.
+import { element, readJson } from "../report/dom.js";
+import { API, call, showError, valuesOf } from "./api.js";
+import { Uploader } from "./uploader.js";
+
+const form = document.getElementById("new-sample");
+const [inspection, doubts, submit, waiting] = ["inspection", "doubts", "submit", "waiting"].map((id) => document.getElementById(id));
+const presets = readJson("presets");
+const uploader = new Uploader();
+
+let look = null; // the inspection of the files as they are now: {key, isDone, questions, problems}
+
+const fieldset = () => form.querySelector("fieldset[data-analysis]:not([hidden])");
+const fieldOf = (name) => fieldset().elements[`parameters.${name}`];
+const notice = (kind, ...content) => element("p", { class: `notice ${kind}` }, ...content);
+
+function showAnalysis() {
+  for (const part of form.querySelectorAll("[data-analysis]")) {
+    part.hidden = part.disabled = part.dataset.analysis !== form.analysis.value;
+  }
+  listPresets();
+}
+
+function listPresets(chosen = "") {
+  const select = fieldset().elements.preset;
+  const own = presets.filter((preset) => preset.analysis === form.analysis.value && preset.clinic === form.clinic.value);
+  select?.replaceChildren(
+    element("option", { value: "" }, own.length ? "None" : "None saved yet"),
+    ...own.map((preset) => element("option", { value: preset.id, selected: preset.id === chosen }, preset.name)),
+  );
+}
+
+function applyPreset(id) {
+  for (const field of fieldset().querySelectorAll("[data-from-preset]")) {
+    field.value = "";
+    delete field.dataset.fromPreset;
+  }
+  for (const [name, value] of Object.entries(presets.find((preset) => preset.id === id)?.parameters ?? {})) {
+    const field = fieldOf(name);
+    field.value = value;
+    field.dataset.fromPreset = "";
+    clearRemark(field);
+  }
+}
+
+async function savePreset(button) {
+  const name = prompt("A name for this microscope and objective");
+  if (!name) return;
+  const fields = [...fieldset().querySelectorAll("[data-microscope] [name]")];
+  const { parameters } = valuesOf({ elements: fields });
+  try {
+    const preset = await call("POST", `${API}presets/`, { name, parameters, ...whatAndWhere() });
+    presets.push(preset);
+    listPresets(preset.id);
+    showError(button.parentNode);
+  } catch (error) {
+    showError(button.parentNode, error);
+  }
+}
+
+const whatAndWhere = () => ({ analysis: form.analysis.value, clinic: form.clinic.value || undefined });
+
+function clearRemark(field) {
+  delete field.dataset.suggested;
+  field.closest(".field").querySelector(".notice")?.remove();
+}
+
+function remark(field, kind, text) {
+  field.closest(".field").append(notice(kind, text));
+  field.closest("details")?.setAttribute("open", "");
+}
+
+async function inspect() {
+  const key = uploader.isComplete ? JSON.stringify([form.analysis.value, uploader.ids]) : null;
+  if (key !== (look?.key ?? null)) {
+    for (const field of form.querySelectorAll("[data-parameter] [name]")) {
+      if ("suggested" in field.dataset) field.value = ""; // it came from other files
+      clearRemark(field);
+    }
+    inspection.replaceChildren();
+    doubts.hidden = true;
+    const own = (look = key && { key, isDone: false, questions: [], problems: [], idempotencyKey: uploader.ids[0] });
+    if (own) runInspection(own).finally(() => ((own.isDone = true), showReadiness()));
+  }
+  showReadiness();
+}
+
+async function runInspection(own) {
+  try {
+    const started = await call("POST", `${API}inspections/`, { ...whatAndWhere(), uploads: uploader.ids });
+    let job = await call("GET", `${API}jobs/${started.job}/`);
+    while (!job.finished_at && !job.lacks_worker && look === own) job = await call("GET", `${API}jobs/${job.id}/?wait=5`);
+    if (look !== own) return;
+    if (started.duplicate_of) {
+      const link = element("a", { href: `/samples/${started.duplicate_of}/`, target: "_blank" }, "an earlier sample");
+      inspection.append(notice("warning", "These files are the same as those of ", link, "."));
+      own.problems.push("These files were uploaded before.");
+    }
+    if (job.error) throw job.error;
+    if (!job.finished_at) throw new Error("No worker is running, so the files could not be checked. They will be analysed when one is back.");
+    showInspection(job.output, own);
+  } catch (error) {
+    if (look !== own) return;
+    inspection.append(notice("error", error.message));
+    own.problems.push(error.message);
+  }
+}
+
+function showInspection({ sources, suggestions, questions }, own) {
+  const lines = Object.entries(sources).map(([name, what]) => element("li", {}, element("strong", {}, name), `: ${what}`));
+  inspection.prepend(element("ul", { class: "notes" }, lines.slice(0, 12), lines.length > 12 && element("li", {}, `And ${lines.length - 12} more`)));
+  for (const [name, { value, reason }] of Object.entries(suggestions)) {
+    const field = fieldOf(name);
+    if (field.value) continue;
+    field.value = value;
+    field.dataset.suggested = "";
+    remark(field, "", reason);
+  }
+  own.questions = questions;
+  for (const { parameter, message } of unanswered()) remark(fieldOf(parameter), "warning", message);
+}
+
+const unanswered = () => look.questions.filter((question) => !fieldOf(question.parameter).value.trim());
+
+function showReadiness() {
+  submit.disabled = !look?.isDone;
+  if (!uploader.files.size) waiting.textContent = "Add the files first.";
+  else if (!look) waiting.textContent = uploader.count("failed") ? "An upload failed." : "Uploading…";
+  else waiting.textContent = look.isDone ? "" : "Looking at the files…";
+}
+
+function askOrSend() {
+  const open = unanswered();
+  const messages = [...look.problems, ...open.map((question) => question.message)];
+  if (!messages.length) return send();
+  const anyway = element("button", { type: "button", class: "button quiet", onclick: send }, "Analyse anyway");
+  doubts.replaceChildren(
+    element("ul", {}, messages.map((message) => element("li", {}, message))),
+    element("div", {}, !open.some((question) => question.required) && anyway),
+  );
+  doubts.hidden = false;
+}
+
+async function send() {
+  const body = { ...valuesOf(form), ...whatAndWhere(), uploads: uploader.ids };
+  body.preset ||= null;
+  submit.disabled = doubts.hidden = true;
+  try {
+    const { id } = await call("POST", `${API}samples/`, body, { "Idempotency-Key": look.idempotencyKey });
+    location.assign(`/samples/${id}/`);
+  } catch (error) {
+    showError(submit.parentNode, error);
+    submit.disabled = false;
+  }
+}
+
+form.addEventListener("change", ({ target }) => {
+  if (target.name === "preset") applyPreset(target.value);
+  if (target.name === "analysis" || target.name === "clinic") showAnalysis(), inspect();
+});
+form.addEventListener("input", ({ target }) => {
+  if (!target.closest("[data-parameter]")) return;
+  clearRemark(target);
+  delete target.dataset.fromPreset;
+  doubts.hidden = true;
+});
+form.addEventListener("click", ({ target }) => target.matches("[data-save-preset]") && savePreset(target));
+form.addEventListener("submit", (event) => (event.preventDefault(), askOrSend()));
+uploader.addEventListener("change", inspect);
+showAnalysis();
+showReadiness();
