@@ -37,8 +37,20 @@ def add_clusters(report: Assessment, nuclei: pl.DataFrame, facts: ClusterFacts) 
         report.figures.append(_embedding(listed))
         typical = listed.sort("cluster", "off_centre").group_by("cluster", maintain_order=True)
         rows = {f"Cluster {n}": keys for n, keys in typical.agg(pl.col("key").head(GALLERY_SIZE)).iter_rows()}
-        caption = "The listed nuclei nearest to each cluster's centre; each picture is 32 µm wide."
+        caption = "The listed nuclei nearest to each cluster's centre; each picture is 24 µm wide."
         report.galleries.append(Gallery(key="clusters", title="Typical nuclei", caption=caption, rows=rows))
+    if listed["given"].count():
+        drawn = (
+            listed.drop_nulls("given")
+            .sample(fraction=1, shuffle=True, seed=0)
+            .sort("given", maintain_order=True)
+        )
+        rows = dict(
+            drawn.group_by("given", maintain_order=True).agg(pl.col("key").head(GALLERY_SIZE)).iter_rows()
+        )
+        report.galleries.append(
+            Gallery(key="given", title="Nuclei by given label", caption="Drawn at random.", rows=rows)
+        )
     if facts.silhouettes:
         curve = Series(
             kind="line", x=[float(k) for k in facts.silhouettes], y=list(facts.silhouettes.values())

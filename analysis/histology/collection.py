@@ -43,7 +43,7 @@ class SurveyedImage:
 
 
 class Shortlist:
-    """A uniform random sample of a stream of nuclei: only these keep their features and thumbnails."""
+    """A uniform random sample of a stream of nuclei: only these keep their features and patches."""
 
     def __init__(self) -> None:
         self.seen = 0
@@ -54,13 +54,13 @@ class Shortlist:
     def offer(self, nuclei: TileNuclei) -> None:
         lots = self._rng.random(len(nuclei.table))
         rows = np.flatnonzero(lots <= self._cut)
-        self._parts.append((lots[rows], self.seen + rows, nuclei.features[rows], nuclei.thumbnails[rows]))
+        self._parts.append((lots[rows], self.seen + rows, nuclei.features[rows], nuclei.patches[rows]))
         self.seen += len(lots)
         if sum(len(part[0]) for part in self._parts) > 1.5 * MAX_LISTED_FINDINGS:
             self.take()
 
     def take(self) -> tuple[NDArray[Any], ...]:
-        """The `found` numbers, in order, with their features and thumbnails."""
+        """The `found` numbers, in order, with their features and patches."""
         if not self._parts:
             return np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.uint8)
         self._cut = np.sort(np.concatenate([part[0] for part in self._parts]))[:MAX_LISTED_FINDINGS][-1]

@@ -1,6 +1,6 @@
 """Giving each image its points, outlines, mask and regions."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os.path import commonpath
@@ -61,7 +61,16 @@ def attach(sources: Sequence[Source], files: Sequence[InputFile], shapes_are: st
             source.given = next(iter(own.points + own.outlines), None)
         if own.areas:
             source.regions = make_regions(own.areas, source.slide.size, own.areas_file)
+    _unify_spelling([source.given for source in sources if source.given])
     return warnings
+
+
+def _unify_spelling(nuclei: Sequence[GivenNuclei]) -> None:
+    """Labels that differ only in case are one class, under its commonest spelling."""
+    counts = Counter(label for own in nuclei for label in own.labels)
+    usual = {label.casefold(): label for label, _ in reversed(counts.most_common())}
+    for own in nuclei:
+        own.labels[:] = [usual[label.casefold()] for label in own.labels]
 
 
 class _Owners:

@@ -12,7 +12,6 @@ from analysis.histology.model import Maps
 from analysis.histology.stains import stain_amounts, stain_features, values_at
 from analysis.vision.instances import paint_outlines
 from analysis.vision.outlines import VERTICES, measure_outlines
-from analysis.vision.tiling import Box
 
 CONTEXT_SIGMAS_PX = (8, 16)
 
@@ -27,8 +26,10 @@ class Description:
     features: NDArray[Any]  # all of these and the network's inner maps, not yet centred or scaled
 
 
-def describe(rgb: NDArray[Any], image: Box, maps: Maps, nuclei: Detections, um_per_px: float) -> Description:
-    """`image` is the part of the window that lies in the slide."""
+def describe(
+    rgb: NDArray[Any], in_slide: tuple[slice, slice], maps: Maps, nuclei: Detections, um_per_px: float
+) -> Description:
+    """`in_slide` gives the rows and columns of the window that are not padding."""
     shapes = measure_outlines(nuclei.outlines)
     centres = shapes["centre"]
     # The centre and six points half way to the outline stand for the whole nucleus.
@@ -40,8 +41,8 @@ def describe(rgb: NDArray[Any], image: Box, maps: Maps, nuclei: Detections, um_p
     scores /= scores.sum(1, keepdims=True)
     embedding = _mean_at(maps.embedding4, spots, 4)
 
-    corner = np.array(image[:2])
-    amounts = stain_amounts(rgb[image.within(Box(0, 0, 0, 0))])
+    corner = np.array([in_slide[1].start, in_slide[0].start])
+    amounts = stain_amounts(rgb[in_slide])
     stain = stain_features(amounts, nuclei.seeds - corner)
     measurements = _morphometry(shapes, um_per_px) | _staining(amounts, nuclei.outlines - corner)
     features = [

@@ -19,7 +19,7 @@ from analysis.histology.exports import export_geojson, export_mask
 from analysis.histology.facts import COLUMNS, ClusterFacts, Facts, SourceFacts
 from analysis.histology.neighbours import nearest_distances, places_um
 from analysis.histology.parameters import HistologyParameters
-from analysis.histology.pictures import write_picture
+from analysis.histology.pictures import outlined_thumbnail, write_picture
 from analysis.histology.quality import quality_warnings
 from analysis.histology.sample import calibrate, sort_files
 from analysis.histology.texture import NAMES as TEXTURE_NAMES
@@ -58,10 +58,15 @@ def extract_sample(
     context.progress("Writing masks and outlines", (SURVEY_SHARE + 1) / 2)
     views, pictures, downloads = _export(survey.images, findings, cluster_facts, context)
 
-    found, features, thumbnails = survey.shortlist.take()
+    found, features, patches = survey.shortlist.take()
     findings = findings.with_columns(in_gallery=pl.col("found").is_in(found.tolist()))
     listed = np.flatnonzero(findings["in_gallery"].to_numpy())
     order = np.searchsorted(found, findings["found"].to_numpy()[listed])
+    places = [
+        (image, int(row))
+        for image in survey.images
+        for row in np.flatnonzero(np.isin(image.table["found"], found))
+    ]
     facts = Facts(
         sources={image.source.name: _facts_of(image) for image in survey.images},
         clusters=cluster_facts,
@@ -72,7 +77,7 @@ def extract_sample(
         findings=findings.drop("found", "sharpness"),
         columns=[c for c in COLUMNS if c.name not in ("region", "given") or findings[c.name].count()],
         listed=listed,
-        thumbnails=[thumbnails[row] for row in order],
+        thumbnails=[outlined_thumbnail(patches[i], *place) for i, place in zip(order, places, strict=True)],
         features=features[order],
         facts=facts.model_dump(mode="json"),
         files=downloads,

@@ -14,7 +14,7 @@ from analysis.histology.exports import rgb_of
 from analysis.histology.facts import ClusterFacts
 from analysis.histology.views import Legend, colourings
 
-PANEL_PX = 900
+PANEL_PX, THUMBNAIL_PX = 900, 64
 MAX_OUTLINE_UM_PER_PX = 1.1
 _FONT, _INK = cv2.FONT_HERSHEY_SIMPLEX, (30, 30, 30)
 _SUBPIXEL_BITS = 3
@@ -43,6 +43,18 @@ def write_picture(out: Path, number: int, image: SurveyedImage, clusters: Cluste
         path=path,
         title=f"{source.name}: {left.lower()}s and clusters",
         caption=f"{left}s on the left and clusters on the right, before any correction.",
+    )
+
+
+def outlined_thumbnail(patch: NDArray[Any], image: SurveyedImage, row: int) -> NDArray[np.uint8]:
+    """The patch around one nucleus with its outline, as in a crowd it is not plain which is meant."""
+    scale, zoom = image.source.scale, THUMBNAIL_PX / len(patch)
+    centre = (np.array([image.table["x"][row], image.table["y"][row]]) + 0.5) / scale - 0.5
+    outline = image.outlines[row] / np.float32(scale) + centre - np.rint(centre) + len(patch) // 2
+    points = np.rint(((outline + 0.5) * zoom - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    rgb = cv2.resize(patch, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(
+        cv2.polylines(rgb, [points], True, (255, 235, 80), 1, cv2.LINE_AA, _SUBPIXEL_BITS), np.uint8
     )
 
 

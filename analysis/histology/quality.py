@@ -60,7 +60,7 @@ def _problems(image: SurveyedImage) -> Iterator[tuple[str, str]]:
     if len(nuclei) >= 30 and area and not USUAL_MEDIAN_AREA_UM2[0] <= area <= USUAL_MEDIAN_AREA_UM2[1]:
         yield (
             "unusual_size",
-            (f"The median nucleus is {area:.0f} µm², where 20 to 50 is usual. Check the pixel size."),
+            (f"The median nucleus is {area:.0f} µm², where 15 to 50 is usual. Check the pixel size."),
         )
     if image.source.um_per_px > COARSE_UM_PER_PX:
         yield (

@@ -5,8 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -18,9 +22,11 @@ from analysis.histology.regions import Regions
 from analysis.io.annotations import annotation_format
 from analysis.io.slide import Slide, image_format, open_slides
 from analysis.io.table import TABLE_SUFFIXES
+from analysis.vision.tiling import Box
 
 MAX_IMAGES = 2000
-_MASK_ENDING = re.compile(r"[_\-. ](instances?|masks?|labels?|nuclei)$")
+_MASK_ENDINGS = "instances?|masks?|labels|nuclei"
+_GLASS_ENDINGS = "label|macro|overview|thumbnail"
 _DOCUMENTS = (".md", ".pdf", ".doc", ".docx", ".html", ".qpdata", ".qpproj")
 
 
@@ -46,6 +52,21 @@ class Source:
     def view_zoom(self) -> int:
         """How many times finer than the network's picture the viewer's is."""
         return 2 if self.scale > 1.4 else 1
+
+    def given_in(self, box: Box) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The rows of the given nuclei in a box of the network's pixels, and their places there."""
+        rows, places, heights = self._given_from_the_top
+        band = slice(*np.searchsorted(heights, (box.y - 1, box.y + box.height)))
+        inside = box.holds(places[band] + 0.5)
+        return rows[band][inside], places[band][inside]
+
+    @cached_property
+    def _given_from_the_top(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        assert self.given
+        last = np.array(self.slide.size_at(self.scale)) - 1
+        places = np.clip((self.given.points + 0.5) / self.scale - 0.5, 0, last)
+        rows = np.argsort(places[:, 1], kind="stable")
+        return rows, places[rows], places[rows, 1]
 
 
 @dataclass
@@ -75,23 +96,29 @@ def sort_files(inputs: Sequence[InputFile]) -> Files:
                 file=file.name,
                 code="unreadable_file",
             )
-    stems = {stem(file.name).lower() for file in images}
-    masks = {
-        f
-        for f in images
-        if (s := stem(f.name).lower()) != (bare := _MASK_ENDING.sub("", s)) and bare in stems
-    }
-    slides = open_slides([file for file in images if file not in masks])
+    masks, of_glass = _beside_an_image(images, _MASK_ENDINGS), _beside_an_image(images, _GLASS_ENDINGS)
+    warnings += [
+        unused(file, "is named as a slide's label or overview (masks end in _mask)") for file in of_glass
+    ]
+    not_tissue = {*masks, *of_glass}
+    slides = open_slides([file for file in images if file not in not_tissue])
     if not slides:
         raise InputError("There is no slide or image here.", "Add the image too.", file=inputs[0].name)
     if len(slides) > MAX_IMAGES:
         raise InputError(f"There are over {MAX_IMAGES:,} images.", "Split them.", code="too_large")
-    companions += [file for file in images if file in masks]
+    companions += masks
     return Files(dict(zip(_source_names(slides), slides, strict=True)), companions, warnings)
 
 
+def _beside_an_image(images: Sequence[InputFile], endings: str) -> list[InputFile]:
+    """The files named as another of the images, plus one of these endings."""
+    stems = {stem(file.name).lower() for file in images}
+    matches = (re.fullmatch(rf"(.+)[_\-. ]({endings})", stem(file.name).lower()) for file in images)
+    return [file for file, match in zip(images, matches, strict=True) if match and match[1] in stems]
+
+
 def unused(file: InputFile, reason: str) -> QualityWarning:
-    return QualityWarning(code="file_not_used", message=f"{file.name} {reason}, so it was not used.")
+    return QualityWarning(code="file_not_used", message=f"{file.path.name} {reason}, so it was not used.")
 
 
 def _source_names(slides: Sequence[Slide]) -> list[str]:

@@ -21,7 +21,7 @@ from analysis.vision.pyramid import PyramidWriter
 from analysis.vision.tiling import Box, Tile, plan_tiles
 
 TILE_PX, HALO_PX = 1024, 80
-THUMBNAIL_PX = 64
+PATCH_PX = 48
 
 
 class Texture(NamedTuple):
@@ -41,7 +41,7 @@ class TileNuclei:
     outlines: NDArray[np.float16]  # from each nucleus's x and y
     cluster_features: dict[FeatureSet, NDArray[Any]]
     features: NDArray[Any]
-    thumbnails: NDArray[np.uint8]
+    patches: NDArray[np.uint8]
 
 
 @dataclass
@@ -70,9 +70,9 @@ class Surveyor:
         maps = tissue.find_tissue(glimpse)
         outcome, allowed = _measure_areas(source, core, window, maps)
         if source.given:
-            wanted = tile.core.holds(_given_seeds(source) + 0.5).any()
+            wanted = len(source.given_in(tile.core)[0]) > 0
         else:
-            wanted = (maps.near_tissue[core.within(window)] & allowed).any()
+            wanted = allowed and bool(maps.near_tissue[core.within(window)].any())
         if not wanted:
             if pyramid:
                 level = (tissue.SHRINK * source.view_zoom).bit_length() - 1
@@ -96,9 +96,8 @@ class Surveyor:
         found, given_rows = self._find(source, tile, maps)
         if not len(found.seeds):
             return None
-        image = Box(0, 0, *source.slide.size_at(source.scale))
-        image = Box(max(-tile.window.x, 0), max(-tile.window.y, 0), *(image[2:] - np.maximum(corner, 0)))
-        described = describe(rgb, image, maps, found, source.um_per_px * source.scale)
+        in_slide = Box(0, 0, *source.slide.size_at(source.scale)).within(tile.window)
+        described = describe(rgb, in_slide, maps, found, source.um_per_px * source.scale)
 
         own = tile.core.holds(found.seeds + corner + 0.5)
         if source.given:
@@ -135,7 +134,7 @@ class Surveyor:
             outlines.astype(np.float16),
             {name: ready[name].astype(np.float32) for name in self.feature_sets},
             features,
-            _thumbnails(rgb, described.centres[own]),
+            _patches(rgb, _to_image(places[own], 1 / source.scale) - corner),
         )
 
     def _find(self, source: Source, tile: Tile, maps: Maps) -> tuple[Detections, NDArray[Any]]:
@@ -143,12 +142,11 @@ class Surveyor:
         threshold = self.model.settings.centre_threshold
         if not source.given:
             return detect(maps, threshold), np.zeros(0, np.intp)
-        seeds, corner = _given_seeds(source), np.array(tile.window[:2])
-        rows = np.flatnonzero(tile.window.holds(seeds))
+        (rows, seeds), corner = source.given_in(tile.window), np.array(tile.window[:2])
         if source.given.outlines is None:
-            return outline_points(maps, threshold, seeds[rows] - corner), rows
+            return outline_points(maps, threshold, seeds - corner), rows
         outlines = _to_image(source.given.outlines[rows], 1 / source.scale) - corner
-        return Detections(seeds[rows] - corner, outlines, np.ones(len(rows), bool)), rows
+        return Detections(seeds - corner, outlines, np.ones(len(rows), bool)), rows
 
 
 def _to_image(points: NDArray[Any], scale: float) -> NDArray[Any]:
@@ -159,16 +157,10 @@ def _bounds(box: Box, scale: float) -> tuple[float, float, float, float]:
     return box.x * scale - 1, box.y * scale - 1, (box.x + box.width) * scale, (box.y + box.height) * scale
 
 
-def _given_seeds(source: Source) -> NDArray[Any]:
-    assert source.given
-    last = np.array(source.slide.size_at(source.scale)) - 1
-    return np.asarray(np.clip(_to_image(source.given.points, 1 / source.scale), 0, last))
-
-
 def _measure_areas(
     source: Source, core: Box, window: Box, maps: tissue.TissueMaps
-) -> tuple[TileOutcome, Any]:
-    """Also gives where in the core nuclei are wanted."""
+) -> tuple[TileOutcome, bool]:
+    """Also says whether any region is near."""
     step = source.scale * tissue.SHRINK
     left, top = step * np.arange(core.x, core.x + core.width), step * np.arange(core.y, core.y + core.height)
     # The last row and column may lie partly outside the image.
@@ -205,9 +197,9 @@ def _textures(source: Source, settings: Sequence[Texture], places: NDArray[Any])
     return {setting: texture_features(grey, places - low, *setting) for setting in settings}
 
 
-def _thumbnails(rgb: NDArray[Any], centres: NDArray[Any]) -> NDArray[np.uint8]:
-    half = THUMBNAIL_PX // 2
+def _patches(rgb: NDArray[Any], centres: NDArray[Any]) -> NDArray[np.uint8]:
+    half = PATCH_PX // 2
     padded = cv2.copyMakeBorder(rgb, half, half, half, half, cv2.BORDER_CONSTANT, value=(255, 255, 255))
-    patches = np.lib.stride_tricks.sliding_window_view(padded, (THUMBNAIL_PX, THUMBNAIL_PX, 3))
+    patches = np.lib.stride_tricks.sliding_window_view(padded, (PATCH_PX, PATCH_PX, 3))
     x, y = np.clip(np.rint(centres), 0, rgb.shape[1::-1]).astype(np.intp).T
     return np.asarray(patches[y, x, 0], np.uint8)

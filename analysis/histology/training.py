@@ -126,8 +126,9 @@ def _best_threshold(model: Model, validation: Sequence[Source]) -> float:
     for threshold in THRESHOLDS:
         trial = replace(model, settings=model.settings.model_copy(update={"centre_threshold": threshold}))
         tallies = [evaluation.tally_model(trial, source) for source in sources]
-        # HoVer-Net's F1 jumps about, and is as content when a fifth of the nuclei are missed.
-        merits.append(evaluation.cut_first_f1(tallies) + evaluation.panoptic_quality(tallies))
+        # HoVer-Net's F1 jumps about too much to choose by.
+        measure = evaluation.panoptic_quality if _outlined(sources[0]) else evaluation.cut_first_f1
+        merits.append(measure(tallies))
     return THRESHOLDS[int(np.argmax(merits))]
 
 

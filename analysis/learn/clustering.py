@@ -113,7 +113,8 @@ def adjusted_rand(table: NDArray[Any]) -> float:
 
 
 def _distinct(points: NDArray[Any]) -> int:
-    return len(np.unique(points @ np.sqrt(np.arange(2.0, points.shape[1] + 2))))
+    """Rows that differ only by rounding count once."""
+    return len(np.unique((points @ np.sqrt(np.arange(2.0, points.shape[1] + 2))).round(2)))
 
 
 def _kmeans(points: NDArray[Any], k: int, weights: NDArray[Any] | None, seed: int, starts: int) -> Any:

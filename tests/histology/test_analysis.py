@@ -170,7 +170,8 @@ def test_every_nucleus_is_relabelled_and_the_listed_keep_their_own_features(tiss
     listed = found.findings[found.listed]
     assert len(listed) == 20 and listed["confidence"].to_list() == found.features[:, 20].tolist()
     for (x, y), thumbnail in zip(np.rint(places(listed)).astype(int), found.thumbnails, strict=True):
-        assert (thumbnail[31:34, 31:34] == tissue.rgb[y, x]).all(2).any()
+        around = np.pad(tissue.rgb, ((24, 24), (24, 24), (0, 0)), constant_values=255)[y : y + 48, x : x + 48]
+        assert np.median(np.abs(cv2.resize(thumbnail, (48, 48)).astype(int) - around)) <= 3
 
 
 def test_the_demo_varies_with_its_seed(tmp_path):

@@ -72,6 +72,11 @@ def test_given_points_replace_detection(run, tissue, name, text):
     assert rows == [(1, 300, 20, "spindle"), (2, 10, 200, "inflammation")]
 
 
+def test_labels_that_differ_in_case_are_one_class(run, tissue):
+    found = run(tissue.path, ("p.csv", "x,y,type\n1,1,Tumor\n20,20,tumor\n40,40,tumor"))
+    assert set(found.nuclei["given"]) == {"tumor"}
+
+
 def test_points_on_nuclei_get_their_outlines_and_one_on_glass_gets_no_size(run, plain, tissue):
     rgb = np.pad(tissue.rgb, ((0, 0), (0, 64), (0, 0)), constant_values=255)
     points = plain.nuclei[::2].select("x", "y").write_csv() + "430,100\n"
@@ -99,6 +104,12 @@ def test_each_file_goes_to_the_image_that_it_is_named_after(run, tissue):
     )  # fmt: skip
     assert found.nuclei.select("source", "x").rows() == [("tile_1", 1), ("tile_10", 9)]
     assert "file_not_used" in found.codes
+
+
+def test_an_exported_label_picture_is_not_analysed_or_shown(run, tissue):
+    found = run(tissue.path, ("tissue_label.jpg", tissue.rgb[:64]), ("tissue-macro.png", tissue.rgb[:64]))
+    assert [view.source for view in found.result.views] == ["tissue"] and len(found.result.pictures) == 1
+    assert found.codes == {"file_not_used"}
 
 
 def test_images_of_one_name_keep_separate_files(run, tissue):

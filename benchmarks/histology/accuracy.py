@@ -1,0 +1,94 @@
+"""Detection, outlines, types and clusters on held-out images: `python -m benchmarks.histology.accuracy`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.core.cards import Score
+from analysis.histology import clusters, evaluation
+from analysis.histology.declaration import ANALYSIS
+from analysis.histology.model import Model, load_model
+from analysis.histology.survey import FeatureSet, Surveyor, Texture
+from analysis.learn import clustering
+from analysis.learn.head import keep_labels
+from analysis.learn.intervals import bootstrap
+from benchmarks.common import print_table
+from benchmarks.histology.data import Row, brca_rows, consep_rows, course_rows, monuseg_rows, source_of
+
+SEEDS = range(10)
+
+
+def shown(score: Score) -> str:
+    assert score.interval
+    return f"{score.value:.3f} ({score.interval[0]:.2f}–{score.interval[1]:.2f}); chance {score.chance:.2f}"
+
+
+def detection_row(name: str, tallies: Sequence[evaluation.Tally]) -> list[Any]:
+    scores = {score.name: shown(score) for score in evaluation.scores_of(tallies, name)}
+    counted = sum(t.found for t in tallies) / sum(t.true for t in tallies)
+    named = (scores.get(title, "") for title in ("Detection F1", "Panoptic quality", "Type accuracy"))
+    return [f"{name}, {len(tallies)} images", *named, evaluation.cut_first_f1(tallies), counted]
+
+
+def print_detection(rows: Sequence[Sequence[Any]]) -> None:
+    header = ["Images", "Detection F1", "Panoptic quality", "Type accuracy", "F1, cut first", "Found / true"]
+    print_table("Detection and typing (95% intervals resample images)", header, rows)
+
+
+def score_detection(model: Model) -> None:
+    sets: dict[str, list[Row]] = {
+        "CoNSeP, held out": [row for row in consep_rows() if row["split"] == "test"],
+        "MoNuSeg, never trained on": monuseg_rows(),
+        "BRCA-M2C, other cases": [row for row in brca_rows() if row["split"] == "test"],
+    }
+    print_detection(
+        [
+            detection_row(name, [evaluation.tally_model(model, source_of(row)) for row in rows])
+            for name, rows in sets.items()
+        ]
+    )
+    print(
+        "\nCoNSeP gives no table of patients, so its held-out tiles may share patients with those trained on."
+    )
+
+
+def score_clusters(model: Model) -> None:
+    sets: list[FeatureSet] = [Texture(30, 10, 2), "stain", "learned"]
+    parts = [
+        part for row in course_rows() for part in Surveyor(model, keep_labels, sets).whole(source_of(row))
+    ]
+    classes = np.unique([label for part in parts for label in part.table["given"]], return_inverse=True)[1]
+    images = np.split(np.arange(len(classes)), np.cumsum([len(part.table) for part in parts])[:-1])
+    measures: list[Callable[[NDArray[Any]], float]] = [
+        lambda t: clustering.match_clusters(t)[1],
+        clustering.adjusted_rand,
+    ]
+
+    def over_seeds(runs: Sequence[NDArray[Any]], measure: Callable[[NDArray[Any]], float]) -> str:
+        tables = [
+            [clustering.contingency(run[rows], classes[rows], (3, 3)) for rows in images] for run in runs
+        ]
+        values = [measure(np.sum(by_image, axis=0)) for by_image in tables]
+        low, high = bootstrap(tables[0], lambda drawn: measure(np.sum(drawn, axis=0)))
+        return f"{np.mean(values):.3f} ({low:.2f}–{high:.2f}); lowest seed {min(values):.3f}"
+
+    rows = []
+    for kind in sets:
+        features = np.concatenate([part.cluster_features[kind] for part in parts])
+        runs = [clusters.fit(features, kind, 3, seed=seed)[0].assign(features)[0] for seed in SEEDS]
+        rows.append([kind if isinstance(kind, str) else "texture", *(over_seeds(runs, m) for m in measures)])
+    rows.append(["largest class", f"{np.bincount(classes).max() / len(classes):.3f}", "0"])
+    title = f"Clustering {len(classes):,} given cells, k = 3, unbalanced, mean of {len(SEEDS)} seeds"
+    print_table(title, ["Features", "Accuracy", "Adjusted Rand index"], rows)
+
+
+def main() -> None:
+    model = load_model(ANALYSIS.starter_model)
+    score_detection(model)
+    score_clusters(model)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""Time and memory up to 100 mm², and the viewer on the largest: `python -m benchmarks.histology.slide`."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from playwright.sync_api import sync_playwright
+
+from analysis.core.findings import FINDINGS_FILE
+from analysis.core.result import RESULT_FILE, Result
+from analysis.histology.declaration import ANALYSIS
+from benchmarks.common import print_table
+from benchmarks.histology.browser import open_viewer
+from benchmarks.histology.mosaic import TILE_MM2, write_mosaic
+
+TILES_ACROSS = (4, 12, 40)
+_PAN = """async () => {
+  const {viewport} = OpenSeadragon.getViewer(document.querySelector(".slide-stage"));
+  const times = [];
+  for (let frame = 0; frame < 120; frame++) {
+    viewport.panBy(new OpenSeadragon.Point(viewport.getBounds().width / 300, 0), true);
+    times.push(await new Promise(requestAnimationFrame));
+  }
+  return times;
+}"""
+
+
+def analyse(slide: Path, out: Path) -> list[object]:
+    command = [
+        Path(sys.executable).with_name("coverslip"),
+        "analyze",
+        "histology",
+        slide,
+        "--out",
+        out,
+        "--threads",
+        "2",
+    ]
+    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit("The analysis failed.")
+    result = Result.model_validate_json((out / RESULT_FILE).read_bytes())
+    findings, mm2 = pl.read_parquet(out / FINDINGS_FILE), float(result.summary["tissue_area"].value or 0)
+    started = time.process_time()
+    ANALYSIS.steps.summarize(findings, result.facts, ANALYSIS.parameters())
+    summarizing, seconds = time.process_time() - started, usage.ru_utime + usage.ru_stime
+    disk = sum(path.stat().st_size for path in out.rglob("*"))
+    return [
+        mm2,
+        f"{len(findings):,}",
+        round(seconds),
+        seconds / mm2,
+        usage.ru_maxrss * 1024 / 1e9,
+        disk / 1e9,
+        summarizing,
+    ]
+
+
+def time_viewer(out: Path) -> None:
+    program = shutil.which(os.environ.get("COVERSLIP_CHROMIUM", "chromium"))
+    if not program:
+        return print("\nThe viewer was not timed: Chromium is not on PATH.")
+    view, rows = Result.model_validate_json((out / RESULT_FILE).read_bytes()).views[0], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_page(
+            viewport={"width": 1100, "height": 900}
+        )
+        served = open_viewer(page, out, view)
+        for doublings in (0, 3, 2, 2):
+            for _ in range(doublings):
+                page.get_by_label("Zoom in").click()
+            page.wait_for_timeout(3000)
+            gaps = np.diff(page.evaluate(_PAN))
+            shown = (
+                page.locator(".slide-frame").get_attribute("data-mode"),
+                page.locator(".slide-scale").inner_text(),
+            )
+            rows.append(
+                [*shown, *np.percentile(gaps, [50, 95]).tolist(), sum(size for _, size in served) / 1e6]
+            )
+    header = ["Shows", "Scale bar", "Median frame (ms)", "95th percentile", "MB fetched so far"]
+    print_table("Panning the largest slide in headless Chromium, without a GPU", header, rows)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = []
+        for across in TILES_ACROSS:
+            out = Path(folder) / str(across)
+            rows.append([across**2 * TILE_MM2, *analyse(write_mosaic(out.with_suffix(".tif"), across), out)])
+        header = [
+            "Slide (mm²)",
+            "Tissue",
+            "Nuclei",
+            "CPU s",
+            "CPU s / mm²",
+            "Peak GB",
+            "Result GB",
+            "Summary CPU s",
+        ]
+        print_table("`coverslip analyze` on generated slides, two threads", header, rows)
+        time_viewer(out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Speed against HistomicsTK, and on two threads: `python -m benchmarks.histology.speed`.
+
+Set COVERSLIP_HISTOMICSTK_PYTHON to the Python of an environment that has HistomicsTK 1.4.
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from skimage.measure import regionprops
+from threadpoolctl import threadpool_limits
+
+from analysis.core.contract import Context
+from analysis.core.inputs import gather_inputs
+from analysis.histology.declaration import ANALYSIS
+from analysis.histology.evaluation import tally
+from analysis.histology.model import load_model
+from analysis.histology.survey import Surveyor
+from analysis.learn.head import keep_labels
+from benchmarks.common import print_table
+from benchmarks.histology.accuracy import detection_row, print_detection
+from benchmarks.histology.data import consep_rows, source_of
+from benchmarks.histology.mosaic import TILE_MM2, write_mosaic
+
+THREADED_TILES_ACROSS = 12
+
+
+def time_extraction(
+    paths: Sequence[Path], threads: int, um_per_px: float | None = None
+) -> tuple[float, float]:
+    """CPU and wall seconds, from reading the files to the last result file."""
+    with tempfile.TemporaryDirectory() as folder:
+        context = Context(
+            Path(folder), Path(folder), ANALYSIS.starter_model, threads, lambda *_: None, keep_labels
+        )
+        cpu, wall = time.process_time(), time.perf_counter()
+        parameters = ANALYSIS.parameters.parse({"um_per_px": um_per_px})
+        ANALYSIS.steps.extract(gather_inputs(paths, context.scratch), parameters, context)
+        return time.process_time() - cpu, time.perf_counter() - wall
+
+
+def against_histomicstk(scratch: Path) -> None:
+    rows = [row for row in consep_rows() if row["split"] == "test"]
+    images, mm2 = [Path(row["image"]) for row in rows], len(rows) * TILE_MM2
+    time_extraction(images[:1], 1, 0.25)  # imports are left out on both sides
+    sources = [source_of({"image": image, "um_per_px": 0.25}) for image in images]
+    started = time.process_time()
+    surveyor = Surveyor(load_model(ANALYSIS.starter_model), keep_labels)
+    count = sum(len(part.table) for source in sources for part in surveyor.whole(source))
+    times = {
+        f"Coverslip: read, detect, type and measure {count:,} nuclei": time.process_time() - started,
+        "Coverslip: the same, with clustering and every result file": time_extraction(images, 1, 0.25)[0],
+    }
+    peer = 0.0
+    if python := os.environ.get("COVERSLIP_HISTOMICSTK_PYTHON"):
+        script = Path(__file__).with_name("histomicstk_peer.py")
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        subprocess.run([python, script, scratch / "peer.npz", *images], env=one_thread, check=True)
+        found, tallies = np.load(scratch / "peer.npz"), []
+        for row, mask in zip(rows, found["masks"], strict=True):
+            places = np.array([region.centroid[::-1] for region in regionprops(mask)])
+            tallies.append(tally(source_of(row), places, mask, np.full(len(places), -2)))
+        scores = detection_row("HistomicsTK on CoNSeP", tallies)
+        print_detection([[*scores[:3], "", *scores[4:]]])
+        peer = float(found["seconds"].sum())
+        times["HistomicsTK: read and detect"] = float(found["seconds"][0])
+        times[f"HistomicsTK: read, detect and measure {sum(t.found for t in tallies):,} nuclei"] = peer
+    else:
+        print("\nHistomicsTK was not run: set COVERSLIP_HISTOMICSTK_PYTHON.")
+    table = [[name, seconds / mm2, peer / seconds if peer else ""] for name, seconds in times.items()]
+    print_table("Six tiles at 40x, one thread", ["Work", "CPU s / mm²", "Times HistomicsTK's speed"], table)
+
+
+def on_two_threads(scratch: Path) -> None:
+    time_extraction([write_mosaic(scratch / "small.tif", 1)], 1)
+    slide = write_mosaic(scratch / "slide.tif", THREADED_TILES_ACROSS)
+    (one_cpu, one), (two_cpu, two) = (time_extraction([slide], threads) for threads in (1, 2))
+    print_table(
+        f"A generated slide of {THREADED_TILES_ACROSS**2 * TILE_MM2:g} mm², on idle cores",
+        ["Threads", "Wall s", "CPU s", "Speed"],
+        [[1, one, one_cpu, 1.0], [2, two, two_cpu, one / two]],
+    )
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        against_histomicstk(Path(scratch))
+        on_two_threads(Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
