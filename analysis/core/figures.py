@@ -53,7 +53,6 @@ class Figure(BaseModel):
     guides: list[Guide] = []
     stacked: bool = False
     equal_axes: bool = False
-    dates: bool = False  # x holds ISO dates, not categories
     headline: bool = False  # also printed in the PDF
 
     def colour_of(self, index: int) -> str | list[str]:

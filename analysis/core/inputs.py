@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from natsort import natsorted, ns
 
+from analysis.core.dicom_names import is_dicom, neutral_names
 from analysis.core.errors import InputError
 
 MAX_FILES = 50_000
@@ -26,7 +27,7 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Path  # ends in the same file name as `name`, and lies beside the files that it came with
+    path: Path  # beside the files that it came with
     name: str  # as the user knows it: relative, with forward slashes
 
     @property
@@ -83,7 +84,9 @@ def gather_inputs(
     for name, count in Counter(file.name for file in files.values()).items():
         if count > 1:
             raise InputError("Two inputs have this name.", "Leave one out, or rename it.", file=name)
-    return natsorted(files.values(), key=lambda file: file.name, alg=ns.IGNORECASE)
+    names = neutral_names({file.name: is_dicom(file.path) for file in files.values()})
+    renamed = [InputFile(file.path, names[file.name]) for file in files.values()]
+    return natsorted(renamed, key=lambda file: file.name, alg=ns.IGNORECASE)
 
 
 def _walk(path: Path, root: Path, ignore: Collection[Path]) -> Iterator[InputFile]:

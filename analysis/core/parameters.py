@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from types import NoneType, UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from analysis.core.dates import read_moment
 from analysis.core.errors import InputError
 
 Section = Literal["Microscope", "Sample", "Analysis", "Advanced"]
@@ -97,6 +99,8 @@ class Parameters(BaseModel):
 def _as_typed(info: ParameterInfo, text: str) -> str:
     if info.choices:
         return next((choice for choice in info.choices if choice.lower() == text.lower()), text)
+    if info.kind is datetime and text:
+        return read_moment(info.name, text).isoformat()
     if info.kind is float and _DECIMAL_COMMA.fullmatch(text):
         if _THOUSANDS_OR_DECIMALS.fullmatch(text):
             raise InputError(

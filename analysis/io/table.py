@@ -13,7 +13,7 @@ from pathlib import Path
 
 import charset_normalizer
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -123,14 +123,20 @@ def _sheets(file: InputFile) -> list[_Reading]:
                 _check_size(file, sum(member.file_size for member in zipped.infolist()))
         with file.path.open("rb") as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
-        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+        has_merges = file.suffix != ".ods"
+        sheets = [workbook.get_sheet_by_name(n, load_merged_cells=has_merges) for n in workbook.sheet_names]
     except (CalamineError, zipfile.BadZipFile):
         raise _not_a_table(file) from None
 
-    def reading(values: Sequence[Sequence[object]]) -> _Reading:
+    def reading(sheet: CalamineSheet) -> _Reading:
+        values = sheet.to_python(skip_empty_area=False)
+        # A cell merged downwards, such as one subject's over several samples, holds for each of its rows.
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else []:
+            for row in values[top + 1 : bottom + 1]:
+                row[column : column + 1] = values[top][column : column + 1]
         return _Reading(lambda: ((line, list(map(_cell_text, row))) for line, row in enumerate(values, 1)))
 
-    return [reading(sheet.to_python(skip_empty_area=False)) for sheet in sheets]
+    return list(map(reading, sheets))
 
 
 def _cell_text(value: object) -> str:
@@ -258,6 +264,8 @@ def _body(file: InputFile, layout: _Layout) -> Iterator[list[str | int]]:
                 "Put quotes around values that hold the separator, such as decimal commas.",
                 file=file.name,
             )
+        if "\n" in cells[-1] and cells[-1].count(layout.reading.separator or "\0") >= layout.width - 1 > 0:
+            raise csv.Error(f"a value that ends on line {line} holds whole rows")
         if len(cells) < layout.width:
             cells = [*cells, *[""] * (layout.width - len(cells))]
         yield [*(cells[position] for position in positions), line]

@@ -49,6 +49,7 @@ def fit_head(
     machine's own keep unlike findings apart, and the head relabels nothing.
     """
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # more only slow so small a network down
     random = np.random.default_rng(0)
     raw = examples.features.astype(np.float32)
     mean, spread = raw.mean(axis=0), raw.std(axis=0)

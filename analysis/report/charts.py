@@ -25,7 +25,11 @@ def plotly_figure(figure: Figure) -> dict[str, Any]:
         "shapes": [],
     }
     if any(isinstance(x, str) for series in figure.series for x in series.x):
-        layout["xaxis"]["type"] = "date" if figure.dates else "category"
+        layout["xaxis"] |= {"type": "category", "showgrid": False}
+        # Plotly would leave out the categories at either end that have no value.
+        categories = dict.fromkeys(x for series in figure.series for x in series.x)
+        layout["xaxis"]["range"] = [-0.5, len(categories) - 0.5]
+        layout["bargap"] = 0.4
     for guide in figure.guides:
         along, across = guide.axis, "y" if guide.axis == "x" else "x"
         layout["shapes"].append(

@@ -3,6 +3,7 @@
 import base64
 import mimetypes
 import re
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -17,10 +18,6 @@ MAX_EMBEDDED_VIEW_BYTES = 24 * 1024**2
 
 
 def write_report(folder: Path, analysis: Analysis, result: Result) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters.update(FILTERS)
     views = _views_that_fit(folder, result)
     viewers = {view.kind: STATIC / "report" / "viewers" / view.kind for view in views}
     findings = LISTED_FINDINGS.validate_json((folder / LISTED_FILE).read_bytes())
@@ -34,7 +31,7 @@ def write_report(folder: Path, analysis: Analysis, result: Result) -> None:
     }
     sheets = [STATIC / "report" / name for name in ("base.css", "report.css")]
     sheets += [path.with_suffix(".css") for path in viewers.values()]
-    page = environment.get_template("report/standalone.html").render(
+    page = _template().render(
         analysis=analysis,
         result=result,
         settings=settings,
@@ -45,6 +42,15 @@ def write_report(folder: Path, analysis: Analysis, result: Result) -> None:
         script=_module_url(STATIC / "report" / "standalone.js"),
     )
     (folder / REPORT_FILE).write_text(page, encoding="utf-8")
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(FILTERS)
+    return environment.get_template("report/standalone.html")
 
 
 def _views_that_fit(folder: Path, result: Result) -> list[View]:

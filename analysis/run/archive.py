@@ -1,12 +1,14 @@
 """The manifest of an archive: a row for each sample, with its files, details and parameters."""
 
 import re
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from analysis.core.contract import Analysis
+from analysis.core.dates import read_moment
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under
 from analysis.io.table import TableColumn, read_table
@@ -23,6 +25,7 @@ DETAILS = (
     TableColumn("group", str, required=False),
     TableColumn("outcome", str, ("known outcome",), required=False),
 )
+RECEIVED = TableColumn("received", str, ("date",), required=False)
 
 
 class ArchiveRow(BaseModel):
@@ -30,6 +33,7 @@ class ArchiveRow(BaseModel):
     details: dict[str, str]
     parameters: dict[str, Any] = {}
     files: dict[str, Path] = {}  # by the name that each gets in the sample
+    received: datetime | None = None
     problem: str = ""
 
 
@@ -43,7 +47,7 @@ def read_archive(analysis: Analysis, manifest: InputFile, within: Path | None = 
     parameters = [
         TableColumn(p.name, str, (p.title,), required=False) for p in analysis.parameters.describe()
     ]
-    columns = [FILES, *DETAILS, *parameters]
+    columns = [FILES, *DETAILS, RECEIVED, *parameters]
     table = read_table(manifest, columns, keep_others=True)
     if table.height > MAX_ROWS:
         raise InputError(f"It has over {MAX_ROWS:,} rows.", "Split it.", file=manifest.name, code="too_large")
@@ -54,6 +58,8 @@ def read_archive(analysis: Analysis, manifest: InputFile, within: Path | None = 
             row.parameters = analysis.parameters.parse(
                 {c.name: cells.get(c.name) for c in parameters}
             ).given()
+            if date := cells.get("received"):
+                row.received = read_moment("received", date, needs_time=False)
             row.files = _files(cells["files"] or "", manifest.path.parent, within)
         except InputError as error:
             row.problem = error.message

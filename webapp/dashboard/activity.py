@@ -1,7 +1,7 @@
 """Throughput, turnaround, failures and each measurement over time. Postgres does the counting."""
 
 from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import Aggregate, Count, DurationField, F, FloatField, Min, Q, QuerySet
@@ -10,9 +10,12 @@ from django.utils import timezone
 
 from analysis.core.figures import Figure, Series
 from analysis.core.result import Assessment, Measurement, Table
+from webapp.dashboard.time_axis import TimeAxis
 from webapp.jobs.models import Job, State
 from webapp.reports.models import Report, Status, Value
 from webapp.samples.models import Sample
+
+MINUTE = timedelta(minutes=1)
 
 
 class Percentile(Aggregate):
@@ -27,7 +30,8 @@ def _median_time(start: str, end: str) -> Percentile:
 def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
     """Of the samples received in the last `days`. Imports count only among the measurements of `analysis`."""
     samples = samples.filter(created_at__gte=timezone.now() - timedelta(days=days))
-    step = "day" if days <= 92 else "week" if days <= 731 else "month"
+    axis = TimeAxis.since(samples.aggregate(first=Min("created_at"))["first"] or timezone.now())
+    step = axis.step
     routine = samples.filter(is_imported=False)
     jobs = Job.objects.filter(sample__in=routine, kind="analyze", state__in=[State.SUCCEEDED, State.FAILED])
     succeeded = jobs.filter(state=State.SUCCEEDED)
@@ -37,14 +41,10 @@ def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
         _median_time("sample__created_at", "decided_at"),
     )
 
-    def series(
-        rows: QuerySet[Any], moment: str, measure: Any, name: str, kind: Any = "bars", unit: int = 1
-    ) -> Series:
+    def series(rows: QuerySet[Any], moment: str, measure: Any, name: str, unit: Any = None) -> Series:
         steps = rows.annotate(step=Trunc(moment, step)).values("step").annotate(y=measure).order_by("step")
-        values = [
-            row["y"].total_seconds() / unit if isinstance(row["y"], timedelta) else row["y"] for row in steps
-        ]
-        return Series(kind=kind, name=name, x=[_day(row["step"]) for row in steps], y=values)
+        values = {row["step"]: row["y"] / unit if unit else row["y"] for row in steps}
+        return Series(kind="bars", name=name, x=axis.titles, y=axis.spread(values))
 
     counts = jobs.aggregate(ended=Count("id"), failed=Count("id", filter=Q(state=State.FAILED)))
     waiting = Report.objects.filter(sample__in=routine, status=Status.PRELIMINARY).count()
@@ -65,8 +65,8 @@ def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
         series(jobs.filter(state=State.FAILED), "finished_at", Count("id"), "Failed"),
     ]
     turnaround = [
-        series(succeeded, "finished_at", to_report, "To report", unit=60),
-        series(signed, "decided_at", to_signature, "To signature", unit=60),
+        series(succeeded, "finished_at", to_report, "To report", MINUTE),
+        series(signed, "decided_at", to_signature, "To signature", MINUTE),
     ]
     causes = jobs.filter(state=State.FAILED).values_list("error__code").annotate(n=Count("id")).order_by("-n")
     failures = Table(
@@ -76,26 +76,24 @@ def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
         rows=[[c.replace("_", " "), n] for c, n in causes],
     )
     figures = [
-        Figure(
-            key="throughput", title="Throughput", y_title=f"Samples a {step}", series=throughput, dates=True
-        ),
+        Figure(key="throughput", title="Throughput", y_title=f"Samples a {step}", series=throughput),
         Figure(
             key="turnaround",
             title="Turnaround from upload",
             y_title="Median minutes",
             series=turnaround,
-            dates=True,
         ),
-        *_trends(samples.filter(analysis=analysis), step),
+        *_trends(samples.filter(analysis=analysis), axis),
     ]
     return Assessment(
         summary=summary,
-        figures=[figure for figure in figures if any(series.x for series in figure.series)],
+        figures=[figure for figure in figures if any(y is not None for s in figure.series for y in s.y)],
         tables=[failures] if failures.rows else [],
     )
 
 
-def _trends(samples: QuerySet[Sample], step: str) -> list[Figure]:
+def _trends(samples: QuerySet[Sample], axis: TimeAxis) -> list[Figure]:
+    step = axis.step
     quartiles = {
         n: Percentile("value", share=s, output_field=FloatField())
         for n, s in (("q1", 0.25), ("q2", 0.5), ("q3", 0.75))
@@ -115,14 +113,13 @@ def _trends(samples: QuerySet[Sample], step: str) -> list[Figure]:
             title=title,
             caption=f"Median and quartiles of each {step}'s samples.",
             y_title=unit,
-            dates=True,
             series=[
                 Series(
                     kind="points",
-                    x=[_day(row["step"]) for row in steps],
-                    y=[row["q2"] for row in steps],
-                    low=[row["q1"] for row in steps],
-                    high=[row["q3"] for row in steps],
+                    x=axis.titles,
+                    y=axis.spread({row["step"]: row["q2"] for row in steps}),
+                    low=axis.spread({row["step"]: row["q1"] for row in steps}),
+                    high=axis.spread({row["step"]: row["q3"] for row in steps}),
                 )
             ],
         )
@@ -138,7 +135,3 @@ def _duration(title: str, span: timedelta | None) -> Measurement:
     seconds = span.total_seconds()
     size, unit = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
     return Measurement(title=title, value=seconds / size, unit=unit, headline=True)
-
-
-def _day(moment: datetime) -> str:
-    return moment.date().isoformat()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from django.utils import timezone
+
 from analysis.core.errors import InputError
 from webapp.accounts.models import Clinic, User
 from webapp.intake.submitting import Submission, submit_sample
@@ -64,4 +66,7 @@ def _import_row(
         )
     submission = Submission(clinic, analysis, described, row.parameters, row.details, is_imported=True)
     job = submit_sample(submission, user, keep_files=lambda: [keep(*file) for file in files])
+    if row.received:
+        received = row.received if row.received.tzinfo else timezone.make_aware(row.received)
+        Sample.objects.filter(jobs=job).update(created_at=received)
     return RowOutcome(row.line, "imported", sample=str(job.sample_id))

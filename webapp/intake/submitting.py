@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import transaction
 
+from analysis.core.dicom_names import neutral_names
 from analysis.core.errors import InputError
 from analysis.core.registry import get_analysis
 from webapp.accounts import audit
@@ -53,6 +54,10 @@ def submit_sample(
 ) -> Job:
     """Create the sample and its first job. `keep_files` stores files that are not stored yet."""
     check_names(submission.files)
+    names = neutral_names({file.name: file.is_dicom for file in submission.files})
+    renamed = [file for file in submission.files if names[file.name] != file.name]
+    for file in renamed:
+        file.name = names[file.name]
     arguments = _job_arguments(submission.analysis, submission.parameters, submission.preset)
     if earlier := _earlier_job(submission, user, idempotency_key):
         return earlier
@@ -77,6 +82,7 @@ def submit_sample(
             raise Conflict(
                 "One of these uploads is part of a sample already. Rerun that, or upload it again."
             )
+        Upload.objects.bulk_update(renamed, ["name"], batch_size=500)
         action = "imported a sample" if sample.is_imported else "submitted a sample"
         audit.record(user, action, sample.clinic_id, sample=sample.id)
         return enqueue("analyze", user=user, clinic=sample.clinic_id, sample=sample, **arguments)

@@ -50,7 +50,7 @@ def _listen() -> None:
                 for notice in listener.notifies():
                     _wake(notice.payload)
         except psycopg.OperationalError as error:
-            logger.warning("The job watcher lost the database: %s", error)
+            logger.info("The job watcher lost the database: %s", error)
             time.sleep(1)
 
 

@@ -76,6 +76,7 @@ class Upload(Record):
     size = models.BigIntegerField()
     received = models.BigIntegerField(default=0)
     digest = models.CharField(max_length=64, blank=True)
+    is_dicom = models.BooleanField(default=False)
     key = models.CharField(max_length=200, blank=True)  # in storage, once it is whole
     changed_at = models.DateTimeField(auto_now=True)
 

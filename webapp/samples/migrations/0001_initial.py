@@ -64,6 +64,7 @@ class Migration(migrations.Migration):
                 ("size", models.BigIntegerField()),
                 ("received", models.BigIntegerField(default=0)),
                 ("digest", models.CharField(blank=True, max_length=64)),
+                ("is_dicom", models.BooleanField(default=False)),
                 ("key", models.CharField(blank=True, max_length=200)),
                 ("changed_at", models.DateTimeField(auto_now=True)),
                 (

@@ -20,8 +20,9 @@ state.setCorrections(readJson("report-state").corrections);
 const similar = document.getElementById("find-similar");
 state.addEventListener("selection", () => {
   const id = state.selected.size === 1 && state.findings.get([...state.selected][0])?.id;
-  similar.hidden = !id;
-  similar.href = `/findings/${id}/similar/`;
+  similar.ariaDisabled = !id;
+  if (id) similar.href = `/findings/${id}/similar/`;
+  else similar.removeAttribute("href");
 });
 
 startReview(report);

@@ -21,7 +21,7 @@ function describe(state) {
   if (!finding) return [title];
 
   const fact = (name, value, help) =>
-    element("div", { title: help || null, class: value.length > 13 && "wide" }, element("dt", {}, name), element("dd", {}, value));
+    element("div", { title: help || null, class: value.length > 30 && "wide" }, element("dt", {}, name), element("dd", {}, value));
   const label = state.labelOf(finding);
   const measured = columns.filter((column) => ![null, undefined, ""].includes(finding.measurements[column.name]));
   return [

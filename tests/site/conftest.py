@@ -1,0 +1,166 @@
+"""The site on real Postgres and Redis. Jobs run on request, in this process; tests/live has workers."""
+
+import base64
+import json
+import os
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+from django.db import connection, connections
+from environ import Env
+from pydantic import validate_call
+from pydantic_core import to_jsonable_python
+from rest_framework.test import APIClient
+
+from analysis.core import registry
+from analysis.run.tasks import TASKS
+from webapp.accounts import people, tokens
+from webapp.jobs import run
+from webapp.jobs.models import Job
+from webapp.local.installation import Installation
+from webapp.local.processes import Processes
+from webapp.local.servers import start_servers
+
+FOUR_DOTS = [(1, 1), (2, 8), (3, 2), (9, 9)]
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    installation = Installation(tmp_path_factory.mktemp("servers"), demo=True)
+    with Processes(installation) as processes:
+        addresses = start_servers(installation, processes, print)
+        options = {"OPTIONS": {"options": "-c synchronous_commit=off"}}
+        connections.settings["default"].update(Env.db_url_config(addresses["DATABASE_URL"]), **options)
+        os.environ["CELERY_BROKER_URL"] = addresses["REDIS_URL"]
+        yield
+        del os.environ["CELERY_BROKER_URL"]
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(servers, django_db_blocker):
+    with django_db_blocker.unblock(), connection.cursor() as cursor:
+        call_command("migrate", verbosity=0)
+        # Django empties the tables between tests by truncating them.
+        cursor.execute("ALTER TABLE accounts_auditentry DISABLE TRIGGER no_truncation")
+
+
+@pytest.fixture(autouse=True)
+def site(transactional_db, settings, tmp_path, monkeypatch):
+    for name in ("MEDIA_ROOT", "FILE_UPLOAD_TEMP_DIR", "SCRATCH_DIR"):
+        setattr(settings, name, tmp_path / name.lower())
+        getattr(settings, name).mkdir()
+    monkeypatch.setattr(registry, "PACKAGES", [*registry.PACKAGES, "tests.site.dots"])
+
+    def in_this_process(task, arguments, scratch, limits, watch):
+        return to_jsonable_python(validate_call(TASKS[task])(watch, **arguments))
+
+    monkeypatch.setattr(run, "run_task", in_this_process)
+
+
+def run_queued_jobs():
+    while job := Job.objects.filter(state="queued").order_by("queued_at").first():
+        run.run_job(str(job.id), "test-worker")
+
+
+@pytest.fixture
+def work():
+    return run_queued_jobs
+
+
+class Person:
+    """A user, with a token for the API and a session for the pages."""
+
+    def __init__(self, username, clinic, role):
+        self.clinic = people.clinic_named(clinic, None)
+        self.user = people.add_person(username, self.clinic, role, None)[0].user
+        self.api = APIClient(HTTP_AUTHORIZATION=f"Bearer {tokens.create_token(self.user, 'test', None)[1]}")
+        self.browser = APIClient()
+        self.browser.force_login(self.user)
+
+    def get(self, path, status=200, /, **query):
+        return self._checked(self.api.get(f"/api/v1/{path}", query), status)
+
+    def post(self, path, status=200, **body):
+        return self._checked(self.api.post(f"/api/v1/{path}", body, format="json"), status)
+
+    def patch(self, path, status=200, **body):
+        return self._checked(self.api.patch(f"/api/v1/{path}", body, format="json"), status)
+
+    def page(self, path):
+        response = self.browser.get(path)
+        assert response.status_code == 200
+        return response.text
+
+    @staticmethod
+    def _checked(response, status):
+        assert response.status_code == status, response.getvalue()[:500]
+        return response.json() if response.get("Content-Type") == "application/json" else response.getvalue()
+
+    def submit(
+        self, dots=FOUR_DOTS, status=202, parameters=None, headers=None, file_name="dots.csv", **fields
+    ):
+        content = (
+            dots
+            if isinstance(dots, bytes)
+            else "\n".join(["size,shade", *(f"{a},{b}" for a, b in dots)]).encode()
+        )
+        body = {"analysis": "dots", "files": [SimpleUploadedFile(file_name, content)], **fields}
+        body["parameters"] = json.dumps(parameters or {})
+        return self._checked(self.api.post("/api/v1/samples/", body, headers=headers), status)
+
+    def analyse(self, dots=FOUR_DOTS, **fields):
+        """Submit a sample, and give its report."""
+        job = self.submit(dots, **fields)["job"]
+        run_queued_jobs()
+        return self.get(f"reports/{self.get(f'jobs/{job}/')['report']}/")
+
+    def correct(self, report, action, keys=(), status=200, **body):
+        path = f"reports/{report['id']}/corrections/"
+        return self.post(path, status, revision=report["revision"], action=action, keys=list(keys), **body)
+
+    def decide(self, report, decision="approve", status=200, **body):
+        return self.post(f"reports/{report['id']}/{decision}/", status, revision=report["revision"], **body)
+
+    def findings(self, report):
+        return self.get(f"reports/{report['id']}/findings/", limit=1000)["results"]
+
+    def start_upload(self, name, size):
+        headers = {
+            "Tus-Resumable": "1.0.0",
+            "Upload-Length": str(size),
+            "Upload-Metadata": f"filename {base64.b64encode(name.encode()).decode()}",
+        }
+        return self.api.post("/api/v1/uploads/", headers=headers)
+
+    def send(self, location, offset, content):
+        headers = {"Tus-Resumable": "1.0.0", "Upload-Offset": str(offset)}
+        return self.api.patch(
+            location, content, content_type="application/offset+octet-stream", headers=headers
+        )
+
+    def upload(self, name, content):
+        location = self.start_upload(name, len(content))["Location"]
+        if content:
+            assert self.send(location, 0, content).status_code == 204
+        return location.split("/")[-2]
+
+
+@pytest.fixture
+def person():
+    return Person
+
+
+@pytest.fixture
+def member():
+    return Person("north-member", "North", "member")
+
+
+@pytest.fixture
+def manager():
+    return Person("north-manager", "North", "manager")
+
+
+@pytest.fixture
+def outsider():
+    return Person("south-manager", "South", "manager")

@@ -1,0 +1,23 @@
+from analysis.core.contract import Analysis, Label
+from analysis.core.parameters import Parameters, parameter
+
+
+class DotParameters(Parameters):
+    um_per_px: float | None = parameter(
+        None, "Scale", "A pixel's width.", unit="µm/px", section="Microscope", gt=0
+    )
+    cut_off: float = parameter(5.0, "Cut-off", "The size from which a dot is large.")
+
+
+ANALYSIS = Analysis(
+    name="dots",
+    title="Dots",
+    version="1",
+    package="tests.site.dots",
+    description="Counts dots.",
+    accepts="Tables of size and shade.",
+    parameters=DotParameters,
+    finding="dot",
+    findings="dots",
+    labels=(Label("small", "Small", "#0072b2"), Label("large", "Large", "#e69f00")),
+)

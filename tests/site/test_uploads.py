@@ -1,0 +1,115 @@
+import io
+import random
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
+from django.utils import timezone
+
+from webapp.samples import uploads
+from webapp.samples.models import Upload
+
+TUS = {"Tus-Resumable": "1.0.0"}
+TABLE = b"size,shade\n1,1\n9,9\n"
+
+
+def test_an_upload_carries_on_from_where_it_stopped(member, work):
+    location = member.start_upload("run 1/dots.csv", len(TABLE))["Location"]
+    assert location.startswith("/api/v1/uploads/")
+    member.send(location, 0, TABLE[:7])
+    assert "not finished" in member.post("samples/", 400, analysis="dots", uploads=[location])["message"]
+    assert member.api.head(location, headers=TUS)["Upload-Offset"] == "7"
+    assert member.send(location, 3, TABLE[3:]).status_code == 409
+    assert member.send(location, 7, TABLE[7:] + b"more").status_code == 413
+    assert member.send(location, 7, TABLE[7:])["Upload-Offset"] == str(len(TABLE))
+    sample = member.get(f"samples/{member.post('samples/', 202, analysis='dots', uploads=[location])['id']}/")
+    [file] = sample["files"]
+    assert (sample["name"], file["name"]) == ("run 1", "run 1/dots.csv")
+    assert member.get(f"samples/{sample['id']}/files/{file['id']}/") == TABLE
+    assert member.api.delete(location, headers=TUS).status_code == 409
+
+
+def test_what_arrived_before_a_connection_broke_is_kept(member):
+    class Breaking(io.BytesIO):
+        def read(self, size):
+            return super().read(size) or (_ for _ in ()).throw(ConnectionResetError())
+
+    upload = uploads.start_upload(member.user, "a.csv", 100)
+    with upload.partial_path.open("r+b") as partial, pytest.raises(ConnectionResetError):
+        uploads.append(upload, partial, Breaking(b"12345"))
+    assert Upload.objects.get().received == 5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_files_digest_does_not_depend_on_how_it_was_cut(member, tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(uploads, "DIGEST_BLOCK_BYTES", 16)
+    chance = random.Random(seed)
+    content = chance.randbytes(64 + seed * 7)
+    location = member.start_upload("a.bin", len(content))["Location"]
+    cuts = sorted({0, 32, len(content), *chance.sample(range(len(content)), 4)})
+    for start, stop in pairwise(cuts):
+        member.send(location, start, content[start:stop])
+    digests = []
+    for variant in (content, bytes([content[0] ^ 1]) + content[1:], content[:-1] + bytes([content[-1] ^ 1])):
+        (tmp_path / "a.bin").write_bytes(variant)
+        digests.append(uploads.whole_file(None, "a.bin", tmp_path / "a.bin").digest)
+    assert Upload.objects.get().digest == digests[0] and len(set(digests)) == 3
+
+
+@pytest.mark.parametrize(
+    "name", ["../a.csv", "/etc/a.csv", "a/../../b.csv", "a\\..\\..\\b.csv", "a\nb", "x" * 300]
+)
+def test_a_name_that_would_leave_the_samples_folder_is_refused(member, name):
+    assert member.start_upload(name, 1).status_code == 400
+
+
+def test_an_upload_over_the_limit_is_refused_before_it_is_sent(member, settings):
+    response = member.start_upload("huge.avi", settings.MAX_UPLOAD_BYTES + 1)
+    assert (response.status_code, response.json()["file"]) == (413, "huge.avi")
+    assert member.api.post("/api/v1/uploads/").status_code == 412
+
+
+def test_abandoned_uploads_are_cleared_and_samples_files_are_not(member, settings):
+    member.submit()
+    member.upload("forgotten.csv", TABLE)
+    member.start_upload("half.csv", 10)
+    Upload.objects.update(changed_at=timezone.now() - timedelta(days=8))
+    member.upload("fresh.csv", TABLE)
+    uploads.discard_abandoned()
+    assert sorted(Upload.objects.values_list("name", flat=True)) == ["dots.csv", "fresh.csv"]
+    assert sum(path.is_file() for path in settings.MEDIA_ROOT.parent.rglob("*")) == 2
+
+
+@pytest.mark.parametrize(
+    ("asked", "status", "part"),
+    [("bytes=2-4", 206, TABLE[2:5]), ("bytes=15-", 206, TABLE[15:]), ("bytes=-3", 206, TABLE[-3:]),
+     ("bytes=5-999", 206, TABLE[5:]), ("bytes=99-", 416, b""), ("lines=1", 200, TABLE)],
+)  # fmt: skip
+def test_a_download_gives_the_range_that_was_asked_for(member, asked, status, part):
+    sample = member.submit(TABLE, file_name="page.html")["id"]
+    address = f"/api/v1/samples/{sample}/files/{Upload.objects.get().id}/"
+    response = member.api.get(address, headers={"Range": asked})
+    assert (response.status_code, response.getvalue()) == (status, part)
+    if part:
+        assert response["Content-Disposition"].startswith("attachment")
+        assert "sandbox" in response["Content-Security-Policy"]
+
+
+def test_the_paths_of_a_dicom_upload_are_not_kept(member):
+    contents = {"DOE^JANE/scan/DOE_2": bytes(128) + b"DICM2", "DOE^JANE/scan/DOE_10": bytes(128) + b"DICM10"}
+    ids = [
+        member.upload(name, content)
+        for name, content in (contents | {"DOE^JANE/regions.xml": b"<a/>"}).items()
+    ]
+    request = {
+        "path": "/api/v1/samples/",
+        "data": {"analysis": "dots", "uploads": ids},
+        "HTTP_IDEMPOTENCY_KEY": "k",
+    }
+    accepted = member.api.post(**request).json()
+    assert member.api.post(**request).json() == accepted
+    sample = member.get(f"samples/{accepted['id']}/")
+    assert "DOE" not in str(sample)
+    assert sorted((file["name"], file["size"]) for file in sample["files"]) == [
+        ("folder-1/regions.xml", 4), ("folder-2/dicom-1.dcm", 133), ("folder-2/dicom-2.dcm", 134),
+    ]  # fmt: skip
