@@ -20,7 +20,7 @@ from benchmarks.histology.starter import consep_model
 from benchmarks.nuclei import brca_nuclei
 
 REVIEWED_NUCLEI = 2000
-REVIEWED_CASES = 30
+REVIEWED_CASES = 40
 SEEDS = (0, 1, 2)
 
 
@@ -46,10 +46,10 @@ def fewer_errors(cases: list[Any]) -> float:
 
 
 def trial(nuclei: Examples, seed: int) -> list[object]:
+    # The same cases every time: the head's design was chosen on these, and never on the scored ones.
+    reviewed_cases = np.random.default_rng(0).permutation(np.unique(nuclei.subjects))[:REVIEWED_CASES]
+    of_reviewed_case = np.isin(nuclei.subjects, reviewed_cases)
     random = np.random.default_rng(seed)
-    of_reviewed_case = np.isin(
-        nuclei.subjects, random.permutation(np.unique(nuclei.subjects))[:REVIEWED_CASES]
-    )
     head, seconds = trained_head(
         nuclei[random.choice(np.flatnonzero(of_reviewed_case), REVIEWED_NUCLEI, False)]
     )

@@ -58,14 +58,16 @@ class Examples:
         enough = sorted(outcome for outcome, count in counts.items() if count >= MIN_SUBJECTS_PER_OUTCOME)
         return enough if len(enough) > 1 else []
 
-    def held_back(self, share: float = HELD_BACK_SHARE, at_least: int = MIN_HELD_BACK_SUBJECTS) -> Array:
+    def held_back(self) -> Array:
         """Which rows to score on: whole subjects, chosen by their codes alone."""
         labelled = self.labels != ""
         useful = labelled if self.teachable_labels() else labelled | (self.outcomes != "")
         subjects = set(self.subjects[useful].tolist())
         unseen = subjects - set(self.subjects[~self.is_unseen].tolist())
         in_order = sorted(unseen, key=lambda code: hashlib.sha256(code.encode()).digest())
-        return np.isin(self.subjects, in_order[: max(at_least, round(share * len(subjects)))])
+        return np.isin(
+            self.subjects, in_order[: max(MIN_HELD_BACK_SUBJECTS, round(HELD_BACK_SHARE * len(subjects)))]
+        )
 
     def check_enough(self) -> None:
         if needs := self.shortfalls():

@@ -14,9 +14,9 @@ from analysis.learn.examples import Examples
 from analysis.learn.fitting import fit
 from analysis.learn.head import Head
 
-HIDDEN_SIZE = 256
+HIDDEN_SIZE = 128
 EMBEDDING_SIZE = 64
-STEPS = 600
+STEPS = 200
 BATCH_SIZE = 128
 SAMPLES_PER_BATCH = 16
 FINDINGS_PER_SAMPLE = 16
@@ -24,15 +24,15 @@ OUTCOME_WEIGHT = 0.5
 
 
 class _Network(nn.Module):
-    def __init__(self, features: int, labels: int, outcomes: int, dropout: float) -> None:
+    def __init__(self, features: int, labels: int, outcomes: int, noise: float) -> None:
         super().__init__()
         self.hidden, self.output = nn.Linear(features, HIDDEN_SIZE), nn.Linear(HIDDEN_SIZE, EMBEDDING_SIZE)
-        self.dropout = nn.Dropout(dropout)
+        self.noise = noise
         self.labels = ArcFace(EMBEDDING_SIZE, labels, margin=0.2, scale=8, sub_centres=2, expansion=1)
         self.outcomes = ArcFace(EMBEDDING_SIZE, outcomes, margin=0.2, scale=8)
 
     def forward(self, features: Tensor) -> Tensor:
-        hidden = self.dropout(self.hidden(self.dropout(features)).relu())
+        hidden = self.hidden(features + self.noise * torch.randn_like(features)).relu()
         return functional.normalize(self.output(hidden), dim=-1)
 
 
@@ -40,11 +40,12 @@ def fit_head(
     examples: Examples,
     labels: Sequence[str],
     outcomes: Sequence[str],
-    dropout: float,
+    noise: float,
     on_step: Callable[[int, Callable[[], Head]], None],
 ) -> tuple[Head, list[float]]:
     """Give the head and its losses. `on_step` gets a function that gives the head so far.
 
+    `noise`, in standard deviations of each feature, keeps it from learning its subjects by heart.
     Outcomes pull together the mean embeddings of samples that share one. With no `labels`, the
     machine's own keep unlike findings apart, and the head relabels nothing.
     """
@@ -66,7 +67,7 @@ def fit_head(
         np.flatnonzero(examples.samples == sample) for sample in np.unique(examples.samples[with_outcome])
     ]
     bag_targets = np.array([outcomes.index(examples.outcomes[bag[0]]) for bag in bags])
-    network = _Network(raw.shape[1], len(classes), max(1, len(outcomes)), dropout)
+    network = _Network(raw.shape[1], len(classes), max(1, len(outcomes)), noise)
 
     def batch_loss(device: torch.device) -> Tensor:
         def on_device(values: NDArray[Any] | Tensor) -> Tensor:

@@ -2,8 +2,8 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +19,21 @@ from analysis.learn.examples import Examples
 from analysis.learn.head import Head
 from analysis.learn.head_fitting import STEPS, fit_head
 
-DROPOUTS = (0.1, 0.3, 0.5)
-STEPS_PER_POINT = 20
+NOISES = (0.2, 0.7, 1.4)
+FOLDS = 3
+STEPS_PER_POINT = 10
 LAB_DATA = "The lab's own reviewed findings"
 
+OnStep = Callable[[int, Callable[[], Head]], None]
+Fit = Callable[[Examples, float, OnStep], tuple[Head, list[float]]]
 
-@dataclass
+
+@dataclass(frozen=True)
 class _Trial:
-    """A fit without some of the training subjects, which then choose the settings."""
-
-    dropout: float
-    accuracies: list[float] = field(default_factory=list)
-    sharpness: float = 0.0
+    noise: float
+    accuracies: list[float]
+    sharpness: float
+    log_loss: float
 
 
 def retrain(
@@ -47,19 +50,21 @@ def retrain(
         fix = "Each label or outcome needs examples from more subjects."
         raise InputError("The subjects that are not held back show only one.", fix, code="too_little_data")
 
-    def report(stage: str, fit: int, step: int) -> None:
-        progress(stage, 0.9 * (fit + step / STEPS) / (len(DROPOUTS) + 1))
+    fits = count()
 
-    trials = [
-        _try(training, labels, outcomes, dropout, partial(report, "Choosing settings", fit))
-        for fit, dropout in enumerate(DROPOUTS if labels else ())
-    ]
-    trials = [trial for trial in trials if trial.accuracies]
-    best = max(trials, key=lambda trial: trial.accuracies[-1], default=_Trial(DROPOUTS[1]))
-    head, losses = fit_head(
-        training, labels, outcomes, best.dropout, lambda step, _: report("Training", len(DROPOUTS), step)
-    )
-    if best.sharpness:
+    def fit_with(part: Examples, noise: float, on_step: OnStep) -> tuple[Head, list[float]]:
+        done = next(fits)
+
+        def report(step: int, head: Callable[[], Head]) -> None:
+            progress("Training", 0.9 * (done + step / STEPS) / (FOLDS * len(NOISES) + 1))
+            on_step(step, head)
+
+        return fit_head(part, labels, outcomes, noise, report)
+
+    trials = [trial for noise in NOISES if (trial := _cross_validate(training, labels, noise, fit_with))]
+    best = min(trials, key=lambda trial: trial.log_loss, default=None)
+    head, losses = fit_with(training, best.noise if best else NOISES[0], lambda step, head: None)
+    if best:
         head.weights["sharpness"][:] = best.sharpness
 
     progress("Comparing with the current model", 0.9)
@@ -95,35 +100,34 @@ def retrain(
     return card
 
 
-def _try(
-    training: Examples, labels: list[str], outcomes: list[str], dropout: float, report: Callable[[int], None]
-) -> _Trial:
-    trial = _Trial(dropout)
-    everyone = replace(training, is_unseen=np.ones(len(training.labels), bool))
-    aside = everyone.held_back(share=0.25, at_least=1)
+def _cross_validate(training: Examples, labels: list[str], noise: float, fit: Fit) -> _Trial | None:
+    """Leave out each third of the training subjects in turn. None where that leaves nothing to check."""
     taught = np.isin(training.labels, labels)
-    if not (aside & taught).any() or not (~aside & taught).any():
-        return trial
-    checked = training[aside & taught]
+    subjects = np.unique(training.subjects[taught])
+    if len(subjects) < 2:
+        return None
+    right = np.zeros(STEPS // STEPS_PER_POINT)
+    cosines, truth = [], []
+    for fold in range(min(FOLDS, len(subjects))):
+        aside = np.isin(training.subjects, subjects[fold::FOLDS])
+        checked = training[aside & taught]
 
-    def on_step(step: int, head: Callable[[], Head]) -> None:
-        report(step)
-        if (step + 1) % STEPS_PER_POINT == 0:
-            trial.accuracies.append(float((labels_by(head(), checked) == checked.labels).mean()))
+        def check(step: int, head: Callable[[], Head], checked: Examples = checked) -> None:
+            if (step + 1) % STEPS_PER_POINT == 0:
+                right[step // STEPS_PER_POINT] += (labels_by(head(), checked) == checked.labels).sum()
 
-    head, _ = fit_head(training[~aside], labels, outcomes, dropout, on_step)
-    trial.sharpness = _calibrated_sharpness(
-        head.cosines(checked.features), np.searchsorted(labels, checked.labels)
-    )
-    return trial
+        cosines.append(fit(training[~aside], noise, check)[0].cosines(checked.features))
+        truth.append(np.searchsorted(labels, checked.labels))
+    sharpness, log_loss = _calibrate(np.concatenate(cosines), np.concatenate(truth))
+    return _Trial(noise, (right / taught.sum()).tolist(), sharpness, log_loss)
 
 
-def _calibrated_sharpness(cosines: NDArray[Any], truth: NDArray[Any]) -> float:
-    """The scale of the cosines under which the true labels are likeliest."""
+def _calibrate(cosines: NDArray[Any], truth: NDArray[Any]) -> tuple[float, float]:
+    """The scale of the cosines under which the true labels are likeliest, and the log loss there."""
     scales = np.geomspace(0.5, 32, 40)
     logits = scales[:, None, None] * cosines
-    likelihoods = logits[:, np.arange(len(truth)), truth] - np.logaddexp.reduce(logits, axis=2)
-    return float(scales[likelihoods.sum(axis=1).argmax()])
+    losses = (np.logaddexp.reduce(logits, axis=2) - logits[:, np.arange(len(truth)), truth]).mean(axis=1)
+    return float(scales[losses.argmin()]), float(losses.min())
 
 
 def _curves(losses: list[float], trials: list[_Trial]) -> list[Figure]:
@@ -138,12 +142,10 @@ def _curves(losses: list[float], trials: list[_Trial]) -> list[Figure]:
     )
     accuracy = Figure(
         key="choice",
-        title="Choosing the dropout",
-        caption="On a quarter of the training subjects, set aside. The held-back subjects play no part.",
+        title="Choosing how much noise to train with",
+        caption="Cross-validated over the training subjects. The held-back ones play no part.",
         x_title="Step",
         y_title="Share of labels right",
-        series=[
-            Series(kind="line", name=f"Dropout {t.dropout}", x=steps, y=list(t.accuracies)) for t in trials
-        ],
+        series=[Series(kind="line", name=f"Noise {t.noise}", x=steps, y=list(t.accuracies)) for t in trials],
     )
     return [loss, accuracy] if trials else [loss]

@@ -30,8 +30,7 @@ def servers(tmp_path_factory):
     installation = Installation(tmp_path_factory.mktemp("servers"), demo=True)
     with Processes(installation) as processes:
         addresses = start_servers(installation, processes, print)
-        options = {"OPTIONS": {"options": "-c synchronous_commit=off"}}
-        connections.settings["default"].update(Env.db_url_config(addresses["DATABASE_URL"]), **options)
+        connections.settings["default"].update(Env.db_url_config(addresses["DATABASE_URL"]))
         os.environ["CELERY_BROKER_URL"] = addresses["REDIS_URL"]
         yield
         del os.environ["CELERY_BROKER_URL"]
@@ -40,6 +39,8 @@ def servers(tmp_path_factory):
 @pytest.fixture(scope="session")
 def django_db_setup(servers, django_db_blocker):
     with django_db_blocker.unblock(), connection.cursor() as cursor:
+        cursor.execute("ALTER SYSTEM SET fsync = off")
+        cursor.execute("SELECT pg_reload_conf()")
         call_command("migrate", verbosity=0)
         # Django empties the tables between tests by truncating them.
         cursor.execute("ALTER TABLE accounts_auditentry DISABLE TRIGGER no_truncation")
