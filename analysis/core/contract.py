@@ -93,6 +93,7 @@ class Extraction:
     views: Sequence[View] = ()
     pictures: Sequence[Picture] = ()
     calibration: Sequence[Calibration] = ()
+    patient_id: str = ""  # from the files' headers; written nowhere, and only its keyed hash is kept
 
 
 class Steps(Protocol):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from analysis.core.figures import Figure
 
@@ -133,3 +133,4 @@ class Result(Assessment):
     files: list[Download]
     facts: dict[str, Any]
     provenance: Provenance
+    patient_id: str = Field("", exclude=True, repr=False)

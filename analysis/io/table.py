@@ -57,12 +57,18 @@ class _Layout:
 
 
 def read_table(
-    file: InputFile, columns: Sequence[TableColumn], *, headerless: bool = False, keep_others: bool = False
+    file: InputFile,
+    columns: Sequence[TableColumn],
+    *,
+    headerless: bool = False,
+    keep_others: bool = False,
+    tolerant: bool = False,
 ) -> pl.DataFrame:
     """Read the given columns, and `line`, from delimited text or a workbook.
 
     Optional columns appear only where the file has them. With `headerless`, a file without a header is
-    read in the order of `columns`. `keep_others` keeps the remaining named columns as text.
+    read in the order of `columns`. `keep_others` keeps the remaining named columns as text. With
+    `tolerant`, a bad number fails only its own row, which says why in the column `problem`.
     """
     readings = _sheets(file) if file.suffix in WORKBOOK_SUFFIXES else _delimited(file)
     try:
@@ -74,7 +80,11 @@ def read_table(
         ) from None
     present = [column for column in columns if column.name in layout.positions]
     kinds = {column.name: column.kind for column in present if column.kind is not str}
-    table = parse_numbers(cells, kinds, file.name, comma_locale=layout.reading.separator == ";")
+    table = parse_numbers(cells, kinds, comma_locale=layout.reading.separator == ";")
+    if not tolerant:
+        for line, problem in table.drop_nulls("problem").select("line", "problem").head(1).rows():
+            raise InputError(f"On line {line}, {problem}", file=file.name)
+        table = table.drop("problem")
     for column in present:
         blank = table.filter(pl.col(column.name).is_null())
         if column.required and not column.blank_ok and blank.height:
@@ -228,7 +238,7 @@ def _check_header(file: InputFile, layout: _Layout) -> None:
 def _with_others(layout: _Layout) -> _Layout:
     positions = dict(layout.positions)
     for position, cell in enumerate(layout.header):
-        if cell.strip() not in ("", "line") and position not in positions.values():
+        if cell.strip() not in ("", "line", "problem") and position not in positions.values():
             positions.setdefault(cell.strip(), position)
     return _Layout(layout.reading, layout.header, layout.first_line, layout.width, positions)
 
@@ -256,7 +266,7 @@ def _body(file: InputFile, layout: _Layout) -> Iterator[list[str | int]]:
     for line, cells in layout.reading.rows():
         if line < layout.first_line or cells == layout.header or not "".join(cells).strip():
             continue
-        if cells[0].startswith("#") and not any(cells[1:]):
+        if cells[0].startswith(("#", "```")) and not any(cells[1:]):
             continue
         if len(cells) > layout.width and "".join(cells[layout.width :]).strip():
             raise InputError(

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from analysis.core.contract import Analysis
-from analysis.core.dates import read_moment
+from analysis.core.dates import day_order, read_moment
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under
 from analysis.io.table import TableColumn, read_table
@@ -44,27 +44,39 @@ class Archive(BaseModel):
 
 def read_archive(analysis: Analysis, manifest: InputFile, within: Path | None = None) -> Archive:
     """A row that cannot be imported has a `problem`. With `within`, no path may leave that folder."""
+    described = analysis.parameters.describe()
     parameters = [
-        TableColumn(p.name, str, (p.title,), required=False) for p in analysis.parameters.describe()
+        TableColumn(p.name, p.kind if p.kind in (int, float) else str, (p.title,), required=False)
+        for p in described
     ]
     columns = [FILES, *DETAILS, RECEIVED, *parameters]
-    table = read_table(manifest, columns, keep_others=True)
+    table = read_table(manifest, columns, keep_others=True, tolerant=True)
     if table.height > MAX_ROWS:
         raise InputError(f"It has over {MAX_ROWS:,} rows.", "Split it.", file=manifest.name, code="too_large")
+    dated = [
+        name for name in ("received", *(p.name for p in described if p.kind is datetime)) if name in table
+    ]
+    day_first = day_order(text for name in dated for text in table[name].drop_nulls())
     rows = []
     for cells in table.iter_rows(named=True):
-        row = ArchiveRow(line=cells["line"], details={c.name: cells.get(c.name) or "" for c in DETAILS})
+        details = {column.name: " ".join((cells.get(column.name) or "").split()) for column in DETAILS}
+        row = ArchiveRow(line=cells["line"], details=details)
         try:
+            if cells["problem"]:
+                raise InputError(cells["problem"])
+            for name in filter(cells.get, dated):
+                cells[name] = read_moment(
+                    name, cells[name], needs_time=name != "received", day_first=day_first
+                )
+            row.received = cells.get("received")
             row.parameters = analysis.parameters.parse(
                 {c.name: cells.get(c.name) for c in parameters}
             ).given()
-            if date := cells.get("received"):
-                row.received = read_moment("received", date, needs_time=False)
             row.files = _files(cells["files"] or "", manifest.path.parent, within)
         except InputError as error:
             row.problem = error.message
         rows.append(row)
-    known = {"line", *(column.name for column in columns)}
+    known = {"line", "problem", *(column.name for column in columns)}
     return Archive(rows=rows, unused_columns=[name for name in table.columns if name not in known])
 
 

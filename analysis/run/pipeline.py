@@ -64,6 +64,7 @@ def analyze(
         pictures=list(extraction.pictures),
         files=list(extraction.files),
         facts=extraction.facts,
+        patient_id=extraction.patient_id,
         provenance=Provenance(
             analysis=analysis.name,
             analysis_version=analysis.version,

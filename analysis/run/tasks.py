@@ -46,7 +46,7 @@ def analyze(
         ignore=ignore,
         from_preset=from_preset,
     )
-    return result.model_dump(include={"summary", "warnings"})
+    return result.model_dump(include={"summary", "warnings"}) | {"patient_id": result.patient_id}
 
 
 def train(

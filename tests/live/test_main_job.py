@@ -80,7 +80,7 @@ def test_a_bad_file_fails_its_job_by_name_and_is_kept(site, client, video, tmp_p
     (tmp_path / name).write_bytes(content)
     job = client.finished(client.submit("motility", [tmp_path / name], {}))
     assert (job["state"], job["error"]["file"], job["error"]["retryable"]) == ("failed", name, False)
-    assert re.search("empty|cut off|not a video", job["error"]["message"])
+    assert re.search("empty|cut off|not an MP4", job["error"]["message"])
     [file] = client.call("GET", f"samples/{job['sample']}/")["files"]
     assert client.get(f"{site.url}/api/v1/samples/{job['sample']}/files/{file['id']}/").content == content
 

@@ -1,5 +1,9 @@
-import pytest
+from dataclasses import replace
 
+import pytest
+from django.apps import apps
+
+from tests.site.dots import steps
 from webapp.accounts import people
 from webapp.samples.models import Sample, Upload
 
@@ -121,3 +125,16 @@ def test_markup_in_users_text_stays_text_on_every_page(manager):
     ):
         page = manager.page(path)
         assert markup not in page and "<img src=x>" not in page and "&lt;script&gt;" in page
+
+
+def test_a_patient_id_in_the_files_becomes_a_keyed_subject_code_and_is_kept_nowhere(
+    member, monkeypatch, settings
+):
+    extract = steps.extract
+    monkeypatch.setattr(steps, "extract", lambda *given: replace(extract(*given), patient_id="MRN-4711"))
+    reports = [member.analyse([(1, 1)]), member.analyse([(2, 2)]), member.analyse(subject="given")]
+    first, second, third = (member.get(f"samples/{report['sample']}/")["subject"] for report in reports)
+    assert first == second and first.startswith("P-") and third == "given"
+    stored = [path.read_bytes() for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()]
+    rows = str([list(model.objects.values()) for model in apps.get_models()])
+    assert "MRN-4711" not in rows and not any(b"MRN-4711" in content for content in stored)

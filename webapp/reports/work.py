@@ -17,6 +17,7 @@ from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import NoLongerOurs, Run
 from webapp.reports import versions
 from webapp.reports.models import Finding, Notification, Result
+from webapp.samples.models import Sample, subject_code
 from webapp.samples.uploads import lay_out
 
 
@@ -36,7 +37,7 @@ def analyze(run: Run) -> None:
         "model": model_folder(model, run.scratch),
         "threads": settings.JOB_THREADS,
     }
-    run.in_child("analyze", arguments)
+    patient_id = run.in_child("analyze", arguments)["patient_id"]
     run.report("Saving the report", 0.99)
 
     result = Result(sample=sample, job=run.job, model=model)
@@ -51,6 +52,9 @@ def analyze(run: Run) -> None:
     try:
         with run.finishing() as output:
             versions.lock_sample(sample.id)
+            if patient_id:
+                code = subject_code(sample.clinic_id, patient_id)
+                Sample.objects.filter(id=sample.id, subject="").update(subject=code)
             result.save()
             Finding.objects.bulk_create(findings, batch_size=1000)
             output["report"] = str(versions.new_version(result, result.document).id)

@@ -5,11 +5,18 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower, Upper
+from django.utils.crypto import salted_hmac
 
 from analysis.core.contract import Analysis
 from analysis.core.registry import get_analysis
 from webapp.accounts.models import Clinic, ClinicData, User, UserData
 from webapp.common.models import Record
+
+
+def subject_code(clinic_id: object, patient_id: str) -> str:
+    """A pseudonym that only this installation's key can make. Clinics number their patients apart."""
+    digest = salted_hmac("subject", f"{clinic_id} {patient_id.strip().upper()}", algorithm="sha256")
+    return f"P-{digest.hexdigest()[:12].upper()}"
 
 
 class SampleQuerySet(ClinicData["Sample"]):
