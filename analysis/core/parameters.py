@@ -97,6 +97,8 @@ class Parameters(BaseModel):
 
 
 def _as_typed(info: ParameterInfo, text: str) -> str:
+    if "\0" in text:
+        raise InputError(f"{info.name} holds a null character.", code="bad_parameter")
     if info.choices:
         return next((choice for choice in info.choices if choice.lower() == text.lower()), text)
     if info.kind is datetime and text:

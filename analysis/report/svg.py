@@ -34,7 +34,13 @@ def figure_svg(figure: Figure) -> bytes:
         _draw_series(axes, figure)
         for guide in figure.guides:
             line = axes.axvline if guide.axis == "x" else axes.axhline
-            line(guide.value, color=MUTED, linestyle="--", linewidth=0.7, label=guide.label or None)
+            line(guide.value, color=MUTED, linestyle="--", linewidth=0.7)
+            if guide.axis == "x":
+                axes.text(guide.value, 1, f" {guide.label}", va="top", transform=axes.get_xaxis_transform())
+            else:
+                axes.text(
+                    1, guide.value, guide.label, ha="right", va="bottom", transform=axes.get_yaxis_transform()
+                )
         axes.set(xlabel=figure.x_title, ylabel=figure.y_title)
         axes.grid(axis="y", color=LINE)
         if figure.equal_axes:

@@ -33,7 +33,10 @@ def _site(data: Path | None) -> Iterator[bool]:
     from webapp.local.installation import Installation
     from webapp.local.launcher import connected
 
-    with _plain_failures(), connected(Installation(data, demo=None), note) as is_running:
+    installation = Installation(data, demo=None)
+    if not installation.last_start():
+        note(f"This is a new data folder: {installation.folder}")
+    with _plain_failures(), connected(installation, note) as is_running:
         yield is_running
 
 

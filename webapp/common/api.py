@@ -5,7 +5,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema_field
-from rest_framework import serializers, viewsets
+from rest_framework import exceptions, serializers, viewsets
+from rest_framework.request import Request
 from rest_framework.response import Response
 
 from webapp.common.formats import Pages
@@ -51,6 +52,13 @@ class Resource(viewsets.GenericViewSet[Any]):
 
     def answer(self, row: Any, status: int = 200) -> Response:
         return Response(self.get_serializer(row).data, status=status)
+
+
+def byte_count(request: Request, header: str) -> int:
+    text = request.headers.get(header, "")
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise exceptions.ParseError(f"Send the header {header}, with a number of bytes.")
+    return int(text)
 
 
 class FiniteFloat(serializers.FloatField):

@@ -61,8 +61,8 @@ def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
     }
     throughput = [
         series(routine, "created_at", Count("id"), "Received"),
-        series(signed, "decided_at", Count("id"), "Approved"),
         series(jobs.filter(state=State.FAILED), "finished_at", Count("id"), "Failed"),
+        series(signed, "decided_at", Count("id"), "Approved"),
     ]
     turnaround = [
         series(succeeded, "finished_at", to_report, "To report", MINUTE),

@@ -15,7 +15,7 @@ from analysis.core.errors import InputError
 from analysis.core.registry import get_analysis
 from webapp.accounts import audit
 from webapp.accounts.api import chosen_clinic
-from webapp.common.api import Resource
+from webapp.common.api import Resource, byte_count
 from webapp.common.files import release_database, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
 from webapp.intake import serializers as shapes
@@ -57,7 +57,7 @@ class Samples(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
         key = request.headers.get("Idempotency-Key", "")
         if len(key) > MAX_KEY_LENGTH:
             raise exceptions.ParseError(f"Idempotency-Key is over {MAX_KEY_LENGTH} characters long.")
-        uploads.check_room(int(request.headers.get("Content-Length") or 0))
+        uploads.check_room(byte_count(request, "Content-Length"))
         release_database()
         given = self.read(shapes.SubmissionSerializer)
         paths = [(file.name, Path(file.temporary_file_path())) for file in given["files"]]

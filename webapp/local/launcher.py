@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import resource
 import signal
 import socket
 import sys
@@ -44,6 +45,9 @@ def up(installation: Installation, host: str, port: int | None, public_url: str 
         from webapp.jobs.models import Job, Worker
         from webapp.local import demo
 
+        _allow_many_open_files()
+        for cut_off in (installation.folder / "incoming").glob("*.upload*"):  # multipart requests, in a crash
+            cut_off.unlink()
         Worker.objects.all().delete()
         Job.objects.filter(state="queued").update(sent_at=None)
         sign_in = demo.create_accounts(installation.settings["demo_password"]) if installation.is_demo else ""
@@ -121,6 +125,12 @@ def _open_database(
     installation.note(environment=environment, is_ready=is_shared)
 
 
+def _allow_many_open_files() -> None:
+    """Each client and each file of a multipart request takes one, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
+
+
 def _site_services(host: str, port: int) -> list[Service]:
     python = [sys.executable, "-P", "-m"]
     # A request that waits for a job holds a thread, and no database connection.
@@ -133,7 +143,9 @@ def _site_services(host: str, port: int) -> list[Service]:
         "--respawn-failed-workers",
     ]
     web += ["--blocking-threads=600", "--backpressure=1000", "webapp.wsgi:application"]
-    environment = {"env": os.environ | {"COVERSLIP_DATABASE_POOL": "8", "OPENBLAS_NUM_THREADS": "1"}}
+    # glibc would give each thread a heap of its own, and each would keep what its uploads once used.
+    tuning = {"COVERSLIP_DATABASE_POOL": "8", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    environment = {"env": os.environ | tuning}
     services = [Service("web", [*python, "granian", *web], signal.SIGKILL, options=environment)]
     analyses_at_once = max(1, (psutil.cpu_count() or 1) // CORES_PER_ANALYSIS)
     for queue, at_once in (("long", 1), ("quick", 2), ("analysis", analyses_at_once)):

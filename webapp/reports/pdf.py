@@ -62,6 +62,7 @@ def _content(report: Report) -> dict[str, Any]:
         if identity["accession"]
         else f"Sample {identity['name']}",
         "version": f"Version {report.version}, {report.status}",
+        "is_corrected": report.corrections.exists(),
         "standing": _standing(report),
         "signature": _signature(report),
         "identity": [
@@ -92,7 +93,7 @@ def _content(report: Report) -> dict[str, Any]:
         "method": [
             *(pair for section in parameters.values() for pair in section.items()),
             ("Files", inputs),
-            ("Findings that a reviewer corrected or confirmed", f"{report.corrections.count():,}"),
+            ("Findings corrected or confirmed", f"{report.corrections.count():,}"),
             ("Model", provenance.model),
             (
                 "Software",

@@ -42,6 +42,7 @@
 
 #if data.figures.len() > 0 [
   = Charts and pictures
+  #if data.is_corrected { block(sticky: true, small[Charts follow the reviewer's corrections. Pictures show the machine's answer.]) }
   #grid(
     columns: (1fr, 1fr), gutter: 12pt,
     ..data.figures.map(figure => block(breakable: false)[

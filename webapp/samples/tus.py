@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.core.errors import InputError
-from webapp.common.api import Resource, Serializer
+from webapp.common.api import Resource, Serializer, byte_count
 from webapp.common.errors import Conflict
 from webapp.common.files import release_database
 from webapp.samples import uploads
@@ -64,7 +64,7 @@ class Uploads(Resource):
 
         `Location` ends in the id to give to `POST samples/`.
         """
-        upload = uploads.start_upload(self.user, _file_name(request), _byte_count(request, "Upload-Length"))
+        upload = uploads.start_upload(self.user, _file_name(request), byte_count(request, "Upload-Length"))
         uploads.finish(upload)
         return Response(status=201, headers={"Location": reverse("api-upload-detail", args=[upload.id])})
 
@@ -83,8 +83,8 @@ class Uploads(Resource):
         upload = self.get_object()
         if request.content_type != CHUNK_TYPE:
             raise exceptions.UnsupportedMediaType(request.content_type)
-        offset = _byte_count(request, "Upload-Offset")
-        if offset + _byte_count(request, "Content-Length") > upload.size:
+        offset = byte_count(request, "Upload-Offset")
+        if offset + byte_count(request, "Content-Length") > upload.size:
             raise InputError("That is more than Upload-Length promised.", file=upload.name, code="too_large")
         if upload.received == upload.size:
             _check_offset(upload, offset)
@@ -115,13 +115,6 @@ def _write(upload: Upload, offset: int, request: Request) -> None:
 def _check_offset(upload: Upload, offset: int) -> None:
     if offset != upload.received:
         raise Conflict(f"The upload stands at byte {upload.received}, not {offset}.")
-
-
-def _byte_count(request: Request, header: str) -> int:
-    text = request.headers.get(header, "")
-    if not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise exceptions.ParseError(f"{header} must be a number of bytes.")
-    return int(text)
 
 
 def _file_name(request: Request) -> str:

@@ -21,7 +21,7 @@ from webapp.accounts.models import User
 from webapp.common.files import BLOCK_BYTES, fetch, store
 from webapp.samples.models import Upload
 
-DIGEST_BLOCK_BYTES = 4 * 1024**2
+DIGEST_BLOCK_BYTES = 1024**2
 KEEP_UNUSED_UPLOADS = timedelta(days=7)
 
 
@@ -61,10 +61,13 @@ def append(upload: Upload, partial: BinaryIO, body: BinaryIO) -> None:
 
 def finish(upload: Upload) -> None:
     """Move a complete upload into storage. Safe to repeat after a crash at any point."""
-    if upload.received == upload.size and not upload.key:
-        key = _storage_key(upload)
-        upload.key = store(upload.partial_path, key) if upload.partial_path.exists() else key
-        upload.save(update_fields=["key", "changed_at"])
+    if upload.received < upload.size:
+        return
+    with transaction.atomic():
+        unstored = Upload.objects.select_for_update().filter(id=upload.id, key="")
+        if unstored:
+            key = _storage_key(upload)
+            unstored.update(key=store(upload.partial_path, key) if upload.partial_path.exists() else key)
 
 
 def whole_file(user: User | None, name: str, path: Path) -> Upload:
