@@ -25,7 +25,10 @@ MAX_TABLE_BYTES = 512 * 1024**2
 MAX_LINES_ABOVE_HEADER = 100
 ROWS_PER_CHUNK = 20_000
 SEPARATORS = (",", ";", "\t", "|", " ")
+# Without a header: spaces also cut labels, and commas also cut decimals.
+_SEPARATORS_BY_TRUST = "\t;| ,"
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NUMBER = re.compile(r"\s*[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 Row = tuple[int, Sequence[str]]  # the line number, and the cells
 
@@ -206,8 +209,7 @@ def _find_layout(
     if headerless and not (closest and len(closest.positions) > 1):
         bare = [found for reading, top in tops if (found := _without_header(reading, top, columns))]
         if bare:
-            # Decimal commas also cut a line into numbers, so another separator that works is the real one.
-            return min(bare, key=lambda c: (c.first_line, c.reading.separator == ",", -len(c.positions)))
+            return min(bare, key=lambda c: (c.first_line, _SEPARATORS_BY_TRUST.find(c.reading.separator)))
     missing = [name for name in required if not (closest and name in closest.positions)]
     seen = f" Its header reads: {', '.join(closest.header)[:200]}." if closest and closest.positions else ""
     raise InputError(
@@ -244,19 +246,24 @@ def _with_others(layout: _Layout) -> _Layout:
 
 
 def _without_header(reading: _Reading, top: Sequence[Row], columns: Sequence[TableColumn]) -> _Layout | None:
-    for line, cells in top:
-        filled = [index for index, cell in enumerate(cells) if cell.strip()]
+    """The table starts at the first row whose numbers fit, or at a row of the same shape just above it."""
+    for index, (line, cells) in enumerate(top):
+        filled = [position for position, cell in enumerate(cells) if cell.strip()]
         if len(filled) < sum(column.required for column in columns):
             continue
-        pairs = list(zip(columns, range(filled[0], len(cells)), strict=False))
-        if all(
-            c.kind is str or re.fullmatch(r"\s*[-+−]?[\d.,]+(e[-+]?\d+)?\s*", cells[i], re.I)
-            for c, i in pairs
-        ):
-            width = max(len(cells), filled[0] + len(columns))
-            places = {column.name: filled[0] + index for index, column in enumerate(columns)}
+        places = {column.name: filled[0] + offset for offset, column in enumerate(columns)}
+        numeric = [places[c.name] for c in columns if c.kind is not str and places[c.name] < len(cells)]
+        if all(_NUMBER.fullmatch(cells[position]) for position in numeric):
+            # A row with one bad number is no title, and must be refused like any other.
+            for earlier_line, earlier in reversed(top[:index]):
+                if len(earlier) != len(cells) or not any(_NUMBER.fullmatch(earlier[p]) for p in numeric):
+                    break
+                line = earlier_line
             widest = max(len(other) for _, other in top)
-            return _Layout(reading, (), line, width, {n: i for n, i in places.items() if i < widest})
+            positions = {name: position for name, position in places.items() if position < widest}
+            if reading.separator == " " and any(cells[position].endswith(",") for position in numeric):
+                return None  # "1, 2" is cut at its commas
+            return _Layout(reading, (), line, max(len(cells), filled[0] + len(columns)), positions)
     return None
 
 

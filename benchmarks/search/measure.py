@@ -57,7 +57,7 @@ def speed_rows(archive: Archive, user: User) -> list[list[object]]:
         scans = [
             timed(scan, rows, archive.vectors[query], K)[1] for scan in (nearest.exactly, nearest.by_index)
         ]
-        with mock.patch.object(nearest, "has_index", return_value=False):
+        with mock.patch.object(nearest, "uses_index", return_value=False):
             exact = timed(search, archive, user, query)[1]
         times.append([*scans, exact, timed(search, archive, user, query)[1]])
     medians = np.median(times, axis=0).reshape(2, 2)

@@ -130,3 +130,14 @@ def test_written_text_is_never_a_formula(tmp_path):
         pl.DataFrame({"name": ["=1+1", "@a", "-b", "plain"], "x": [-1, 2, 3, 4]}), tmp_path / "out.csv"
     )
     assert (tmp_path / "out.csv").read_text().split() == ["name,x", "'=1+1,-1", "'@a,2", "'-b,3", "plain,4"]
+
+
+@pytest.mark.parametrize("line", ["1\t2\tplasma cell", "1, 2, plasma cell", "1;2;plasma cell"])
+def test_without_a_header_a_label_keeps_its_spaces(tmp_path, line):
+    assert read(tmp_path, line, headerless=True).rows() == [(1, 2, "plasma cell", 1)]
+
+
+@pytest.mark.parametrize("first", ["NaN\t2\ta", "\t2\ta", "1\ttwo\ta"])
+def test_without_a_header_a_bad_first_row_is_not_taken_for_a_title(tmp_path, first):
+    with pytest.raises(InputError, match=r"[Ll]ine 1"):
+        read(tmp_path, f"{first}\n3\t4\tb", headerless=True)

@@ -77,6 +77,6 @@ def test_a_large_archive_gets_an_index_that_gives_the_exact_answer(manager, monk
         patch.setattr(nearest, "exactly", None)
         by_index = similar(manager, reports[0])
     rare = similar(manager, reports[0], label="small" if by_index[0]["label"] == "large" else "large", k=100)
-    monkeypatch.setattr(indexing, "EXACT_SEARCH_ROWS", 10_000)
+    monkeypatch.setattr(nearest, "uses_index", lambda *scope: False)
     assert {m["id"] for m in by_index} == {m["id"] for m in similar(manager, reports[0])}
     assert len(rare) == 100

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 from uuid import UUID
 
+from django.core.cache import cache
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast
@@ -70,31 +71,44 @@ def nearest_findings(
     vector: Any, model: Model, sample: Sample, search: Search
 ) -> list[tuple[Finding, float]]:
     related = list(Sample.objects.of_same_subject(sample).values_list("id", flat=True))
-    in_scope = Embedding.objects.filter(model=model, clinic__in=search.clinics())
-    rows = in_scope.exclude(sample__in=related)
-    allowed = Finding.objects.visible_to(search.user).filter(
-        _is_current(), search.of_dates(), is_excluded=False
+    clinics = search.clinics()
+    rows = Embedding.objects.filter(model=model, clinic__in=clinics).exclude(sample__in=related)
+    allowed = Finding.objects.filter(
+        _is_current(), search.of_dates(), result__sample__clinic__in=clinics, is_excluded=False
     )
     if search.label:
         allowed = allowed.filter(Q(reviewed_label=search.label) | Q(reviewed_label="", label=search.label))
-    allowed = allowed.select_related("result__sample__clinic").defer(
+    loaded = allowed.select_related("result__sample__clinic").defer(
         "thumbnail", "result__document_json", "result__sizes"
     )
 
-    def found(distances: dict[UUID, float]) -> list[tuple[Finding, float]]:
-        ids = allowed.filter(id__in=distances).values_list("id", flat=True)
-        best = allowed.filter(id__in=sorted(ids, key=distances.__getitem__)[: search.k])
-        return sorted(
-            ((finding, _cosine(distances[finding.id])) for finding in best), key=lambda pair: -pair[1]
-        )
+    def passing(distances: dict[UUID, float]) -> list[tuple[Finding, float]]:
+        """Usually the very nearest all pass the filters, and one query is enough."""
+        ids = sorted(distances, key=distances.__getitem__)
+        found = list(loaded.filter(id__in=ids[: search.k]))
+        if len(found) < search.k < len(ids):
+            others = allowed.filter(id__in=ids[search.k :]).values_list("id", flat=True)
+            found += loaded.filter(id__in=sorted(others, key=distances.__getitem__)[: search.k - len(found)])
+        return sorted(((f, _cosine(distances[f.id])) for f in found), key=lambda pair: -pair[1])
 
-    # The nearest few nearly always hold enough that pass the filters, which saves joining all the rest.
+    # Filtering the nearest few saves joining all the rest.
     count = CANDIDATES_WHEN_FILTERED if search.label or search.of_dates() else search.k + SPARE_CANDIDATES
-    scan = by_index if is_large(in_scope) and has_index(model) else exactly
-    nearest = found(scan(rows, vector, count))
+    nearest = passing((by_index if uses_index(model, clinics) else exactly)(rows, vector, count))
     if len(nearest) < search.k:
-        nearest = found(exactly(rows.filter(finding__in=allowed.values("id")), vector, search.k))
+        nearest = passing(exactly(rows.filter(finding__in=allowed.values("id")), vector, search.k))
     return nearest
+
+
+def uses_index(model: Model, clinics: list[UUID]) -> bool:
+    """A yes is remembered for a while, since counting costs as much as the search, and archives grow."""
+    key = f"indexed:{hash((model.id, *clinics))}"
+    if (
+        not cache.get(key)
+        and has_index(model)
+        and is_large(Embedding.objects.filter(model=model, clinic__in=clinics))
+    ):
+        cache.set(key, True)
+    return bool(cache.get(key))
 
 
 def exactly(rows: QuerySet[Embedding], vector: Any, count: int) -> dict[UUID, float]:
