@@ -120,6 +120,15 @@ class Training(Protocol):
         """Write a complete model into `context.out`, starting from `context.model`."""
 
 
+class Revisit(Protocol):
+    """The function of the `revisit` module, which an analysis has if it may find more than it lists."""
+
+    def revisit(
+        self, inputs: Sequence[InputFile], parameters: Any, context: Context, findings: pl.DataFrame
+    ) -> tuple[Sequence[NDArray[np.uint8]], NDArray[np.floating[Any]]]:
+        """The thumbnails and features of a few rows of an earlier `Extraction.findings`."""
+
+
 class Demo(Protocol):
     """The function of an analysis's `demo` module."""
 
@@ -150,6 +159,14 @@ class Analysis:
     @property
     def training(self) -> Training:
         return cast(Training, importlib.import_module(f"{self.package}.training"))
+
+    @property
+    def can_revisit(self) -> bool:
+        return find_spec(f"{self.package}.revisit") is not None
+
+    @property
+    def revisit(self) -> Revisit:
+        return cast(Revisit, importlib.import_module(f"{self.package}.revisit"))
 
     @property
     def demo(self) -> Demo:

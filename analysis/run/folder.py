@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from analysis.core.contract import MAX_LISTED_FINDINGS, Extraction
-from analysis.core.findings import FEATURES_FILE, FINDINGS_FILE, LISTED_FILE, LISTED_FINDINGS
+from analysis.core.findings import FEATURES_FILE, FINDINGS_FILE, LISTED_FILE, LISTED_FINDINGS, ListedFinding
 from analysis.core.result import Column
 
 PLACE_COLUMNS = ("key", "source", "label", "confidence", "x", "y", "frame")
@@ -27,12 +27,20 @@ def write_findings(out: Path, extraction: Extraction) -> None:
         raise ValueError("Findings need unique keys and finite features.")
     (out / FINDINGS_FILE).parent.mkdir(exist_ok=True)
     findings.write_parquet(out / FINDINGS_FILE)
-    rows = finding_rows(findings[listed], extraction.columns)
-    for row, thumbnail in zip(rows, extraction.thumbnails, strict=True):
-        row["thumbnail"] = _jpeg_as_text(thumbnail)
-    (out / LISTED_FILE).write_bytes(LISTED_FINDINGS.dump_json(LISTED_FINDINGS.validate_python(rows)))
-    features = np.clip(extraction.features, -_FLOAT16_MAX, _FLOAT16_MAX).astype(np.float16)
-    np.save(out / FEATURES_FILE, features)
+    rows = listed_findings(findings[listed], extraction.columns, extraction.thumbnails)
+    (out / LISTED_FILE).write_bytes(LISTED_FINDINGS.dump_json(rows))
+    np.save(out / FEATURES_FILE, as_stored(extraction.features))
+
+
+def as_stored(features: NDArray[Any]) -> NDArray[np.float16]:
+    return np.asarray(np.clip(features, -_FLOAT16_MAX, _FLOAT16_MAX), "<f2")
+
+
+def listed_findings(
+    findings: pl.DataFrame, columns: Sequence[Column], thumbnails: Sequence[NDArray[np.uint8]]
+) -> list[ListedFinding]:
+    pairs = zip(finding_rows(findings, columns), thumbnails, strict=True)
+    return [ListedFinding(**row, thumbnail=_jpeg_as_text(thumbnail)) for row, thumbnail in pairs]
 
 
 def finding_rows(findings: pl.DataFrame, columns: Sequence[Column]) -> list[dict[str, Any]]:

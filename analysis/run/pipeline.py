@@ -1,5 +1,6 @@
 """An analysis's steps in order, from input paths to a result folder or a model folder."""
 
+import base64
 import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -8,15 +9,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from analysis.core.cards import ModelCard, feature_space, read_card
 from analysis.core.contract import Analysis, Context, Progress
 from analysis.core.errors import InputError
 from analysis.core.extras import TRAINING_LIBRARIES, missing_train_extra
 from analysis.core.inputs import InputFile, gather_inputs
+from analysis.core.registry import get_analysis
 from analysis.core.result import RESULT_FILE, InputRecord, Provenance, Result
 from analysis.learn.head import Head, keep_labels
 from analysis.report.standalone import write_report
-from analysis.run.folder import write_findings
+from analysis.run.folder import as_stored, listed_findings, write_findings
 
 EXTRACTION_SHARE = 0.95
 
@@ -85,6 +89,23 @@ def analyze(
     (out / RESULT_FILE).write_text(result.model_dump_json(), encoding="utf-8")
     write_report(out, analysis, result)
     return result
+
+
+def revisit(
+    result: Result, root: Path, findings: pl.DataFrame, model: Path, threads: int, progress: Progress
+) -> list[dict[str, Any]]:
+    """Rows of an earlier result's table as listed findings, each with its `features` in base64."""
+    analysis = get_analysis(result.provenance.analysis)
+    if feature_space(model) != result.provenance.feature_space:
+        raise InputError("The model that made this report has been replaced.", "Analyse the sample again.")
+    if findings.is_empty():
+        return []
+    parameters = analysis.parameters.parse(result.provenance.parameters)
+    with tempfile.TemporaryDirectory() as out, _context(Path(out), model, None, threads, progress) as context:
+        inputs = gather_inputs([root], context.scratch, root)
+        thumbnails, features = analysis.revisit.revisit(inputs, parameters, context, findings)
+    rows = zip(listed_findings(findings, result.columns, thumbnails), as_stored(features), strict=True)
+    return [dict(row) | {"features": base64.b64encode(values.tobytes()).decode()} for row, values in rows]
 
 
 def train(

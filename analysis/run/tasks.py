@@ -11,6 +11,7 @@ from typing import Any
 from analysis.core.contract import Progress
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.core.registry import get_analysis
+from analysis.core.result import Result
 
 
 def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
@@ -49,6 +50,17 @@ def analyze(
     return result.model_dump(include={"summary", "warnings"}) | {"patient_id": result.patient_id}
 
 
+def revisit(
+    progress: Progress, result: Result, root: Path, findings: Path, keys: list[str], model: Path, threads: int
+) -> Any:
+    import polars as pl
+
+    from analysis.run import pipeline
+
+    rows = pl.scan_parquet(findings, glob=False).filter(pl.col("key").is_in(keys)).collect()
+    return pipeline.revisit(result, root, rows, model, threads, progress)
+
+
 def train(
     progress: Progress,
     analysis: str,
@@ -79,5 +91,5 @@ def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> A
 
 
 TASKS: dict[str, Callable[..., Any]] = {
-    task.__name__: task for task in (inspect, analyze, train, retrain, read_manifest)
+    task.__name__: task for task in (inspect, analyze, revisit, train, retrain, read_manifest)
 }

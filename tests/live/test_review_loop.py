@@ -83,7 +83,7 @@ def test_a_manager_corrects_signs_searches_retrains_and_promotes(site, page, sig
     assert download.value.path().read_bytes().startswith(b"%PDF")
 
     page.locator("#findings tbody tr").last.click()
-    page.get_by_role("link", name="Find similar").click()
+    page.get_by_role("button", name="Find similar").click()
     expect(page.locator(".match").first).to_contain_text("Reviewed label")
     page.locator(".match").first.click()
     expect(page.locator("#selection h2")).to_contain_text("Track")

@@ -22,7 +22,7 @@ from webapp.intake import serializers as shapes
 from webapp.intake.export import samples_sheet
 from webapp.intake.filters import SampleFilter, with_status
 from webapp.intake.submitting import DETAILS, Submission, rerun, submit_sample
-from webapp.jobs.api import JobSerializer
+from webapp.jobs.api import JobSerializer, StartedSerializer
 from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.reports.api import FILE
@@ -152,7 +152,7 @@ class Imports(mixins.ListModelMixin, Resource):
     queryset = Job.objects.filter(kind="import")
     serializer_class = JobSerializer
 
-    @extend_schema(request=shapes.ImportSerializer, responses={202: shapes.StartedSerializer})
+    @extend_schema(request=shapes.ImportSerializer, responses={202: StartedSerializer})
     def create(self, request: Request) -> Response:
         """Import an archive. Managers only. The job's `output.rows` says what became of each row."""
         given = self.read(shapes.ImportSerializer)

@@ -7,7 +7,7 @@ from webapp.accounts.api import ClinicField
 from webapp.catalog.api import AnalysisField
 from webapp.common.api import ModelSerializer, ParametersField, Serializer, VisibleRow
 from webapp.intake.submitting import DETAILS
-from webapp.jobs.api import JobSerializer
+from webapp.jobs.api import JobSerializer, StartedSerializer
 from webapp.reports.models import Report
 from webapp.samples.models import Preset, Sample, Upload
 
@@ -62,10 +62,6 @@ class AcceptedSerializer(Serializer):
     id = serializers.UUIDField(help_text="The sample.")
     job = serializers.UUIDField()
     duplicate_of = serializers.UUIDField(allow_null=True, help_text="An earlier sample with the same files.")
-
-
-class StartedSerializer(Serializer):
-    job = serializers.UUIDField()
 
 
 class InspectingSerializer(StartedSerializer):

@@ -39,6 +39,10 @@ class JobDetailSerializer(JobSerializer):
         fields = [*JobSerializer.Meta.fields, "place_in_queue", "lacks_worker", "output"]
 
 
+class StartedSerializer(Serializer):
+    job = serializers.UUIDField()
+
+
 class WaitSerializer(Serializer):
     wait = FiniteFloat(
         default=0,

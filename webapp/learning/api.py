@@ -11,8 +11,7 @@ from webapp.catalog.api import AnalysisField
 from webapp.catalog.current import models_by_clinic
 from webapp.catalog.models import Model
 from webapp.common.api import ModelSerializer, Resource, Serializer
-from webapp.intake.serializers import StartedSerializer
-from webapp.jobs.api import JobSerializer
+from webapp.jobs.api import JobSerializer, StartedSerializer
 from webapp.jobs.models import Job
 from webapp.learning import lifecycle
 

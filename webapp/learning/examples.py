@@ -85,7 +85,7 @@ class Material:
             columns["subjects"] += [subjects[sample.id]] * len(rows)
             columns["is_unseen"] += [is_comparable and subjects[sample.id] not in seen] * len(rows)
             if with_features and rows:
-                features.append(stored_features(report.result)[[row.position for row in rows]])
+                features.append(stored_features(report.result, [row.position for row in rows]))
         texts = ("labels", "machine_labels", "outcomes", "samples", "subjects")
         return Examples(
             features=np.concatenate(features) if features else np.zeros((len(columns["labels"]), 0)),

@@ -11,7 +11,8 @@ from analysis.core.findings import Place
 from webapp.common.api import Resource, Serializer
 from webapp.common.files import attachment, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
-from webapp.reports import correcting, review, tables
+from webapp.jobs.api import StartedSerializer
+from webapp.reports import correcting, review, tables, unlisted
 from webapp.reports import serializers as shapes
 from webapp.reports.models import Finding, Notification, Report, Status
 
@@ -52,14 +53,27 @@ class Reports(Resource):
     def retrieve(self, request: Request, id: str) -> Response:
         return self.answer(self._seen("viewed a report"))
 
-    @extend_schema(responses=shapes.FindingSerializer(many=True))
+    @extend_schema(parameters=[shapes.KeySerializer], responses=shapes.FindingSerializer(many=True))
     @action(["GET"], detail=True)
     def findings(self, request: Request, id: str) -> Response:
         """The listed findings, as corrected. `csv/` has every finding."""
         report = self._seen("viewed findings")
         corrections = {correction.key: correction for correction in report.corrections.all()}
+        if key := self.read(shapes.KeySerializer, request.query_params).get("key"):
+            found = filter(None, [unlisted.looked_up(report.result, key)])
+            results = shapes.FindingSerializer(found, many=True, context={"corrections": corrections}).data
+            return Response({"results": results, "next": None})
         rows = report.findings().defer("thumbnail")
         return self.page(rows, shapes.FindingSerializer, "position", corrections=corrections)
+
+    @extend_schema(request=shapes.KeysSerializer, responses={202: StartedSerializer})
+    @findings.mapping.post
+    def list_findings(self, request: Request, id: str) -> Response:
+        """Give unlisted findings an id, to search from them. The job's `output.findings` maps keys to ids."""
+        job = unlisted.start_listing(
+            self.get_object().result, self.read(shapes.KeysSerializer)["keys"], self.user
+        )
+        return Response({"job": job.id}, status=202)
 
     @extend_schema(responses=shapes.CorrectionSerializer(many=True))
     @action(["GET"], detail=True)

@@ -16,6 +16,7 @@ from webapp.reports import versions
 from webapp.reports.models import Correction, Finding, Report, Status
 from webapp.reports.review import as_read
 from webapp.reports.tables import corrections_of, machine_findings
+from webapp.reports.unlisted import start_listing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -130,4 +131,7 @@ def _amend(report: Report, user: User, change: Change, findings: "pl.DataFrame")
             amended.append(row)
     report.corrections.filter(key__in=keys).delete()
     Correction.objects.bulk_create(amended)
+    to_learn_from = [row.key for row in amended if row.is_labelled and row.finding_id is None]
+    if to_learn_from and report.sample.declared.can_revisit:
+        start_listing(report.result, to_learn_from, user)
     return keys

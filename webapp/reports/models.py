@@ -39,6 +39,9 @@ class Result(Record):
         return documents.Result.model_validate_json(self.document_json)
 
 
+LISTED_FROM_THE_START = Q(is_added=False, features=None)
+
+
 class FindingQuerySet(ClinicData["Finding"]):
     clinic_path = "result__sample__clinic"
 
@@ -48,7 +51,9 @@ class Finding(Record):
 
     created_at = None  # type: ignore[assignment]
     result = models.ForeignKey(Result, models.CASCADE, related_name="findings", db_index=False)
-    position = models.PositiveIntegerField()  # its row of the result's features, unless it was added
+    position = (
+        models.PositiveIntegerField()
+    )  # its row of the result's features, if it was listed from the start
     is_added = models.BooleanField(default=False)
     key = models.TextField()
     source = models.TextField()
@@ -59,6 +64,7 @@ class Finding(Record):
     confidence = models.FloatField()
     measurements = models.JSONField(default=dict)
     thumbnail = models.BinaryField(default=b"")
+    features = models.BinaryField(null=True)  # float16, of one that was listed later
     # Copied from the sample's current report, so that a search can filter by them.
     reviewed_label = models.CharField(max_length=80, blank=True)
     is_excluded = models.BooleanField(default=False)
@@ -152,7 +158,7 @@ class Report(Record):
         return self.identity["accession"] or self.identity["name"]
 
     def findings(self) -> FindingQuerySet:
-        in_this_version = Q(is_added=False) | Q(
+        in_this_version = LISTED_FROM_THE_START | Q(
             id__in=self.corrections.exclude(finding=None).values("finding")
         )
         return Finding.objects.filter(in_this_version, result=self.result_id).order_by("position")

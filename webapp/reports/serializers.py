@@ -8,6 +8,7 @@ from rest_framework import serializers
 from webapp.common.api import FiniteFloat, ModelSerializer, Serializer
 from webapp.reports.correcting import Action
 from webapp.reports.models import Comment, Correction, Finding, Notification, Report
+from webapp.reports.unlisted import MAX_KEYS
 
 MAX_KEYS_PER_CORRECTION = 10_000
 
@@ -82,6 +83,7 @@ class FindingSerializer(ModelSerializer):
     """Takes the report's corrections, by key, from its context."""
 
     label = serializers.SerializerMethodField()  # type: ignore[assignment]
+    id = serializers.UUIDField(allow_null=True, help_text="Null until it is listed.")
     machine_label = serializers.SerializerMethodField()
     excluded = serializers.SerializerMethodField()
 
@@ -101,6 +103,18 @@ class FindingSerializer(ModelSerializer):
     def get_excluded(self, finding: Finding) -> bool:
         correction = self.context["corrections"].get(finding.key)
         return bool(correction and correction.excluded)
+
+
+class KeySerializer(Serializer):
+    key = serializers.CharField(
+        required=False, trim_whitespace=False, help_text="Gives that finding, listed or not."
+    )
+
+
+class KeysSerializer(Serializer):
+    keys = serializers.ListField(
+        child=serializers.CharField(trim_whitespace=False), min_length=1, max_length=MAX_KEYS
+    )
 
 
 class RevisionSerializer(Serializer):

@@ -1,6 +1,7 @@
 """A report's whole table of findings, from storage. polars loads on first use, to keep the server small."""
 
 import io
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from django.core.files.storage import default_storage
@@ -13,11 +14,12 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-def machine_findings(result: Result) -> "pl.DataFrame":
+def machine_findings(result: Result, keys: list[str] | None = None) -> "pl.DataFrame":
     import polars as pl
 
     with default_storage.open(f"{result.prefix}/{parts.FINDINGS_FILE}") as file:
-        return pl.read_parquet(file.read())
+        table = pl.scan_parquet(file.read())
+    return (table if keys is None else table.filter(pl.col("key").is_in(keys))).collect()
 
 
 def corrections_of(report: Report) -> list[parts.Correction]:
@@ -69,9 +71,17 @@ def about_sheet(report: Report) -> "pl.DataFrame":
     return pl.DataFrame(rows, ["field", "value"], orient="row")
 
 
-def stored_features(result: Result) -> "NDArray[Any]":
-    """What the model saw of each listed finding, by position."""
+def stored_features(result: Result, positions: Sequence[int] | None = None) -> "NDArray[Any]":
+    """What the model saw of the findings at these positions, or of all that were listed from the start."""
     import numpy as np
 
     with default_storage.open(f"{result.prefix}/{parts.FEATURES_FILE}") as file:
-        return np.asarray(np.load(io.BytesIO(file.read()), allow_pickle=False))
+        listed: NDArray[Any] = np.load(io.BytesIO(file.read()), allow_pickle=False)
+    if positions is None:
+        return listed
+    if max(positions, default=-1) < len(listed):
+        return listed[list(positions)]
+    later = dict(result.findings.exclude(features=None).values_list("position", "features"))
+    return np.stack(
+        [listed[p] if p < len(listed) else np.frombuffer(later[p] or b"", "<f2") for p in positions]
+    )

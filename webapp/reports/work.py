@@ -1,8 +1,5 @@
 """The jobs that make reports, and tell people of them."""
 
-import base64
-from pathlib import Path
-
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.mail import send_mass_mail
@@ -17,6 +14,7 @@ from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import NoLongerOurs, Run
 from webapp.reports import versions
 from webapp.reports.models import Finding, Notification, Result
+from webapp.reports.unlisted import finding_row, list_findings
 from webapp.samples.models import Sample, subject_code
 from webapp.samples.uploads import lay_out
 
@@ -47,7 +45,8 @@ def analyze(run: Run) -> None:
         {"path": REPORT_FILE, "title": "Stand-alone report"},
         {"path": RESULT_FILE, "title": "Summary and provenance"},
     ]
-    findings = _findings(result, out)
+    listed = LISTED_FINDINGS.validate_json((out / LISTED_FILE).read_bytes())
+    findings = [finding_row(result, position, row) for position, row in enumerate(listed)]
     result.sizes = store_folder(out, result.prefix)
     try:
         with run.finishing() as output:
@@ -65,15 +64,7 @@ def analyze(run: Run) -> None:
         raise
 
 
-def _findings(result: Result, out: Path) -> list[Finding]:
-    return [
-        Finding(
-            result=result,
-            position=position,
-            **dict(listed) | {"thumbnail": base64.b64decode(listed.thumbnail)},
-        )
-        for position, listed in enumerate(LISTED_FINDINGS.validate_json((out / LISTED_FILE).read_bytes()))
-    ]
+job_kind("list", "quick")(list_findings)
 
 
 @job_kind("email", "quick", for_managers=True)

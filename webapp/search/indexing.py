@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from webapp.catalog.current import head_of
 from webapp.catalog.models import Model, Promotion
-from webapp.reports.models import Finding, Report, Result
+from webapp.reports.models import LISTED_FROM_THE_START, Finding, Report, Result
 from webapp.reports.tables import stored_features
 from webapp.search.models import Embedding, SampleEmbedding
 
@@ -21,10 +21,10 @@ EXACT_SEARCH_ROWS = 20_000
 INDEX_BUILD_MEMORY = "1GB"
 
 
-def embeddings_of(result: Result, model: Model) -> "NDArray[Any]":
+def embeddings_of(result: Result, model: Model, positions: list[int] | None = None) -> "NDArray[Any]":
     from analysis.learn.head import embed
 
-    features = stored_features(result)
+    features = stored_features(result, positions)
     return embed(features, head_of(model)) if len(features) else features
 
 
@@ -90,7 +90,7 @@ def _embed(result: Result, model: Model) -> None:
     if not SampleEmbedding.objects.get_or_create(model=model, result=result, defaults={"vector": mean})[1]:
         return
     ids = (
-        Finding.objects.filter(result=result, is_added=False)
+        Finding.objects.filter(LISTED_FROM_THE_START, result=result)
         .order_by("position")
         .values_list("id", flat=True)
     )

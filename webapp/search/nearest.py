@@ -63,7 +63,7 @@ def similar_findings(finding: Finding, search: Search) -> list[tuple[Finding, fl
         raise InputError("A reviewer added this finding, so no model has seen it.", code="not_searchable")
     model = search_model(finding.result)
     return nearest_findings(
-        embeddings_of(finding.result, model)[finding.position], model, finding.result.sample, search
+        embeddings_of(finding.result, model, [finding.position])[0], model, finding.result.sample, search
     )
 
 

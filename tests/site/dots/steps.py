@@ -9,6 +9,11 @@ from analysis.learn.intervals import wilson
 
 LISTED = 200
 COLUMNS = [TableColumn("size"), TableColumn("shade")]
+THUMBNAIL = np.zeros((8, 8), np.uint8)
+
+
+def features_of(dots):
+    return np.column_stack([dots["size"] - 5, dots["shade"] - 5, np.ones(dots.height)])
 
 
 def inspect(inputs, parameters):
@@ -19,7 +24,7 @@ def inspect(inputs, parameters):
 def extract(inputs, parameters, context):
     dots = pl.concat(read_table(file, COLUMNS).with_columns(source=pl.lit(file.name)) for file in inputs)
     context.progress("Counting", 0.5)
-    features = np.column_stack([dots["size"] - 5, dots["shade"] - 5, np.ones(dots.height)])
+    features = features_of(dots)
     labels = np.where(dots["size"] >= parameters.cut_off, "large", "small")
     labels, confidence = context.relabel(features, labels, np.full(dots.height, 0.9))
     keys = [f"d{index}" for index in range(dots.height)]
@@ -31,7 +36,7 @@ def extract(inputs, parameters, context):
         findings=findings,
         columns=[Column(name="size", title="Size"), Column(name="shade", title="Shade")],
         listed=listed,
-        thumbnails=[np.zeros((8, 8), np.uint8)] * len(listed),
+        thumbnails=[THUMBNAIL] * len(listed),
         features=features[listed],
         facts={},
         files=[Download(path="dots.csv", title="Dots")],

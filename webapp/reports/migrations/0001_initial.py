@@ -177,6 +177,7 @@ class Migration(migrations.Migration):
                 ("confidence", models.FloatField()),
                 ("measurements", models.JSONField(default=dict)),
                 ("thumbnail", models.BinaryField(default=b"")),
+                ("features", models.BinaryField(null=True)),
                 ("reviewed_label", models.CharField(blank=True, max_length=80)),
                 ("is_excluded", models.BooleanField(default=False)),
                 (

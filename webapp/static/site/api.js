@@ -41,3 +41,18 @@ export function showError(parent, error) {
   parent.querySelector(":scope > .form-error")?.remove();
   if (error) parent.append(element("p", { class: "notice error form-error", role: "alert" }, error.message));
 }
+
+let toastTimer;
+export function toast(message) {
+  const notice = Object.assign(document.getElementById("toast"), { textContent: message, hidden: false });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (notice.hidden = true), 12000);
+}
+
+/** Waits for a short job, and gives it once it has succeeded. */
+export async function finished(id) {
+  let job = await call("GET", `${API}jobs/${id}/`);
+  while (!job.finished_at && !job.lacks_worker) job = await call("GET", `${API}jobs/${id}/?wait=5`);
+  if (job.state === "succeeded") return job;
+  throw new Error(job.error?.message ?? "No worker is running, so the files cannot be looked at yet.");
+}

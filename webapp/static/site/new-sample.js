@@ -1,6 +1,6 @@
 // The upload form: it looks at the files, fills in what they state, and asks for what is missing.
 import { element, readJson } from "../report/dom.js";
-import { API, call, showError, valuesOf } from "./api.js";
+import { API, call, finished, showError, valuesOf } from "./api.js";
 import { Uploader } from "./uploader.js";
 
 const form = document.getElementById("new-sample");
@@ -88,17 +88,14 @@ async function inspect() {
 async function runInspection(own) {
   try {
     const started = await call("POST", `${API}inspections/`, { ...whatAndWhere(), uploads: uploader.ids });
-    let job = await call("GET", `${API}jobs/${started.job}/`);
-    while (!job.finished_at && !job.lacks_worker && look === own) job = await call("GET", `${API}jobs/${job.id}/?wait=5`);
     if (look !== own) return;
     if (started.duplicate_of) {
       const link = element("a", { href: `/samples/${started.duplicate_of}/`, target: "_blank" }, "an earlier sample");
       inspection.append(notice("warning", "These files are the same as those of ", link, "."));
       own.problems.push("These files were uploaded before.");
     }
-    if (job.error) throw job.error;
-    if (!job.finished_at) throw new Error("No worker is running, so the files could not be checked. They will be analysed when one is back.");
-    showInspection(job.output, own);
+    const job = await finished(started.job);
+    if (look === own) showInspection(job.output, own);
   } catch (error) {
     if (look !== own) return;
     inspection.append(notice("error", error.message));

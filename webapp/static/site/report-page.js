@@ -1,6 +1,6 @@
 import { element, readJson } from "../report/dom.js";
 import { startReport } from "../report/report.js";
-import { API } from "./api.js";
+import { API, call, finished, toast } from "./api.js";
 import { startReview } from "./review.js";
 
 const settings = readJson("report-settings");
@@ -18,12 +18,33 @@ const { state } = report;
 state.setCorrections(readJson("report-state").corrections);
 
 const similar = document.getElementById("find-similar");
-state.addEventListener("selection", () => {
-  const id = state.selected.size === 1 && state.findings.get([...state.selected][0])?.id;
-  similar.ariaDisabled = !id;
-  if (id) similar.href = `/findings/${id}/similar/`;
-  else similar.removeAttribute("href");
+const onlySelected = () => (state.selected.size === 1 ? [...state.selected][0] : null);
+
+state.addEventListener("selection", async () => {
+  const key = onlySelected();
+  similar.disabled = !key || Boolean(state.findings.get(key)?.isAdded);
+  if (!key || state.findings.has(key)) return;
+  const [unlisted] = (await call("GET", `${settings.api}findings/?key=${encodeURIComponent(key)}`)).results;
+  if (unlisted) state.findings.set(key, { ...unlisted, label: unlisted.machine_label });
+  if (unlisted && onlySelected() === key) state.select([key], { origin: "viewer" });
 });
+
+similar.addEventListener("click", async () => {
+  const [key, title] = [onlySelected(), similar.textContent];
+  try {
+    similar.textContent = "Looking…";
+    location.assign(`/findings/${state.findings.get(key)?.id ?? (await listed(key))}/similar/`);
+  } catch (error) {
+    toast(error.message);
+  } finally {
+    similar.textContent = title;
+  }
+});
+
+async function listed(key) {
+  const job = await finished((await call("POST", `${settings.api}findings/`, { keys: [key] })).job);
+  return job.output.findings[key];
+}
 
 startReview(report);
 const linked = decodeURIComponent(location.hash.slice(1));

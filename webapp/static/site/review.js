@@ -1,6 +1,6 @@
 // Correcting and signing. Every request names the revision that is on the screen.
 import { readJson } from "../report/dom.js";
-import { call, showError } from "./api.js";
+import { call, showError, toast } from "./api.js";
 
 const byId = (id) => document.getElementById(id);
 
@@ -100,11 +100,4 @@ export function startReview({ state, list, enliven }) {
     else return;
     event.preventDefault();
   });
-}
-
-let toastTimer;
-function toast(message) {
-  Object.assign(byId("toast"), { textContent: message, className: "notice error", hidden: false });
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (byId("toast").hidden = true), 12000);
 }

@@ -1,0 +1,53 @@
+"""The features and thumbnails of nuclei that were not listed, from a second look at their tiles alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analysis.core.contract import Context
+from analysis.core.inputs import InputFile
+from analysis.histology.clusters import holds_centres
+from analysis.histology.companions import attach
+from analysis.histology.model import load_model
+from analysis.histology.parameters import HistologyParameters
+from analysis.histology.sample import calibrate, sort_files
+from analysis.histology.survey import Surveyor, tiles_of
+from analysis.vision.tiling import Box
+
+# A nucleus belongs to the tile that holds its seed, which lies a little off its centre.
+SEED_REACH_PX = 16
+
+
+def revisit(
+    inputs: Sequence[InputFile], parameters: HistologyParameters, context: Context, findings: pl.DataFrame
+) -> tuple[list[NDArray[np.uint8]], NDArray[Any]]:
+    files = sort_files(inputs)
+    sources = calibrate(files, parameters.um_per_px)
+    attach(sources, [file for file in files.companions if not holds_centres(file)], parameters.shapes)
+    surveyor = Surveyor(load_model(context.model, context.threads), context.relabel)
+    places = findings.select("x", "y").to_numpy()
+    distances = np.full(len(places), np.inf)
+    seen: dict[int, tuple[NDArray[np.uint8], NDArray[Any]]] = {}
+    for source in sources:
+        own = np.flatnonzero((findings["source"] == source.name).to_numpy())
+        for tile in tiles_of(source) if len(own) else []:
+            rows = own[_widened(tile.core).holds(places[own] / source.scale)]
+            nuclei = surveyor.examine(source, tile).nuclei if len(rows) else None
+            if nuclei is None:
+                continue
+            for row in rows:
+                gaps = np.hypot(*(nuclei.table.select("x", "y").to_numpy() - places[row]).T)
+                nearest = gaps.argmin()
+                if gaps[nearest] < distances[row]:
+                    distances[row] = gaps[nearest]
+                    seen[row] = nuclei.patches[nearest].copy(), nuclei.features[nearest].copy()
+    patches, features = zip(*(seen[row] for row in range(len(places))), strict=True)
+    return list(patches), np.stack(features)
+
+
+def _widened(box: Box) -> Box:
+    reach = SEED_REACH_PX
+    return Box(box.x - reach, box.y - reach, box.width + 2 * reach, box.height + 2 * reach)
