@@ -3,6 +3,7 @@
 The mean motion of all cells will not do: swimmers outnumber still cells, and head upstream together.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,8 @@ from analysis.motility.tracks import Drift, Points, Track, lengths
 
 WINDOW_FRAMES = 16
 MIN_PASSIVE_TRACKS = 4
-_MIN_PASSIVE_SHARE = 0.08
+_MAX_CHANCE = 1e-3
+_FINEST_PX = 0.01
 _MAX_COMPARED = 200
 _SHEAR = 0.12  # a flow is slower near the glass
 
@@ -58,11 +60,30 @@ def _shared_motion(paths: NDArray[np.float64], tolerance: float) -> Points | Non
     apart = sizes[:, None] + sizes - 2 * flat @ flat.T
     alike = apart <= tolerance**2 + _SHEAR**2 * np.minimum(sizes[:, None], sizes)
     support = alike.sum(axis=1)
-    enough = support >= max(MIN_PASSIVE_TRACKS, _MIN_PASSIVE_SHARE * len(paths))
     # Where one group stands still and another of like size moves, the second is swimming.
     standing = (sizes <= tolerance**2) & (2 * support >= support.max())
     if standing.any() and not alike[support.argmax(), standing].any():
         return np.zeros(paths.shape[1:])
-    if not enough.any():
-        return None
-    return np.asarray(motions[alike[support.argmax()]].mean(axis=0))
+    group = np.flatnonzero(alike[support.argmax()])
+    if len(group) >= MIN_PASSIVE_TRACKS and (members := _beyond_chance(flat, group)) is not None:
+        return np.asarray(motions[members].mean(axis=0))
+    return np.zeros(paths.shape[1:]) if standing.any() and len(group) >= MIN_PASSIVE_TRACKS else None
+
+
+def _beyond_chance(motions: NDArray[np.float64], group: NDArray[np.int64]) -> NDArray[np.int64] | None:
+    """The core of the group, unless cells with these speeds and random headings could agree as well."""
+    centre = np.median(motions[group], axis=0)
+    speed = max(float(np.linalg.norm(centre)), 1e-9)
+    distances = np.linalg.norm(motions[group] - centre, axis=1)
+    order = np.argsort(distances)
+    radii = np.maximum(distances[order], _FINEST_PX)
+    rivals = np.searchsorted(np.sort(np.abs(np.linalg.norm(motions, axis=1) - speed)), radii + 1e-9)
+    shares = np.where(radii < speed, np.arcsin(np.minimum(radii / speed, 1)) / np.pi, 1)  # of all headings
+    # Any of the tracks could have been the centre, and any of those at its speed could have joined it.
+    log_chances = [
+        math.log(len(motions) * math.comb(max(int(rivals[others]) - 1, others), others))
+        + others * math.log(shares[others])
+        for others in range(MIN_PASSIVE_TRACKS - 1, len(group))
+    ]
+    best = int(np.argmin(log_chances))
+    return group[order[: best + MIN_PASSIVE_TRACKS]] if log_chances[best] < math.log(_MAX_CHANCE) else None

@@ -18,7 +18,7 @@ from analysis.motility.tracking import find_sperm
 from analysis.motility.tracks import Recording, Track
 
 _SURVEY_FRAMES, _SURVEY_LAG = 19, 6
-_SURVEY_AGAIN_EVERY, _SURVEY_ATTEMPTS = 50, 6
+_FIRST_SKIP, _SURVEY_ATTEMPTS = 20, 8
 
 
 def track_field(
@@ -37,7 +37,7 @@ def track_field(
     found = scan(
         detector, video.frames(stamps), look, threads=threads, thumbnails=thumbnails, on_frame=on_frame
     )
-    tracking = find_sperm(found)
+    tracking = find_sperm(found, heads_seen)
     tracks = []
     for number, cell in enumerate(tracking.sperm):
         points = imaging.to_original(cell.track.points, look)
@@ -85,9 +85,9 @@ def find_look(
 
 def _survey_pairs(frames: Iterable[Frame]) -> Iterator[list[FramePair]]:
     stream = iter(frames)
-    for _ in range(_SURVEY_ATTEMPTS):
+    for attempt in range(_SURVEY_ATTEMPTS):
         if not (kept := list(islice(stream, 0, _SURVEY_FRAMES, _SURVEY_LAG))):
             return
         yield list(pairwise(kept)) or [(kept[0], kept[0])]
-        for _ in islice(stream, _SURVEY_AGAIN_EVERY):
+        for _ in islice(stream, _FIRST_SKIP * 2**attempt):
             pass

@@ -10,7 +10,7 @@ from analysis.motility.sample import Tally
 MIN_CELLS = 200
 MIN_FPS = 25
 HEAD_UM = (2.5, 10.0)  # a human head is 4 to 5 µm long; its halo and our estimate widen that
-MIN_SHARPNESS = 0.2
+MIN_SHARPNESS = 0.225
 MAX_CROWDING = 0.03  # cells for each square of one head length
 MAX_DEBRIS_A_CELL = 2.0
 MAX_UNGRADED_SHARE = 0.2
@@ -88,7 +88,7 @@ def _problems(source: SourceFacts, cells: float, parameters: MotilityParameters)
     if source.jumps:
         yield (
             "jumps",
-            f"Cells jump between frames in {source.jumps} places, and those steps were left out. Check that "
+            f"Cells jump between frames ({source.jumps}×), and those steps were left out. Check that "
             "the stage stood still and that the frames are in order (2 before 10).",
         )
     if source.stated_rate and rate and abs(source.stated_rate / rate - 1) > 0.05:

@@ -1,6 +1,7 @@
 """From proposals to the tracks of sperm. Distances are in the working frame's pixels."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -18,13 +19,16 @@ _MIN_RADIUS, _MAX_RADIUS = 22.0, 60.0
 _PRECISION = 0.5
 _DRIFT_TOLERANCE = 0.6
 _EDGE = 6.0  # a still object nearer the edge is cut off, so that its looks mislead
-_SHADOW = 9.0
+_SHADOW = 7.5
 _SWIM_FRAMES = 25
 # In log odds of "a sperm".
-_SWIMMER_ODDS = 3.0
-_STILL_ODDS = -0.5
-_USUAL_SWIMMER_LOOKS = 1.5
-_TRUST_IN_SWIMMERS = 0.6
+_JUDGE_WEIGHT, _PROPOSER_WEIGHT = 0.9, 0.5
+_PROPOSER_BAR = 0.3  # it is trained to propose too much
+_SWIMMER_ODDS = 2.5
+_BULK_ODDS, _SMALL_SHARE = 8.0, 0.7  # for falling short of this share of a usual head's bulk
+_STILL_ODDS = -0.3
+_USUAL_SWIMMER_LOOKS = 2.5
+_TRUST_IN_SWIMMERS, _MAX_SHIFT = 0.6, 1.5
 
 
 @dataclass
@@ -33,6 +37,7 @@ class Candidate:
     judged: NDArray[np.int64]  # its rows in the scan's verdicts
     looks: float  # log odds, from both networks all along the track
     swimming: float  # from 0 to 1
+    bulk: float | None
     odds: float = 0.0
 
 
@@ -44,7 +49,8 @@ class Tracking:
     jumps: int
 
 
-def find_sperm(scan: Scan) -> Tracking:
+def find_sperm(scan: Scan, heads_seen: bool = True) -> Tracking:
+    """Where the survey saw no heads, what seems to swim is noise, so that only looks count."""
     radius, jumps = _step_limit_and_jumps(scan)
     # Nothing links across a jump, since the frames on its two sides are not neighbours in time or place.
     spaced = scan.frames + (MAX_GAP_FRAMES + 2) * np.searchsorted(jumps, scan.frames, side="right")
@@ -57,6 +63,8 @@ def find_sperm(scan: Scan) -> Tracking:
     tracks = [Track("", scan.frames[m].astype(np.int64), scan.points[m].astype(np.float64)) for m in members]
     drift = measure_drift(tracks, _DRIFT_TOLERANCE)
     candidates = [_candidate(scan, own, track, drift) for own, track in zip(members, tracks, strict=True)]
+    if not heads_seen:
+        candidates = [replace(candidate, swimming=0.0) for candidate in candidates]
     _weigh(candidates, [float(np.median(margins[own])) for own in members])
     sperm = _without_shadows([candidate for candidate in candidates if candidate.odds > 0])
     debris = sum(len(c.track.frames) for c in candidates if c.odds <= 0) / scan.frame_count
@@ -66,11 +74,15 @@ def find_sperm(scan: Scan) -> Tracking:
 def _candidate(scan: Scan, rows: NDArray[np.int64], track: Track, drift: Drift) -> Candidate:
     places = np.searchsorted(scan.judged, rows).clip(max=len(scan.judged) - 1)
     judged = places[scan.judged[places] == rows] if len(scan.judged) else rows[:0]
-    looks = (np.clip(scan.verdicts[judged], -4, 4).sum() + scan.logits[rows].mean()) / (len(judged) + 1)
+    proposed = _PROPOSER_WEIGHT * (scan.logits[rows].mean() - _PROPOSER_BAR)
+    looks = proposed + _JUDGE_WEIGHT * np.clip(scan.verdicts[judged], -4, 4).sum() / (len(judged) + 0.5)
     points = drift.removed_from(track)
     lag = min(_SWIM_FRAMES, len(points) - 1)
     reach = float(np.median(lengths(points[lag:] - points[: len(points) - lag])))
-    return Candidate(track, judged, float(looks), float(np.clip(reach / HEAD_PX * 1.5 - 0.25, 0, 1)))
+    swimming = float(np.clip(reach / HEAD_PX * 1.5 - 0.25, 0, 1))
+    return Candidate(
+        track, judged, float(looks), swimming, float(scan.bulks[judged].mean()) if len(judged) else None
+    )
 
 
 def _weigh(candidates: list[Candidate], margins: list[float]) -> None:
@@ -78,14 +90,23 @@ def _weigh(candidates: list[Candidate], margins: list[float]) -> None:
     swimmers = [c for c in candidates if c.swimming == 1 and len(c.judged) >= 2]
     shift = 0.0
     if swimmers:
-        weights = [len(c.judged) for c in swimmers]
-        usual = np.quantile([c.looks for c in swimmers], 0.5, weights=weights, method="inverted_cdf")
+        usual = _median([c.looks for c in swimmers], [len(c.judged) for c in swimmers])
         shift = _TRUST_IN_SWIMMERS * len(swimmers) / (len(swimmers) + 2) * float(_USUAL_SWIMMER_LOOKS - usual)
+    shift = min(shift, _MAX_SHIFT)
+    clear = [(c.bulk, len(c.judged)) for c in candidates if c.bulk and c.bulk > 0 and c.looks + shift > 1]
+    usual_bulk = _median(*zip(*clear, strict=True)) if clear else None
     for candidate, margin in zip(candidates, margins, strict=True):
         frames = candidate.track.frames
         doubt = 3 * (1 - len(frames) / (frames[-1] - frames[0] + 1)) + 5 / len(frames)
         doubt += 2 * (1 - candidate.swimming) * (margin < _EDGE)
+        if usual_bulk and candidate.bulk is not None:
+            # The networks must allow for any magnification, but within one video heads are much alike.
+            doubt += _BULK_ODDS * float(np.clip(_SMALL_SHARE - candidate.bulk / usual_bulk, 0, 0.5))
         candidate.odds = candidate.looks + shift + _STILL_ODDS + _SWIMMER_ODDS * candidate.swimming - doubt
+
+
+def _median(values: Sequence[float], weights: Sequence[float]) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _without_shadows(candidates: list[Candidate]) -> list[Candidate]:
@@ -116,12 +137,13 @@ def _step_limit_and_jumps(scan: Scan) -> tuple[float, NDArray[np.int64]]:
     """A search radius that suits how far cells move here, and the frames that do not follow on."""
     starts = np.searchsorted(scan.frames, np.arange(scan.frame_count + 1))
     sure = scan.logits > 0
+    places = scan.points[:, 0] + 1j * scan.points[:, 1]
     steps = [np.empty(0)]
     for frame in range(1, scan.frame_count):
         before, now = slice(starts[frame - 1], starts[frame]), slice(starts[frame], starts[frame + 1])
-        heads = scan.points[now][sure[now]]
+        heads = places[now][sure[now]]
         heads = heads[:: len(heads) // 64 + 1]
-        steps.append(lengths(heads[:, None] - scan.points[before]).min(axis=1, initial=1e3))
+        steps.append(np.abs(heads[:, None] - places[before]).min(axis=1, initial=1e3))
     every = np.concatenate(steps)
     if not len(every):
         return _MIN_RADIUS, np.empty(0, np.int64)

@@ -12,7 +12,6 @@ from analysis.motility.tracks import Points
 from benchmarks.common import data_folder
 
 DONORS = (11, 12, 19)
-DONORS_WITHOUT_VIDEO = (14, 15, 21, 22, 23, 24, 29, 30, 35, 38, 47)
 CLIPS = ("S_0001", "S_0003", "S_0004")
 MATCH_PX = 10
 SCORED_FRAMES = range(245)

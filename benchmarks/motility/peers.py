@@ -1,5 +1,6 @@
 """What we compare with, each on one thread."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,6 +20,7 @@ BRIGHT_FIELD = {"diameter": 19, "minmass": 3000, "invert": True}
 
 def trackpy_tracks(frames: Iterable[Frame], settings: dict[str, Any]) -> Rows:
     trackpy.quiet()
+    warnings.filterwarnings("ignore", "No maxima survived")
     spots = [
         trackpy.locate(frame, characterize=False, **settings).assign(frame=n)
         for n, frame in enumerate(frames)

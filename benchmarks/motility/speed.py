@@ -78,7 +78,9 @@ def _analyze(video: Path, out: Path) -> tuple[float, float]:
         "--threads",
         "1",
     ]
-    with subprocess.Popen([*command, *settings], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*command, *settings], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{video} could not be analysed.")

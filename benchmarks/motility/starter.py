@@ -2,8 +2,6 @@
 
 import shutil
 
-import numpy as np
-
 from analysis.core.cards import ModelCard, TrainingData
 from analysis.motility.cells import measure_cells
 from analysis.motility.declaration import ANALYSIS, MotilityParameters
@@ -16,15 +14,11 @@ from benchmarks.motility import data, detection, models, patterns
 def main() -> None:
     out = ANALYSIS.starter_model
     shutil.copytree(models.detector_trained_on(data.DONORS), out, dirs_exist_ok=True)
-    # Our own tracks have the head's real beat; the other donors' drawn ones add the slow cells.
+    # VISEM's drawn tracks are interpolated between key frames; ours have the head's real beat.
     recordings = [track_field(data.visem_video(donor), Detector(out)) for donor in data.DONORS]
     cells = measure_cells(
         recordings, MotilityParameters(um_per_px=data.VISEM_UM_PER_PX, fps=data.VISEM_FPS), None
     )
-    for donor in data.DONORS_WITHOUT_VIDEO:
-        rows = data.visem_truth(donor)
-        paths = [rows[rows[:, 1] == track, 2:] for track in np.unique(rows[:, 1])]
-        cells += patterns.cells_of(paths, data.VISEM_UM_PER_PX, data.VISEM_FPS)
     moving = [cell.segments for cell in cells if cell.segments]
     experts = fit_experts(moving, [None] * len(moving))
     experts.save(out)
@@ -35,7 +29,7 @@ def main() -> None:
         f"experts fitted without labels on {len(moving)} moving cells.",
         data=[
             TrainingData(
-                name="VISEM-Tracking: videos of 3 donors, and tracks of 14",
+                name="VISEM-Tracking: videos and boxes of 3 donors",
                 terms="CC BY 4.0",
                 credit="Thambawita et al., Scientific Data 2023, doi:10.1038/s41597-023-02173-4",
             ),

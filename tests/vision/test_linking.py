@@ -28,8 +28,8 @@ def test_a_still_object_keeps_its_track_while_another_hides_it():
 
 def test_the_search_radius_grows_with_the_gap():
     before = {n: (6.0 * n, 0.0) for n in range(20)}
-    after_gap = {n: (6.0 * n, 12.0) for n in range(24, 40)}
-    at_once = {n: (6.0 * n, 12.0) for n in range(20, 40)}
+    after_gap = {n: (6.0 * n, 10.5) for n in range(24, 40)}
+    at_once = {n: (6.0 * n, 10.5) for n in range(20, 40)}
     assert linked(before | after_gap) == [{0}]
     assert linked(before | at_once) == [{0, 1}]
 

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from analysis.io.frames import Frame
 from analysis.learn.inference import open_network
-from analysis.motility.detection.imaging import Contrast, flatten, patches
+from analysis.motility.detection.imaging import PATCH_PX, Contrast, flatten, patches
 from analysis.motility.detection.peaks import find_heads
 
 PROPOSER_FILE = "proposer.onnx"
 JUDGE_FILE = "judge.onnx"
 EMBEDDING_SIZE = 32
 _JUDGED_AT_ONCE = 32  # keeps the network's buffers in the processor's cache
+_BELL = cv2.getGaussianKernel(PATCH_PX, 4.0).ravel().astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Verdicts:
     fit: NDArray[np.float32]  # logit of a head at the right size and polarity
     log_size: NDArray[np.float32]
     embedding: NDArray[np.float32]
+    bulk: NDArray[np.float32]  # mean contrast over a head's area and a little more
 
 
 class Detector:
@@ -40,11 +42,18 @@ class Detector:
         found: NDArray[np.float32] = find_heads(logits, np.ascontiguousarray(frame), level)
         return found
 
-    def judge(self, frame: Frame, level: Contrast, contrast: float, points: NDArray[Any]) -> Verdicts:
-        seen = patches(flatten(frame, level), points)[:, None] * np.float32(1 / contrast)
+    def judge(
+        self, frame: Frame, level: Contrast, contrast: float, points: NDArray[Any], pose: int = 0
+    ) -> Verdicts:
+        """`pose` turns and mirrors the patches, so that the verdicts along a track err in different ways."""
+        upright = patches(flatten(frame, level), points)
+        posed = np.rot90(upright[:, ::-1] if pose % 8 >= 4 else upright, pose, axes=(1, 2))
+        seen = np.multiply(posed[:, None], np.float32(1 / contrast), order="C")
         verdicts = np.empty((len(seen), 3), np.float32)
         embedding = np.empty((len(seen), EMBEDDING_SIZE), np.float32)
         for start in range(0, len(seen), _JUDGED_AT_ONCE):
             batch = slice(start, start + _JUDGED_AT_ONCE)
             verdicts[batch], embedding[batch] = self._judge(seen[batch])
-        return Verdicts(verdicts[:, 0], verdicts[:, 1], verdicts[:, 2], embedding)
+        return Verdicts(
+            verdicts[:, 0], verdicts[:, 1], verdicts[:, 2], embedding, np.abs(seen[:, 0]) @ _BELL @ _BELL
+        )

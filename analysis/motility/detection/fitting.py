@@ -23,6 +23,7 @@ PATCHES_A_STEP = 64
 _TARGET_SIGMA_PX = 3.0
 _ON_A_HEAD_PX, _OFF_A_HEAD_PX = 5.0, 10.0
 _WRONG_LOOK_SHARE = 0.22
+_MINED_LOGIT = -1.7  # the judge also learns from spots too faint to be proposed
 
 Pools = Sequence[tuple[float, Sequence[Example]]]
 """Sets of examples, each with its share of the batches."""
@@ -127,7 +128,7 @@ def _mine(
     for example in examples:
         heads += [_Candidate(example, place, True) for place in example.heads]
         flat = example.contrast()
-        for place in _proposals(networks, flat * np.float32(1.3), MIN_LOGIT - 1):
+        for place in _proposals(networks, flat * np.float32(1.3), _MINED_LOGIT - 1):
             if _distance(example, place) > _OFF_A_HEAD_PX:
                 debris.append(_Candidate(example, place, False))
         sign = rng.choice([1, -1])
@@ -135,7 +136,7 @@ def _mine(
         zoom = float(np.clip(zoom / example.scale, 0.3, 3))
         seen = np.asarray(cv2.resize(sign * flat, None, fx=zoom, fy=zoom), np.float32)
         gain = 100 / imaging.strongest_contrast(100 * imaging.halve(seen))
-        found = (_proposals(networks, seen * np.float32(gain), MIN_LOGIT) + 0.5) / zoom - 0.5
+        found = (_proposals(networks, seen * np.float32(gain), _MINED_LOGIT) + 0.5) / zoom - 0.5
         for place in rng.permutation(found)[: 5 + flat.size // 20_000]:
             is_head = sign > 0 and _distance(example, place) < _ON_A_HEAD_PX
             wrong.append(_Candidate(example, place, is_head, zoom, sign * gain))

@@ -5,9 +5,10 @@ from numba import njit
 from numpy.typing import NDArray
 
 STRIDE = 4  # working pixels to a cell of the map
-MIN_LOGIT = -1.7
+MIN_LOGIT = -1.0
 _WINDOW_SIGMA = 3.0
-_REACH = 7
+_RATIO_STEP = float(np.exp(-1 / _WINDOW_SIGMA**2))
+_SIDE = 16
 _MAX_SHIFT = 3.0
 _SAME_HEAD = 6.0
 
@@ -22,6 +23,7 @@ def find_heads(
     """
     rows, columns = logits.shape
     found = np.empty((rows * columns // 2 + 1, 3), np.float32)
+    scratch = np.empty((_SIDE + 2, _SIDE), np.float32)
     count = 0
     for row in range(rows):
         up, down = max(row - 1, 0), min(row + 1, rows - 1)
@@ -40,7 +42,7 @@ def find_heads(
                 continue
             x = STRIDE * (column + 0.5 + _vertex(logits[row, left], peak, logits[row, right])) - 0.5
             y = STRIDE * (row + 0.5 + _vertex(logits[up, column], peak, logits[down, column])) - 0.5
-            x, y = _centre(frame, level, x, y)
+            x, y = _centre(frame, level, x, y, scratch)
             slot = count
             for other in range(count - 1, -1, -1):
                 if found[other, 1] < y - 4 * _SAME_HEAD:
@@ -60,33 +62,44 @@ def _vertex(before: float, peak: float, after: float) -> float:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _centre(
-    frame: NDArray[np.uint8], level: NDArray[np.float32], x0: float, y0: float
+    frame: NDArray[np.uint8], level: NDArray[np.float32], x0: float, y0: float, scratch: NDArray[np.float32]
 ) -> tuple[float, float]:
     """Mean shift on squared contrast. The map alone would add the jitter of its grid to every path."""
     height, width = frame.shape
     x0, y0 = min(max(x0, 0.0), width - 1.0), min(max(y0, 0.0), height - 1.0)
     floor = level[min(int(y0) // 2, level.shape[0] - 1), min(int(x0) // 2, level.shape[1] - 1)]
-    across = np.empty(2 * _REACH + 2)
+    left, top = int(x0) - _SIDE // 2 + 1, int(y0) - _SIDE // 2 + 1
+    squares, bells = scratch[:_SIDE], scratch[_SIDE:]
+    for row in range(_SIDE):
+        for column in range(_SIDE):
+            inside = 0 <= top + row < height and 0 <= left + column < width
+            squares[row, column] = (
+                max(np.float32(frame[top + row, left + column]) - floor, np.float32(0)) ** 2 if inside else 0
+            )
     x, y = x0, y0
     for _ in range(4):
-        left, right = max(int(x) - _REACH, 0), min(int(x) + _REACH + 2, width)
-        for column in range(left, right):
-            across[column - left] = np.exp(-0.5 * ((column - x) / _WINDOW_SIGMA) ** 2)
-        mass = sum_x = sum_y = 0.0
-        for row in range(max(int(y) - _REACH, 0), min(int(y) + _REACH + 2, height)):
-            row_mass = row_x = 0.0
-            for column in range(left, right):
-                weight = max(frame[row, column] - floor, 0.0) ** 2 * across[column - left]
-                row_mass += weight
-                row_x += weight * column
-            down = np.exp(-0.5 * ((row - y) / _WINDOW_SIGMA) ** 2)
-            mass += down * row_mass
-            sum_x += down * row_x
-            sum_y += down * row_mass * row
+        _fill_bell(bells[0], x - left)
+        _fill_bell(bells[1], y - top)
+        mass = sum_x = sum_y = np.float32(0)
+        for row in range(_SIDE):
+            for column in range(_SIDE):
+                weight = squares[row, column] * bells[0, column] * bells[1, row]
+                mass += weight
+                sum_x += weight * np.float32(column)
+                sum_y += weight * np.float32(row)
         if mass <= 0:
             break
-        x, y = sum_x / mass, sum_y / mass
+        x, y = left + float(sum_x / mass), top + float(sum_y / mass)
         # Beside something brighter, the mean would slide off the head.
-        held = _MAX_SHIFT / max(np.hypot(x - x0, y - y0), _MAX_SHIFT)
+        held = _MAX_SHIFT / max(np.sqrt((x - x0) ** 2 + (y - y0) ** 2), _MAX_SHIFT)
         x, y = x0 + (x - x0) * held, y0 + (y - y0) * held
     return x, y
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _fill_bell(bell: NDArray[np.float32], centre: float) -> None:
+    """A Gaussian, to any scale. The ratio of one value to the last falls evenly, which saves on exp."""
+    value, ratio = 1.0, np.exp((centre - 0.5) / _WINDOW_SIGMA**2)
+    for index in range(_SIDE):
+        bell[index] = value
+        value, ratio = value * ratio, ratio * _RATIO_STEP

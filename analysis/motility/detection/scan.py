@@ -17,10 +17,12 @@ from analysis.motility.detection import imaging
 from analysis.motility.detection.detector import Detector
 from analysis.motility.detection.imaging import PATCH_PX, Look
 
-JUDGE_EVERY = 12
-_JUDGE_EVERY_AT_FIRST = 6  # so that a short clip still has several verdicts on each track
+JUDGE_EVERY = 16
+_JUDGE_EVERY_AT_FIRST = 8  # so that a short clip still has several verdicts on each track
 _FIRST_FRAMES = 48
 _SURE_LOGIT = 1.0
+
+_Numbered = tuple[int, list[Frame]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Scan:
     logits: NDArray[np.float32]
     judged: NDArray[np.int64]  # the proposals that have a verdict, an embedding and a thumbnail
     verdicts: NDArray[np.float32]
+    bulks: NDArray[np.float32]
     embeddings: NDArray[np.float16]
     sharpness: float | None  # of heads: their steepest slope for each px, over their contrast
 
@@ -44,6 +47,7 @@ class _Batch:
     found: list[NDArray[np.float32]]
     judged: int  # the frame, within the batch
     verdicts: NDArray[np.float32]
+    bulks: NDArray[np.float32]
     embeddings: NDArray[np.float16]
     thumbnails: NDArray[np.uint8]
     sharpness: float | None
@@ -59,7 +63,7 @@ def scan(
     on_frame: Callable[[int], None] = lambda _: None,
 ) -> Scan:
     """Thumbnails of the judged proposals go to the file, as they would outgrow memory."""
-    found, counts, judged, verdicts, embeddings, sharpness = [], [], [], [], [], []
+    found, counts, judged, verdicts, bulks, embeddings, sharpness = [], [], [], [], [], [], []
     total = 0
     for batch in _in_order(partial(_scan_batch, detector, look), _batches(frames), threads):
         sizes = [len(heads) for heads in batch.found]
@@ -68,6 +72,7 @@ def scan(
         counts += sizes
         found.append(np.concatenate(batch.found))
         verdicts.append(batch.verdicts)
+        bulks.append(batch.bulks)
         embeddings.append(batch.embeddings)
         if batch.sharpness is not None:
             sharpness.append(batch.sharpness)
@@ -83,6 +88,7 @@ def scan(
         logits=heads[:, 2],
         judged=np.concatenate(judged),
         verdicts=np.concatenate(verdicts),
+        bulks=np.concatenate(bulks),
         embeddings=np.concatenate(embeddings),
         sharpness=float(np.median(sharpness)) if sharpness else None,
     )
@@ -93,17 +99,17 @@ def read_thumbnail(thumbnails: BinaryIO, number: int) -> NDArray[np.uint8]:
     return np.frombuffer(thumbnails.read(PATCH_PX**2), np.uint8).reshape(PATCH_PX, PATCH_PX)
 
 
-def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+def _batches(frames: Iterable[Frame]) -> Iterator[_Numbered]:
     stream = iter(frames)
     for number in count():
         early = number * _JUDGE_EVERY_AT_FIRST < _FIRST_FRAMES
         if not (batch := list(islice(stream, _JUDGE_EVERY_AT_FIRST if early else JUDGE_EVERY))):
             return
-        yield batch
+        yield number, batch
 
 
 def _in_order(
-    work: Callable[[list[Frame]], _Batch], batches: Iterable[list[Frame]], threads: int
+    work: Callable[[_Numbered], _Batch], batches: Iterable[_Numbered], threads: int
 ) -> Iterator[_Batch]:
     if threads <= 1:
         yield from map(work, batches)
@@ -117,25 +123,27 @@ def _in_order(
         yield from (future.result() for future in pending)
 
 
-def _scan_batch(detector: Detector, look: Look, frames: list[Frame]) -> _Batch:
+def _scan_batch(detector: Detector, look: Look, numbered: _Numbered) -> _Batch:
+    number, frames = numbered
     working = [imaging.working_frame(frame, look) for frame in frames]
     halves = [imaging.halve(frame) for frame in working]
     middle = len(frames) // 2
     level = imaging.background(halves[middle])
-    lights = [cv2.mean(half)[0] for half in halves]
+    lights = [cv2.mean(half[::4])[0] for half in halves]
     found = []
     for frame, half, light in zip(working, halves, lights, strict=True):
         flicker = light - lights[middle]
         own_level = level if abs(flicker) < 0.02 * look.contrast else level + np.float32(flicker)
         found.append(detector.propose(frame, half, own_level, look.contrast))
     points = found[middle][:, :2]
-    verdicts = detector.judge(working[middle], level, look.contrast, points)
+    verdicts = detector.judge(working[middle], level, look.contrast, points, pose=3 * number)
     seen = imaging.patches(working[middle], points, outside=lights[middle])
     return _Batch(
         (working[0].shape[1], working[0].shape[0]),
         found,
         middle,
         verdicts.head,
+        verdicts.bulk,
         verdicts.embedding.astype(np.float16),
         seen if look.bright else ~seen,
         _sharpness(seen[verdicts.head > _SURE_LOGIT]),

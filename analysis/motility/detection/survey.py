@@ -17,6 +17,7 @@ _WINDOW_PX = 448  # of the working frame, so that every size costs alike
 _JUDGED = 14
 _CLOSE_ENOUGH = 0.12  # in log size; a frame that needs no scaling is faster and sharper
 _MIN_EVIDENCE = 0.25
+_MIN_SIGNAL_TO_NOISE = 14  # against the median deviation
 _MOVED_SHARE = 0.4  # of a spot's contrast
 
 FramePair = tuple[Frame, Frame]
@@ -75,7 +76,9 @@ def _try(detector: Detector, pairs: Sequence[FramePair], look: Look) -> _Trial:
         half = imaging.halve(frame)
         level = imaging.background(half)
         flat = half - level
-        contrast = imaging.strongest_contrast(flat)
+        # In an empty field the strongest spots are noise, which must not be enlarged into heads.
+        faintest = max(_MIN_SIGNAL_TO_NOISE * float(np.median(np.abs(flat[::3, ::3]))), imaging.MIN_CONTRAST)
+        contrast = max(imaging.strongest_contrast(flat), faintest)
         found = detector.propose(frame, half, level, contrast)
         points = found[np.argsort(-found[:, 2])[:_JUDGED], :2]
         verdicts = detector.judge(frame, level, contrast, points)
@@ -84,8 +87,8 @@ def _try(detector: Detector, pairs: Sequence[FramePair], look: Look) -> _Trial:
             np.asarray(cv2.subtract(half, imaging.halve(later)), np.float32), points
         )
         # Debris can look like heads at some other size, but it does not swim.
-        moved = change > _MOVED_SHARE * np.maximum(heights, imaging.MIN_CONTRAST)
-        weights.append((1 + moved) / (1 + np.exp(-verdicts.fit.astype(np.float64))))
+        moved = change > _MOVED_SHARE * heights
+        weights.append((heights >= faintest) * (1 + moved) / (1 + np.exp(-verdicts.fit.astype(np.float64))))
         log_sizes.append(verdicts.log_size)
         contrasts.append(heights)
     return _Trial(look, *(np.concatenate([np.empty(0), *parts]) for parts in (weights, log_sizes, contrasts)))

@@ -17,7 +17,8 @@ _SMOOTHING_SECONDS = 0.04  # leaves out what a camera at 15 frames/s cannot see
 # Sizes are compressed so that WHO's 5 µm/s lies half-way up, and fast cells differ mostly in shape.
 # In plain µm, the clusters would be medium, fast and very fast.
 _KNEE_UM = 9.0
-_FAST_UM = 400.0
+_SLOPE_UM = 400.0
+_FAST_UM = 80.0  # past the usual range, speed counts again
 
 Array = NDArray[np.float64]
 
@@ -72,7 +73,7 @@ def along_principal_axis(shapes: Array) -> Array:
 
 
 def _compressed(um: Array) -> Array:
-    return np.tanh(um / _KNEE_UM) + um / _FAST_UM
+    return np.tanh(um / _KNEE_UM) + um / _SLOPE_UM + np.maximum(um / _FAST_UM - 1, 0)
 
 
 def _features(pieces: Array) -> Array:
