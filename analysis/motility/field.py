@@ -7,13 +7,14 @@ from typing import BinaryIO
 
 import numpy as np
 
+from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.io.frames import Frame, Video, frame_ticks
 from analysis.motility.detection import imaging
 from analysis.motility.detection.detector import Detector
 from analysis.motility.detection.imaging import Look
 from analysis.motility.detection.scan import read_thumbnail, scan
-from analysis.motility.detection.survey import FramePair, survey
+from analysis.motility.detection.survey import FramePair, is_workable, survey
 from analysis.motility.tracking import find_sperm
 from analysis.motility.tracks import Recording, Track
 
@@ -76,6 +77,13 @@ def find_look(
     video: Video, detector: Detector, bright: bool | None = None, head_px: float | None = None
 ) -> tuple[Look, bool]:
     """A recording may open with the lamp off, out of focus, or with no cell in view, so look further on."""
+    if head_px and not is_workable((video.height, video.width), head_px):
+        raise InputError(
+            f"Heads of {head_px:g} px do not suit frames of {video.width} × {video.height} px.",
+            "Leave head_px out.",
+            file=video.name,
+            code="bad_parameter",
+        )
     for pairs in _survey_pairs(video.frames()):
         look, heads_seen = survey(detector, pairs, bright, head_px)
         if heads_seen:

@@ -12,7 +12,7 @@ MIN_FPS = 25
 HEAD_UM = (2.5, 10.0)  # a human head is 4 to 5 µm long; its halo and our estimate widen that
 MIN_SHARPNESS = 0.225
 MAX_CROWDING = 0.03  # cells for each square of one head length
-MAX_DEBRIS_A_CELL = 2.0
+MAX_DEBRIS_A_CELL = 1.0
 MAX_UNGRADED_SHARE = 0.2
 MAX_DRIFT_UM_S, MAX_DRIFT_PX = 2.0, 0.1
 MAX_MINUTES = 60
@@ -109,7 +109,8 @@ def _problems(source: SourceFacts, cells: float, parameters: MotilityParameters)
             "Heads are blurred, so some may be missed or taken for debris. Refocus, and film again.",
         )
     head_px = source.head_px or (_NOMINAL_HEAD_UM / scale if scale else None)
-    if head_px and source.area_px and cells * head_px**2 / source.area_px > MAX_CROWDING:
+    area = source.area_px if source.kind == "field" else None
+    if head_px and area and cells * head_px**2 / area > MAX_CROWDING:
         yield (
             "crowding",
             f"With {cells:.0f} cells in view, they often collide and tracks swap. Dilute the sample.",

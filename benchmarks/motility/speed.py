@@ -1,6 +1,5 @@
 """Processor time on one thread against trackpy, and peak memory against the video's length."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,13 @@ from benchmarks.common import print_table
 from benchmarks.motility import data
 
 LONG_DONOR = 12  # 30 s
+# A child's peak memory starts from its parent's, so a small process goes in between.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def run() -> None:
@@ -78,10 +84,8 @@ def _analyze(video: Path, out: Path) -> tuple[float, float]:
         "--threads",
         "1",
     ]
-    with subprocess.Popen(
-        [*command, *settings], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{video} could not be analysed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+    used = subprocess.run(
+        [sys.executable, "-c", _METER, *command, *settings], capture_output=True, check=True
+    )
+    seconds, peak = map(float, used.stdout.split())
+    return seconds, peak / (1024**2 if sys.platform == "darwin" else 1024)

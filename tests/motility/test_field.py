@@ -121,6 +121,11 @@ def test_the_wrong_kind_of_file_is_named_with_its_cause(analyze, tmp_path, name,
         analyze(tmp_path / name)
 
 
+def test_a_head_length_that_cannot_fit_the_frame_is_refused(analyze, video):
+    with pytest.raises(InputError, match="Heads of 100 px"):
+        analyze(video([], seconds=0.1, scale=0.5), head_px=100)
+
+
 def test_a_note_beside_a_video_is_left_out_and_said_to_be(analyze, field, tmp_path):
     (tmp_path / "notes.txt").write_text("Warm stage")
     assert "notes.txt" in analyze(field, tmp_path / "notes.txt").warnings["ignored_files"]
@@ -147,3 +152,9 @@ def test_scores_count_a_swap_against_identity_only():
     swapped[14:, 1] = 1 - swapped[14:, 1]
     score = compare(truth, swapped[1:], range(10), 5)
     assert (score.f1, score.idf1) == pytest.approx((38 / 39, 26 / 39))
+
+
+def test_the_donor_with_much_debris_is_warned_of_and_a_clean_one_is_not(analyze, shared_data):
+    videos = shared_data / "motility/visem/videos"
+    warnings = analyze(videos / "11.mp4", videos / "19.mp4").result.warnings
+    assert [(w.code, w.source) for w in warnings if w.source] == [("debris", "19.mp4")]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.io.frames import MIN_SIDE, Frame
+from analysis.io.frames import MAX_FRAME_PIXELS, MIN_SIDE, Frame
 from analysis.motility.detection import imaging
 from analysis.motility.detection.detector import Detector
 from analysis.motility.detection.imaging import HEAD_PX, Look
@@ -50,8 +50,8 @@ def survey(
     detector: Detector, pairs: Sequence[FramePair], bright: bool | None = None, head_px: float | None = None
 ) -> tuple[Look, bool]:
     """The look under which the most spots are heads, and whether any heads bear it out."""
-    side = min(pairs[0][0].shape)
-    sizes = [head_px] if head_px else [size for size in HEAD_SIZES if side * HEAD_PX / size >= MIN_SIDE]
+    shape = pairs[0][0].shape
+    sizes = [head_px] if head_px else [size for size in HEAD_SIZES if is_workable(shape, size)]
     looks = [Look(sign, size) for sign in ([True, False] if bright is None else [bright]) for size in sizes]
     first = sorted((_try(detector, pairs[-1:], look) for look in looks), key=lambda trial: -trial.evidence)
     leaders = [trial for trial in first[:3] if trial.evidence >= 0.4 * first[0].evidence]
@@ -62,9 +62,15 @@ def survey(
     ]
     best = max((_try(detector, pairs, look) for look in retried), key=lambda trial: trial.evidence)
     look, found = best.refined(), best.evidence >= _MIN_EVIDENCE * len(pairs)
-    if head_px or abs(np.log(look.zoom)) < _CLOSE_ENOUGH or side * look.zoom < MIN_SIDE:
+    if head_px or abs(np.log(look.zoom)) < _CLOSE_ENOUGH or not is_workable(shape, look.head_px):
         look = replace(look, head_px=head_px or HEAD_PX)
     return look, found
+
+
+def is_workable(shape: tuple[int, ...], head_px: float) -> bool:
+    """Whether frames stay within the limits of size once they are scaled for heads of this length."""
+    zoom = HEAD_PX / head_px
+    return min(shape) * zoom >= MIN_SIDE and shape[0] * shape[1] * zoom**2 <= MAX_FRAME_PIXELS
 
 
 def _try(detector: Detector, pairs: Sequence[FramePair], look: Look) -> _Trial:
