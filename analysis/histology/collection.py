@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from analysis.core.contract import MAX_LISTED_FINDINGS, Context
 from analysis.core.errors import InputError
-from analysis.histology.model import load_model
+from analysis.histology.model import load_model, read_settings
 from analysis.histology.sample import Source
 from analysis.histology.survey import FeatureSet, Surveyor, TileNuclei, TileOutcome, tiles_of
 from analysis.vision.outlines import VERTICES
@@ -82,13 +82,18 @@ def survey_sample(sources: Sequence[Source], feature_sets: Sequence[FeatureSet],
     total = sum(map(len, plans))
     # Tiles share the threads out best; a sample of few tiles lends the spare ones to the network.
     workers = min(context.threads, total)
-    surveyor = Surveyor(load_model(context.model, context.threads // workers), context.relabel, feature_sets)
     pyramids = [_pyramid(context.out, number, source) for number, source in enumerate(sources, 1)]
-
-    def examine(job: tuple[int, Tile]) -> tuple[int, TileOutcome]:
-        return job[0], surveyor.examine(sources[job[0]], job[1], pyramids[job[0]])
+    checked_on = read_settings(context.model).checked_on
 
     def outcomes() -> Iterator[tuple[int, TileOutcome]]:
+        # The network lives here, so that its memory is free before the last image's nuclei are joined.
+        surveyor = Surveyor(
+            load_model(context.model, context.threads // workers), context.relabel, feature_sets
+        )
+
+        def examine(job: tuple[int, Tile]) -> tuple[int, TileOutcome]:
+            return job[0], surveyor.examine(sources[job[0]], job[1], pyramids[job[0]])
+
         jobs = ((index, tile) for index, plan in enumerate(plans) for tile in plan)
         for done, outcome in enumerate(map_in_order(examine, jobs, workers), 1):
             context.progress("Finding nuclei", SURVEY_SHARE * done / total)
@@ -102,7 +107,7 @@ def survey_sample(sources: Sequence[Source], feature_sets: Sequence[FeatureSet],
     joined = {
         name: np.concatenate(parts) if parts[1:] else parts[0] for name, parts in features.items() if parts
     }
-    return Survey(images, joined, shortlist, surveyor.model.settings.checked_on)
+    return Survey(images, joined, shortlist, checked_on)
 
 
 def _pyramid(out: Path, number: int, source: Source) -> PyramidWriter:

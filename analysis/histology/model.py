@@ -58,6 +58,10 @@ class Model:
 def load_model(folder: Path, threads: int = 1) -> Model:
     from analysis.learn.inference import open_network
 
+    return Model(read_settings(folder), open_network(folder / NETWORK_FILE, threads))
+
+
+def read_settings(folder: Path) -> Settings:
     try:
         settings = Settings.model_validate_json((folder / SETTINGS_FILE).read_bytes())
         (folder / NETWORK_FILE).stat()
@@ -68,4 +72,4 @@ def load_model(folder: Path, threads: int = 1) -> Model:
             file=str(folder),
             code="bad_model",
         ) from None
-    return Model(settings, open_network(folder / NETWORK_FILE, threads))
+    return settings

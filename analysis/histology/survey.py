@@ -20,7 +20,7 @@ from analysis.histology.texture import texture_features
 from analysis.vision.pyramid import PyramidWriter
 from analysis.vision.tiling import Box, Tile, plan_tiles
 
-TILE_PX, HALO_PX = 1024, 80
+TILE_PX, HALO_PX = 768, 80
 PATCH_PX = 48
 
 
@@ -132,7 +132,10 @@ class Surveyor:
         return TileNuclei(
             table,
             outlines.astype(np.float16),
-            {name: ready[name].astype(np.float32) for name in self.feature_sets},
+            {
+                name: ready[name].astype(np.float16 if name == "learned" else np.float32)
+                for name in self.feature_sets
+            },
             features,
             _patches(rgb, _to_image(places[own], 1 / source.scale) - corner),
         )

@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-TILE_PX = 512
+TILE_PX = 384
 JPEG_QUALITY = 85
+_EXACT_LEVELS = 6  # beyond these, halved blocks overlap, and their areas no longer tell when a tile is full
 
 
 def _white(shape: tuple[int, int]) -> NDArray[np.uint8]:
@@ -82,7 +83,7 @@ class PyramidWriter:
                 x0, y0 = max(x, left), max(y, top)
                 part = rgb[y0 - y : top + TILE_PX - y, x0 - x : left + TILE_PX - x]
                 tile[y0 - top : y0 - top + len(part), x0 - left : x0 - left + part.shape[1]] = part
-                if filled + part.size >= tile.size:
+                if filled + part.size >= tile.size and level < _EXACT_LEVELS:
                     finished.append((place, tile))
                 else:
                     self._waiting[place] = tile, filled + part.size

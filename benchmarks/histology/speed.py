@@ -60,7 +60,9 @@ def against_histomicstk(scratch: Path) -> None:
     if python := os.environ.get("COVERSLIP_HISTOMICSTK_PYTHON"):
         script = Path(__file__).with_name("histomicstk_peer.py")
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        subprocess.run([python, script, scratch / "peer.npz", *images], env=one_thread, check=True)
+        subprocess.run(
+            [python, "-W", "ignore", script, scratch / "peer.npz", *images], env=one_thread, check=True
+        )
         found, tallies = np.load(scratch / "peer.npz"), []
         for row, mask in zip(rows, found["masks"], strict=True):
             places = np.array([region.centroid[::-1] for region in regionprops(mask)])

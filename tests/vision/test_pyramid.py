@@ -14,7 +14,7 @@ def test_blocks_in_any_order_make_every_level_of_the_picture(tmp_path):
         pyramid.add(rgb[top : top + 256, left : left + 256], int(left), int(top))
     index = pyramid.finish()
     assert pyramid.sizes == [(1300, 700), (650, 350), (325, 175)]
-    assert len(index) == 6 + 2 + 1 and index[:, 1].sum() == (tmp_path / "tiles").stat().st_size
+    assert len(index) == 8 + 2 + 1 and index[:, 1].sum() == (tmp_path / "tiles").stat().st_size
     for level, size in enumerate(pyramid.sizes):
         picture, found = pyramid.picture(max(size))
         assert found == level
@@ -22,7 +22,7 @@ def test_blocks_in_any_order_make_every_level_of_the_picture(tmp_path):
 
 
 def test_a_coarse_block_leaves_the_finer_tiles_out(tmp_path):
-    pyramid = PyramidWriter(tmp_path / "tiles", (1024, 1024))
-    pyramid.add(np.full((256, 256, 3), 90, np.uint8), 0, 0, level=2)
+    pyramid = PyramidWriter(tmp_path / "tiles", (768, 768))
+    pyramid.add(np.full((192, 192, 3), 90, np.uint8), 0, 0, level=2)
     assert (pyramid.finish()[:, 1] > 0).tolist() == [False] * 4 + [True]
-    assert (pyramid.picture(512)[0] == 90).all()
+    assert (pyramid.picture(384)[0] == 90).all()
