@@ -10,6 +10,7 @@ from analysis.core.errors import InputError
 PACKAGES = [
     "analysis.motility",
     "analysis.histology",
+    "analysis.prostate",
 ]
 
 

@@ -1,0 +1,104 @@
+"""A 3D image and its place in the patient. Every reader of MRI gives this one shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Volume:
+    data: Array  # (slice, row, column)
+    affine: Array  # 4 x 4, from (slice, row, column) to DICOM patient coordinates (LPS) in mm
+
+    @property
+    def spacing(self) -> Array:
+        return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
+
+    @property
+    def voxel_ml(self) -> float:
+        return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
+
+    def holding(self, data: Array) -> "Volume":
+        return Volume(data, self.affine)
+
+    def position(self, index: ArrayLike) -> Array:
+        return np.asarray(np.asarray(index) @ self.affine[:3, :3].T + self.affine[:3, 3])
+
+    def index(self, position: ArrayLike) -> Array:
+        inverse = np.linalg.inv(self.affine)
+        return np.asarray(np.asarray(position) @ inverse[:3, :3].T + inverse[:3, 3])
+
+    def contains(self, position: ArrayLike) -> Array:
+        index = self.index(position)
+        return np.asarray(((index >= -0.5) & (index <= np.array(self.data.shape) - 0.5)).all(axis=-1))
+
+    def upright(self) -> "Volume":
+        """The same voxels, with slices running to the head, rows to the back and columns to the left."""
+        directions = self.affine[2::-1, :3] / self.spacing
+        first = int(np.abs(directions[0]).argmax())
+        rest = sorted({0, 1, 2} - {first}, key=lambda axis: -abs(directions[1, axis]))
+        order = [first, *rest]
+        data, affine = self.data.transpose(order), self.affine[:, [*order, 3]]
+        for axis in range(3):
+            if affine[2 - axis, axis] < 0:
+                data = np.flip(data, axis)
+                affine[:, 3] += affine[:, axis] * (data.shape[axis] - 1)
+                affine[:, axis] *= -1
+        return Volume(np.ascontiguousarray(data), affine)
+
+    def grid(self, centre: ArrayLike, shape: tuple[int, int, int], spacing: ArrayLike) -> "Volume":
+        """An empty volume with this one's tilt, centred on a position."""
+        affine = np.eye(4)
+        affine[:3, :3] = self.affine[:3, :3] / self.spacing * np.asarray(spacing)
+        affine[:3, 3] = np.asarray(centre) - affine[:3, :3] @ ((np.array(shape) - 1) / 2)
+        return Volume(np.zeros(shape, np.uint8), affine)
+
+    def onto(self, grid: "Volume", *, nearest: bool = False, outside: float = 0) -> "Volume":
+        """Resample in patient space. A voxel reaches half a step past its centre."""
+        from scipy import ndimage
+
+        mapping, shape = np.linalg.inv(self.affine) @ grid.affine, grid.data.shape
+        source = self.data if nearest else self.data.astype(np.float32, copy=False)
+        if source.shape == shape and np.allclose(mapping, np.eye(4), atol=1e-6):
+            return grid.holding(source)
+        data = ndimage.affine_transform(
+            source, mapping, output_shape=shape, order=0 if nearest else 1, mode="nearest"
+        )
+        steps = np.ogrid[: shape[0], : shape[1], : shape[2]]
+        for row, size in zip(mapping, source.shape, strict=False):
+            corners = row[3] + np.sort([np.zeros(3), row[:3] * (np.array(shape) - 1)], axis=0).sum(axis=1)
+            if corners[0] >= -0.5 and corners[1] <= size - 0.5:
+                continue
+            along = (row[3] + row[0] * steps[0] + row[1] * steps[1]) + row[2] * steps[2]
+            data[(along < -0.501) | (along > size - 0.499)] = outside
+        return grid.holding(data)
+
+    def at_pixel_size(self, mm: float) -> "Volume":
+        """The same slices and field, with pixels as near to `mm` as fit it."""
+        import cv2
+
+        old = np.array(self.data.shape[1:])
+        new = np.maximum(1, np.round(old * self.spacing[1:] / mm)).astype(int)
+        method = cv2.INTER_AREA if new[0] < old[0] else cv2.INTER_LINEAR
+        size = (int(new[1]), int(new[0]))
+        data = np.stack([cv2.resize(s.astype(np.float32), size, interpolation=method) for s in self.data])
+        scaling = np.diag([1, *(old / new), 1])
+        scaling[1:3, 3] = (old / new - 1) / 2
+        return Volume(data, self.affine @ scaling)
+
+    def part(self, box: tuple[slice, ...]) -> "Volume":
+        affine = self.affine.copy()
+        affine[:3, 3] = self.position([side.start or 0 for side in box])
+        return Volume(self.data[box], affine)
+
+
+def geometric_mean(images: Sequence[Array]) -> Array:
+    """How the directions of a diffusion image combine into one."""
+    if len(images) == 1:
+        return images[0]
+    return np.asarray(np.exp(np.log(np.clip(images, 1e-9, None)).mean(axis=0)))

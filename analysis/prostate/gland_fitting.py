@@ -1,0 +1,141 @@
+"""The gland segmenter and its training. Needs the `train` extra."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain, pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from analysis.io.volume import Array, Volume
+from analysis.learn.fitting import export_onnx, fit
+from analysis.prostate.gland import CONTEXT_MM, PERIPHERAL, PIXEL_MM, context_of, standardise
+
+WIDTHS = (12, 24, 48, 72)
+CROP, BATCH = 72, 12
+IGNORED = 3
+
+
+def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class UNet(nn.Module):
+    """From a slice and its neighbours to the logits of background, peripheral and transition zone."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        pairs = list(pairwise(WIDTHS))
+        self.stem = _layer(len(CONTEXT_MM), WIDTHS[0])
+        self.down = nn.ModuleList(nn.Sequential(_layer(a, b, 2), _layer(b, b)) for a, b in pairs)
+        self.wide = _layer(WIDTHS[-1], WIDTHS[-1], dilation=2)
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in reversed(pairs))
+        self.up = nn.ModuleList(_layer(a, a) for a, _ in reversed(pairs))
+        self.head = nn.Conv2d(WIDTHS[0], 3, 1)
+
+    def forward(self, slices: Tensor) -> Tensor:
+        levels = [self.stem(slices)]
+        for down in self.down:
+            levels.append(down(levels[-1]))
+        features = levels.pop()
+        features = features + self.wide(features)
+        for narrow, up in zip(self.narrow, self.up, strict=True):
+            features = up(levels.pop() + functional.interpolate(narrow(features), scale_factor=2.0))
+        logits: Tensor = self.head(features)
+        return logits
+
+
+def _reopened(path: Path) -> UNet:
+    """An exported network, whose normalisation the export folded into its convolutions."""
+    graph, network = onnx.load(path).graph, UNet()
+    stored = {one.name: torch.tensor(onnx.numpy_helper.to_array(one)) for one in graph.initializer}
+    for layer in list(network.modules()):
+        if isinstance(layer, nn.Sequential) and isinstance(layer[1], nn.BatchNorm2d):
+            layer[1] = nn.Identity()
+    rising = chain.from_iterable(zip(network.narrow, network.up, strict=True))
+    stages = nn.ModuleList([network.stem, network.down, network.wide, *rising, network.head])
+    convolutions = [module for module in stages.modules() if isinstance(module, nn.Conv2d)]
+    for module, node in zip(convolutions, (n for n in graph.node if n.op_type == "Conv"), strict=True):
+        module.weight, module.bias = (nn.Parameter(stored[name]) for name in node.input[1:])
+    return network
+
+
+def _example(image: Volume, zones: Array, random: np.random.Generator) -> tuple[Array, Array]:
+    """One slice, moved and shaded at random, and at times cut down as a cropped study is."""
+    present = np.flatnonzero(zones.any(axis=(1, 2)))
+    low, high = (present[0] - 2, present[-1] + 3) if random.random() < 0.75 else (0, len(zones))
+    index = int(np.clip(random.integers(low, high), 0, len(zones) - 1))
+    stack = image.data[context_of(np.array(index), image)]
+    middle = np.array([np.flatnonzero(zones.any(axis=other)).mean() for other in ((0, 1), (0, 2))])
+    cropped = random.random() < 0.3
+    centre = middle + random.normal(0, 5 if cropped or random.random() < 0.8 else 35, 2)
+    angle, zoom = random.normal(0, 0.12), np.exp(random.normal(0, 0.12) + random.normal(0, 0.05, 2))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn = turn * zoom * (random.choice([-1, 1]), 1)
+    matrix = np.column_stack([turn, centre - turn @ (CROP / 2, CROP / 2)])
+
+    def moved(plane: Array, method: int) -> Array:
+        return cv2.warpAffine(plane, matrix, (CROP, CROP), flags=method | cv2.WARP_INVERSE_MAP)
+
+    shading = cv2.resize(random.normal(0, 0.2, (4, 4)).astype(np.float32), stack.shape[:0:-1])
+    stack = standardise(stack ** np.float32(np.exp(random.normal(0, 0.25))) * np.exp(shading))
+    slices = np.stack([moved(plane, cv2.INTER_LINEAR) for plane in stack])
+    labels = moved(zones[index], cv2.INTER_NEAREST)
+    if cropped:
+        top, left, bottom, right = random.integers(1, 17, 4)
+        window = (slice(top, -bottom), slice(left, -right))
+        kept, kept_labels = standardise(slices[:, *window]), labels[window].copy()
+        slices[:], labels[:] = 0, IGNORED
+        slices[:, *window], labels[window] = kept, kept_labels
+    noise = random.standard_normal(slices.shape, np.float32) * random.uniform(0, 0.15)
+    return slices * random.uniform(0.8, 1.25) + random.normal(0, 0.15) + noise, labels
+
+
+def _loss(logits: Tensor, labels: Tensor) -> Tensor:
+    counted = labels != IGNORED
+    shares = logits.softmax(dim=1) * counted[:, None]
+    loss = functional.cross_entropy(logits, labels, ignore_index=IGNORED)
+    for found, drawn in (
+        (shares[:, 1:].sum(dim=1), (labels > 0) & counted),
+        (shares[:, PERIPHERAL], labels == PERIPHERAL),
+    ):
+        loss = loss + 0.5 * (1 - (2 * (found * drawn).sum() + 1) / (found.sum() + drawn.sum() + 1))
+    return loss
+
+
+def fit_segmenter(
+    cases: Sequence[tuple[Volume, Volume]],
+    path: Path,
+    steps: int,
+    on_step: Callable[[int, float], None] | None = None,
+    start: Path | None = None,
+) -> None:
+    """Learn from pairs of an upright T2 and its zones, afresh or from `start`, and write ONNX."""
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    prepared: list[tuple[Volume, Array]] = []
+    for t2, zones in cases:
+        image = t2.at_pixel_size(PIXEL_MM)
+        image = image.holding((image.data - image.data.min()) / np.ptp(image.data))
+        prepared.append((image, zones.onto(image, nearest=True).data.astype(np.uint8)))
+    network = _reopened(start) if start else UNet()
+
+    def batch_loss(device: torch.device) -> Tensor:
+        drawn = [_example(*prepared[int(n)], random) for n in random.integers(len(prepared), size=BATCH)]
+        slices, labels = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*drawn, strict=True))
+        logits = network(slices.float().contiguous(memory_format=torch.channels_last))
+        return _loss(logits.contiguous(), labels.long())
+
+    rate = 4e-4 if start else 6e-3
+    fit(network, batch_loss, steps=steps, learning_rate=rate, weight_decay=0.03, on_step=on_step)
+    axes = {0: "slices", 2: "rows", 3: "columns"}
+    example = torch.zeros(1, len(CONTEXT_MM), CROP, CROP)
+    export_onnx(network, example, path, ["logits"], {"input": axes, "logits": axes})

@@ -1,0 +1,87 @@
+"""Lesions, found or given: scored, ranked and measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from analysis.core.errors import InputError
+from analysis.io.volume import Array, Volume
+from analysis.prostate.candidates import Search, search
+from analysis.prostate.model import EMBEDDING, LESION_FILE, Model
+from analysis.prostate.patches import cut_patches, model_input
+from analysis.prostate.points import Point
+from analysis.prostate.scan import Scan
+
+MAX_FOUND = 4
+
+
+@dataclass(frozen=True)
+class Lesion:
+    position: Array
+    place: dict[str, str]
+    features: Array
+    score: float | None = None
+    outline: Volume | None = None
+    size_mm: float | None = None
+    volume_ml: float | None = None
+    adc: float | None = None
+
+
+def check_inside(scan: Scan, points: Sequence[Point]) -> None:
+    for number, (position, _) in enumerate(points, 1):
+        if not scan.t2.contains(position):
+            raise InputError(
+                f"Point {number} lies outside the T2 image.",
+                "Give DICOM patient coordinates (LPS) in mm. From RAS, change the signs of x and y.",
+                code="bad_parameter",
+            )
+
+
+def lesion_inputs(scan: Scan, points: Sequence[Point]) -> Array:
+    positions = np.array([position for position, _ in points])
+    zones = [zone or scan.place(np.array(position))["zone"] for position, zone in points]
+    return model_input(cut_patches(scan, positions), zones)
+
+
+def find_lesions(scan: Scan, given: Sequence[Point], model: Model) -> list[Lesion]:
+    """The most suspicious first. Given points are all kept, and unscored where a sequence is missing."""
+    check_inside(scan, given)
+    searched = search(scan) if scan.is_complete else None
+    points = list(given) or [(peak.tolist(), None) for peak in (searched.peaks() if searched else [])]
+    positions = [np.array(position) for position, _ in points]
+    places = [scan.place(np.array(position)) | ({"zone": zone} if zone else {}) for position, zone in points]
+    if searched is None or not points:
+        return [Lesion(*pair, np.zeros(EMBEDDING)) for pair in zip(positions, places, strict=True)]
+    scores, embeddings = model.run(LESION_FILE, lesion_inputs(scan, points))
+    features = (embeddings - model.settings.embedding_mean) * EMBEDDING**0.5
+    lesions = []
+    for row in np.argsort(-scores, kind="stable")[: None if given else MAX_FOUND]:
+        seen = all(volume.contains(positions[row]) for volume in scan.sequences.values())
+        score = float(scores[row]) if seen and places[row]["zone"] != "outside" else None
+        lesions.append(_measured(searched, positions[row], places[row], features[row], score))
+    return sorted(lesions, key=lambda lesion: lesion.score is None)
+
+
+def _measured(
+    searched: Search, position: Array, place: dict[str, str], features: Array, score: float | None
+) -> Lesion:
+    grid, outline = searched.conspicuity, searched.outline(position)
+    if not outline.any():
+        index = tuple(grid.index(position).round().clip(0, np.array(outline.shape) - 1).astype(int))
+        adc = float(searched.adc[index]) if grid.contains(position) and score is not None else None
+        return Lesion(position, place, features, score, adc=adc)
+    widest = max(
+        pdist(np.argwhere(plane) * grid.spacing[1:]).max(initial=0) for plane in outline if plane.any()
+    )
+    return Lesion(
+        position,
+        place,
+        features,
+        score,
+        outline=grid.holding(outline.astype(np.uint8)),
+        size_mm=float(widest + grid.spacing[1]),
+        volume_ml=float(outline.sum() * grid.voxel_ml),
+        adc=float(np.median(searched.adc[outline])),
+    )

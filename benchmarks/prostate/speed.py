@@ -1,0 +1,81 @@
+"""From a DICOM zip to a result folder on one thread, in CPU time, beside the parts of the published route."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from analysis.prostate.declaration import ANALYSIS
+from analysis.prostate.networks import resnet10
+from analysis.run import pipeline
+from benchmarks.common import print_table
+from benchmarks.prostate import data
+
+ROUNDS = 3
+
+
+def best_time(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
+    times = []
+    for _ in range(ROUNDS):
+        started = clock()
+        work()
+        times.append(clock() - started)
+    return min(times)
+
+
+def children_time() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def speed() -> None:
+    archive = data.folder() / "dicom/ProstateX-0000.zip"
+    with tempfile.TemporaryDirectory() as out:
+        ours = best_time(lambda: pipeline.analyze(ANALYSIS, [archive], Path(out)))
+        command = [
+            sys.executable,
+            "-c",
+            "from webapp.cli import main; main()",
+            "analyze",
+            "prostate",
+            str(archive),
+        ]
+        command += ["--out", f"{out}/cold", "--threads", "1"]
+        cold = best_time(lambda: subprocess.run(command, check=True, capture_output=True), children_time)
+    torch.set_num_threads(1)
+    published = resnet10(64).eval()
+    published[0] = nn.Conv3d(1, 64, 7, 2, 3, bias=False)
+    with torch.no_grad():
+        parts = {"ResNet10, three passes": 3 * best_time(lambda: published(torch.zeros(1, 1, 24, 144, 144)))}
+    rows: list[tuple[str, object]] = [
+        ("Coverslip, libraries loaded", ours),
+        ("Coverslip, the whole command", cold),
+    ]
+    if peer := os.environ.get("COVERSLIP_RADIOMICS_PYTHON"):
+        gland = archive.with_name("ProstateX-0000_gland.nii.gz")
+        command = [
+            peer,
+            "-I",
+            str(Path(__file__).with_name("radiomics_peer.py")),
+            str(archive),
+            str(gland),
+            "4",
+            "7",
+            "8",
+        ]
+        runs = [
+            json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL)) for _ in range(ROUNDS)
+        ]
+        parts |= {part: min(run[part] for run in runs) for part in runs[0]}
+        rows += [*parts.items(), ("Peer's sum, libraries loaded", sum(parts.values()))]
+        rows.append(("Ratio, libraries loaded", f"{sum(parts.values()) / ours:.1f}x"))
+    else:
+        rows.append(("Peer", "set COVERSLIP_RADIOMICS_PYTHON to a Python with SimpleITK and pyradiomics"))
+    print_table("DICOM zip to result", ["", "CPU seconds"], rows)

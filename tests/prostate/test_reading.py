@@ -1,0 +1,179 @@
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import gather_inputs
+from analysis.io.dicom_series import read_series
+from analysis.io.volume import Volume
+from analysis.prostate import steps
+from analysis.prostate.declaration import ProstateParameters
+from analysis.prostate.demo import DWI_HEADER, T2_HEADER, save, series
+from analysis.prostate.diffusion import fit_adc, in_standard_unit
+from analysis.prostate.points import given_points
+from analysis.prostate.study import read_study
+
+LESION = (-13, 10, 0)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def study(datasets, **values):
+        save(datasets, tmp_path / "in")
+        return read_study(gather_inputs([tmp_path / "in"], tmp_path), ProstateParameters.parse(values))
+
+    return study
+
+
+@pytest.fixture
+def odd(shared_data, tmp_path):
+    return lambda name: gather_inputs([shared_data / "prostate/dicom_oddities" / name], tmp_path)
+
+
+def at(volume, position):
+    return volume.data[tuple(volume.index(position).round().astype(int))]
+
+
+@given(st.permutations([0, 1, 2]), st.tuples(*[st.sampled_from([-1, 1])] * 3))
+def test_setting_a_volume_upright_moves_no_voxel_in_the_patient(order, signs):
+    affine = np.eye(4)
+    affine[:3] = np.column_stack([(np.diag([0.5, 0.7, 3]) + 0.05)[:, order] * signs, (4, -5, 6)])
+    volume = Volume(np.arange(60).reshape(3, 4, 5), affine)
+    upright = volume.upright()
+    assert at(upright, volume.position((1, 3, 2))) == volume.data[1, 3, 2]
+    assert (np.diag(upright.affine[2::-1, :3]) > 0.4).all()
+    assert (upright.onto(volume, nearest=True).data == volume.data).all()
+
+
+@pytest.mark.parametrize(
+    ("vendor", "tag", "encode"),
+    [
+        ("SIEMENS", 0x0019100C, lambda b: f"{b:<4}".encode()),
+        ("GE MEDICAL SYSTEMS", 0x00431039, lambda b: f"{1_000_000_000 + b}\\8\\0\\0".encode()),
+        ("Philips Healthcare", 0x20011003, lambda b: struct.pack("<f", b)),
+    ],
+)
+def test_each_vendors_b_values_give_the_planted_adc(read, examination, vendor, tag, encode):
+    datasets = examination(Manufacturer=vendor)
+    for dataset in datasets:
+        if "DiffusionBValue" in dataset:
+            dataset.add_new(tag, "UN", encode(int(dataset.DiffusionBValue)))
+            del dataset.DiffusionBValue
+    study = read(datasets[::-1])
+    assert study.origins["adc"] == "Computed from series 5, b = 50, 400, 800"
+    assert at(study.adc, LESION) == pytest.approx(700, abs=80)
+    assert at(study.dwi, LESION) == pytest.approx(270 * np.exp(-1.4 * 0.68), rel=0.15)
+
+
+@pytest.mark.parametrize("slope", [1, 1e-3, 1e-6])
+def test_adc_in_any_unit_reads_alike(read, images, slope):
+    header = DWI_HEADER | {"ImageType": ["DERIVED", "PRIMARY", "ADC"], "RescaleSlope": slope}
+    study = read(series(images()["t2"], 3, "p", **T2_HEADER) + series(images()["adc"], 6, "p", **header))
+    assert study.adc.data == pytest.approx(images()["adc"].data, abs=0.6)
+
+
+def test_the_later_t2_is_chosen_and_shown_and_can_be_overridden(read, examination, images, tmp_path):
+    scout = T2_HEADER | {"SeriesDescription": "localizer"}
+    datasets = (
+        examination()
+        + series(images(13)["t2"], 9, "p1", **T2_HEADER)
+        + series(images()["t2"], 12, "p1", **scout)
+    )
+    study = read(datasets + datasets[:3])
+    assert (study.t2_series, [w.code for w in study.warnings]) == (9, ["several_t2"])
+    inspection = steps.inspect(gather_inputs([tmp_path / "in"], tmp_path), ProstateParameters())
+    assert inspection.suggestions["t2_series"].value == "9"
+    assert read(datasets, t2_series="3").t2_series == 3
+    with pytest.raises(InputError, match="no such series"):
+        read(datasets, t2_series=4)
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        (lambda made: made()[:18] + made(patient="p2")[18:], "several_patients"),
+        (lambda made: made(BodyPartExamined="KNEE"), "other_organ"),
+        (lambda made: made()[18:], "no_t2"),
+        (lambda made: made()[:6] + made()[9:], "bad_series"),
+    ],
+)
+def test_what_cannot_be_analysed_is_refused_with_its_cause(read, examination, change, code):
+    with pytest.raises(InputError) as refusal:
+        read(change(examination))
+    assert refusal.value.code == code
+
+
+def test_a_file_that_is_cut_off_is_refused(examination, tmp_path):
+    save(examination()[:18], tmp_path / "in")
+    path = tmp_path / "in/synthetic-4.dcm"
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(InputError, match="cut off"):
+        read_study(gather_inputs([tmp_path / "in"], tmp_path), ProstateParameters())
+
+
+@pytest.mark.parametrize(
+    "typed", ["1.5,-2,3; 4,5,6", "(1.5, -2, 3), (4, 5, 6)", "1,5 -2 3\n4 5 6", "[[1.5,-2,3],[4,5,6]]"]
+)
+def test_points_are_read_as_people_type_them(typed):
+    assert [position for position, _ in given_points([], typed)] == [[1.5, -2, 3], [4, 5, 6]]
+
+
+def test_a_missing_slice_keeps_the_true_spacing(odd):
+    stack = read_series(odd("siemens_missing_slice.zip"))[0].stack()
+    assert (len(stack.slices), stack.missing) == (19, 1)
+    assert stack.volume.spacing[0] == pytest.approx(3, abs=0.001)
+
+
+def test_an_adc_fitted_to_four_b_values_matches_the_scanners(odd):
+    measured, scanner, *_ = read_series(odd("siemens_trio_four_b_values.zip"))
+    assert measured.b_values == [0, 100, 400, 800]
+    fitted, adc = (
+        fit_adc({b: measured.stack(b).volume for b in measured.b_values}).data,
+        scanner.stack().volume.data,
+    )
+    assert np.corrcoef(fitted[adc > 300], adc[adc > 300])[0, 1] > 0.9
+
+
+def test_ge_adc_keeps_its_true_unit(odd):
+    adc = read_series(odd("ge_prostate_adc.zip"))[0].stack().volume
+    assert (in_standard_unit(adc).data == adc.data).all()
+
+
+def test_philips_tiny_b_values_stand_for_zero(odd):
+    assert read_series(odd("philips_dwi.zip"))[0].b_values == [0, 1000]
+
+
+def test_six_encodings_of_a_mosaic_give_one_volume(odd):
+    volumes = [read_series([file])[0].stack().volume.data for file in odd("transfer_syntax")]
+    assert [volume.shape for volume in volumes] == [(35, 64, 64)] * 6
+    assert all((volume == volumes[0]).all() for volume in volumes)
+
+
+def test_enhanced_files_are_split_by_image_type(odd):
+    assert [s.stack().volume.data.shape for s in read_series(odd("enhanced/philips.dcm"))] == [
+        (32, 64, 64)
+    ] * 2
+    assert read_series(odd("enhanced/siemens_xa10.dcm"))[0].stack().volume.data.shape == (6, 64, 64)
+
+
+def test_a_mosaic_without_its_slice_order_is_refused(odd):
+    with pytest.raises(InputError, match="mosaic"):
+        read_series(odd("siemens_mosaic_dti.zip"))[0].stack(800)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("ge_prostate_adc.zip", "no axial T2.*ADC map"),
+        ("siemens_mosaic_dti.zip", "no axial T2"),
+        ("philips_dwi.zip", "study of the brain"),
+        ("enhanced/philips.dcm", "study of the brain"),
+        ("transfer_syntax/rle.dcm", "no axial T2"),
+    ],
+)
+def test_odd_files_alone_are_no_study(odd, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_study(odd(name), ProstateParameters())
