@@ -39,6 +39,14 @@ class Comparison(BaseModel):
         return "better" if self.gain[0] > 0 else "worse" if self.gain[1] < 0 else "no clear difference"
 
 
+class Doubt(BaseModel):
+    """A finding that training left out, because it does not seem to show what its sample is labelled."""
+
+    sample: str  # `ArchivedSample.id`
+    key: str
+    reason: str
+
+
 class ModelCard(BaseModel):
     analysis: str
     name: str
@@ -49,6 +57,7 @@ class ModelCard(BaseModel):
     comparisons: list[Comparison] = []
     limits: list[str] = []
     figures: list[Figure] = []  # such as training curves
+    doubts: list[Doubt] = []  # only from `ArchiveTraining`; the site shows them, for a person to overrule
 
     def save(self, folder: Path) -> None:
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -120,6 +120,37 @@ class Training(Protocol):
         """Write a complete model into `context.out`, starting from `context.model`."""
 
 
+@dataclass(frozen=True)
+class ArchivedSample:
+    """A sample of the site, with what people know of it.
+
+    `findings` is the table of its current report, as corrected, with two more flags. `reviewed` is true
+    where a person gave or confirmed the label, or told training to keep the finding. `excluded` is true
+    where a person excluded it, or told training to drop it.
+    """
+
+    id: str
+    inputs: Sequence[InputFile]
+    parameters: Any  # those of its current report
+    subject: str
+    outcome: str  # as typed; may be empty
+    findings: pl.DataFrame
+    may_be_held_back: bool  # False for a subject that `Context.model` was trained on
+
+
+class ArchiveTraining(Protocol):
+    """A second function of the `training` module, in an analysis that declares `learns_from_archive`."""
+
+    def train_on_archive(
+        self, samples: Sequence[ArchivedSample], parameters: Any, context: Context
+    ) -> tuple[ModelCard, Sequence[str]]:
+        """As `train`, split by subject. Gives the card, and the subjects that the model was fitted on.
+
+        The card's `comparisons` set the new model against `context.model` on the same held-back cases.
+        Too little data is an `InputError` that says how much is needed.
+        """
+
+
 class Revisit(Protocol):
     """The function of the `revisit` module, which an analysis has if it may find more than it lists."""
 
@@ -151,6 +182,8 @@ class Analysis:
     findings: str  # and several
     labels: tuple[Label, ...]
     training_parameters: type[Parameters] = field(default=Parameters)
+    learns_from_archive: str = ""  # what `ArchiveTraining` fits and which outcomes it reads, for managers
+    recognises: Callable[[Sequence[str]], float] = lambda names: 0.0  # how well file names suit it, 0 to 1
 
     @property
     def steps(self) -> Steps:
@@ -159,6 +192,10 @@ class Analysis:
     @property
     def training(self) -> Training:
         return cast(Training, importlib.import_module(f"{self.package}.training"))
+
+    @property
+    def archive_training(self) -> ArchiveTraining:
+        return cast(ArchiveTraining, self.training)
 
     @property
     def can_revisit(self) -> bool:

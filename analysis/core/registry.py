@@ -1,7 +1,6 @@
 """The analyses that this installation offers."""
 
 import importlib
-from importlib.util import find_spec
 
 from analysis.core.contract import Analysis
 from analysis.core.errors import InputError
@@ -15,8 +14,7 @@ PACKAGES = [
 
 
 def analyses() -> dict[str, Analysis]:
-    ready = [p for p in PACKAGES if find_spec(p) and find_spec(f"{p}.declaration")]
-    declared = [importlib.import_module(f"{package}.declaration").ANALYSIS for package in ready]
+    declared = [importlib.import_module(f"{package}.declaration").ANALYSIS for package in PACKAGES]
     return {analysis.name: analysis for analysis in declared}
 
 

@@ -1,7 +1,7 @@
 // Mounts the viewer of one source at a time, and keeps it in step with the selection.
 import { element } from "./dom.js";
 
-export function showViewer(state, { url, loadLibrary }) {
+export function showViewer(state, { url, loadLibrary, rerun = null }) {
   const { views, viewers, labels } = state.settings;
   if (!views.length) return;
   const root = document.getElementById("viewer");
@@ -9,6 +9,7 @@ export function showViewer(state, { url, loadLibrary }) {
   const host = {
     url,
     loadLibrary,
+    rerun, // on the site: takes parameters to change, and analyses the sample again. Null in `report.html`
     labels,
     corrections: state.corrections,
     added: state.added,
