@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure
+from analysis.core.labels import Label
 
 CARD_FILE = "card.json"
 HEAD_FILE = "head.safetensors"
@@ -57,6 +58,7 @@ class ModelCard(BaseModel):
     comparisons: list[Comparison] = []
     limits: list[str] = []
     figures: list[Figure] = []  # such as training curves
+    labels: list[Label] = []  # a lab's own, in place of the analysis's
     doubts: list[Doubt] = []  # only from `ArchiveTraining`; the site shows them, for a person to overrule
 
     def save(self, folder: Path) -> None:

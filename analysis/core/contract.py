@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from analysis.core.cards import ModelCard
 from analysis.core.inputs import InputFile
+from analysis.core.labels import Label as Label
 from analysis.core.parameters import Parameters
 from analysis.core.result import Assessment, Calibration, Column, Download, Picture, View
 
@@ -30,14 +31,6 @@ Relabel = Callable[
     ["NDArray[Any]", "NDArray[np.str_]", "NDArray[Any]"], tuple["NDArray[np.str_]", "NDArray[Any]"]
 ]
 """Takes features (n, d), labels (n) and confidences (n); gives the labels and confidences to use."""
-
-
-@dataclass(frozen=True)
-class Label:
-    value: str
-    title: str
-    colour: str
-    assignable: bool = True  # False for "no answer", which reviewers cannot give and models do not learn
 
 
 class Suggestion(BaseModel):
@@ -67,6 +60,7 @@ class Context:
     threads: int
     progress: Progress
     relabel: Relabel  # applies what the model learned from corrections, if anything; thread-safe
+    parts: Sequence[Path] = ()  # what `Parts.extract_part` wrote, in order, where the input was split
 
 
 @dataclass(frozen=True)
@@ -160,6 +154,21 @@ class Revisit(Protocol):
         """The thumbnails and features of a few rows of an earlier `Extraction.findings`."""
 
 
+class Parts(Protocol):
+    """The functions of the `parts` module, by which several workers share one large input.
+
+    `extract` then joins `Context.parts`, and gives what it would have given alone.
+    """
+
+    def count(self, inputs: Sequence[InputFile], parameters: Any) -> int:
+        """How many parts the input is worth cutting into, at most. 1 for one that is soon done."""
+
+    def extract_part(
+        self, inputs: Sequence[InputFile], parameters: Any, context: Context, index: int, count: int
+    ) -> None:
+        """Do one of `count` shares of the slow work, into `context.out`."""
+
+
 class Demo(Protocol):
     """The function of an analysis's `demo` module."""
 
@@ -206,6 +215,14 @@ class Analysis:
         return cast(Revisit, importlib.import_module(f"{self.package}.revisit"))
 
     @property
+    def can_split(self) -> bool:
+        return find_spec(f"{self.package}.parts") is not None
+
+    @property
+    def parts(self) -> Parts:
+        return cast(Parts, importlib.import_module(f"{self.package}.parts"))
+
+    @property
     def demo(self) -> Demo:
         return cast(Demo, importlib.import_module(f"{self.package}.demo"))
 
@@ -215,6 +232,5 @@ class Analysis:
         assert spec and spec.origin
         return Path(spec.origin).parent / "starter"
 
-    @property
-    def assignable_labels(self) -> list[Label]:
-        return [label for label in self.labels if label.assignable]
+    def labels_under(self, card: ModelCard) -> list[Label]:
+        return card.labels or list(self.labels)

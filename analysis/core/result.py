@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from analysis.core.figures import Figure
+from analysis.core.labels import Label
 
 FORMAT_VERSION = 1
 RESULT_FILE = "result.json"
@@ -127,6 +128,7 @@ class Column(BaseModel):
 class Result(Assessment):
     format: int = FORMAT_VERSION
     finding_count: int
+    labels: list[Label]
     columns: list[Column]
     views: list[View]
     pictures: list[Picture]

@@ -88,6 +88,7 @@ def retrain(
         split=f"By subject: {subjects} to train and choose settings, {held_subjects} held back to score.",
         scores=[comparison.candidate for comparison in comparisons],
         comparisons=comparisons,
+        labels=base.labels,
         limits=[
             "Reviewers choose the findings that they correct, so these scores are not of random ones.",
             "A finding keeps the analysis's own label where the head was not taught that label.",

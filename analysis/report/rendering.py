@@ -28,7 +28,7 @@ def browser_settings(analysis: Analysis, result: Result) -> dict[str, Any]:
     """The part of `startReport`'s settings that does not depend on where the page is served from."""
     return {
         "nouns": [analysis.finding, analysis.findings],
-        "labels": [asdict(label) for label in analysis.labels],
+        "labels": [asdict(label) for label in result.labels],
         "columns": [column.model_dump() for column in result.columns],
         "total": result.finding_count,
     }

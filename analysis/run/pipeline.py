@@ -63,6 +63,7 @@ def analyze(
     result = Result(
         **dict(assessment),
         finding_count=extraction.findings.height,
+        labels=analysis.labels_under(card),
         columns=list(extraction.columns),
         views=list(extraction.views),
         pictures=list(extraction.pictures),

@@ -5,6 +5,8 @@ from django.db import models
 from django.db.models import Q
 
 from analysis.core.cards import ModelCard
+from analysis.core.labels import Label
+from analysis.core.registry import get_analysis
 from webapp.accounts.models import Clinic, ClinicData, User
 from webapp.common.models import Record
 
@@ -47,6 +49,10 @@ class Model(Record):
     @cached_property
     def card(self) -> ModelCard:
         return ModelCard.model_validate_json(self.card_json)
+
+    @property
+    def labels(self) -> list[Label]:
+        return get_analysis(self.analysis).labels_under(self.card)
 
 
 class PromotionQuerySet(ClinicData["Promotion"]):

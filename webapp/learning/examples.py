@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q
 
 from analysis.core.errors import InputError
+from analysis.core.labels import Label, assignable
 from webapp.catalog.models import Model
 from webapp.reports.models import Correction, Finding, Report, Status
 from webapp.reports.tables import stored_features
@@ -34,7 +35,7 @@ class Material:
     """Some clinics' current reports that hold corrections or an outcome. A rejected one is not current."""
 
     def __init__(self, clinics: Sequence[UUID], model: Model) -> None:
-        self.model = model
+        self.model, self.labels = model, assignable(model.labels)
         labelled = Correction.objects.filter(
             report=OuterRef("id"), is_labelled=True, excluded=False, finding__is_added=False
         )
@@ -80,7 +81,8 @@ class Material:
             is_comparable = made_by.is_starter or not self.model.is_starter
             columns["labels"] += [row.label for row in rows]
             columns["machine_labels"] += [row.machine_label for row in rows]
-            columns["outcomes"] += ["" if _label_named_by(sample) else sample.outcome.casefold()] * len(rows)
+            outcome = "" if _label_named_by(sample, self.labels) else sample.outcome.casefold()
+            columns["outcomes"] += [outcome] * len(rows)
             columns["samples"] += [sample.id.hex] * len(rows)
             columns["subjects"] += [subjects[sample.id]] * len(rows)
             columns["is_unseen"] += [is_comparable and subjects[sample.id] not in seen] * len(rows)
@@ -127,16 +129,18 @@ class Material:
             .iterator(10_000)
         ):
             findings[result].append(_Row(position, label, reviewed_label))
-        return [(report, _examples_of(report, findings[report.result_id])) for report in self.reports]
+        return [
+            (report, _examples_of(report, findings[report.result_id], self.labels)) for report in self.reports
+        ]
 
 
-def _examples_of(report: Report, findings: list[_Row]) -> list[_Row]:
-    labels = {label.value for label in report.sample.declared.assignable_labels}
+def _examples_of(report: Report, findings: list[_Row], known: list[Label]) -> list[_Row]:
+    labels = {label.value for label in known}
     # Where the analysis gave no answer, as for want of a scale, its features cannot give one either.
     reviewed = [row for row in findings if row.label and row.machine_label in labels]
     rest = [row for row in findings if not row.label]
     random.Random(report.sample_id.int).shuffle(rest)
-    if label := _label_named_by(report.sample):
+    if label := _label_named_by(report.sample, known):
         return reviewed + [
             _Row(row.position, row.machine_label, label) for row in rest[:FINDINGS_PER_OUTCOME]
         ]
@@ -152,12 +156,8 @@ def _examples_of(report: Report, findings: list[_Row]) -> list[_Row]:
     return reviewed + (rest[:FINDINGS_PER_OUTCOME] if report.sample.outcome else [])
 
 
-def _label_named_by(sample: Sample) -> str:
+def _label_named_by(sample: Sample, labels: list[Label]) -> str:
     """An outcome that is one of the analysis's labels holds for the sample's findings."""
     outcome = sample.outcome.casefold()
-    named = (
-        label.value
-        for label in sample.declared.assignable_labels
-        if outcome in (label.value.casefold(), label.title.casefold())
-    )
+    named = (label.value for label in labels if outcome in (label.value.casefold(), label.title.casefold()))
     return next(named, "")

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from analysis.core.errors import InputError
 from analysis.core.findings import Place
+from analysis.core.labels import assignable
 from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.common.errors import Conflict
@@ -41,7 +42,7 @@ def correct(report: Report, user: User, revision: int, change: Change) -> Report
 
     report = as_read(report, user, revision, Status.PRELIMINARY, Status.APPROVED)
     declared, document = report.sample.declared, report.result.document
-    labels = [label.value for label in declared.assignable_labels]
+    labels = [label.value for label in assignable(document.labels)]
     if change.action in ("relabel", "add") and change.label not in labels:
         raise InputError(f"There is no label {change.label!r}.", f"Choose from: {', '.join(labels)}.")
     if report.status == Status.APPROVED:
