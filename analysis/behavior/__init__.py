@@ -1,0 +1,1 @@
+"""Animal behavior: tracking a group, measuring it, learning its rules and simulating it."""

@@ -1,0 +1,1 @@
+"""From a video to tracks, with no threshold to set."""
