@@ -32,8 +32,10 @@ class Arena:
 
     @cached_property
     def chord(self) -> float:
-        """The longest, which is the reach of every ray."""
-        return float(lengths(self.corners[:, None] - self.corners).max())
+        """The longest, rounded up to three figures. It is the reach of every ray."""
+        longest = lengths(self.corners[:, None] - self.corners).max()
+        step = 10 ** (np.floor(np.log10(longest)) - 2)
+        return float(np.ceil(longest / step) * step)
 
 
 def polygon(corners: Any, title: str, file: str | None = None) -> Floats:

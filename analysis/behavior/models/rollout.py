@@ -1,0 +1,71 @@
+"""Simulated groups that move by a model alone."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from analysis.behavior.locomotion import advanced
+from analysis.behavior.models.episodes import Episode
+from analysis.behavior.models.inputs import GROUPS, Percepts, State, perceive
+from analysis.behavior.models.model import Model, identities_of, motion_of
+from analysis.behavior.models.network import Memory
+from analysis.behavior.senses import nearest_wall
+from analysis.behavior.tracks import Flags
+from analysis.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Step:
+    percepts: Percepts  # before it
+    inputs: Tensor
+    intent: Tensor
+    bins: Tensor
+    blocked: Flags  # it would have crossed the wall
+
+
+class Groups:
+    """Each starts from a real moment. The wall is solid: a step through it is not taken, and is counted."""
+
+    def __init__(self, model: Model, episode: Episode, count: int, rng: np.random.Generator) -> None:
+        self.model, self.episode, self.rng = model, episode, rng
+        state = episode.state
+        fit = (nearest_wall(state.centres, episode.arena.corners)[0] > 0) & np.isfinite(state.headings)
+        self.openings = np.flatnonzero(fit.all(1))
+        if not len(self.openings):
+            raise InputError(
+                "No frame shows every animal inside the arena, so a simulation has no start.",
+                "Check the number of animals and the arena.",
+                file=episode.name,
+            )
+        self.state = self._openings(count)
+        self.identities = identities_of(episode).repeat(count)
+        self.shown = torch.ones(len(self.identities), len(GROUPS))
+        self.shown[:, -1] = episode.first_animal >= 0
+        self.memory: Memory | None = None
+
+    def _openings(self, count: int) -> State:
+        state = self.episode.state.at(self.rng.choice(self.openings, count))
+        usual = self.model.network.pose_range.mean(0).numpy().reshape(-1, 2)
+        return replace(state, shapes=np.where(np.isnan(state.shapes), usual, state.shapes))
+
+    @torch.no_grad()
+    def step(self) -> Step:
+        network, state, arena = self.model.network, self.state, self.episode.arena
+        percepts = perceive(state, arena, self.model.scales)
+        inputs = network.standardized(torch.from_numpy(percepts.inputs).flatten(0, 1))
+        intent, self.memory = network(inputs[None], self.identities, self.shown, self.memory)
+        bins, drawn = network.draw(intent[0])
+        moves = drawn.double().numpy().reshape(state.moves.shape)
+        centres, headings = advanced(state.centres, state.headings, moves)
+        blocked = ~(nearest_wall(centres, arena.corners)[0] > 0)
+        centres[blocked], moves[blocked, :2] = state.centres[blocked], 0
+        shapes = state.shapes
+        if network.limbs:
+            change = network.reshaping(intent[0], inputs, motion_of(moves).flatten(0, 1))
+            change = (change + torch.randn_like(change) @ network.pose_noise.T) * network.pose_scale
+            low, high = network.pose_range.numpy().reshape(2, -1, 2)
+            shapes = np.clip(shapes + change.numpy().reshape(shapes.shape), low, high)
+        self.state = State(centres, headings, moves, shapes, shapes - state.shapes)
+        return Step(percepts, inputs, intent[0], bins, blocked)
