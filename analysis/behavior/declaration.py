@@ -152,6 +152,15 @@ class BehaviorParameters(FittingParameters):
     viewed: int = parameter(
         2, "Neighbours in nView", "How many of the nearest are listed.", section="Advanced", ge=1, le=20
     )
+    overlay_s: float | None = parameter(
+        None,
+        "Length of the overlay",
+        "Of the MP4 to download. Unless you give it, the whole of a video, or 30 s of tracks alone.",
+        unit="s",
+        section="Advanced",
+        ge=0,
+        le=1e6,
+    )
     runs: int = parameter(8, "Simulated runs", "Each is one group.", section="Advanced", ge=1, le=100)
 
 

@@ -63,7 +63,10 @@ def write_h264(
     quality: int = 25,
     on_frame: Callable[[int], None] | None = None,
 ) -> None:
-    """Write grey frames, scaled to an even `size` (width, height). `quality` is x264's: lower is better."""
+    """Write grey frames scaled to an even `size` (width, height), or RGB frames that have it.
+
+    `quality` is x264's: lower is better.
+    """
     width, height = size
     planes = np.full((height * 3 // 2, width), 128, np.uint8)
     with av.open(path, "w", "mp4", _MP4_OPTIONS) as target:
@@ -72,11 +75,14 @@ def write_h264(
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
         for number, frame in enumerate(frames):
-            how = cv2.INTER_AREA if frame.shape[1] >= 2 * width else cv2.INTER_LINEAR
-            # Players show 16 as black and 235 as white.
-            planes[:height] = cv2.convertScaleAbs(
-                cv2.resize(frame, size, interpolation=how), None, 219 / 255, 16
-            )
+            if frame.ndim == 3:
+                cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420, planes)
+            else:
+                how = cv2.INTER_AREA if frame.shape[1] >= 2 * width else cv2.INTER_LINEAR
+                # Players show 16 as black and 235 as white.
+                planes[:height] = cv2.convertScaleAbs(
+                    cv2.resize(frame, size, interpolation=how), None, 219 / 255, 16
+                )
             picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
             picture.pts, picture.time_base = number, Fraction(1, rate)
             target.mux(stream.encode(picture))

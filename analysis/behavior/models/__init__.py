@@ -1,1 +1,1 @@
-"""Models of the next step, and their simulation. All but `inputs` and `facts` need the `train` extra."""
+"""Models of the next step, and their simulation. Those that import torch need the `train` extra."""

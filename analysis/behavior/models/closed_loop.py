@@ -1,10 +1,11 @@
 """Training a model on its own simulations.
 
 A model that predicts single steps well still drifts apart or into walls, since it never meets the results
-of its own errors. So simulated groups run on, and each step is rewarded by how much more often real animals
-than simulated ones are in its situation: the log ratio of their histograms, as in adversarial imitation.
-Policy gradients change the network's weights while the real steps hold it in place. No rule of attraction
-or avoidance is written anywhere, and the simulation uses nothing from here.
+of its own errors. So simulated groups run on, and one layer of the network is trained until they are in
+each kind of situation as often as real animals are. This is maximum-entropy imitation: a critic learns what
+a step does to each of some moments in the long run, natural policy gradients turn that into weights, and
+each moment's multiplier moves by its mismatch. No rule of attraction or avoidance is written anywhere, and
+a simulation uses nothing from here but the weights.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,26 +13,27 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from analysis.behavior.models.episodes import Episode
-from analysis.behavior.models.fitting import Lessons
-from analysis.behavior.models.inputs import State
+from analysis.behavior.models.inputs import NEAR, State
+from analysis.behavior.models.model import Model
 from analysis.behavior.models.rollout import Groups
 from analysis.behavior.senses import nearest_wall, neighbours
 from analysis.behavior.tracks import Floats, finite, mean_of
-from analysis.learn.fitting import fit
 
-ROUNDS = 200
+ROUNDS = 240
 ANIMALS = 288  # simulated at once
 HORIZON = 32
-_BINS = 8
-_DISCOUNT, _TRACE = 0.985, 0.9
-_WEIGHT = 0.5
-_RATE = 1.5e-3
-_MEMORY = 0.7  # of the simulated histograms, from round to round
-_INTEGRAL = 0.02
-_BLOCKED = 10.0  # no real animal steps through a wall, so that log ratio has no floor of its own
+_WARM_UP = 0.15  # of the rounds, in which only the critic learns
+_DISCOUNT, _TRACE = 0.99, 0.9
+_MEMORY = 0.985  # of the gradients, from round to round
+_GAIN = 0.04
+_RIDGE = 0.02
+_MOST_DIVERGENCE = 0.1  # nats a step, from the model of single steps
+_LEVELS = np.linspace(0, 1, 201)
 _FARTHEST = 7
+_WORLDS_AT_ONCE = 4
 DEBUG = None
 
 
@@ -42,92 +44,92 @@ def situations(state: State, episode: Episode) -> Floats:
     return np.stack([apart, wall, np.abs(state.moves[..., 0]), np.abs(state.moves[..., 2])], -1)
 
 
-class Judge:
-    """Tells one recording's situations from simulated ones, in bins that real animals fill equally."""
+class Moments:
+    """Functions of where a situation ranks among real ones, whose means simulations should match."""
 
-    def __init__(self, episode: Episode) -> None:
-        real = situations(episode.state, episode)[~episode.held_back].reshape(-1, 4).T
-        known = [finite(values) if np.isfinite(values).any() else np.zeros(1) for values in real]
-        self.edges = [np.quantile(values, np.arange(1, _BINS) / _BINS) for values in known]
-        self.real = self._shares([np.searchsorted(*pair) for pair in zip(self.edges, known, strict=True)])
-        self.simulated, self.lasting = self.real.copy(), np.zeros_like(self.real)
+    def __init__(self, episodes: Sequence[Episode]) -> None:
+        real = np.concatenate([situations(e.state, e)[~e.held_back].reshape(-1, 4) for e in episodes])
+        self.quantiles = [np.quantile(finite(v), _LEVELS) if len(finite(v)) else _LEVELS for v in real.T]
+        self.real = torch.from_numpy(np.nan_to_num(mean_of(self.of(real, np.zeros(len(real))), 0))).float()
 
-    @staticmethod
-    def _shares(bins: Sequence[np.typing.NDArray[np.intp]]) -> Floats:
-        return np.array([np.bincount(own.ravel(), minlength=_BINS) / own.size for own in bins]) + 0.01
-
-    def rewards(self, seen: Floats) -> Floats:
-        bins = [np.searchsorted(edges, np.nan_to_num(seen[..., n])) for n, edges in enumerate(self.edges)]
-        self.simulated += (1 - _MEMORY) * (self._shares(bins) - self.simulated)
-        ratios = np.log(self.real / self.simulated)
-        self.lasting += _INTEGRAL * ratios  # or the real steps' pull would leave a lasting gap
-        return np.asarray(sum(table[own] for table, own in zip(ratios + self.lasting, bins, strict=True)))
+    def of(self, seen: Floats, blocked: Floats) -> Floats:
+        ranks = np.stack([np.interp(seen[..., n], own, _LEVELS) for n, own in enumerate(self.quantiles)], -1)
+        sides, extremes = np.clip(4 * ranks - 2, -1, 1), 2 * np.abs(2 * ranks - 1) - 1
+        at_wall = np.maximum(1 - 50 * ranks[..., 1:2], 0) + blocked[..., None]
+        return np.concatenate([sides, extremes, 3 * at_wall], -1)
 
 
 class Critic(nn.Module):
-    """Expects the rewards to come, so that a step is judged by what it changed."""
+    """Expects each moment's discounted sum, so that a step is judged by what it changed."""
 
-    def __init__(self, inputs: int, episodes: int) -> None:
+    def __init__(self, inputs: int, moments: int) -> None:
         super().__init__()
-        self.first, self.episode = nn.Linear(inputs, 64), nn.Embedding(episodes, 64)
-        self.rest = nn.Sequential(nn.SiLU(), nn.Linear(64, 32), nn.SiLU(), nn.Linear(32, 1))
-        self.episode.weight.data.zero_()
-        self.optimizer = torch.optim.Adam(self.parameters(), 4e-3)
+        self.layers = nn.Sequential(nn.Linear(inputs, 64), nn.SiLU(), nn.Linear(64, moments))
+        self.optimizer = torch.optim.Adam(self.parameters(), 3e-3)
 
-    def forward(self, inputs: Tensor, episodes: Tensor) -> Tensor:
-        values: Tensor = self.rest(self.first(inputs) + self.episode(episodes))[..., 0]
-        return 20 * values
+    def forward(self, known: Tensor) -> Tensor:
+        values: Tensor = 20 * self.layers(known)
+        return values
 
-    def advantages(self, inputs: Tensor, episodes: Tensor, rewards: Tensor) -> Tensor:
+    def advantages(self, known: Tensor, moments: Tensor) -> Tensor:
         """Generalised advantage estimates for all steps but the last; it learns from them too."""
         with torch.no_grad():
-            values = self(inputs, episodes)
-        gains = (rewards - rewards.mean())[:-1] + _DISCOUNT * values[1:] - values[:-1]
+            values = self(known)
+        gains = moments[:-1] + _DISCOUNT * values[1:] - values[:-1]
         for step in range(len(gains) - 2, -1, -1):
             gains[step] += _DISCOUNT * _TRACE * gains[step + 1]
-        for part in range(4):
+        for part in range(0, 8, 2):
             self.optimizer.zero_grad()
-            expected = self(inputs[:-1][part::4], episodes)
-            (expected - (values[:-1] + gains)[part::4]).square().mean().backward()
+            (self(known[:-1][part::8]) - (values[:-1] + gains)[part::8]).square().mean().backward()
             self.optimizer.step()
-        return gains - gains.mean()
+        return gains - gains.mean(1, keepdim=True)
 
 
 def fit_closed_loop(
-    lessons: Lessons,
-    episodes: Sequence[Episode],
-    effort: float,
-    rng: np.random.Generator,
-    on_step: Callable[[float], None],
+    model: Model, episodes: Sequence[Episode], effort: float, rng: np.random.Generator, on_step: Callable[[float], None]
 ) -> list[float]:
-    """Give each round's mismatch: the mean total variation between real and simulated histograms."""
-    model, network, history = lessons.model, lessons.model.network, []
-    share = ANIMALS // min(len(episodes), 4)
+    """Give each round's mismatch: the root mean square over the moments."""
+    network, moments = model.network, Moments(episodes)
+    share = ANIMALS // min(len(episodes), _WORLDS_AT_ONCE)
     worlds = [Groups(model, episode, max(share // episode.usable.shape[1], 2), rng) for episode in episodes]
-    judges = [Judge(episode) for episode in episodes]
-    critic = Critic(len(network.mean) + 1 + network.combine.out_features, len(episodes))
-    rounds = max(round(ROUNDS * effort), 2)
-
-    def imitation(number: int) -> Tensor:
-        world, memory = worlds[number], worlds[number].memory
-        steps, seen = [], []
-        for _ in range(HORIZON):
-            steps.append(world.step())
-            seen.append(situations(world.state, world.episode))
-        rewards = judges[number].rewards(np.array(seen)) - _BLOCKED * np.array([s.blocked for s in steps])
-        if DEBUG: DEBUG(len(history), np.array(seen), np.mean([s.blocked for s in steps]))
-        inputs, bins = torch.stack([s.inputs for s in steps]), torch.stack([s.bins for s in steps])
-        intent = network(inputs, world.identities, world.shown, memory)[0]
-        known = torch.cat([inputs, intent.detach().relu()], -1)
-        gains = critic.advantages(known, torch.tensor(number), torch.from_numpy(rewards).flatten(1).float())
-        return (network.surprise(intent, bins)[:-1] * gains).mean()
-
-    def batch_loss(_: torch.device) -> Tensor:
-        network.cpu()
-        chosen = rng.permutation(len(worlds))[:4].tolist()
-        loss = torch.stack([imitation(number) for number in chosen]).mean()
-        history.append(float(np.mean([np.abs(judge.real - judge.simulated).sum(1) / 2 for judge in judges])))
-        return _WEIGHT * loss + lessons.total_loss()[0]
-
-    fit(network, batch_loss, steps=rounds, learning_rate=_RATE, on_step=lambda n, _: on_step(n / rounds))
+    count, weights = len(moments.real), network.lean.numel()
+    critic = Critic(NEAR + network.combine.out_features, count)
+    fisher, gradients, multipliers = torch.zeros(weights, weights), torch.zeros(weights, count), torch.zeros(count)
+    rounds, history, mass = max(round(ROUNDS * effort), 2), [], 0.0
+    for number in range(rounds):
+        done = number / rounds
+        on_step(done)
+        parts = [_run(worlds[n], moments) for n in rng.permutation(len(worlds))[:_WORLDS_AT_ONCE]]
+        near, hidden, excess, seen = (torch.cat(part, 1) for part in zip(*parts, strict=True))
+        gains = critic.advantages(torch.cat([near, hidden.relu()], -1), seen).flatten(0, 1)
+        mismatch = -seen.mean((0, 1))
+        history.append(float(mismatch.square().mean().sqrt()))
+        scores = (functional.pad(near, (0, 1), value=1)[:-1, ..., None] * excess[:-1, :, None]).reshape(-1, weights)
+        keep = _MEMORY if done > _WARM_UP else 0.85
+        fisher = keep * fisher + scores[::4].T @ scores[::4] / len(scores[::4])
+        gradients, mass = keep * gradients + scores.T @ gains / len(scores), keep * mass + 1
+        if done > _WARM_UP:
+            directions = torch.linalg.solve(fisher + _RIDGE * fisher.diag().mean() * torch.eye(weights), gradients)
+            effects = directions.T @ gradients / mass  # of each multiplier on each moment
+            damped = effects + torch.diag(0.3 * effects.diag() + 1e-3)
+            multipliers += _GAIN * min(1, 2.5 * (1 - done)) * torch.linalg.solve(damped, mismatch)
+            multipliers[-1] = multipliers[-1].clamp(max=0)
+            multipliers *= (2 * _MOST_DIVERGENCE / (multipliers @ effects @ multipliers + 1e-9)).sqrt().clamp(max=1)
+            network.lean = (directions @ multipliers).reshape(network.lean.shape)
+            if DEBUG and number % 20 == 19: print('  ', number, (-mismatch).numpy().round(2), multipliers.numpy().round(2), round(float(multipliers @ effects @ multipliers/2),4), flush=True)
     return history
+
+
+def _run(world: Groups, moments: Moments) -> list[Tensor]:
+    """(steps, animals, ...): the near inputs, the network's state, the excess traits, and the moments less real ones."""
+    steps, seen = [], []
+    for _ in range(HORIZON):
+        steps.append(world.step())
+        seen.append(situations(world.state, world.episode))
+    values = torch.from_numpy(moments.of(np.array(seen), np.array([step.blocked for step in steps], float)))
+    return [
+        torch.stack([step.inputs[:, :NEAR] for step in steps]),
+        torch.stack([step.hidden for step in steps]),
+        torch.stack([step.excess for step in steps]),
+        (values.flatten(1, 2).float() - moments.real).nan_to_num(0),
+    ]

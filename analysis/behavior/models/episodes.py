@@ -69,6 +69,10 @@ class Episode:
     def next_moves(self) -> Floats:
         return np.roll(self.state.moves, -1, 0)
 
+    def wholly_fitted(self) -> Self:
+        """Without the held-back steps, so that only other episodes are scored."""
+        return replace(self, usable=self.fitted)
+
     def mirror(self) -> Self:
         """The same recording in a mirror, where each left node takes the place of its right twin."""
         from scipy.optimize import linear_sum_assignment

@@ -49,7 +49,7 @@ def _columns(episode: Episode, number: int, model: Model) -> list[Tensor]:
     moves = episode.next_moves
     each = np.ones((frames, animals), np.int64)
     columns: list[NDArray[Any]] = [
-        perceive(episode.state, episode.arena, model.scales).inputs,
+        perceive(episode.state, episode.arena, model.scales),
         each * identities_of(episode).numpy(),
         model.binned(moves),
         motion_of(np.nan_to_num(moves)).numpy(),

@@ -11,11 +11,10 @@ from torch.nn import functional
 from analysis.behavior.bins import locomotion_bins
 from analysis.behavior.models.episodes import Episode
 from analysis.behavior.models.examples import Examples
-from analysis.behavior.models.facts import Settings
+from analysis.behavior.models.facts import Kind, Settings
 from analysis.behavior.models.inputs import GROUPS
 from analysis.behavior.models.model import Model
 from analysis.behavior.models.network import QUANTILES
-from analysis.behavior.recording import Recording
 from analysis.behavior.tracks import Floats, wrapped
 from analysis.learn.fitting import fit
 
@@ -25,8 +24,6 @@ EPOCHS = 24
 MOST_STEPS = 3000
 _SETTLING = 3  # steps of a window before the memory is of use
 _SHOWN_ALL, _SHOWN_EACH = 0.5, 0.5
-_POSE_WEIGHT = 1.0
-_INPUT_DROPOUT = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,27 +49,18 @@ class Lessons:
         errors = network.reshaping(intent, batch.inputs, batch.motion) - batch.reshaping / network.pose_scale
         return surprise, errors[counted & shown[:, GROUPS.index("pose")] & ~batch.reshaping.isnan().any(-1)]
 
-    def total_loss(self, count: int = BATCH) -> tuple[Tensor, float]:
-        surprise, errors = self.loss(count)
-        pose = functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="sum") / max(errors.numel(), 1)
-        return surprise + _POSE_WEIGHT * pose, surprise.item()
 
-
-def prepare(like: Recording, episodes: Sequence[Episode], counts: Sequence[int] | None = None) -> Lessons:
+def prepare(kind: Kind, episodes: Sequence[Episode], counts: Sequence[int] | None = None) -> Lessons:
     """A new model whose bins and scales suit the fitted steps of `episodes`, which it also sees mirrored."""
     both = [*episodes, *(episode.mirror() for episode in episodes)]
     moves = np.concatenate([episode.next_moves[episode.fitted] for episode in both])
     usual = np.maximum(np.abs(moves).mean(0), 1e-6)
-    skeleton = like.tracks.skeleton
     model = Model.untrained(
         Settings(
             centres=[knee.bins.centres.tolist() for knee in locomotion_bins(moves, counts)],
             scales=(float(np.median([episode.body for episode in episodes])), usual[0], usual[2]),
-            limbs=[skeleton.nodes[node] for node in skeleton.limbs],
+            kind=kind,
             identities=sum(episode.usable.shape[1] for episode in episodes),
-            length=like.units.length,
-            fps=like.units.fps,
-            has_pose=like.has_pose,
         )
     )
     examples = Examples.of(both, model)
@@ -91,9 +79,10 @@ def fit_steps(lessons: Lessons, effort: float, on_step: Callable[[float], None])
 
     def batch_loss(_: torch.device) -> Tensor:
         network.cpu()  # it is too small to gain from a GPU
-        loss, surprise = lessons.total_loss()
-        history.append(surprise)
-        return loss
+        surprise, errors = lessons.loss()
+        history.append(surprise.item())
+        pose = functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="sum")
+        return surprise + pose / max(errors.numel(), 1)
 
     fit(network, batch_loss, steps=steps, learning_rate=8e-3, weight_decay=0.1, on_step=lambda n, _: on_step(n / steps))
     if network.limbs:
@@ -116,6 +105,11 @@ def _describe_bins(model: Model, moves: Floats) -> None:
     angles = network.within_bins[1, :columns]
     facing = torch.stack([angles.cos().mean(1), angles.sin().mean(1)], -1)
     network.step_means = network.within_bins[0, :rows].abs().mean(1)[:, None, None] * facing
+    _, step, turn = model.settings.scales
+    linear, turns = (network.within_bins[part].mean(1) / usual for part, usual in ((0, step), (2, turn)))
+    network.traits[0, :2] = torch.stack([linear, linear.abs()]).asinh()
+    network.traits[1, 2:4, :columns] = facing.T
+    network.traits[2, 4:] = torch.stack([turns, turns.abs()]).asinh()
 
 
 def _set_scales(model: Model, examples: Examples) -> None:

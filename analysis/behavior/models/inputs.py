@@ -25,6 +25,7 @@ from analysis.behavior.tracks import Floats, Integers
 GROUPS = ("walls", "neighbours", "pose", "identity")  # a model is trained to do without any of these
 _NEAREST = 2
 _OWN, _WALL, _OTHER, _CROWD = 8, 8, 14, 3
+NEAR = _OWN + _WALL + _NEAREST * _OTHER + _CROWD  # the first inputs: all but rays and poses
 
 
 @dataclass(frozen=True)
@@ -65,16 +66,10 @@ def layout(limbs: int) -> list[tuple[str, str, int]]:
     ]
 
 
-@dataclass(frozen=True)
-class Percepts:
-    inputs: Singles  # NaN where unknown
-    wall: Floats  # the distance to it
-    nearest: Floats  # and to the nearest neighbour
-
-
-def perceive(state: State, arena: Arena, scales: Scales) -> Percepts:
+def perceive(state: State, arena: Arena, scales: Scales) -> Singles:
+    """NaN where unknown."""
     centres, headings = state.centres, state.headings
-    others, apart = neighbours(centres, _NEAREST)
+    others = neighbours(centres, _NEAREST)[0]
     wall, outwards = nearest_wall(centres, arena.corners)
     near, viewed = _describe(
         centres,
@@ -91,7 +86,7 @@ def perceive(state: State, arena: Arena, scales: Scales) -> Percepts:
     to_others = agent_rays(centres, headings, arena.chord)
     flat = (*headings.shape, -1)
     parts = [near, 1 / (1 + to_walls / 2), to_others, state.shapes.reshape(flat), state.reshaping.reshape(flat)]
-    return Percepts(np.concatenate([*parts, viewed], -1, dtype=np.float32), wall, apart[..., 0])
+    return np.concatenate([*parts, viewed], -1, dtype=np.float32)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -109,7 +104,7 @@ def _describe(
     """Complex numbers are vectors in the animal's own frame: ahead, and to the right."""
     body, step, turn = scales
     moments, animals, limbs = shapes.shape[:3]
-    near = np.full((moments, animals, _OWN + _WALL + _NEAREST * _OTHER + _CROWD), np.nan, np.float32)
+    near = np.full((moments, animals, NEAR), np.nan, np.float32)
     viewed = np.full((moments, animals, 2 * limbs), np.nan, np.float32)
     for m in range(moments):
         places, facing = centres[m, :, 0] + 1j * centres[m, :, 1], np.exp(1j * headings[m])

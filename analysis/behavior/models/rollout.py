@@ -8,9 +8,9 @@ from torch import Tensor
 
 from analysis.behavior.locomotion import advanced
 from analysis.behavior.models.episodes import Episode
-from analysis.behavior.models.inputs import GROUPS, Percepts, State, perceive
+from analysis.behavior.models.inputs import GROUPS, State, perceive
 from analysis.behavior.models.model import Model, identities_of, motion_of
-from analysis.behavior.models.network import Memory
+from analysis.behavior.models.network import Intent, Memory
 from analysis.behavior.senses import nearest_wall
 from analysis.behavior.tracks import Flags
 from analysis.core.errors import InputError
@@ -18,10 +18,9 @@ from analysis.core.errors import InputError
 
 @dataclass(frozen=True)
 class Step:
-    percepts: Percepts  # before it
     inputs: Tensor
-    intent: Tensor
-    bins: Tensor
+    hidden: Tensor
+    excess: Tensor  # see `Network.draw`
     blocked: Flags  # it would have crossed the wall
 
 
@@ -53,19 +52,19 @@ class Groups:
     @torch.no_grad()
     def step(self) -> Step:
         network, state, arena = self.model.network, self.state, self.episode.arena
-        percepts = perceive(state, arena, self.model.scales)
-        inputs = network.standardized(torch.from_numpy(percepts.inputs).flatten(0, 1))
-        intent, self.memory = network(inputs[None], self.identities, self.shown, self.memory)
-        bins, drawn = network.draw(intent[0])
+        inputs = network.standardized(torch.from_numpy(perceive(state, arena, self.model.scales)).flatten(0, 1))
+        (hidden, leaning), self.memory = network(inputs[None], self.identities, self.shown, self.memory)
+        intent = Intent(hidden[0], leaning[0])
+        drawn, excess = network.draw(intent)
         moves = drawn.double().numpy().reshape(state.moves.shape)
         centres, headings = advanced(state.centres, state.headings, moves)
         blocked = ~(nearest_wall(centres, arena.corners)[0] > 0)
         centres[blocked], moves[blocked, :2] = state.centres[blocked], 0
         shapes = state.shapes
         if network.limbs:
-            change = network.reshaping(intent[0], inputs, motion_of(moves).flatten(0, 1))
+            change = network.reshaping(intent, inputs, motion_of(moves).flatten(0, 1))
             change = (change + torch.randn_like(change) @ network.pose_noise.T) * network.pose_scale
             low, high = network.pose_range.numpy().reshape(2, -1, 2)
             shapes = np.clip(shapes + change.numpy().reshape(shapes.shape), low, high)
         self.state = State(centres, headings, moves, shapes, shapes - state.shapes)
-        return Step(percepts, inputs, intent[0], bins, blocked)
+        return Step(inputs, intent.hidden, excess, blocked)

@@ -68,7 +68,7 @@ def _counts(areas: Integers, homes: Integers, previous: Floats, area: float, ani
             room = areas[blob] / (brought[blob] / arrived[blob] if arrived[blob] and seat > 1 else area)
             known = arrived[blob] >= seat
             if room > (0.2 if seat == 1 else 0.4 * seat if known else seat - 0.55):
-                claim = min(room - seat + 1, 1.0) + 0.6 * known + 0.5 * (seat == 1)
+                claim = min(room - seat + 1, 1.0) * (2.5 if seat == 1 else 1.0) + 0.6 * known
                 if best < 0 or claim > most:
                     best, most = blob, claim
         if best < 0:

@@ -111,9 +111,12 @@ def _with_sizes(scene: Scene, samples: Sequence[Frame]) -> Scene | None:
     guess = areas[np.searchsorted(areas.cumsum(), 0.3 * areas.sum())]
     area, length, width = np.median(every[(every[:, 0] > 0.5 * guess) & (every[:, 0] < 1.5 * guess)], axis=0)
     large = [own[own[:, 0] > 0.35 * area, 0] for own in shapes]
-    apart = np.quantile([len(own) for own in large], 0.75, method="lower")
-    by_area = np.median([np.maximum(np.floor(own / area + 0.35), 1).sum() for own in large])
-    return replace(scene, area=area, length=length, width=width, animals=max(int(apart), int(by_area), 1))
+    counts = np.array([len(own) for own in large])
+    animals = np.quantile(counts, 0.85, method="lower")
+    # A count that keeps returning is of all the animals, however their sizes differ. A crowd never shows it.
+    if (counts == animals).mean() < 0.4:
+        animals = max(animals, np.median([np.maximum(np.floor(own / area + 0.35), 1).sum() for own in large]))
+    return replace(scene, area=area, length=length, width=width, animals=max(int(animals), 1))
 
 
 def _without_still_animals(scene: Scene, missing: int) -> Scene | None:

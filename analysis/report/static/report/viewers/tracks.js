@@ -1,36 +1,10 @@
 // A video with its tracks drawn over it, or the tracks alone where there is no video.
+import { Player, chip, choice, drawScaleBar, freshContext, make, swatch, transport } from "./player.js";
 
 const PATTERN_COLOURS = { progressive: "#009e73", intermediate: "#cc79a7", "non-progressive": "#e69f00" };
 const OTHER_COLOURS = ["#56b4e9", "#d55e00", "#f0e442", "#0072b2", "#17becf", "#8c564b", "#b8a800", "#ffffff"];
 const NO_PATTERN = "#9aa7b2";
-const SPEEDS = [0.1, 0.25, 0.5, 1, 2];
-const UNKNOWN_RATE = 30;
 const CLICK_REACH = 14; // screen pixels
-
-function make(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-function swatch(colour) {
-  const dot = make("span", { className: "swatch" });
-  dot.style.background = colour;
-  return dot;
-}
-
-function choice(title, options, value, onChange) {
-  const select = make("select", {}, ...options.map(([value, text]) => make("option", { value }, text)));
-  select.value = value;
-  select.addEventListener("change", () => onChange(select.value));
-  return make("label", { className: "tracks-choice" }, title, select);
-}
-
-function chip(title, checked, onChange, colour) {
-  const box = make("input", { type: "checkbox", checked });
-  box.addEventListener("change", () => onChange(box.checked));
-  return make("label", { className: "chip" }, box, ...(colour ? [swatch(colour)] : []), title);
-}
 
 /** The last index whose value is at most `value`, or -1. */
 function indexAt(values, value) {
@@ -57,69 +31,6 @@ function placeAt({ frames, x, y }, frame) {
   const next = Math.min(n + 1, frames.length - 1);
   const share = next > n ? Math.max(frame - frames[n], 0) / (frames[next] - frames[n]) : 0;
   return [x[n] + share * (x[next] - x[n]), y[n] + share * (y[next] - y[n])];
-}
-
-/** Keeps the frame number, by the video's own clock where there is one. */
-class Player {
-  playing = false;
-  speed = 1;
-
-  constructor(video, settings, onFrame) {
-    Object.assign(this, { video, onFrame, videoRate: settings.video_rate, first: settings.first_frame });
-    this.last = this.first + settings.frames - 1;
-    this.position = this.first;
-    this.rate = settings.fps ?? settings.video_rate ?? UNKNOWN_RATE;
-    // This callback names the picture that is on screen; `currentTime` can be a frame or two ahead of it.
-    const follow = (_, { mediaTime }) => {
-      if (this.playing) this.show(Math.round(mediaTime * this.videoRate));
-      video.requestVideoFrameCallback(follow);
-    };
-    video?.requestVideoFrameCallback?.(follow);
-  }
-
-  get frame() {
-    return Math.floor(this.position);
-  }
-
-  show(position) {
-    this.position = Math.min(Math.max(position, this.first), this.last + 0.99);
-    this.onFrame();
-  }
-
-  seek(frame) {
-    this.show(frame);
-    if (this.video) this.video.currentTime = (this.frame + 0.5) / this.videoRate;
-  }
-
-  setSpeed(speed) {
-    this.speed = speed;
-    // Browsers refuse rates outside these.
-    if (this.video) this.video.playbackRate = Math.min(Math.max((speed * this.rate) / this.videoRate, 0.0625), 16);
-  }
-
-  play() {
-    this.playing = true;
-    this.setSpeed(this.speed);
-    this.video?.play().catch(() => {});
-    let before = performance.now();
-    const tick = () => {
-      const now = performance.now();
-      const next = this.position + ((now - before) / 1000) * this.rate * this.speed;
-      before = now;
-      if (!this.video) this.show(next >= this.last + 1 ? this.first : next);
-      else if (!this.video.requestVideoFrameCallback) this.show(this.video.currentTime * this.videoRate);
-      this.request = requestAnimationFrame(tick);
-    };
-    tick();
-    this.onFrame();
-  }
-
-  pause() {
-    this.playing = false;
-    cancelAnimationFrame(this.request);
-    this.video?.pause();
-    this.seek(this.frame);
-  }
 }
 
 export async function mount(element, view, host) {
@@ -151,17 +62,13 @@ export async function mount(element, view, host) {
   const context = canvas.getContext("2d");
   const player = new Player(video, settings, draw);
 
-  const play = make("button", { type: "button", className: "button quiet tracks-play" });
-  const scrubber = make("input", { type: "range", className: "tracks-scrubber", min: player.first, max: player.last });
-  scrubber.setAttribute("aria-label", "Frame");
-  const clock = make("span", { className: "tracks-clock" });
+  const controls = transport(player, settings.fps);
   const legend = make("div", { className: "toolbar" });
-  const problem = make("p", { className: "notice warning", hidden: true }, "This browser cannot play the video, so the tracks are shown alone.");
+  const problem = player.load(() => host.url(view.files.video));
   const change = (name) => (value) => {
     shown[name] = value;
     refresh();
   };
-  const speed = choice("Speed", SPEEDS.map((s) => [s, `${s}×`]), 1, (value) => player.setSpeed(Number(value)));
   const layers = make(
     "div",
     { className: "toolbar" },
@@ -171,8 +78,7 @@ export async function mount(element, view, host) {
     choice("Trails", [["none", "Off"], ["recent", "Recent"], ["whole", "Whole"]], shown.trails, change("trails")),
     ...(hasPatterns ? [choice("Colour", [["grade", "By grade"], ["pattern", "By pattern"]], shown.colour, change("colour"))] : []),
   );
-  const transport = make("div", { className: "toolbar" }, play, scrubber, clock, speed);
-  element.append(make("div", { className: "tracks" }, make("div", { className: "tracks-frame" }, stage), problem, transport, layers, legend));
+  element.append(make("div", { className: "tracks" }, make("div", { className: "tracks-frame" }, stage), problem, controls.element, layers, legend));
 
   const labelOf = (finding) => host.corrections.get(finding.key)?.label ?? finding.label;
   const added = () => host.added.filter((finding) => finding.source === view.source);
@@ -232,25 +138,9 @@ export async function mount(element, view, host) {
     context.fillText(text, x + radius + 3, y - radius / 2);
   }
 
-  function drawScaleBar(zoom) {
-    const perPixel = settings.um_per_px ?? 1;
-    const room = (width * perPixel) / 6;
-    const power = 10 ** Math.floor(Math.log10(room));
-    const length = power * [5, 2, 1].find((step) => step * power <= room);
-    Object.assign(context, { globalAlpha: 1, fillStyle: "#fff" });
-    context.fillRect(12, canvas.clientHeight - 14, (length / perPixel) * zoom, 3);
-    context.fillText(`${length} ${settings.um_per_px ? "µm" : "px"}`, 12, canvas.clientHeight - 20);
-  }
-
   function draw() {
-    play.textContent = player.playing ? "Pause" : "Play";
-    scrubber.value = player.frame;
-    clock.textContent = `Frame ${player.frame}${settings.fps ? ` · ${(player.frame / settings.fps).toFixed(2)} s` : ""}`;
-    const size = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
-    if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    context.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
-    Object.assign(context, { lineJoin: "round", font: "600 12px system-ui, sans-serif" });
+    controls.update();
+    freshContext(canvas);
     const { zoom, point } = projection();
     // The ring stands clear of the head, so as not to hide it.
     const radius = Math.max(zoom * (settings.followed ? width / 14 : (settings.head_px ?? 0)), 6);
@@ -265,7 +155,7 @@ export async function mount(element, view, host) {
       ring(finding, point(finding.x, finding.y), radius, colours.get(labelOf(finding)));
     }
     context.setLineDash([]);
-    drawScaleBar(zoom);
+    drawScaleBar(canvas, width * (settings.um_per_px ?? 1), settings.um_per_px ? "µm" : "px");
   }
 
   function refresh() {
@@ -307,38 +197,12 @@ export async function mount(element, view, host) {
     if (choices.length) host.select(choices.at((current < 0 ? Math.min(step, 0) : current + step) % choices.length).key);
   }
 
-  function step(frames) {
-    player.pause();
-    player.seek(player.frame + frames);
-  }
-
-  const togglePlay = () => (player.playing ? player.pause() : player.play());
-  play.addEventListener("click", togglePlay);
-  scrubber.addEventListener("input", () => player.seek(Number(scrubber.value)));
   canvas.addEventListener("click", ({ offsetX, offsetY, shiftKey, ctrlKey, metaKey }) => {
     const [x, y] = projection().back(offsetX, offsetY);
     if (host.adding) host.add({ source: view.source, x, y, frame: player.frame });
     else host.select(nearest(offsetX, offsetY), { additive: shiftKey || ctrlKey || metaKey });
   });
-  canvas.addEventListener("keydown", (event) => {
-    const action = {
-      " ": togglePlay,
-      ArrowLeft: () => step(event.shiftKey ? -10 : -1),
-      ArrowRight: () => step(event.shiftKey ? 10 : 1),
-      ArrowUp: () => selectNext(-1),
-      ArrowDown: () => selectNext(1),
-    }[event.key];
-    if (!action) return;
-    event.preventDefault();
-    event.stopPropagation();
-    action();
-  });
-  if (video) {
-    video.addEventListener("error", () => {
-      [player.video, problem.hidden] = [null, false];
-    });
-    video.src = host.url(view.files.video);
-  }
+  player.listen(canvas, { ArrowUp: () => selectNext(-1), ArrowDown: () => selectNext(1) });
   const resizing = new ResizeObserver(draw);
   resizing.observe(stage);
   refresh();
@@ -352,10 +216,8 @@ export async function mount(element, view, host) {
     },
     refresh,
     destroy() {
-      player.pause();
+      player.destroy();
       resizing.disconnect();
-      video?.removeAttribute("src");
-      video?.load();
     },
   };
 }

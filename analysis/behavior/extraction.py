@@ -1,0 +1,194 @@
+"""The slow step: files to bouts, measures and views."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import polars as pl
+
+from analysis.behavior import charts, drawing, overview
+from analysis.behavior.arena import polygon
+from analysis.behavior.bins import locomotion_bins
+from analysis.behavior.bouts import SHAPE_FEATURES, Bouts, find_bouts
+from analysis.behavior.codebook import TERMS
+from analysis.behavior.declaration import BehaviorParameters
+from analysis.behavior.facts import Facts
+from analysis.behavior.kinematics import Kinematics
+from analysis.behavior.measures import WHOLE, Measures
+from analysis.behavior.notation import parse_zones
+from analysis.behavior.pairs import Pairs
+from analysis.behavior.quality import quality_warnings
+from analysis.behavior.recording import Recording, read_recording
+from analysis.behavior.repertoire import Repertoire
+from analysis.behavior.sources import find_sources
+from analysis.behavior.tables import Files
+from analysis.behavior.tracks import Floats, Integers
+from analysis.behavior.view import VIDEO_FILE, write_view
+from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction, Progress
+from analysis.core.extras import can_train, missing_train_extra
+from analysis.core.inputs import InputFile
+from analysis.core.result import Assessment, Column, Download, Table
+from analysis.io.browser_video import write_browser_video
+from analysis.learn.clustering import sample_rows
+
+OVERLAY_FILE = "overlay.mp4"
+_OVERLAY_WITHOUT_VIDEO_S = 30
+_LEAST_BINNED_STEPS = 200
+_TIME_POINTS = 60
+_EXAMPLES = 10
+_SHOWN = ("animal", "start", "duration", "speed", "turn", "cluster")
+_ON_REQUEST = ("distance", "forward", "wall_distance", "nnd", "filled_share", "end_frame")
+
+
+@dataclass
+class _Stages:
+    """Shares a job's progress among stages, by their rough weights."""
+
+    report: Progress
+    weights: dict[str, float]
+
+    def __getitem__(self, name: str) -> Progress:
+        total, before = sum(self.weights.values()), sum(list(self.weights.values())[: list(self.weights).index(name)])
+        return lambda stage, share: self.report(stage, (before + share * self.weights[name]) / total)
+
+
+def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context: Context) -> Extraction:
+    if parameters.simulate and not can_train():
+        raise missing_train_extra()
+    cv2.setNumThreads(1)
+    sources, out = find_sources(inputs), context.out
+    zones = sources.zones | {
+        name: polygon(corners, f"The zone {name}") for name, corners in parse_zones(parameters.zones or "").items()
+    }
+    weights = {"read": 1 if sources.poses else 8, "model": 40 * parameters.simulate, "measure": 2, "video": 4}
+    stages = _Stages(context.progress, weights)
+    (out / "views").mkdir(exist_ok=True)
+    with ThreadPoolExecutor(1) as spare:
+        shown = sources.video if not sources.poses or sources.poses.unit == "px" else None
+        copy = spare.submit(write_browser_video, shown, out / VIDEO_FILE) if shown else None
+        if copy and context.threads < 2:
+            copy.result()
+        recording = read_recording(sources, parameters, stages["read"])
+        video_rate = copy.result() if copy else None
+
+    units, tracks, files = recording.units, recording.tracks, Files(out, recording)
+    pairs = Pairs.of(tracks, units.second)
+    sets, distributions = {"Real": tracks}, {"Real": charts.Distributions.of(tracks, pairs, recording)}
+    modelled, played = Assessment(summary={}), None
+    if parameters.simulate:
+        from analysis.behavior.models.simulation import simulate
+
+        simulation = simulate(recording, distributions["Real"], parameters, context, stages["model"])
+        sets["Simulated"], distributions["Simulated"] = simulation.joined, simulation.distributions
+        modelled, played = simulation.assessment, simulation.runs[0]
+        files.write("simulated", simulation.rows())
+
+    stages["measure"]("Measuring", 0)
+    kinematics = Kinematics.of(tracks, round(parameters.smoothing_s * units.second / 2))
+    bouts = find_bouts(recording, kinematics, parameters.rest_speed)
+    findings, features, listed, examples = _findings(bouts, parameters, context)
+    measures = Measures(recording, kinematics, zones, findings, parameters)
+    stages["measure"]("Writing the tables", 0.3)
+    files.write_frames(parameters.viewed)
+    tables = _write_measures(files, measures, pairs)
+    moves, fine = distributions["Real"].moves, measures.bins(max(tracks.ticks[-1] / _TIME_POINTS, units.second))
+    knees = locomotion_bins(moves) if len(moves) >= _LEAST_BINNED_STEPS else []
+    fixed = Assessment(
+        summary=overview.measurements(recording, measures.animals(WHOLE), measures.group(WHOLE)) | modelled.summary,
+        warnings=[*quality_warnings(recording, sources, zones, parameters), *modelled.warnings],
+        figures=[
+            *charts.distribution_figures(distributions, knees, units),
+            *charts.time_figures(measures.animals(fine), measures.group(fine), units),
+            *modelled.figures,
+        ],
+        tables=[*modelled.tables, *tables],
+        notes=modelled.notes,
+    )
+    facts = Facts(
+        fixed=fixed, units=units, has_pose=recording.has_pose, has_body_length=bool(recording.body_length), examples=examples
+    )
+    spans = findings[listed].select(pl.col("frame", "end_frame") - tracks.first_frame).rows()
+    return Extraction(
+        findings=findings,
+        columns=[_column(name, recording) for name in (*_SHOWN, *_ON_REQUEST)],
+        listed=listed,
+        thumbnails=[drawing.thumbnail(recording, a, *span) for a, span in zip(bouts.animals[listed], spans, strict=True)],
+        features=features[listed],
+        facts=facts.model_dump(mode="json"),
+        files=[*files.downloads, *_write_overlay(recording, zones, parameters, context, stages["video"])],
+        views=[write_view(out, recording, zones, findings, played, parameters, video_rate)],
+        pictures=drawing.write_pictures(out, recording, zones, sets),
+        calibration=units.calibration,
+    )
+
+
+def _findings(
+    bouts: Bouts, parameters: BehaviorParameters, context: Context
+) -> tuple[pl.DataFrame, Floats, Integers, dict[int, list[str]]]:
+    repertoire, table = Repertoire.load(context.model), bouts.table
+    if parameters.clusters and table.height:
+        repertoire = repertoire.refitted(bouts.features, parameters.clusters)
+    features, clusters = repertoire.scaled(bouts.features), repertoire.clusters(bouts.features)
+    if table.height:
+        labels, confidences = context.relabel(features, table["label"].to_numpy().astype(str), table["confidence"].to_numpy())
+        table = table.with_columns(label=pl.Series(labels), confidence=pl.Series(confidences, dtype=pl.Float64))
+    listed, examples = sample_rows(table.height, MAX_LISTED_FINDINGS), {}
+    for cluster in np.unique(clusters[listed]).tolist():
+        own = listed[clusters[listed] == cluster]
+        apart = np.linalg.norm(features[own, :SHAPE_FEATURES] - repertoire.centres[cluster - 1], axis=1)
+        examples[cluster] = table["key"].gather(own[np.argsort(apart)[:_EXAMPLES]]).to_list()
+    return table.with_columns(cluster=pl.Series(clusters)), features, listed, examples
+
+
+def _write_measures(files: Files, measures: Measures, pairs: Pairs) -> list[Table]:
+    recording, units = measures.recording, measures.recording.units
+    bins, animals = measures.bins(measures.parameters.bin_s * units.second), measures.animals(WHOLE)
+    crossings = overview.crossings_table(recording)
+    written = {
+        "animals": animals,
+        "animals_binned": measures.animals(bins),
+        "group_binned": measures.group(bins),
+        "pairs": measures.pairs(pairs),
+        "bouts": measures.bouts.drop("key", "source"),
+        "crossings": crossings,
+    }
+    plain = animals.drop("start", "duration", "speed_bl", "nnd_bl", "freezing_bouts", "freezing")
+    shown = [overview.shown_table("animals", "Each animal", plain, units)]
+    if measures.zones:
+        written |= {"zones": measures.zone_use(WHOLE), "zones_binned": measures.zone_use(bins)}
+        shown.append(overview.shown_table("zones", "Zones", written["zones"].drop("start", "duration"), units))
+    if 1 < len(recording.tracks.names) <= 4:
+        shown.append(overview.shown_table("pairs", "Who follows whom", written["pairs"], units))
+    for name, table in written.items():
+        files.write(name, [table])
+    files.write_codebook()
+    return shown
+
+
+def _write_overlay(
+    recording: Recording, zones: dict[str, Floats], parameters: BehaviorParameters, context: Context, progress: Progress
+) -> list[Download]:
+    whole, seconds = len(recording.tracks.ticks), parameters.overlay_s
+    if seconds is None and not recording.video:
+        seconds = _OVERLAY_WITHOUT_VIDEO_S
+    frames = whole if seconds is None else min(round(seconds * recording.units.second), whole)
+    if not frames:
+        return []
+    path = context.out / OVERLAY_FILE
+    drawing.write_overlay(path, recording, zones, frames, lambda n: progress("Drawing the overlay", n / frames))
+    part = f", first {frames:,} frames" if frames < whole else ""
+    return [Download(path=OVERLAY_FILE, title=f"Skeletons and trails{part} (MP4)")]
+
+
+def _column(name: str, recording: Recording) -> Column:
+    term = TERMS[name]
+    return Column(
+        name=name,
+        title=term.title,
+        unit=term.unit_in(recording.units),
+        digits=0 if name in ("cluster", "turn", "filled_share", "end_frame") else 2,
+        help=term.meaning,
+        in_table=name in _SHOWN,
+    )
