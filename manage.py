@@ -1,10 +1,15 @@
 #!/usr/bin/env python
-"""Django's own commands. They read the environment that docs/operation.md describes."""
+"""Django's own commands, for the installation that the environment names or else the default one."""
 
 import os
+import sys
 
 from django.core.management import execute_from_command_line
 
+from webapp.local.installation import Installation
+
 if __name__ == "__main__":
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
-    execute_from_command_line()
+    installation = Installation(None, demo=None)
+    for name, value in installation.last_start().get("environment", installation.environment()).items():
+        os.environ.setdefault(name, value)
+    execute_from_command_line(sys.argv)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import environ
 import psutil
 import tzlocal
+from django.core.exceptions import ImproperlyConfigured
 
 from analysis.report import rendering
 
@@ -21,14 +22,25 @@ DEBUG = False
 
 _public = urlsplit(PUBLIC_URL)
 _public_host = f"[{_public.hostname}]" if ":" in (_public.hostname or "") else _public.hostname
-ALLOWED_HOSTS = [_public_host, "localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = [
+    _public_host,
+    "localhost",
+    "127.0.0.1",
+    "[::1]",
+    *env.list("COVERSLIP_OTHER_HOSTS", default=[]),
+]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _public.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]  # asked from beside the server, past the proxy
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Browsers share cookies between ports, so a demo would sign people out of the real site beside it.
 SESSION_COOKIE_NAME = "coverslip_demo" if IS_DEMO else "coverslip"
 SESSION_COOKIE_AGE = 12 * 3600
+SESSION_IDLE_SECONDS = 60 * env.int("COVERSLIP_IDLE_MINUTES", 60)
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -48,6 +60,7 @@ INSTALLED_APPS = [
     "webapp.learning",
 ]
 MIDDLEWARE = [
+    "webapp.operations.metrics.timed",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "webapp.common.middleware.private_by_default",
@@ -55,6 +68,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "webapp.accounts.sessions.expiring",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -76,7 +90,11 @@ WHITENOISE_USE_FINDERS = True
 DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///coverslip")}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 if _pool_size := env.int("COVERSLIP_DATABASE_POOL", 0):
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 2, "max_size": _pool_size}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 2,
+        "max_size": _pool_size,
+        "timeout": 10,
+    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = env.str("COVERSLIP_TIME_ZONE", "") or tzlocal.get_localzone_name() or "UTC"
 USE_I18N = False
@@ -90,6 +108,23 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "samples"
 
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "webapp.common.storage.Disk"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if not IS_DEMO and (_bucket := env.str("COVERSLIP_S3_BUCKET", "")):
+    # The keys are required: without them, boto3 would ask the network for the machine's own.
+    _keys = {name: env.str(f"COVERSLIP_S3_{name.upper()}") for name in ("access_key", "secret_key")}
+    if not all(_keys.values()):
+        raise ImproperlyConfigured("Set COVERSLIP_S3_ACCESS_KEY and COVERSLIP_S3_SECRET_KEY.")
+    _place = {
+        "endpoint_url": env.str("COVERSLIP_S3_URL"),
+        "region_name": env.str("COVERSLIP_S3_REGION", "us-east-1"),
+    }
+    STORAGES["default"] = {
+        "BACKEND": "webapp.common.bucket.Bucket",
+        "OPTIONS": {"bucket_name": _bucket, **_place, **_keys},
+    }
 MEDIA_ROOT = DATA_DIR / "files"
 # Both lie beside MEDIA_ROOT, so that storing a finished file renames it and writes nothing again.
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "incoming"
@@ -103,6 +138,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024**2
 MAX_UPLOAD_BYTES = env.int("COVERSLIP_MAX_UPLOAD_GB", 100) * 1024**3
 
 JOB_THREADS = env.int("COVERSLIP_JOB_THREADS", min(psutil.cpu_count() or 1, 8))
+SHORT_JOB_SECONDS = env.float("COVERSLIP_SHORT_JOB_SECONDS", 180)
 JOB_MINUTES = env.float("COVERSLIP_JOB_MINUTES", 240)
 JOB_MEMORY_BYTES = (
     env.float("COVERSLIP_JOB_MEMORY_GB", 0.75 * psutil.virtual_memory().total / 1024**3) * 1024**3
@@ -112,10 +148,10 @@ CELERY_BROKER_URL = env.str("REDIS_URL", "redis://127.0.0.1:6379/0")
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_PUBLISH_RETRY = False  # the sweeper sends again, so no request need wait for the broker
+CELERY_TASK_PUBLISH_RETRY = False  # the scheduler sends again, so no request need wait for the broker
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_DISABLE_PREFETCH = True  # a busy worker leaves messages to an idle one
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 SENDS_EMAIL = bool(env.str("EMAIL_URL", ""))
 globals().update(env.email_url("EMAIL_URL", "dummymail://"))
@@ -148,8 +184,12 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "webapp.common.logs.Formatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": []},
+        "django.request": {"level": "ERROR"},
+        "webapp": {"level": "INFO"},
+    },
 }

@@ -7,6 +7,7 @@ from rest_framework.routers import SimpleRouter
 
 from webapp.accounts import api as accounts_api
 from webapp.accounts import pages as accounts
+from webapp.accounts import signing_in
 from webapp.catalog import api as catalog_api
 from webapp.common import errors
 from webapp.dashboard import api as dashboard_api
@@ -17,6 +18,8 @@ from webapp.jobs import api as jobs_api
 from webapp.jobs import pages as jobs
 from webapp.learning import api as learning_api
 from webapp.learning import pages as learning
+from webapp.operations import metrics
+from webapp.operations import pages as operations
 from webapp.reports import api as reports_api
 from webapp.reports import pages as reports
 from webapp.samples import api as samples_api
@@ -37,6 +40,7 @@ for prefix, resource, name in (
     ("reports", reports_api.Reports, "report"),
     ("findings", reports_api.Thumbnails, "finding"),
     ("findings", search_api.SimilarFindings, "like-finding"),
+    ("findings", learning_api.TrainingChoices, "training-choice"),
     ("notifications", reports_api.Notifications, "notification"),
     ("dashboard", dashboard_api.Dashboard, "dashboard"),
     ("comparison", dashboard_api.Comparison, "comparison"),
@@ -63,7 +67,9 @@ api = [
 
 urlpatterns = [
     path("api/v1/", include(api)),
-    path("healthz", jobs.health, name="health"),
+    path("healthz", operations.health, name="health"),
+    path("metrics", metrics.scrape, name="metrics"),
+    path("operations/", operations.overview, name="operations"),
     path("", intake.sample_list, name="samples"),
     path("samples/new/", intake.new_sample, name="new-sample"),
     path("samples/<uuid:id>/", intake.sample_page, name="sample"),
@@ -82,16 +88,18 @@ urlpatterns = [
     path("compare/", dashboard.comparison, name="comparison"),
     path("models/", learning.model_list, name="models"),
     path("models/<uuid:id>/", learning.model_page, name="model"),
+    path("models/<uuid:id>/examples/", learning.example_gallery, name="examples"),
     path("models/train/<slug:analysis>/", learning.new_training, name="new-training"),
     path("trainings/<uuid:id>/", learning.training_page, name="training"),
     path("people/", accounts.people_page, name="people"),
     path("audit/", accounts.audit_page, name="audit"),
     path("account/", accounts.account, name="account"),
-    path("account/password/", accounts.ChangePassword.as_view(), name="change-password"),
-    path("login/", accounts.SignIn.as_view(), name="sign-in"),
+    path("account/password/", signing_in.ChangePassword.as_view(), name="change-password"),
+    path("login/", signing_in.SignIn.as_view(), name="sign-in"),
+    path("reset-password/", signing_in.reset_password, name="reset-password"),
     path("logout/", LogoutView.as_view(), name="sign-out"),
-    path("set-password/<uidb64>/<token>/", accounts.SetPassword.as_view(), name="set-password"),
-    path("setup/<token>/", accounts.setup, name="setup"),
+    path("set-password/<uidb64>/<token>/", signing_in.SetPassword.as_view(), name="set-password"),
+    path("setup/<token>/", signing_in.setup, name="setup"),
 ]
 
 handler400 = errors.bad_request

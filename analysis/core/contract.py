@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -118,9 +118,9 @@ class Training(Protocol):
 class ArchivedSample:
     """A sample of the site, with what people know of it.
 
-    `findings` is the table of its current report, as corrected, with two more flags. `reviewed` is true
-    where a person gave or confirmed the label, or told training to keep the finding. `excluded` is true
-    where a person excluded it, or told training to drop it.
+    `findings` is the table of its current report, as corrected, with three more flags. `kept` is true
+    where a person told training to keep the finding; `reviewed` there, and where a person gave or confirmed
+    the label; `excluded` where a person excluded it, or told training to drop it.
     """
 
     id: str
@@ -192,6 +192,7 @@ class Analysis:
     labels: tuple[Label, ...]
     training_parameters: type[Parameters] = field(default=Parameters)
     learns_from_archive: str = ""  # what `ArchiveTraining` fits and which outcomes it reads, for managers
+    warm_up_with: Mapping[str, Any] = field(default_factory=dict)  # makes the demo reach all compiled code
     recognises: Callable[[Sequence[str]], float] = lambda names: 0.0  # how well file names suit it, 0 to 1
 
     @property

@@ -1,6 +1,7 @@
 """The analyses that this installation offers."""
 
 import importlib
+from collections.abc import Sequence
 
 from analysis.core.contract import Analysis
 from analysis.core.errors import InputError
@@ -11,6 +12,7 @@ PACKAGES = [
     "analysis.histology",
     "analysis.prostate",
 ]
+CLOSE_TO_THE_BEST = 0.7
 
 
 def analyses() -> dict[str, Analysis]:
@@ -26,3 +28,10 @@ def get_analysis(name: str) -> Analysis:
         raise InputError(
             f"There is no analysis {name!r}.", f"Choose from: {', '.join(known)}.", code="unknown_analysis"
         ) from None
+
+
+def suggested(names: Sequence[str]) -> list[str]:
+    """The analyses that files of these names may be for, likeliest first."""
+    fits = {name: analysis.recognises(names) for name, analysis in analyses().items()}
+    close = (name for name, fit in fits.items() if fit > CLOSE_TO_THE_BEST * max(fits.values()))
+    return sorted(close, key=lambda name: -fits[name])

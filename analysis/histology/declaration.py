@@ -1,6 +1,7 @@
 """Histology, as the registry lists it."""
 
 from analysis.core.contract import Analysis
+from analysis.core.name_clues import by_clues
 from analysis.histology.labels import LABELS
 from analysis.histology.parameters import HistologyParameters, TrainingParameters
 
@@ -19,4 +20,12 @@ ANALYSIS = Analysis(
     findings="nuclei",
     labels=LABELS,
     training_parameters=TrainingParameters,
+    warm_up_with={"features": "texture"},
+    recognises=by_clues(
+        {
+            r"\.(svs|ndpi|scn|geojson)$": 1.0,
+            r"h&e|histo|tissue|slide": 0.8,
+            r"\.(tiff?|png|jpe?g|webp)$": 0.45,
+        }
+    ),
 )

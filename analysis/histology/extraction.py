@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
@@ -11,17 +10,16 @@ from threadpoolctl import threadpool_limits
 from analysis.core.cards import feature_space
 from analysis.core.contract import Context, Extraction
 from analysis.core.inputs import InputFile
-from analysis.core.result import Calibration, Download, Picture, QualityWarning, View
+from analysis.core.result import Calibration, Download, Picture, View
 from analysis.histology import clusters
 from analysis.histology.collection import SURVEY_SHARE, Survey, SurveyedImage, survey_sample
-from analysis.histology.companions import attach
 from analysis.histology.exports import export_geojson, export_mask
 from analysis.histology.facts import COLUMNS, ClusterFacts, Facts, SourceFacts
 from analysis.histology.neighbours import nearest_distances, places_um
+from analysis.histology.opening import open_sample
 from analysis.histology.parameters import HistologyParameters
 from analysis.histology.pictures import outlined_thumbnail, write_picture
 from analysis.histology.quality import quality_warnings
-from analysis.histology.sample import calibrate, sort_files
 from analysis.histology.texture import NAMES as TEXTURE_NAMES
 from analysis.histology.views import write_view
 from analysis.io.table import write_table
@@ -33,32 +31,18 @@ MAX_PICTURES = 12
 def extract_sample(
     inputs: Sequence[InputFile], parameters: HistologyParameters, context: Context
 ) -> Extraction:
-    files, space, saved = sort_files(inputs), feature_space(context.model), None
-    sources = calibrate(files, parameters.um_per_px)
-    centres = [file for file in files.companions if clusters.holds_centres(file)]
-    if centres:
-        saved, parameters = clusters.read_centres(centres, parameters, space)
-    warnings = files.warnings + attach(
-        sources, [f for f in files.companions if f not in centres], parameters.shapes
-    )
-    labelled = any(source.given and any(source.given.labels) for source in sources)
-    if not labelled and (parameters.compare or parameters.balance):
-        message = (
-            "Balancing and comparing need labelled nuclei, and none were given. Add a file of x, y and label."
-        )
-        warnings.append(QualityWarning(code="no_labels", message=message))
-        parameters = parameters.model_copy(update={"compare": False})
-
-    # Our own threads take a tile each, so libraries must not start more.
-    cv2.setNumThreads(1)
+    sample = open_sample(inputs, parameters, context.model)
+    sources, parameters, warnings = sample.sources, sample.parameters, sample.warnings
+    survey = survey_sample(sources, clusters.feature_sets(parameters), context)
+    context.progress("Clustering", SURVEY_SHARE)
     with threadpool_limits(1):
-        survey = survey_sample(sources, clusters.feature_sets(parameters), context)
-        context.progress("Clustering", SURVEY_SHARE)
-        findings, cluster_facts = _cluster(survey, parameters, saved, context.out, space)
+        findings, cluster_facts = _cluster(
+            survey, parameters, sample.saved_centres, context.out, feature_space(context.model)
+        )
     context.progress("Writing masks and outlines", (SURVEY_SHARE + 1) / 2)
     views, pictures, downloads = _export(survey.images, findings, cluster_facts, context)
 
-    found, features, patches = survey.shortlist.take()
+    _, found, features, patches = survey.shortlist.take()
     findings = findings.with_columns(in_gallery=pl.col("found").is_in(found.tolist()))
     listed = np.flatnonzero(findings["in_gallery"].to_numpy())
     order = np.searchsorted(found, findings["found"].to_numpy()[listed])

@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 
 from analysis.core.contract import Context
 from analysis.core.inputs import InputFile
-from analysis.histology.clusters import holds_centres
-from analysis.histology.companions import attach
 from analysis.histology.model import load_model
+from analysis.histology.opening import open_sample
 from analysis.histology.parameters import HistologyParameters
-from analysis.histology.sample import calibrate, sort_files
 from analysis.histology.survey import Surveyor, tiles_of
 from analysis.vision.tiling import Box
 
@@ -24,9 +22,7 @@ SEED_REACH_PX = 16
 def revisit(
     inputs: Sequence[InputFile], parameters: HistologyParameters, context: Context, findings: pl.DataFrame
 ) -> tuple[list[NDArray[np.uint8]], NDArray[Any]]:
-    files = sort_files(inputs)
-    sources = calibrate(files, parameters.um_per_px)
-    attach(sources, [file for file in files.companions if not holds_centres(file)], parameters.shapes)
+    sources = open_sample(inputs, parameters).sources
     surveyor = Surveyor(load_model(context.model, context.threads), context.relabel)
     places = findings.select("x", "y").to_numpy()
     distances = np.full(len(places), np.inf)

@@ -55,6 +55,30 @@ def tiles_of(source: Source) -> list[Tile]:
     return plan_tiles(source.slide.size_at(source.scale), TILE_PX, HALO_PX, STRIDE)
 
 
+def read_tile(
+    source: Source, tile: Tile, pyramid: PyramidWriter | None
+) -> tuple[TileOutcome, NDArray[Any] | None, NDArray[Any]]:
+    """The tile's areas, its picture if it may hold nuclei, and which of its pixels are near tissue."""
+    window, core = (box.times(1 / tissue.SHRINK) for box in (tile.window, tile.core))
+    glimpse = source.slide.read(*window, source.scale * tissue.SHRINK)
+    maps = tissue.find_tissue(glimpse)
+    outcome, allowed = _measure_areas(source, core, window, maps)
+    if source.given:
+        wanted = len(source.given_in(tile.core)[0]) > 0
+    else:
+        wanted = allowed and bool(maps.near_tissue[core.within(window)].any())
+    zoom = source.view_zoom
+    if not wanted:
+        if pyramid:
+            pyramid.add(glimpse[core.within(window)], core.x, core.y, (tissue.SHRINK * zoom).bit_length() - 1)
+        return outcome, None, maps.near_tissue
+    view = source.slide.read(*tile.window.times(zoom), source.scale / zoom)
+    if pyramid:
+        shown = tile.core.times(zoom)
+        pyramid.add(view[shown.within(tile.window.times(zoom))], shown.x, shown.y)
+    return outcome, view, maps.near_tissue
+
+
 @dataclass(frozen=True)
 class Surveyor:
     model: Model
@@ -65,27 +89,10 @@ class Surveyor:
         return filter(None, (self.examine(source, tile).nuclei for tile in tiles_of(source)))
 
     def examine(self, source: Source, tile: Tile, pyramid: PyramidWriter | None = None) -> TileOutcome:
-        window, core = (box.times(1 / tissue.SHRINK) for box in (tile.window, tile.core))
-        glimpse = source.slide.read(*window, source.scale * tissue.SHRINK)
-        maps = tissue.find_tissue(glimpse)
-        outcome, allowed = _measure_areas(source, core, window, maps)
-        if source.given:
-            wanted = len(source.given_in(tile.core)[0]) > 0
-        else:
-            wanted = allowed and bool(maps.near_tissue[core.within(window)].any())
-        if not wanted:
-            if pyramid:
-                level = (tissue.SHRINK * source.view_zoom).bit_length() - 1
-                pyramid.add(glimpse[core.within(window)], core.x, core.y, level)
-            return outcome
-
-        zoom = source.view_zoom
-        view = source.slide.read(*tile.window.times(zoom), source.scale / zoom)
-        if pyramid:
-            shown = tile.core.times(zoom)
-            pyramid.add(view[shown.within(tile.window.times(zoom))], shown.x, shown.y)
-        rgb = tissue.whiten_unscanned(cv2.resize(view, tile.window[2:], interpolation=cv2.INTER_AREA))
-        outcome.nuclei = self._nuclei(source, tile, rgb, maps.near_tissue)
+        outcome, view, near_tissue = read_tile(source, tile, pyramid)
+        if view is not None:
+            rgb = tissue.whiten_unscanned(cv2.resize(view, tile.window[2:], interpolation=cv2.INTER_AREA))
+            outcome.nuclei = self._nuclei(source, tile, rgb, near_tissue)
         return outcome
 
     def _nuclei(

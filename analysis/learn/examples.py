@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +20,7 @@ MIN_HELD_BACK_SUBJECTS = 3
 HELD_BACK_SHARE = 0.3
 MIN_PER_LABEL = 20
 MIN_SUBJECTS_PER_OUTCOME = 4
+MIN_SHARE_OVERRULED = 0.9
 # Taught only the machine's mistakes, a model learns to contradict it.
 MAX_CHANGES_PER_CONFIRMATION = 3
 
@@ -51,6 +53,18 @@ class Examples:
         counts = Counter(self.labels[self.labels != ""].tolist())
         enough = sorted(label for label, count in counts.items() if count >= MIN_PER_LABEL)
         return enough if len(enough) > 1 else []
+
+    def overruled_by(self, taught: Sequence[str]) -> list[str]:
+        """The taught labels, and the machine's labels that reviewers nearly always change to one of them."""
+        labelled = self.labels != ""
+        changed = [
+            label
+            for label, count in Counter(self.machine_labels[labelled].tolist()).items()
+            if count >= MIN_PER_LABEL
+            and np.isin(self.labels[labelled & (self.machine_labels == label)], taught).mean()
+            >= MIN_SHARE_OVERRULED
+        ]
+        return sorted({*taught, *changed})
 
     def teachable_outcomes(self) -> list[str]:
         pairs = set(zip(self.outcomes.tolist(), self.subjects.tolist(), strict=True))

@@ -30,9 +30,11 @@ class Head:
 
     `weights` holds `hidden` (features, h), `hidden_bias` (h), `output` (h, d), `output_bias` (d),
     `centres` (labels, sub-centres, d) and `sharpness` (1), which turns cosines into probabilities.
+    `judges` are the analysis's own labels that the head may overrule.
     """
 
     labels: list[str]
+    judges: list[str]
     weights: dict[str, Array]
 
     @classmethod
@@ -41,11 +43,13 @@ class Head:
             return None
         with safe_open(model / HEAD_FILE, "numpy") as file:
             names = file.keys()
-            return cls(json.loads(file.metadata()["labels"]), {name: file.get_tensor(name) for name in names})
+            labels, judges = (json.loads(file.metadata()[name]) for name in ("labels", "judges"))
+            return cls(labels, judges, {name: file.get_tensor(name) for name in names})
 
     def save(self, model: Path) -> None:
         weights = {name: np.ascontiguousarray(values) for name, values in self.weights.items()}
-        save_file(weights, model / HEAD_FILE, {"labels": json.dumps(self.labels)})
+        metadata = {"labels": json.dumps(self.labels), "judges": json.dumps(self.judges)}
+        save_file(weights, model / HEAD_FILE, metadata)
 
     def embed(self, features: Array) -> Array:
         hidden = np.asarray(features, np.float32) @ self.weights["hidden"] + self.weights["hidden_bias"]
@@ -56,12 +60,12 @@ class Head:
         return np.asarray(np.einsum("nd,lsd->nls", self.embed(features), self.weights["centres"]).max(axis=2))
 
     def relabel(self, features: Array, labels: Array, confidence: Array) -> tuple[Array, Array]:
-        """Label the findings again, but for those whose label this head was never taught."""
+        """Label the findings again, but for those of a kind that this head knows nothing of."""
         if len(labels) == 0 or not self.labels:
             return labels, confidence
         cosines = self.cosines(features)
         odds = np.exp(self.weights["sharpness"] * (cosines - cosines.max(axis=1, keepdims=True)))
-        taught = np.isin(labels, self.labels)
+        taught = np.isin(labels, self.judges)
         return (
             np.where(taught, np.array(self.labels)[cosines.argmax(axis=1)], labels),
             np.where(taught, 1 / odds.sum(axis=1), confidence).astype(np.float32),

@@ -67,6 +67,7 @@ def fit_head(
         np.flatnonzero(examples.samples == sample) for sample in np.unique(examples.samples[with_outcome])
     ]
     bag_targets = np.array([outcomes.index(examples.outcomes[bag[0]]) for bag in bags])
+    judges = examples.overruled_by(labels)
     network = _Network(raw.shape[1], len(classes), max(1, len(outcomes)), noise)
 
     def batch_loss(device: torch.device) -> Tensor:
@@ -94,7 +95,7 @@ def fit_head(
             "centres": centres / np.linalg.norm(centres, axis=2, keepdims=True),
             "sharpness": np.array([network.labels.scale], np.float32),
         }
-        return Head(list(labels), weights)
+        return Head(list(labels), judges, weights)
 
     losses = fit(
         network,

@@ -91,7 +91,7 @@ def retrain(
         labels=base.labels,
         limits=[
             "Reviewers choose the findings that they correct, so these scores are not of random ones.",
-            "A finding keeps the analysis's own label where the head was not taught that label.",
+            "A finding keeps the analysis's own label where reviewers said too little of that label.",
         ],
         figures=_curves(losses, trials),
     )

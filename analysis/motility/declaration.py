@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from analysis.core.contract import Analysis, Label
+from analysis.core.name_clues import by_clues
 from analysis.core.parameters import Parameters, parameter
 
 GRADES = ("a", "b", "c", "d")
@@ -181,4 +182,11 @@ ANALYSIS = Analysis(
     findings="tracks",
     labels=LABELS,
     training_parameters=TrainingParameters,
+    recognises=by_clues(
+        {
+            r"sperm|semen|motil|casa\b": 1.0,
+            r"\.(mp4|m4v|mov|avi|mkv|webm|wmv|mpe?g)$": 0.5,
+            r"\.(csv|tsv|xlsx)(\.gz)?$|\d{3}\.(tiff?|png|jpe?g|bmp)$": 0.35,
+        }
+    ),
 )

@@ -41,19 +41,19 @@ def analyze(
     root: Path | None = None,
     ignore: Collection[Path] = (),
     from_preset: Collection[str] = (),
+    parts: Sequence[Path] = (),
 ) -> Result:
     """Write the result folder `out`. `from_preset` names the values that a preset gave."""
     started = time.monotonic()
     parameters = analysis.parameters.parse(values or {})
     model = model or analysis.starter_model
     card = read_card(model, analysis.name)
-    head = Head.load(model)
 
     def extraction_progress(stage: str, share: float) -> None:
         progress(stage, share * EXTRACTION_SHARE)
 
     progress("Reading the files", 0)
-    with _context(out, model, head, threads, extraction_progress) as context:
+    with context_for(out, model, threads, extraction_progress, relabels=True, parts=parts) as context:
         inputs = gather_inputs(paths, context.scratch, root, ignore)
         extraction = analysis.steps.extract(inputs, parameters, context)
         progress("Writing the report", EXTRACTION_SHARE)
@@ -102,7 +102,7 @@ def revisit(
     if findings.is_empty():
         return []
     parameters = analysis.parameters.parse(result.provenance.parameters)
-    with tempfile.TemporaryDirectory() as out, _context(Path(out), model, None, threads, progress) as context:
+    with tempfile.TemporaryDirectory() as out, context_for(Path(out), model, threads, progress) as context:
         inputs = gather_inputs([root], context.scratch, root)
         thumbnails, features = analysis.revisit.revisit(inputs, parameters, context, findings)
     rows = zip(listed_findings(findings, result.columns, thumbnails), as_stored(features), strict=True)
@@ -126,7 +126,7 @@ def train(
     if not manifest.is_file():
         raise InputError("There is no such file.", "Check the path.", file=str(manifest))
     try:
-        with _context(out, model, None, threads, progress) as context:
+        with context_for(out, model, threads, progress) as context:
             card = analysis.training.train(InputFile(manifest, manifest.name), parameters, context)
     except ModuleNotFoundError as error:
         if error.name in TRAINING_LIBRARIES:
@@ -137,9 +137,18 @@ def train(
 
 
 @contextmanager
-def _context(
-    out: Path, model: Path, head: Head | None, threads: int, progress: Progress
+def context_for(
+    out: Path,
+    model: Path,
+    threads: int,
+    progress: Progress,
+    *,
+    relabels: bool = False,
+    parts: Sequence[Path] = (),
 ) -> Iterator[Context]:
+    head = Head.load(model) if relabels else None
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="coverslip-") as scratch:
-        yield Context(out, Path(scratch), model, threads, progress, head.relabel if head else keep_labels)
+        yield Context(
+            out, Path(scratch), model, threads, progress, head.relabel if head else keep_labels, parts
+        )

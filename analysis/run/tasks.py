@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.core.contract import Progress
+from analysis.core.findings import Place
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.core.registry import get_analysis
 from analysis.core.result import Result
@@ -32,6 +33,7 @@ def analyze(
     root: Path | None = None,
     ignore: frozenset[Path] = frozenset(),
     from_preset: frozenset[str] = frozenset(),
+    parts: tuple[Path, ...] = (),
 ) -> Any:
     from analysis.run import pipeline
 
@@ -46,8 +48,35 @@ def analyze(
         root=root,
         ignore=ignore,
         from_preset=from_preset,
+        parts=parts,
     )
     return result.model_dump(include={"summary", "warnings"}) | {"patient_id": result.patient_id}
+
+
+def count_parts(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
+    declared = get_analysis(analysis)
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = gather_inputs([root], Path(scratch), root)
+        return declared.parts.count(inputs, declared.parameters.parse(values))
+
+
+def extract_part(
+    progress: Progress,
+    analysis: str,
+    root: Path,
+    out: Path,
+    values: dict[str, Any],
+    model: Path,
+    threads: int,
+    index: int,
+    count: int,
+) -> None:
+    from analysis.run import pipeline
+
+    declared = get_analysis(analysis)
+    with pipeline.context_for(out, model, threads, progress, relabels=True) as context:
+        inputs = gather_inputs([root], context.scratch, root)
+        declared.parts.extract_part(inputs, declared.parameters.parse(values), context, index, count)
 
 
 def revisit(
@@ -77,11 +106,49 @@ def train(
     )
 
 
+def train_on_archive(
+    progress: Progress,
+    analysis: str,
+    samples: Path,
+    out: Path,
+    values: dict[str, Any],
+    model: Path,
+    threads: int,
+    name: str,
+) -> Any:
+    from analysis.run import archive_training
+
+    return archive_training.train(
+        get_analysis(analysis), samples, out, values, model, threads, name, progress
+    )
+
+
+def describe_again(
+    progress: Progress,
+    analysis: str,
+    root: Path,
+    values: dict[str, Any],
+    model: Path,
+    threads: int,
+    places: list[Place],
+    out: Path,
+) -> None:
+    from analysis.run import describing
+
+    describing.describe_again(get_analysis(analysis), root, values, model, threads, places, out, progress)
+
+
 def retrain(progress: Progress, analysis: str, examples: Path, model: Path, out: Path, name: str) -> Any:
     from analysis.learn.examples import Examples
     from analysis.learn.retraining import retrain as retrain_model
 
     return retrain_model(analysis, Examples.load(examples), model, out, name, progress)
+
+
+def warm_up(progress: Progress, analysis: str) -> None:
+    from analysis.run import warming
+
+    warming.warm_up(get_analysis(analysis), progress)
 
 
 def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> Any:
@@ -90,6 +157,6 @@ def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> A
     return read_archive(get_analysis(analysis), InputFile(root / name, name), within=root)
 
 
-TASKS: dict[str, Callable[..., Any]] = {
-    task.__name__: task for task in (inspect, analyze, revisit, train, retrain, read_manifest)
-}
+_ANALYSING = (inspect, analyze, count_parts, extract_part, revisit, describe_again, warm_up)
+_OTHERS = (train, train_on_archive, retrain, read_manifest)
+TASKS: dict[str, Callable[..., Any]] = {task.__name__: task for task in (*_ANALYSING, *_OTHERS)}

@@ -9,15 +9,18 @@ import polars as pl
 import pytest
 import shapely
 import tifffile
+from PIL import Image
 from scipy.spatial import KDTree
 from shapely.geometry import shape
 
 from analysis.core.contract import Context
 from analysis.core.findings import FEATURES_FILE
 from analysis.core.inputs import gather_inputs
-from analysis.histology import collection, survey
+from analysis.histology import catch, survey
 from analysis.histology.declaration import ANALYSIS
 from analysis.histology.model import Model
+from analysis.run import tasks
+from analysis.run.pipeline import analyze
 
 
 def places(table):
@@ -157,7 +160,7 @@ def test_a_spoiled_image_is_warned_of(run, tissue, code, spoil):
 
 
 def test_every_nucleus_is_relabelled_and_the_listed_keep_their_own_features(tissue, tmp_path, monkeypatch):
-    monkeypatch.setattr(collection, "MAX_LISTED_FINDINGS", 20)
+    monkeypatch.setattr(catch, "MAX_LISTED_FINDINGS", 20)
     monkeypatch.setattr(survey, "TILE_PX", 256)
 
     def relabel(features, labels, confidence):
@@ -204,3 +207,29 @@ def test_real_fluorescence_is_warned_of_and_no_label_or_header_leaves_the_slide(
 
 def box(*corners):
     return shapely.box(*corners).__geo_interface__
+
+
+def test_parts_that_several_workers_make_join_into_the_very_same_result(tissue, tmp_path, monkeypatch):
+    monkeypatch.setattr(catch, "MAX_LISTED_FINDINGS", 20)
+    monkeypatch.setattr(survey, "TILE_PX", 128)
+    root, values = tmp_path / "files", {"um_per_px": 0.5, "clusters": 3}
+    root.mkdir()
+    for name, rgb in (
+        ("a.png", tissue.rgb),
+        ("b.png", tissue.rgb[:200, ::-1]),
+        ("c.png", tissue.rgb[:64] | 255),
+    ):
+        Image.fromarray(rgb).save(root / name)
+    assert tasks.count_parts(print, "histology", root, values) == 4
+    parts = [tmp_path / f"part-{index}" for index in range(3)]
+    for index, out in enumerate(parts):
+        tasks.extract_part(print, "histology", root, out, values, ANALYSIS.starter_model, 1, index, 3)
+    whole = analyze(ANALYSIS, [root], tmp_path / "whole", values)
+    monkeypatch.setattr(survey.Surveyor, "examine", None)
+    joined = analyze(ANALYSIS, [root], tmp_path / "joined", values, parts=parts)
+    assert joined.summary == whole.summary and whole.finding_count > 100
+    for path in (tmp_path / "whole").rglob("*.*"):
+        if path.suffix not in (".html", ".parquet") and path.name != "result.json":
+            assert (
+                path.read_bytes() == (tmp_path / "joined" / path.relative_to(tmp_path / "whole")).read_bytes()
+            )

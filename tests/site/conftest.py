@@ -15,12 +15,14 @@ from rest_framework.test import APIClient
 
 from analysis.core import registry
 from analysis.run.tasks import TASKS
+from tests.site.dots import steps
 from webapp.accounts import people, tokens
 from webapp.jobs import run
 from webapp.jobs.models import Job
 from webapp.local.installation import Installation
 from webapp.local.processes import Processes
 from webapp.local.servers import start_servers
+from webapp.samples import litter
 
 FOUR_DOTS = [(1, 1), (2, 8), (3, 2), (9, 9)]
 
@@ -60,8 +62,9 @@ def site(transactional_db, settings, tmp_path, monkeypatch):
 
 
 def run_queued_jobs():
-    while job := Job.objects.filter(state="queued").order_by("queued_at").first():
-        run.run_job(str(job.id), "test-worker")
+    while run.run_first(Job.objects.order_by("queued_at"), "test-worker"):
+        pass
+    litter.clear()
 
 
 @pytest.fixture
@@ -87,6 +90,9 @@ class Person:
 
     def patch(self, path, status=200, **body):
         return self._checked(self.api.patch(f"/api/v1/{path}", body, format="json"), status)
+
+    def delete(self, path, status=204):
+        return self._checked(self.api.delete(f"/api/v1/{path}"), status)
 
     def page(self, path):
         response = self.browser.get(path)
@@ -165,3 +171,27 @@ def manager():
 @pytest.fixture
 def outsider():
     return Person("south-manager", "South", "manager")
+
+
+@pytest.fixture
+def administrator():
+    person = Person("north-administrator", "North", "manager")
+    person.user.is_administrator = True
+    person.user.save()
+    return person
+
+
+@pytest.fixture
+def stored(settings):
+    """Gives the keys of every file in storage."""
+    root = settings.MEDIA_ROOT
+    return lambda: {path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def during_extraction(monkeypatch):
+    def do(action):
+        extract = steps.extract
+        monkeypatch.setattr(steps, "extract", lambda *given: (action(given[2]), extract(*given))[1])
+
+    return do

@@ -13,7 +13,7 @@ from webapp.reports.models import Finding
 from webapp.samples.models import Upload
 
 SECRET = "NORTHSECRET"
-PUBLIC = {"health", "sign-in", "api-schema", "api-docs"}
+PUBLIC = {"health", "sign-in", "reset-password", "api-schema", "api-docs"}
 BY_LINK = {"set-password", "setup"}
 METHODS = ("get", "head", "post", "patch", "put", "delete")
 
@@ -78,9 +78,13 @@ def ask(client, method, address):
 def test_the_owner_reaches_every_url_so_the_walks_below_prove_something(north, manager):
     for name, route in routes():
         status = ask(manager.browser, "get", address_of(route, north))[0].status_code
-        assert status in {"setup": [404], "health": [503], "api-comparison-list": [400]}.get(
-            name, [200, 302, 405]
-        ), name
+        assert status in {
+            "setup": [404],
+            "metrics": [401],
+            "operations": [403],
+            "health": [503],
+            "api-comparison-list": [400],
+        }.get(name, [200, 302, 405]), name
 
 
 def test_no_url_gives_a_clinics_data_to_another_clinic_or_lets_it_be_changed(north, outsider):

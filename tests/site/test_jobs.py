@@ -9,12 +9,13 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from tests.site.dots import steps
-from webapp.jobs import run, sweeper
+from analysis.run.supervisor import failure
+from webapp.jobs import queue, run, scheduler, scratch
 from webapp.jobs.broker import app
 from webapp.jobs.models import Job, Worker
 from webapp.local.servers import free_port
 from webapp.reports.models import Report
+from webapp.samples import litter
 
 LONG_AGO = timezone.now() - timedelta(hours=1)
 
@@ -33,29 +34,23 @@ def broker():
         yield client
 
 
-@pytest.fixture
-def during_extraction(monkeypatch):
-    def do(action):
-        extract = steps.extract
-        monkeypatch.setattr(steps, "extract", lambda *given: (action(given[2]), extract(*given))[1])
-
-    return do
-
-
 def test_of_many_workers_given_one_job_only_one_claims_it(member):
-    job = member.submit()["job"]
+    member.submit()
     with ThreadPoolExecutor(8) as pool:
-        claims = list(pool.map(lambda index: in_thread(run.claim, job, f"w{index}"), range(8)))
+        claims = list(
+            pool.map(lambda index: in_thread(queue.claim, Job.objects.all(), f"w{index}"), range(8))
+        )
     assert sum(claim is not None for claim in claims) == 1
     assert Job.objects.get().attempt == 1
 
 
-def test_an_attempt_that_was_given_up_on_saves_nothing(member, during_extraction, settings):
-    job = member.submit()["job"]
+def test_an_attempt_that_was_given_up_on_saves_nothing(member, during_extraction, stored):
+    member.submit()
     during_extraction(lambda context: Job.objects.update(attempt=F("attempt") + 1))
-    run.run_job(job, "slow worker")
+    run.run_first(Job.objects.all(), "slow worker")
+    litter.clear()
     assert not Report.objects.exists() and Job.objects.get().state == "running"
-    assert not [path for path in settings.MEDIA_ROOT.glob("results/**/*") if path.is_file()]
+    assert [key.split("/")[0] for key in stored()] == ["originals"]
 
 
 def test_a_running_job_shows_its_stage_and_stops_when_cancelled(member, during_extraction, work, settings):
@@ -82,7 +77,7 @@ def test_a_cancelled_job_does_not_run_until_it_is_retried(member, work):
     job = member.submit()["job"]
     member.post(f"jobs/{job}/retry/", 409)
     member.post(f"jobs/{job}/cancel/")
-    run.run_job(job, "worker")
+    assert not run.run_first(Job.objects.all(), "worker")
     assert member.post(f"jobs/{job}/retry/")["state"] == "queued"
     work()
     assert member.get(f"jobs/{job}/")["state"] == "succeeded"
@@ -99,15 +94,16 @@ def test_a_fault_of_ours_fails_the_job_without_showing_its_insides(member, durin
     ]
 
 
-def test_a_job_whose_worker_keeps_dying_is_queued_again_and_then_given_up(member):
+def test_a_job_whose_worker_keeps_dying_is_queued_again_and_then_given_up(member, monkeypatch):
+    monkeypatch.setattr(scheduler, "SETTLING_TIME", timedelta(0))
     job = member.submit()["job"]
     states = []
-    for _ in range(sweeper.MAX_INTERRUPTIONS):
-        run.claim(job, "doomed")
-        sweeper.sweep(["analysis"])
+    for _ in range(3):
+        queue.claim(Job.objects.all(), "doomed")
+        scheduler.sweep()
         assert Job.objects.get().state == "running"
         Job.objects.update(heartbeat_at=LONG_AGO)
-        sweeper.sweep(["analysis"])
+        scheduler.sweep()
         states.append(Job.objects.get().state)
     assert states == ["queued", "queued", "failed"]
     assert member.get(f"jobs/{job}/")["error"]["code"] == "worker_lost"
@@ -117,9 +113,8 @@ def test_a_message_that_the_broker_lost_is_sent_again_once(member, broker):
     member.submit()
     assert broker.llen("analysis") == 1
     broker.flushall()
-    Job.objects.update(sent_at=LONG_AGO)
-    sweeper.sweep(["analysis"])
-    sweeper.sweep(["analysis"])
+    scheduler.sweep()
+    scheduler.sweep()
     assert broker.llen("analysis") == 1
 
 
@@ -128,7 +123,7 @@ def test_a_sample_is_accepted_while_the_broker_is_away(member, broker, monkeypat
         patch.setenv("CELERY_BROKER_URL", f"redis://127.0.0.1:{free_port()}/0")
         member.submit()
         assert client.get("/healthz").json() == {"database": True, "broker": False, "worker": False}
-    sweeper.sweep(["analysis"])
+    scheduler.sweep()
     assert broker.llen("analysis") == 1
 
 
@@ -155,7 +150,81 @@ def test_a_poll_that_finds_no_change_is_a_304(member, work, django_assert_num_qu
 
 def test_a_held_poll_is_woken_by_a_change(member):
     job = member.submit()["job"]
-    threading.Timer(0.5, in_thread, [run.claim, job, "worker"]).start()
+    threading.Timer(0.5, in_thread, [queue.claim, Job.objects.all(), "worker"]).start()
     started = time.monotonic()
     assert member.get(f"jobs/{job}/", wait=60)["state"] == "running"
     assert time.monotonic() - started < 59
+
+
+def test_no_worker_is_taken_for_dead_just_after_the_database_was_away(member):
+    member.submit()
+    queue.claim(Job.objects.all(), "cut off")
+    Job.objects.update(heartbeat_at=LONG_AGO)
+    connection.close()
+    scheduler.sweep()
+    assert Job.objects.get().state == "running"
+
+
+def test_a_job_outlives_its_database_connection(member, during_extraction, work):
+    job = member.submit()["job"]
+    during_extraction(lambda context: connection.connection.close())
+    work()
+    assert Job.objects.get(id=job, state="succeeded").attempt == 1
+
+
+def test_a_child_that_is_always_killed_is_tried_three_times(member, monkeypatch, work):
+    def killed(*arguments):
+        raise failure("killed", "It was stopped from outside.", retryable=True)
+
+    monkeypatch.setattr(run, "run_task", killed)
+    job = member.submit()["job"]
+    work()
+    assert Job.objects.get().attempt == 3
+    assert member.get(f"jobs/{job}/")["error"]["message"].endswith("outside. It was tried 3 times.")
+
+
+def test_a_job_waits_out_a_full_disk(member, during_extraction, monkeypatch, work):
+    job, room = member.submit()["job"], [10**9]
+    monkeypatch.setattr(scratch, "free_bytes", lambda: room[-1])
+    during_extraction(lambda context: len(room) == 1 and room.append(0))
+    work()
+    assert (Job.objects.get().state, Job.objects.get().attempt) == ("queued", 1)
+    Worker.objects.create(name="w", queues=["analysis"], seen_at=timezone.now(), free_bytes=0)
+    assert "its disk is full" in member.page(f"/jobs/{job}/progress/")
+    room.append(10**9)
+    work()
+    assert member.get(f"jobs/{job}/")["state"] == "succeeded"
+
+
+def test_only_scratch_folders_that_nobody_holds_are_cleared(settings):
+    (settings.SCRATCH_DIR / "left by a crash/deep").mkdir(parents=True)
+    with scratch.scratch_folder() as in_use:
+        scratch.clear_abandoned()
+        assert list(settings.SCRATCH_DIR.iterdir()) == [in_use]
+
+
+def test_one_clinics_thousand_jobs_delay_anothers_by_one(member, outsider):
+    for _ in range(1000):
+        queue.enqueue("analyze", clinic=member.clinic.id)
+
+    def next_clinics(count):
+        return [queue.claim(Job.objects.waiting("analysis"), "w").clinic.name for _ in range(count)]
+
+    assert next_clinics(5) == ["North"] * 5
+    jobs = [outsider.submit([(size, 1)])["job"] for size in range(2)]
+    assert [outsider.get(f"jobs/{job}/")["place_in_queue"] for job in jobs] == [2, 4]
+    assert next_clinics(6) == ["North", "South", "North", "South", "North", "North"]
+
+
+@pytest.mark.parametrize(("share", "ends_on"), [(0.01, "long"), (0.9, "analysis")])
+def test_a_slow_analysis_leaves_the_queue_of_short_ones(
+    member, during_extraction, work, settings, share, ends_on
+):
+    settings.SHORT_JOB_SECONDS = 2
+    Worker.objects.create(name="w", queues=["long"], seen_at=timezone.now())
+    during_extraction(
+        lambda context: (context.progress("", share), time.sleep(0.15), context.progress("", share))
+    )
+    job = member.submit()["job"]
+    work()
+    assert Job.objects.get(id=job, state="succeeded").queue == ends_on

@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from analysis.core.labels import Label
+from tests.site.dots import declaration
 from webapp.learning import lifecycle
 from webapp.reports.models import Report
 from webapp.search.models import Embedding
@@ -111,3 +115,63 @@ def test_outcomes_alone_teach_the_search_and_change_no_label(manager, work):
 def test_an_installation_without_the_train_extra_names_the_fix(manager, monkeypatch):
     monkeypatch.setattr(lifecycle, "can_train", lambda: False)
     assert "pip install '.[train]'" in manager.post("trainings/", 400, analysis="dots")["message"]
+
+
+def train_in_full(manager, work):
+    job = manager.post("trainings/", 202, analysis="dots", method="full")["job"]
+    work()
+    return manager.get(f"models/{manager.get(f'jobs/{job}/')['output']['model']}/")
+
+
+def test_full_training_shows_its_doubts_and_follows_what_a_manager_drops_and_restores(manager, member, work):
+    assert "No sample has" in manager.post("trainings/", 400, analysis="dots", method="full")["message"]
+    report = manager.analyse([(1, 1), (2, 1), (9, 1)], subject="S1", outcome="small")
+    manager.analyse([(6, 1)], subject="S2", outcome="large")
+    assert "Train in full, on 2 samples" in manager.page("/models/train/dots/")
+    model = train_in_full(manager, work)
+    assert model["card"]["description"] == "Centre 3" and model["card"]["doubts"] == []
+    small, _, odd = (finding["id"] for finding in manager.findings(report))
+    left_out, others = (
+        manager.page(f"/models/{model['id']}/examples/{query}") for query in ("", "?show=kept")
+    )
+    assert (
+        odd in left_out and "Wrong size" in left_out and " checked" not in left_out and small not in left_out
+    )
+    assert small in others and odd not in others and others.count(" checked") == 3
+
+    member.post(f"findings/{odd}/training/", 403, is_kept=True)
+    manager.post(f"findings/{odd}/training/", is_kept=True)
+    manager.post(f"findings/{small}/training/", is_kept=False)
+    assert " checked" in manager.page(f"/models/{model['id']}/examples/")
+    assert train_in_full(manager, work)["card"]["description"] == f"Centre {(2 + 9 + 6) / 3:g}"
+    assert manager.get(f"reports/{report['id']}/")["revision"] == report["revision"]
+
+
+def test_search_spans_reports_from_before_and_after_a_model_with_its_own_weights(manager, work):
+    before = manager.analyse([(1, 5), (3, 5)], subject="before", outcome="small")
+    model = train_in_full(manager, work)
+    manager.post(f"models/{model['id']}/promote/")
+    after = manager.analyse([(3, 5)], subject="after")
+
+    def likeness(report, position):
+        found = manager.get(f"findings/{manager.findings(report)[position]['id']}/similar/")["results"]
+        return [round(match["similarity"], 2) for match in found]
+
+    # About the new centre of 2, sizes 1 and 3 are at right angles; about the starter's 5, they are alike.
+    assert likeness(after, 0) == [1, 0] and likeness(before, 0) == [0]
+    assert len(manager.get(f"samples/{before['sample']}/similar/")["results"]) == 1
+    manager.post(f"models/{model['id']}/rollback/")
+    work()
+    assert likeness(after, 0) == [1, 0.98] and likeness(before, 0) == [0.98]
+
+
+def test_a_label_that_reviewers_always_change_is_learned_too(manager, work, monkeypatch):
+    labels = (*declaration.ANALYSIS.labels, Label("huge", "Huge", "#000000"))
+    monkeypatch.setattr(declaration, "ANALYSIS", replace(declaration.ANALYSIS, labels=labels))
+    for seed in range(8):
+        sizes = dots(seed)[:, 0]
+        report = manager.analyse(dots(seed), subject=f"S{seed}")
+        report = manager.correct(report, "confirm", [f"d{row}" for row in np.flatnonzero(sizes < 5)])
+        manager.correct(report, "relabel", [f"d{row}" for row in np.flatnonzero(sizes >= 5)], label="huge")
+    manager.post(f"models/{train(manager, work)['id']}/promote/")
+    assert [f["label"] for f in manager.findings(manager.analyse([(1, 5), (9, 5)]))] == ["small", "huge"]

@@ -1,7 +1,8 @@
 """A whole slide has far more findings than are listed; the tiny analysis lists 200."""
 
 from webapp.catalog.models import Model
-from webapp.learning.examples import Material
+from webapp.learning.examples import examples_in
+from webapp.learning.material import Material
 
 DOTS = [(1, 1)] * 249 + [(9, 8)]
 
@@ -32,7 +33,7 @@ def test_a_corrected_unlisted_finding_becomes_a_training_example(manager, work):
     )
     report = manager.correct(report, "relabel", ["d0", "d249"], label="small")
     work()
-    examples = Material([manager.clinic.id], Model.objects.get()).examples(with_features=True)
+    examples = examples_in(Material([manager.clinic.id], Model.objects.get()), with_features=True)
     assert examples.features.tolist() == [[-4, -4, 1], [4, 3, 1]]
     assert (examples.labels.tolist(), examples.machine_labels.tolist()) == (
         ["small", "small"],

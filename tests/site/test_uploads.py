@@ -1,10 +1,8 @@
 import io
 import random
-from datetime import timedelta
 from itertools import pairwise
 
 import pytest
-from django.utils import timezone
 
 from webapp.samples import uploads
 from webapp.samples.models import Upload
@@ -67,17 +65,6 @@ def test_an_upload_over_the_limit_is_refused_before_it_is_sent(member, settings)
     response = member.start_upload("huge.avi", settings.MAX_UPLOAD_BYTES + 1)
     assert (response.status_code, response.json()["file"]) == (413, "huge.avi")
     assert member.api.post("/api/v1/uploads/").status_code == 412
-
-
-def test_abandoned_uploads_are_cleared_and_samples_files_are_not(member, settings):
-    member.submit()
-    member.upload("forgotten.csv", TABLE)
-    member.start_upload("half.csv", 10)
-    Upload.objects.update(changed_at=timezone.now() - timedelta(days=8))
-    member.upload("fresh.csv", TABLE)
-    uploads.discard_abandoned()
-    assert sorted(Upload.objects.values_list("name", flat=True)) == ["dots.csv", "fresh.csv"]
-    assert sum(path.is_file() for path in settings.MEDIA_ROOT.parent.rglob("*")) == 2
 
 
 @pytest.mark.parametrize(

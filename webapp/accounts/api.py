@@ -72,10 +72,11 @@ class NewMemberSerializer(Serializer):
 class MembershipSerializer(ModelSerializer):
     username = serializers.CharField(source="user.username")
     password_link = serializers.CharField(required=False, help_text="Given once, for a new user.")
+    is_invited = serializers.BooleanField(required=False, help_text="The link was also sent by e-mail.")
 
     class Meta:
         model = Membership
-        fields = ["id", "clinic", "user", "username", "role", "password_link"]
+        fields = ["id", "clinic", "user", "username", "role", "password_link", "is_invited"]
 
 
 class Memberships(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
@@ -91,6 +92,7 @@ class Memberships(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
         response = self.answer(membership, 201)
         if is_new:
             response.data["password_link"] = people.password_link(membership.user)
+            response.data["is_invited"] = people.send_link(membership.user, "You are invited to Coverslip.")
         return response
 
     def perform_destroy(self, instance: Membership) -> None:

@@ -147,3 +147,15 @@ class AuditEntry(Record):
 
     class Meta:
         indexes = [models.Index(fields=["clinic", "-created_at"])]
+
+
+class Attempt(models.Model):
+    """A recent try at something that is throttled."""
+
+    key = models.CharField(
+        max_length=64, db_index=True
+    )  # a keyed hash, since people mistype passwords as names
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,8 +1,11 @@
 """Creating clinics and users, and the links by which people set a password."""
 
+import logging
+
 from django.conf import settings
 from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
+from django.core.mail import send_mail
 from django.db import transaction
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
@@ -11,6 +14,8 @@ from django.utils.http import urlsafe_base64_encode
 from analysis.core.errors import InputError
 from webapp.accounts import audit
 from webapp.accounts.models import Clinic, Membership, User
+
+logger = logging.getLogger(__name__)
 
 
 def create_clinic(name: str, by: User | None) -> Clinic:
@@ -59,6 +64,27 @@ def password_link(user: User) -> str:
     """Works once, for three days."""
     arguments = [urlsafe_base64_encode(str(user.id).encode()), default_token_generator.make_token(user)]
     return f"{settings.PUBLIC_URL}{reverse('set-password', args=arguments)}"
+
+
+def send_link(user: User, why: str) -> bool:
+    """E-mail a password link, if that can be done, and say whether it was."""
+    if not (settings.SENDS_EMAIL and user.email):
+        return False
+    text = (
+        f"{why}\n\nYour username is {user.username}. This link lets you choose a password, once and for "
+        f"three days:\n\n{password_link(user)}\n"
+    )
+    try:
+        send_mail("Your Coverslip password", text, None, [user.email])
+    except OSError:
+        logger.exception("The mail server refused a password link")
+        return False
+    return True
+
+
+def setup_link() -> str | None:
+    token = setup_token()
+    return token and f"{settings.PUBLIC_URL}{reverse('setup', args=[token])}"
 
 
 def setup_token() -> str | None:

@@ -3,16 +3,26 @@ from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.core.registry import analyses, get_analysis
+from analysis.core.registry import analyses, get_analysis, suggested
+from webapp.common.api import Serializer
 from webapp.common.schema import parameter_schema
 
 
 class AnalysisField(serializers.CharField):
     def to_internal_value(self, data: Any) -> str:
         return get_analysis(super().to_internal_value(data)).name
+
+
+class NamesSerializer(Serializer):
+    names = serializers.ListField(child=serializers.CharField(max_length=1000), min_length=1, max_length=1000)
+
+
+class SuggestionSerializer(Serializer):
+    analyses = serializers.ListField(child=serializers.CharField())
 
 
 class Analyses(viewsets.ViewSet):
@@ -41,3 +51,11 @@ class Analyses(viewsets.ViewSet):
             for analysis in analyses().values()
         ]
         return Response({"results": results, "next": None})
+
+    @extend_schema(request=NamesSerializer, responses=SuggestionSerializer)
+    @action(["POST"], detail=False)
+    def suggest(self, request: Request) -> Response:
+        """The analyses that files of these names may be for, likeliest first. The names are not kept."""
+        given = NamesSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        return Response({"analyses": suggested(given.validated_data["names"])})

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from analysis.core.errors import InputError
-from webapp.cli import offline, site
+from webapp.cli import offline, service, site
 
 
 class Refusal(click.ClickException):
@@ -20,7 +20,7 @@ class Commands(click.Group):
             raise Refusal(error.message) from None
 
 
-@click.group(cls=Commands, commands=[*site.COMMANDS, *offline.COMMANDS])
+@click.group(cls=Commands, commands=[*site.COMMANDS, *offline.COMMANDS, service.service])
 @click.version_option(package_name="coverslip")
 def main() -> None:
-    """Analyse microscopy, by command or on a site that clinics upload to. For research use only."""
+    """Analyse videos, slides and scans, by command or on a site for clinics. For research use only."""

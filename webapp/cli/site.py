@@ -1,6 +1,7 @@
 """The commands that run the site, or act on its data."""
 
 import contextlib
+import os
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 import click
 
 from analysis.core.errors import InputError
+from webapp.cli.service import is_deployed, set_up_django
 
 data_option = click.option(
     "--data",
@@ -29,11 +31,17 @@ def _plain_failures() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _site(data: Path | None) -> Iterator[bool]:
+def _site(data: Path | None, demo: bool | None = None) -> Iterator[bool]:
+    """Gives whether the workers may be running."""
     from webapp.local.installation import Installation
     from webapp.local.launcher import connected
 
-    installation = Installation(data, demo=None)
+    os.umask(0o077)
+    if data is None and is_deployed():
+        set_up_django()
+        yield True
+        return
+    installation = Installation(data, demo=demo)
     if not installation.last_start():
         note(f"This is a new data folder: {installation.folder}")
     with _plain_failures(), connected(installation, note) as is_running:
@@ -117,4 +125,69 @@ def import_archive(analysis: str, manifest: Path, clinic: str, data: Path | None
         )
 
 
-COMMANDS = [up, adduser, import_archive]
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@data_option
+def backup(folder: Path, data: Path | None) -> None:
+    """Copy the database, the files and the secret key into a new folder. The site may be running."""
+    from webapp.local.installation import Installation
+    from webapp.local.programs import server_programs
+
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError("The folder is not empty.", "Name a new one.", file=str(folder))
+    if (data or not is_deployed()) and not Installation.exists(data):
+        raise InputError(
+            "There is no installation here.", "Check --data.", file=str(Installation.place(data))
+        )
+    with _site(data):
+        from webapp.operations.backups import back_up
+
+        folder.mkdir(parents=True, exist_ok=True)
+        contents = back_up(folder.absolute(), server_programs(note))
+    click.echo(f"{len(contents.digests) - 1:,} files and the database are in {folder}. Keep it private.")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@data_option
+def restore(folder: Path, data: Path | None) -> None:
+    """Fill a new installation from a backup."""
+    from webapp.local.installation import Installation
+    from webapp.local.programs import server_programs
+    from webapp.operations.backup_format import CONTENTS_FILE, check_files, read_contents
+
+    contents = read_contents(folder)
+    if (os.environ.get("COVERSLIP_SECRET_KEY") or contents.secret_key) != contents.secret_key:
+        raise InputError(
+            "COVERSLIP_SECRET_KEY is not the backup's, so subject codes would no longer match.",
+            f"Set it to `secret_key` of {folder / CONTENTS_FILE}.",
+        )
+    check_files(folder, contents)
+    is_local = data is not None or not is_deployed()
+    with _site(data, contents.is_demo) as is_running:
+        from webapp.operations import backups
+
+        if is_local and is_running:
+            raise InputError("Coverslip is running in this folder.", "Stop it first.")
+        backups.check_restorable(contents)
+        if is_local:
+            Installation(data, demo=contents.is_demo).adopt_secret_key(contents.secret_key)
+        backups.restore(folder.absolute(), contents, server_programs(note))
+    click.echo("The backup is restored.")
+
+
+@click.command("warm-up")
+@click.option("--servers", is_flag=True, help="Also fetch Postgres and Redis.")
+def warm_up(servers: bool) -> None:
+    """Compile the analyses now, so that no job waits for it."""
+    from webapp.local import warmth
+    from webapp.local.programs import server_programs
+
+    if servers:
+        server_programs(note)
+    if not warmth.is_warm():
+        note(warmth.ANNOUNCEMENT)
+        warmth.warm_up()
+
+
+COMMANDS = [up, adduser, import_archive, backup, restore, warm_up]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.core import exceptions as django_exceptions
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -13,7 +14,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from analysis.core.errors import InputError
-from analysis.run.supervisor import out_of_disk
+from webapp.common.storage import StorageAway
 
 
 class Conflict(exceptions.APIException):
@@ -31,10 +32,16 @@ def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response(error.as_json(), status=413 if error.code == "too_large" else 400)
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return Response(out_of_disk().error, status=507)
+        message = "The server has no room for it. Tell its administrator."
+        return Response(error_body("disk_full", message, retryable=True), status=507)
+    if isinstance(error, OperationalError | InterfaceError | StorageAway):
+        message = "The database or the storage is not answering. Try again shortly."
+        return Response(error_body("unavailable", message, retryable=True), 503, headers={"Retry-After": "5"})
     if isinstance(error, django_exceptions.TooManyFilesSent | django_exceptions.TooManyFieldsSent):
         message = "There are too many files for one request. Zip them, or send them as uploads."
         return Response(error_body("too_large", message), status=413)
+    if isinstance(error, django_exceptions.RequestDataTooBig | RecursionError):
+        return Response(error_body("too_large", "The request is too long or too deeply nested."), status=413)
     if isinstance(error, django_exceptions.ValidationError):
         error = exceptions.ValidationError(error.messages)
     response = exception_handler(error, context)

@@ -1,34 +1,14 @@
-"""Files in and out of Django's storage, which is all that the web server and the workers share."""
+"""Stored files on their way in, out, and to a browser."""
 
 import mimetypes
-import os
 import re
-import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
-from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-BLOCK_BYTES = 512 * 1024
-
-
-class _Movable(File):  # type: ignore[type-arg]
-    """Storage on a disk renames such a file, and does not copy it."""
-
-    def temporary_file_path(self) -> str:
-        return str(self.name)
-
-
-def store(path: Path, key: str, *, move: bool = True) -> str:
-    with path.open("rb") as content:
-        stored = default_storage.save(key, _Movable(content) if move else File(content))
-    if move:
-        path.unlink(missing_ok=True)
-    return stored
+from webapp.common.storage import storage
 
 
 def store_folder(folder: Path, prefix: str) -> dict[str, int]:
@@ -36,21 +16,18 @@ def store_folder(folder: Path, prefix: str) -> dict[str, int]:
     paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths}
     for name in sizes:
-        store(folder / name, f"{prefix}/{name}")
+        storage.put(folder / name, f"{prefix}/{name}", move=True)
     return sizes
 
 
 def fetch(key: str, target: Path) -> None:
     """Make a stored file readable at `target`."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(default_storage, FileSystemStorage):
-        try:
-            # A hard link, since readers refuse a symbolic one that leaves the upload's folder.
-            return os.link(default_storage.path(key), target)
-        except OSError:
-            pass
-    with default_storage.open(key) as stored, target.open("xb") as copy:
-        shutil.copyfileobj(stored, copy, BLOCK_BYTES)
+    storage.fetch(key, target)
+
+
+def content_of(key: str) -> bytes:
+    return b"".join(storage.blocks(key))
 
 
 def release_database() -> None:
@@ -70,7 +47,8 @@ def serve(request: HttpRequest, key: str, name: str, size: int, *, download: boo
         stop, status = min(size, int(last) + 1) if last else size, 206
         if start >= stop:
             return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
-    response = StreamingHttpResponse(_blocks(key, start, stop), status=status)
+    release_database()
+    response = StreamingHttpResponse(storage.blocks(key, start, stop), status=status)
     response["Accept-Ranges"] = "bytes"
     response["Content-Length"] = stop - start
     if status == 206:
@@ -78,7 +56,6 @@ def serve(request: HttpRequest, key: str, name: str, size: int, *, download: boo
     _describe(response, name, download)
     if not download:
         response["Cache-Control"] = "private, max-age=3600"
-    release_database()
     return response
 
 
@@ -95,11 +72,3 @@ def _describe(response: HttpResponseBase, name: str, download: bool) -> None:
     response["Content-Disposition"] = content_disposition_header(download, name) or ""
     # Whatever the file holds, a browser that opens it runs none of it.
     response["Content-Security-Policy"] = "sandbox; default-src 'none'"
-
-
-def _blocks(key: str, start: int, stop: int) -> Iterator[bytes]:
-    with default_storage.open(key) as file:
-        file.seek(start)
-        while block := file.read(min(BLOCK_BYTES, stop - start)):
-            start += len(block)
-            yield block

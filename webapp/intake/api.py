@@ -19,6 +19,7 @@ from webapp.common.api import Resource, byte_count
 from webapp.common.files import release_database, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
 from webapp.intake import serializers as shapes
+from webapp.intake.deleting import delete_sample
 from webapp.intake.export import samples_sheet
 from webapp.intake.filters import SampleFilter, with_status
 from webapp.intake.submitting import DETAILS, Submission, rerun, submit_sample
@@ -83,6 +84,11 @@ class Samples(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
         given.is_valid(raise_exception=True)
         amend_sample(sample, self.user, given.validated_data)
         return self.answer(self.get_object())
+
+    def destroy(self, request: Request, id: str) -> Response:
+        """Delete the sample with its files and reports. Once one is signed, administrators only."""
+        delete_sample(self.get_object(), self.user)
+        return Response(status=204)
 
     @extend_schema(request=shapes.RerunSerializer, responses={202: shapes.AcceptedSerializer})
     @action(["POST"], detail=True)

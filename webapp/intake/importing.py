@@ -61,9 +61,7 @@ def _import_row(
         .first()
     )
     if twin:
-        return RowOutcome(
-            row.line, "skipped", f"The clinic has these files already, as {twin}.", str(twin.id)
-        )
+        return RowOutcome(row.line, "skipped", "The clinic has these files already.", str(twin.id))
     submission = Submission(clinic, analysis, described, row.parameters, row.details, is_imported=True)
     job = submit_sample(submission, user, keep_files=lambda: [keep(*file) for file in files])
     if row.received:

@@ -8,6 +8,7 @@ from webapp.accounts import audit
 from webapp.accounts.models import Clinic
 from webapp.accounts.pages import SignedInRequest
 from webapp.common.pages import page_of
+from webapp.intake.deleting import refusal
 from webapp.intake.filters import STATUSES, SampleFilter, with_status
 from webapp.jobs.models import Job
 from webapp.reports.models import Report
@@ -58,6 +59,7 @@ def sample_page(request: SignedInRequest, id: UUID) -> HttpResponse:
         "job": sample.jobs.filter(kind="analyze").latest("created_at"),
         "reports": reports.order_by("-version"),
         "files": sample.files.order_by("name")[:FILES_SHOWN],
+        "may_not_delete": refusal(sample, request.user),
         "file_count": sample.files.count(),
         "duplicates": samples.duplicates(sample.clinic_id, sample.digest).exclude(id=sample.id)[:5],
     }

@@ -28,7 +28,7 @@ def inspect(run: Run) -> None:
         output.update(inspection)
 
 
-@job_kind("import", "long", for_managers=True)
+@job_kind("import", "import", for_managers=True)
 def import_archive(run: Run) -> None:
     from analysis.run.archive import Archive
 

@@ -1,1 +1,1 @@
-"""The queue, the runner and the sweeper."""
+"""The queue, the runner and the scheduler."""

@@ -33,7 +33,7 @@ class JobSerializer(ModelSerializer):
 
 class JobDetailSerializer(JobSerializer):
     place_in_queue = serializers.IntegerField(allow_null=True, help_text="1 for the next job to start.")
-    lacks_worker = serializers.BooleanField(help_text="No worker that could run it is alive.")
+    lacks_worker = serializers.BooleanField(help_text="No worker that could run it is alive and has room.")
 
     class Meta(JobSerializer.Meta):
         fields = [*JobSerializer.Meta.fields, "place_in_queue", "lacks_worker", "output"]

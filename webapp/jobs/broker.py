@@ -4,7 +4,7 @@ import os
 
 from celery import Celery
 
-RUN_JOB = "coverslip.run_job"
+RUN_NEXT = "coverslip.run_next"
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 app = Celery("coverslip", include=["webapp.jobs.worker"])

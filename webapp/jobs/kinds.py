@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 if TYPE_CHECKING:
     from webapp.jobs.run import Run
 
-Queue = Literal["quick", "analysis", "long"]
+Queue = Literal["quick", "analysis", "long", "import"]
+QUEUES: tuple[Queue, ...] = get_args(Queue)
 Work = Callable[["Run"], None]
 
 

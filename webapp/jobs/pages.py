@@ -1,14 +1,10 @@
 from uuid import UUID
 
-from django.contrib.auth.decorators import login_not_required
-from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from kombu.exceptions import OperationalError
 
-from webapp.jobs.broker import app
-from webapp.jobs.models import Job, Worker
+from webapp.jobs.models import Job
 
 
 def progress(request: HttpRequest, id: UUID) -> HttpResponse:
@@ -19,17 +15,3 @@ def progress(request: HttpRequest, id: UUID) -> HttpResponse:
     if job.is_finished:
         return HttpResponse(headers={"HX-Refresh": "true"})
     return render(request, "jobs/progress.html", {"job": job})
-
-
-@login_not_required
-def health(request: HttpRequest) -> HttpResponse:
-    checks = {"database": False, "broker": False, "worker": False}
-    try:
-        checks["worker"] = Worker.objects.alive().filter(queues__contains="analysis").exists()
-        checks["database"] = True
-        with app.connection_for_write(connect_timeout=2) as connection:
-            connection.ensure_connection(max_retries=0)
-        checks["broker"] = True
-    except (DatabaseError, OperationalError):
-        pass
-    return JsonResponse(checks, status=200 if all(checks.values()) else 503)

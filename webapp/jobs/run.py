@@ -2,29 +2,35 @@
 
 import errno
 import logging
-import re
-import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
-from django.db.models import F
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
+from analysis.core.contract import Progress
 from analysis.core.errors import InputError
-from analysis.run.supervisor import Limits, TaskFailed, internal_error, out_of_disk, run_task
+from analysis.run.supervisor import Limits, TaskFailed, failure, internal_error, out_of_disk, run_task
+from webapp.common.logs import frames_in
+from webapp.common.storage import StorageAway
+from webapp.jobs import queue, scratch
 from webapp.jobs.kinds import KINDS
-from webapp.jobs.models import Job, State
+from webapp.jobs.models import MIN_FREE_BYTES, Job, State
 
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_PROGRESS = 0.3
 SECONDS_BETWEEN_HEARTBEATS = 1.0
+SECONDS_TO_WAIT_FOR_DATABASE = 120
+# Libraries report a full disk in many ways, or not at all, so the worker looks for itself.
+DISK_COUNTS_AS_FULL_BYTES = 16 * 1024**2
+_PASSING_FAULTS = ("killed", "disk_full", "unavailable")
 
 
 class NoLongerOurs(Exception):
@@ -32,23 +38,42 @@ class NoLongerOurs(Exception):
 
 
 class Run:
-    def __init__(self, job: Job, scratch: Path) -> None:
+    scratch: Path
+
+    def __init__(self, job: Job, on_share: Callable[[float], None] | None = None) -> None:
         self.job = job
-        self.scratch = scratch
+        self._on_share = on_share
         self._row = Job.objects.filter(id=job.id, attempt=job.attempt, state=State.RUNNING)
         self._progress = (job.stage, 0.0)
         self._lost = False
 
-    def report(self, stage: str, share: float) -> None:
+    def check(self) -> None:
         if self._lost:
             raise NoLongerOurs
-        self._progress = (stage[:200], round(share, 3))
+        if scratch.free_bytes() < DISK_COUNTS_AS_FULL_BYTES:
+            raise out_of_disk()
 
-    def in_child(self, task: str, arguments: Mapping[str, Any], minutes: float | None = None) -> Any:
+    def report(self, stage: str, share: float) -> None:
+        self.check()
+        self._progress = (stage[:200], round(share, 3))
+        if self._on_share:
+            self._on_share(share)
+
+    def in_child(
+        self,
+        task: str,
+        arguments: Mapping[str, Any],
+        minutes: float | None = None,
+        watch: Progress | None = None,
+    ) -> Any:
         limits = Limits(
             settings.JOB_THREADS, 60 * (minutes or settings.JOB_MINUTES), settings.JOB_MEMORY_BYTES
         )
-        return run_task(task, arguments, self.scratch, limits, self.report)
+        try:
+            return run_task(task, arguments, self.scratch, limits, watch or self.report)
+        finally:
+            _reach_database()
+            self.check()
 
     @contextmanager
     def finishing(self) -> Iterator[dict[str, Any]]:
@@ -62,10 +87,22 @@ class Run:
                 state=State.SUCCEEDED, stage="Done", progress=1, output=output, finished_at=Now()
             )
 
+    def move_to(self, name: str) -> None:
+        """Give the job up, to start again on another queue."""
+        turn = queue.next_turn(name, self.job.clinic_id)
+        self._row.update(**queue.BACK_IN_QUEUE, queue=name, turn=turn)
+        queue.wake(name)
+        raise NoLongerOurs
+
     def fail(self, failed: TaskFailed) -> None:
         if failed.log:
-            logger.error("Job %s failed:\n%s", self.job.id, failed.log)
-        self._row.update(state=State.FAILED, error=failed.error, finished_at=Now())
+            logger.error("A job's child failed", extra={"job": self.job.id, "trace": frames_in(failed.log)})
+        _reach_database()
+        if failed.error["code"] in _PASSING_FAULTS:
+            queue.interrupt(self._row, failed.error)
+            queue.wake(self.job.queue)
+        else:
+            self._row.update(state=State.FAILED, error=failed.error, finished_at=Now())
 
     @contextmanager
     def heartbeats(self) -> Iterator[None]:
@@ -87,47 +124,56 @@ class Run:
                     self._lost = not self._row.update(
                         stage=written[0], progress=written[1], heartbeat_at=Now()
                     )
-                except DatabaseError:
+                except (DatabaseError, InterfaceError):
                     connection.close()  # the next beat connects again
         connection.close()
 
 
-def scratch_of(worker: str) -> Path:
-    return Path(settings.SCRATCH_DIR) / re.sub(r"\W", "_", worker)
+def _reach_database() -> None:
+    """Hours of work are not thrown away because Postgres restarted meanwhile."""
+    deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_DATABASE
+    while True:
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT 1")
+            return
+        except (OperationalError, InterfaceError):
+            connection.close()
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
 
 
-def claim(job_id: str, worker: str) -> Job | None:
-    """Of any number of messages for one job, only one gets it."""
-    with transaction.atomic():
-        claimed = Job.objects.filter(id=job_id, state=State.QUEUED).update(
-            state=State.RUNNING,
-            attempt=F("attempt") + 1,
-            worker=worker,
-            stage="Starting",
-            started_at=Now(),
-            heartbeat_at=Now(),
-        )
-        return Job.objects.get(id=job_id) if claimed else None
-
-
-def run_job(job_id: str, worker: str) -> None:
-    job = claim(job_id, worker)
+def run_first(jobs: QuerySet[Job], worker: str, on_share: Callable[[float], None] | None = None) -> bool:
+    """Run the first of these jobs that is free, and say whether there was one."""
+    job = queue.claim(jobs, worker) if scratch.free_bytes() >= MIN_FREE_BYTES else None
     if job is None:
-        return
-    run = Run(job, scratch_of(worker))
+        return False
+    started, run = time.monotonic(), Run(job, on_share)
+    outcome = "succeeded"
     try:
-        run.scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=run.scratch) as scratch, run.heartbeats():
-            run.scratch = Path(scratch)
-            KINDS[job.kind].work(run)
+        _attempt(run, KINDS[job.kind].work)
     except NoLongerOurs:
-        pass
+        outcome = "given up"
     except TaskFailed as failed:
+        outcome = failed.error["code"]
         run.fail(failed)
+    facts = {"job": job.id, "kind": job.kind, "attempt": job.attempt, "outcome": outcome}
+    logger.info("A job ended", extra=facts | {"seconds": round(time.monotonic() - started, 2)})
+    return True
+
+
+def _attempt(run: Run, work: Callable[[Run], None]) -> None:
+    try:
+        with scratch.scratch_folder() as run.scratch, run.heartbeats():
+            work(run)
+    except (NoLongerOurs, TaskFailed):
+        raise
     except InputError as error:
-        run.fail(TaskFailed(error.as_json()))
-    except (OperationalError, InterfaceError):
-        logger.exception("Job %s lost the database, and is left for the sweeper", job.id)
+        raise TaskFailed(error.as_json()) from None
     except Exception as error:
-        logger.exception("Job %s failed", job.id)
-        run.fail(out_of_disk() if getattr(error, "errno", None) == errno.ENOSPC else internal_error())
+        logger.exception("A job failed", extra={"job": run.job.id})
+        if isinstance(error, OperationalError | InterfaceError | StorageAway):
+            message = "The database or the storage stopped answering."
+            raise failure("unavailable", message, retryable=True) from None
+        raise out_of_disk() if getattr(error, "errno", None) == errno.ENOSPC else internal_error() from None

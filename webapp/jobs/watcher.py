@@ -49,8 +49,8 @@ def _listen() -> None:
                 _wake(None)  # for whatever changed while nobody listened
                 for notice in listener.notifies():
                     _wake(notice.payload)
-        except psycopg.OperationalError as error:
-            logger.info("The job watcher lost the database: %s", error)
+        except psycopg.OperationalError:
+            logger.debug("The job watcher lost the database")
             time.sleep(1)
 
 

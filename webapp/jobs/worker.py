@@ -1,26 +1,29 @@
-"""What a Celery worker does: run jobs, say that it is alive, and sweep."""
+"""What a Celery worker does: run jobs, say that it is alive, and keep its disk clear."""
 
 import logging
-import shutil
 from typing import Any
 
-from celery import Task, bootsteps
-from django.db import DatabaseError, connection
+from celery import Task, bootsteps, signals
+from django.db import DatabaseError, InterfaceError, connection
 from django.db.models.functions import Now
 
-from webapp.jobs import run, sweeper
-from webapp.jobs.broker import RUN_JOB, app
+from webapp.jobs import run, scheduler, scratch
+from webapp.jobs.broker import RUN_NEXT, app
 from webapp.jobs.models import Job, Worker
-from webapp.samples.uploads import discard_abandoned
 
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_ROUNDS = 5
 
 
-@app.task(name=RUN_JOB, bind=True)
-def run_job(task: Task, job_id: str) -> None:
-    run.run_job(job_id, task.request.hostname)
+@app.task(name=RUN_NEXT, bind=True)
+def run_next(task: Task, queue: str) -> None:
+    run.run_first(Job.objects.waiting(queue).ready(), task.request.hostname)
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(**details: Any) -> None:
+    """With a receiver here, Celery leaves the settings' logging as it is."""
 
 
 class Rounds(bootsteps.StartStopStep):
@@ -31,26 +34,29 @@ class Rounds(bootsteps.StartStopStep):
     timer: Any = None
 
     def start(self, consumer: Any) -> None:
-        name, queues = consumer.hostname, sorted(app.amqp.queues.consume_from)
         if self.is_first_start:
             self.is_first_start = False
             # What ran under this name before has died, so there is no need to wait for its silence.
-            shutil.rmtree(run.scratch_of(name), ignore_errors=True)
-            sweeper.recover(Job.objects.filter(worker=name))
-        self.round(name, queues)
-        self.timer = consumer.timer.call_repeatedly(SECONDS_BETWEEN_ROUNDS, self.round, (name, queues))
+            scheduler.recover(Job.objects.filter(worker=consumer.hostname))
+        self.round(consumer)
+        self.timer = consumer.timer.call_repeatedly(SECONDS_BETWEEN_ROUNDS, self.round, (consumer,))
 
     def stop(self, consumer: Any) -> None:
         if self.timer:
             self.timer.cancel()
 
-    def round(self, name: str, queues: list[str]) -> None:
+    def round(self, consumer: Any) -> None:
+        scratch.clear_abandoned()
+        facts = {
+            "queues": sorted(app.amqp.queues.consume_from),
+            "concurrency": consumer.controller.concurrency,
+            "free_bytes": scratch.free_bytes(),
+            "seen_at": Now(),
+        }
         try:
-            Worker.objects.update_or_create(name=name, defaults={"queues": queues, "seen_at": Now()})
-            sweeper.sweep(queues)
-            discard_abandoned()
-        except DatabaseError as error:
-            logger.warning("The database is away: %s", error)
+            Worker.objects.update_or_create(name=consumer.hostname, defaults=facts)
+        except (DatabaseError, InterfaceError):
+            logger.warning("The database is away")
         finally:
             connection.close()  # a process that the pool forks later must not share it
 

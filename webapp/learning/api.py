@@ -6,6 +6,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from webapp.accounts import audit
 from webapp.accounts.api import ClinicField, chosen_clinic
 from webapp.catalog.api import AnalysisField
 from webapp.catalog.current import models_by_clinic
@@ -14,6 +15,8 @@ from webapp.common.api import ModelSerializer, Resource, Serializer
 from webapp.jobs.api import JobSerializer, StartedSerializer
 from webapp.jobs.models import Job
 from webapp.learning import lifecycle
+from webapp.learning.models import Choice
+from webapp.reports.models import Finding
 
 
 class TrainingSerializer(Serializer):
@@ -23,6 +26,14 @@ class TrainingSerializer(Serializer):
         default=list,
         max_length=200,
         help_text="Whose data to learn from; needed only if you are in several.",
+    )
+    method = serializers.ChoiceField(
+        ["head", "full"],
+        default="head",
+        help_text="A small network on top of the current model, or else the analysis's own weights.",
+    )
+    parameters = serializers.DictField(
+        default=dict, help_text="For `full`: as `coverslip train --set` takes."
     )
 
 
@@ -35,9 +46,35 @@ class Trainings(mixins.ListModelMixin, Resource):
         """Train a candidate from corrections and outcomes. The job's `output.model` is its id."""
         given = self.read(TrainingSerializer)
         clinics = list(dict.fromkeys(given["clinics"])) or [chosen_clinic(self.user, None)]
-        return Response(
-            {"job": lifecycle.start_training(self.user, given["analysis"], clinics).id}, status=202
+        job = lifecycle.start_training(
+            self.user, given["analysis"], clinics, given["method"], given["parameters"]
         )
+        return Response({"job": job.id}, status=202)
+
+
+class ChoiceSerializer(Serializer):
+    is_kept = serializers.BooleanField(allow_null=True, help_text="Null leaves it to each training.")
+
+
+class TrainingChoices(Resource):
+    queryset = Finding.objects.select_related("result__sample").only("key", "result__sample__clinic")
+    serializer_class = ChoiceSerializer
+    filter_backends = ()
+
+    @action(["POST"], detail=True)
+    def training(self, request: Request, id: str) -> Response:
+        """Keep a finding in later trainings, or drop it from them. Its report does not change."""
+        finding, given = self.get_object(), self.read(ChoiceSerializer)
+        sample = finding.result.sample
+        self.user.must_manage(sample.clinic_id)
+        if given["is_kept"] is None:
+            Choice.objects.filter(finding=finding).delete()
+        else:
+            Choice.objects.update_or_create(finding=finding, defaults=given)
+        audit.record(
+            self.user, "chose for training", sample.clinic_id, sample=sample.id, key=finding.key, **given
+        )
+        return Response(given)
 
 
 class TrainedModelSerializer(ModelSerializer):

@@ -1,19 +1,13 @@
 """Gathering what reviewers have said into training examples."""
 
-import hashlib
 import random
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
-
-from analysis.core.errors import InputError
 from analysis.core.labels import Label, assignable
-from webapp.catalog.models import Model
-from webapp.reports.models import Correction, Finding, Report, Status
+from webapp.learning.material import Material
+from webapp.reports.models import Finding, Report, Status
 from webapp.reports.tables import stored_features
 from webapp.samples.models import Sample
 
@@ -21,7 +15,6 @@ if TYPE_CHECKING:
     from analysis.learn.examples import Examples
 
 FINDINGS_PER_OUTCOME = 50
-MAX_REPORTS = 5000  # the newest
 
 
 @dataclass(frozen=True)
@@ -31,107 +24,50 @@ class _Row:
     label: str = ""
 
 
-class Material:
-    """Some clinics' current reports that hold corrections or an outcome. A rejected one is not current."""
+def examples_in(material: Material, *, with_features: bool) -> "Examples":
+    """Without features, they serve to count what there is."""
+    import numpy as np
 
-    def __init__(self, clinics: Sequence[UUID], model: Model) -> None:
-        self.model, self.labels = model, assignable(model.labels)
-        labelled = Correction.objects.filter(
-            report=OuterRef("id"), is_labelled=True, excluded=False, finding__is_added=False
+    from analysis.learn.examples import Examples
+
+    subjects, seen = material.subjects(), set(material.model.trained_subjects)
+    columns: defaultdict[str, list[Any]] = defaultdict(list)
+    features = []
+    for report, rows in _rows(material):
+        sample, made_by = report.sample, report.result.model
+        # Where a model that was rolled back gave the labels, the starter's own are not known.
+        is_comparable = made_by.is_starter or not material.model.is_starter
+        columns["labels"] += [row.label for row in rows]
+        columns["machine_labels"] += [row.machine_label for row in rows]
+        outcome = (
+            "" if _label_named_by(sample, assignable(material.model.labels)) else sample.outcome.casefold()
         )
-        reports = Report.objects.filter(
-            Exists(labelled) | ~Q(sample__outcome=""),
-            is_current=True,
-            sample__clinic__in=clinics,
-            sample__analysis=model.analysis,
-            result__model__feature_space=model.feature_space,
-        )
-        reports = reports.select_related("sample", "result__model").order_by("-created_at")
-        self.reports = list(
-            reports.defer("assessment_json", "result__document_json", "result__model__card_json")[
-                :MAX_REPORTS
-            ]
-        )
+        columns["outcomes"] += [outcome] * len(rows)
+        columns["samples"] += [sample.id.hex] * len(rows)
+        columns["subjects"] += [subjects[sample.id]] * len(rows)
+        columns["is_unseen"] += [is_comparable and subjects[sample.id] not in seen] * len(rows)
+        if with_features and rows:
+            features.append(stored_features(report.result, [row.position for row in rows]))
+    texts = ("labels", "machine_labels", "outcomes", "samples", "subjects")
+    return Examples(
+        features=np.concatenate(features) if features else np.zeros((len(columns["labels"]), 0)),
+        is_unseen=np.array(columns["is_unseen"], bool),
+        **{name: np.array(columns[name], str) for name in texts},
+    )
 
-    @property
-    def without_subject(self) -> list[Sample]:
-        return [report.sample for report in self.reports if not report.sample.subject]
 
-    def check_subjects(self) -> None:
-        if samples := self.without_subject:
-            raise InputError(
-                f"The split is by subject, and {len(samples)} of the samples have no subject code.",
-                "Give each its code.",
-                code="needs_input",
-                choices={"subject": [str(sample.id) for sample in samples]},
-            )
-
-    def examples(self, *, with_features: bool) -> "Examples":
-        """Without features, they serve to count what there is."""
-        import numpy as np
-
-        from analysis.learn.examples import Examples
-
-        subjects, seen = self._subjects(), set(self.model.trained_subjects)
-        columns: defaultdict[str, list[Any]] = defaultdict(list)
-        features = []
-        for report, rows in self._rows():
-            sample, made_by = report.sample, report.result.model
-            # Where a model that was rolled back gave the labels, the starter's own are not known.
-            is_comparable = made_by.is_starter or not self.model.is_starter
-            columns["labels"] += [row.label for row in rows]
-            columns["machine_labels"] += [row.machine_label for row in rows]
-            outcome = "" if _label_named_by(sample, self.labels) else sample.outcome.casefold()
-            columns["outcomes"] += [outcome] * len(rows)
-            columns["samples"] += [sample.id.hex] * len(rows)
-            columns["subjects"] += [subjects[sample.id]] * len(rows)
-            columns["is_unseen"] += [is_comparable and subjects[sample.id] not in seen] * len(rows)
-            if with_features and rows:
-                features.append(stored_features(report.result, [row.position for row in rows]))
-        texts = ("labels", "machine_labels", "outcomes", "samples", "subjects")
-        return Examples(
-            features=np.concatenate(features) if features else np.zeros((len(columns["labels"]), 0)),
-            is_unseen=np.array(columns["is_unseen"], bool),
-            **{name: np.array(columns[name], str) for name in texts},
-        )
-
-    def _subjects(self) -> dict[UUID, str]:
-        """A key for each sample's subject. Codes that were given to the same files share one."""
-        samples = [report.sample for report in reversed(self.reports)]
-        merged: dict[str, str] = {}
-
-        def key(code: str) -> str:
-            while code in merged:
-                code = merged[code]
-            return code
-
-        codes = {
-            s.id: hashlib.sha256((s.subject.upper() or s.id.hex).encode()).hexdigest()[:16] for s in samples
-        }
-        first_with_files: dict[str, str] = {}
-        for sample in samples:
-            own, other = (
-                key(codes[sample.id]),
-                key(first_with_files.setdefault(sample.digest, codes[sample.id])),
-            )
-            if own != other:
-                merged[own] = other
-        return {id: key(code) for id, code in codes.items()}
-
-    def _rows(self) -> list[tuple[Report, list[_Row]]]:
-        usable = Finding.objects.filter(
-            result__in=[r.result_id for r in self.reports], is_added=False, is_excluded=False
-        )
-        findings = defaultdict(list)
-        for result, position, label, reviewed_label in (
-            usable.order_by("result", "position")
-            .values_list("result", "position", "label", "reviewed_label")
-            .iterator(10_000)
-        ):
-            findings[result].append(_Row(position, label, reviewed_label))
-        return [
-            (report, _examples_of(report, findings[report.result_id], self.labels)) for report in self.reports
-        ]
+def _rows(material: Material) -> list[tuple[Report, list[_Row]]]:
+    usable = Finding.objects.filter(
+        result__in=[r.result_id for r in material.reports], is_added=False, is_excluded=False
+    ).exclude(choice__is_kept=False)
+    findings, known = defaultdict(list), assignable(material.model.labels)
+    for result, position, label, reviewed_label in (
+        usable.order_by("result", "position")
+        .values_list("result", "position", "label", "reviewed_label")
+        .iterator(10_000)
+    ):
+        findings[result].append(_Row(position, label, reviewed_label))
+    return [(report, _examples_of(report, findings[report.result_id], known)) for report in material.reports]
 
 
 def _examples_of(report: Report, findings: list[_Row], known: list[Label]) -> list[_Row]:

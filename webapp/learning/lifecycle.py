@@ -1,6 +1,7 @@
 """Starting a training job, putting its model to use, and taking that back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -8,6 +9,7 @@ from django.utils import timezone
 
 from analysis.core.errors import InputError
 from analysis.core.extras import can_train, missing_train_extra
+from analysis.core.registry import get_analysis
 from webapp.accounts import audit
 from webapp.accounts.models import Clinic, User
 from webapp.catalog.current import current_model
@@ -15,23 +17,46 @@ from webapp.catalog.models import Model, Promotion
 from webapp.common.errors import Conflict
 from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
-from webapp.learning.examples import Material
+from webapp.learning.examples import examples_in
+from webapp.learning.material import Material
 
 
 @transaction.atomic
-def start_training(user: User, analysis: str, clinics: Sequence[Clinic]) -> Job:
+def start_training(
+    user: User, analysis: str, clinics: Sequence[Clinic], method: str, parameters: Mapping[str, Any]
+) -> Job:
     """The candidate is compared with the current model of the first clinic."""
     for clinic in clinics:
         user.must_manage(clinic.id)
     if not can_train():
         raise missing_train_extra()
-    material = Material([clinic.id for clinic in clinics], current_model(clinics[0].id, analysis))
+    declared, ids = get_analysis(analysis), [clinic.id for clinic in clinics]
+    material = Material(ids, current_model(ids[0], analysis), for_head=method == "head")
     material.check_subjects()
-    material.examples(with_features=False).check_enough()
+    if method == "head":
+        if any(value not in (None, "") for value in parameters.values()):
+            raise InputError(
+                "Training a head takes no parameters.", "Set `method` to full.", code="bad_request"
+            )
+        examples_in(material, with_features=False).check_enough()
+    elif not declared.learns_from_archive:
+        fix = f"Use `coverslip train {analysis}`, or train a head."
+        raise InputError(f"{declared.title} cannot be trained in full on the site.", fix, code="bad_request")
+    elif not material.reports:
+        raise InputError(
+            "No sample has an outcome or a correction.", declared.learns_from_archive, code="too_little_data"
+        )
+    values = declared.training_parameters.parse(parameters).given()
     for clinic in clinics:
         audit.record(user, "started training", clinic.id, analysis=analysis)
     return enqueue(
-        "train", user=user, clinic=clinics[0].id, analysis=analysis, clinics=[str(c.id) for c in clinics]
+        "train",
+        user=user,
+        clinic=ids[0],
+        analysis=analysis,
+        clinics=list(map(str, ids)),
+        method=method,
+        parameters=values,
     )
 
 

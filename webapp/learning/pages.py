@@ -2,17 +2,23 @@ from collections import Counter
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import F, FilteredRelation, Q
+from django.db.models.functions import Coalesce
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from analysis.core.extras import can_train, missing_train_extra
+from analysis.core.labels import assignable
 from analysis.core.registry import analyses
 from webapp.accounts.models import Clinic
 from webapp.accounts.pages import SignedInRequest
 from webapp.catalog.current import current_model, models_by_clinic
 from webapp.catalog.models import Model
+from webapp.common.pages import page_of
 from webapp.jobs.models import Job
-from webapp.learning.examples import Material
+from webapp.learning.examples import examples_in
+from webapp.learning.material import Material
+from webapp.reports.models import Finding
 
 
 def model_list(request: SignedInRequest) -> HttpResponse:
@@ -43,6 +49,34 @@ def model_page(request: SignedInRequest, id: UUID) -> HttpResponse:
     return render(request, "learning/model.html", context)
 
 
+def example_gallery(request: SignedInRequest, id: UUID) -> HttpResponse:
+    """The findings of labelled samples that this model's training left out, or those that it used."""
+    model = get_object_or_404(Model.objects.visible_to(request.user), id=id)
+    shows_kept = request.GET.get("show") == "kept"
+    findings = (
+        Finding.objects.managed_by(request.user)
+        .filter(
+            result__sample__clinic__in=model.clinics.all(),
+            result__sample__analysis=model.analysis,
+            result__reports__is_current=True,
+            is_added=False,
+            is_excluded=False,
+        )
+        .exclude(result__sample__outcome="")
+        .alias(doubt=FilteredRelation("doubts", condition=Q(doubts__model=model)))
+        .filter(doubt__isnull=shows_kept)
+        .order_by("result__sample__outcome", "result", "position")
+        .values(
+            "id",
+            reason=F("doubt__reason"),
+            outcome=F("result__sample__outcome"),
+            is_kept=Coalesce("choice__is_kept", shows_kept),
+        )
+    )
+    context = {"model": model, "shows_kept": shows_kept, "page": page_of(request, findings)}
+    return render(request, "learning/examples.html", context)
+
+
 def new_training(request: SignedInRequest, analysis: str) -> HttpResponse:
     if analysis not in analyses():
         raise Http404
@@ -50,13 +84,18 @@ def new_training(request: SignedInRequest, analysis: str) -> HttpResponse:
     if not managed:
         raise PermissionDenied
     chosen = [clinic for clinic in managed if str(clinic.id) in request.GET.getlist("clinic")] or managed[:1]
-    material = Material([clinic.id for clinic in chosen], current_model(chosen[0].id, analysis))
-    examples = material.examples(with_features=False)
+    ids, model = [clinic.id for clinic in chosen], current_model(chosen[0].id, analysis)
+    material = Material(ids, model)
+    examples = examples_in(material, with_features=False)
+    archive = Material(ids, model, for_head=False) if analyses()[analysis].learns_from_archive else None
     context = {
         "analysis": analyses()[analysis],
         "managed": managed,
         "chosen": chosen,
-        "material": material,
+        "without_subject": (archive or material).without_subject,
+        "archive": archive,
+        "can_train": can_train(),
+        "known_labels": assignable(model.labels),
         "labels": Counter(examples.labels.tolist()),
         "outcomes": Counter(
             outcome for outcome, _ in set(zip(examples.outcomes, examples.samples, strict=True)) if outcome

@@ -1,43 +1,72 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.utils import timezone
 
-from analysis.core.cards import ModelCard
+from analysis.core.cards import Doubt, ModelCard
 from webapp.catalog.current import current_model, model_folder
 from webapp.catalog.models import Model
 from webapp.common.files import store_folder
 from webapp.common.templates import when
 from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import Run
-from webapp.learning.examples import Material
+from webapp.learning import archive
+from webapp.learning.examples import examples_in
+from webapp.learning.material import Material
+from webapp.samples import litter
 
 
 @job_kind("train", "long", for_managers=True)
 def train(run: Run) -> None:
-    analysis, clinics = run.job.arguments["analysis"], [UUID(id) for id in run.job.arguments["clinics"]]
-    current = current_model(clinics[0], analysis)
+    given = run.job.arguments
+    clinics, out = [UUID(id) for id in given["clinics"]], run.scratch / "candidate"
+    current = current_model(clinics[0], given["analysis"])
     run.report("Gathering the examples", 0)
-    material = Material(clinics, current)
+    material = Material(clinics, current, for_head=given["method"] == "head")
     material.check_subjects()
-    examples = material.examples(with_features=True)
-    examples.save(run.scratch / "examples.npz")
     arguments = {
-        "analysis": analysis,
-        "examples": run.scratch / "examples.npz",
+        "analysis": current.analysis,
         "model": model_folder(current, run.scratch),
-        "out": run.scratch / "candidate",
+        "out": out,
         "name": f"Lab model of {when(timezone.now())}",
     }
-    card = ModelCard.model_validate(run.in_child("retrain", arguments))
+    answer = (_fit_head if given["method"] == "head" else _fit_weights)(run, material, arguments)
+    card = ModelCard.model_validate(answer["card"])
     candidate = Model(
-        analysis=analysis,
+        analysis=current.analysis,
         name=card.name,
-        feature_space=current.feature_space,
+        feature_space=answer["feature_space"],
         card_json=card.model_dump_json(),
-        trained_subjects=sorted(set(examples.subjects[~examples.held_back()].tolist())),
+        trained_subjects=sorted(answer["subjects"]),
     )
-    candidate.files = list(store_folder(run.scratch / "candidate", candidate.prefix))
-    with run.finishing() as output:
-        candidate.save()
-        candidate.clinics.set(run.job.arguments["clinics"])
-        output["model"] = str(candidate.id)
+    _save(run, candidate, out, material, [Doubt(**doubt) for doubt in answer.get("doubts", [])])
+
+
+def _fit_head(run: Run, material: Material, arguments: dict[str, Any]) -> dict[str, Any]:
+    examples, current = examples_in(material, with_features=True), material.model
+    examples.save(run.scratch / "examples.npz")
+    card = run.in_child("retrain", arguments | {"examples": run.scratch / "examples.npz"})
+    # The weights under the head have seen what they were trained on, too.
+    subjects = {*examples.subjects[~examples.held_back()].tolist(), *current.trained_subjects}
+    return {"card": card, "feature_space": current.feature_space, "subjects": subjects}
+
+
+def _fit_weights(run: Run, material: Material, arguments: dict[str, Any]) -> dict[str, Any]:
+    arguments |= {"values": run.job.arguments["parameters"], "threads": settings.JOB_THREADS}
+    samples = archive.lay_out_samples(material, run.scratch / "samples", run.report)
+    answer: dict[str, Any] = run.in_child("train_on_archive", arguments | {"samples": samples})
+    return answer | {"subjects": {*answer["subjects"], *material.model.trained_subjects}}
+
+
+def _save(run: Run, candidate: Model, folder: Path, material: Material, doubts: Sequence[Doubt]) -> None:
+    with litter.unless_kept(candidate.prefix):
+        candidate.files = list(store_folder(folder, candidate.prefix))
+        with run.finishing() as output:
+            litter.keep(candidate.prefix)
+            candidate.save()
+            candidate.clinics.set(run.job.arguments["clinics"])
+            archive.keep_doubts(candidate, material, doubts)
+            output["model"] = str(candidate.id)

@@ -18,10 +18,7 @@ SECRETS = ("secret_key", "database_password", "broker_password", "demo_password"
 class Installation:
     def __init__(self, folder: Path | None, *, demo: bool | None) -> None:
         """`demo` None takes the folder as it is."""
-        default = platformdirs.user_data_path("coverslip-demo" if demo else "coverslip")
-        self.folder = (
-            folder or Path(os.environ.get("COVERSLIP_DATA", default) if not demo else default)
-        ).absolute()
+        self.folder = self.place(folder, bool(demo))
         self.lock = FileLock(self.folder / "lock", timeout=0)
         self._create(bool(demo))
         if demo is not None and demo != self.is_demo:
@@ -29,8 +26,17 @@ class Installation:
             fix = f"Start it {flag} --demo, or choose another --data."
             raise InputError(f"This folder holds {held}, and the two never mix.", fix, file=str(self.folder))
 
+    @staticmethod
+    def place(folder: Path | None, demo: bool = False) -> Path:
+        default = platformdirs.user_data_path("coverslip-demo" if demo else "coverslip")
+        return (folder or Path(default if demo else os.environ.get("COVERSLIP_DATA", default))).absolute()
+
+    @classmethod
+    def exists(cls, folder: Path | None) -> bool:
+        return (cls.place(folder) / "installation.json").exists()
+
     def _create(self, demo: bool) -> None:
-        if not (self.folder / "installation.json").exists():
+        if not self.exists(self.folder):
             try:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if (self.folder / "postgres").exists():
@@ -57,6 +63,10 @@ class Installation:
     @property
     def is_demo(self) -> bool:
         return bool(self.settings["demo"])
+
+    def adopt_secret_key(self, key: str) -> None:
+        self.settings["secret_key"] = key
+        self._write("installation.json", self.settings)
 
     def environment(self) -> dict[str, str]:
         return {

@@ -1,12 +1,10 @@
 """`coverslip up`, and the way by which other commands reach an installation."""
 
 import contextlib
-import http.client
 import os
-import resource
 import signal
 import socket
-import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
@@ -14,11 +12,10 @@ from urllib.parse import urlsplit
 import django
 import filelock
 import psutil
-from django.core.management import call_command
 from django.db import DatabaseError
-from django.urls import reverse
 
 from analysis.core.errors import InputError
+from webapp.local import services, warmth
 from webapp.local.installation import Installation
 from webapp.local.processes import START_SECONDS, Processes, Service
 from webapp.local.servers import LOOPBACK, free_port, start_servers
@@ -41,26 +38,27 @@ def up(installation: Installation, host: str, port: int | None, public_url: str 
         port = _usable_port(host, port)
         address = _public_url(host, port, public_url)
         _open_database(installation, processes, address, say)
-        from webapp.accounts.people import setup_token
-        from webapp.jobs.models import Job, Worker
+        from webapp.accounts.people import setup_link
+        from webapp.jobs.models import Worker
         from webapp.local import demo
 
-        _allow_many_open_files()
         for cut_off in (installation.folder / "incoming").glob("*.upload*"):  # multipart requests, in a crash
             cut_off.unlink()
         Worker.objects.all().delete()
-        Job.objects.filter(state="queued").update(sent_at=None)
         sign_in = demo.create_accounts(installation.settings["demo_password"]) if installation.is_demo else ""
-        for service in _site_services(host, port):
+        for service in _site_services(installation, host, port):
             processes.start(service)
         processes.wait_until(lambda: _is_healthy(host, port), "The site")
 
         say(f"\nCoverslip is running at {address}\nIts data is in {installation.folder}")
         if sign_in:
             say(sign_in)
-        elif token := setup_token():
-            say(f"Create the administrator, once, at {address}{reverse('setup', args=[token])}")
+        elif link := setup_link():
+            say(f"Create the administrator, once, at {link}")
         say("Press Ctrl-C to stop.\n")
+        if not (installation.is_demo or warmth.is_warm()):  # the demo's own samples do the same
+            say(warmth.ANNOUNCEMENT)
+            threading.Thread(target=warmth.warm_up, daemon=True).start()
         demo_steps = demo.trickle_samples() if installation.is_demo else iter(())
         while True:
             with contextlib.suppress(DatabaseError):
@@ -121,48 +119,26 @@ def _open_database(
     environment["COVERSLIP_PUBLIC_URL"] = address
     os.environ.update(environment)
     django.setup()
-    call_command("migrate", verbosity=0, skip_checks=True)
+    from webapp.operations.preparing import prepare
+
+    prepare()
     installation.note(environment=environment, is_ready=is_shared)
 
 
-def _allow_many_open_files() -> None:
-    """Each client and each file of a multipart request takes one, and the usual limit is 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
-
-
-def _site_services(host: str, port: int) -> list[Service]:
-    python = [sys.executable, "-P", "-m"]
-    # A request that waits for a job holds a thread, and no database connection.
-    web = [
-        "--interface=wsgi",
-        f"--host={host}",
-        f"--port={port}",
-        "--workers=2",
-        "--no-ws",
-        "--respawn-failed-workers",
-    ]
-    web += ["--blocking-threads=600", "--backpressure=1000", "webapp.wsgi:application"]
-    # glibc would give each thread a heap of its own, and each would keep what its uploads once used.
-    tuning = {"COVERSLIP_DATABASE_POOL": "8", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
-    environment = {"env": os.environ | tuning}
-    services = [Service("web", [*python, "granian", *web], signal.SIGKILL, options=environment)]
+def _site_services(installation: Installation, host: str, port: int) -> list[Service]:
     analyses_at_once = max(1, (psutil.cpu_count() or 1) // CORES_PER_ANALYSIS)
-    for queue, at_once in (("long", 1), ("quick", 2), ("analysis", analyses_at_once)):
-        worker = [
-            "--app=webapp.jobs.broker",
-            "--quiet",
-            "worker",
-            f"--queues={queue}",
-            f"--concurrency={at_once}",
-        ]
-        worker += [f"--hostname={queue}@local", "--without-gossip", "--without-mingle", "--without-heartbeat"]
-        # Asked to stop, a worker would finish its job first. Killed, it leaves it to the next start.
-        options = {"env": os.environ | {"C_FORCE_ROOT": "1", "CELERY_SKIP_CHECKS": "1"}}
-        services.append(
-            Service(f"worker-{queue}", [*python, "celery", *worker], signal.SIGKILL, options=options)
-        )
-    return services
+    programs = {
+        "web": services.web(installation.folder, host, port),
+        "scheduler": services.scheduler(),
+        "worker-long": services.worker("long@local", ["long", "import"], 1),
+        "worker-quick": services.worker("quick@local", ["quick"], 2),
+        "worker-analysis": services.worker("analysis@local", ["analysis"], analyses_at_once),
+    }
+    # Asked to stop, a worker would finish its job first. Killed, it leaves it to the next start.
+    return [
+        Service(name, program.command, signal.SIGKILL, options={"env": program.environment})
+        for name, program in programs.items()
+    ]
 
 
 def _usable_port(host: str, asked: int | None) -> int:
@@ -194,13 +170,5 @@ def _public_url(host: str, port: int, given: str | None) -> str:
 
 
 def _is_healthy(host: str, port: int) -> bool:
-    connection = http.client.HTTPConnection(
-        {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host), port, timeout=30
-    )
-    try:
-        connection.request("GET", "/healthz", headers={"Host": "localhost"})
-        return connection.getresponse().status == 200
-    except OSError:
-        return False
-    finally:
-        connection.close()
+    health = services.health_of(host, port)
+    return bool(health) and all(health.values())

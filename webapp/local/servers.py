@@ -51,6 +51,9 @@ def _start_postgres(installation: Installation, processes: Processes, programs: 
         "unix_socket_directories": "",
         "jit": "off",
         "shared_buffers": "512MB",
+        # By default a failed statement is logged with its values, which may be a patient's.
+        "log_error_verbosity": "terse",
+        "log_min_error_statement": "panic",
     }
     path, options = _as_postgres_sees(folder)
     command: list[str | Path] = [
@@ -129,7 +132,7 @@ def _as_postgres_sees(folder: Path) -> tuple[str, dict[str, Any]]:
 
 def _start_redis(installation: Installation, processes: Processes, programs: Path) -> str:
     password, port = installation.settings["broker_password"], free_port()
-    # It keeps nothing on disk: Postgres knows every queued job, and the sweeper sends them again.
+    # It keeps nothing on disk: Postgres knows every queued job, and the scheduler sends them again.
     configuration = installation.folder / "redis" / "redis.conf"
     configuration.write_text(f'bind {LOOPBACK}\nport {port}\nrequirepass "{password}"\nsave ""\n')
     command: list[str | Path] = [programs / "redis-server", configuration, "--dir", configuration.parent]

@@ -10,7 +10,7 @@ from webapp.accounts.models import ClinicData, User, UserData
 from webapp.catalog.models import Model
 from webapp.common.models import Record
 from webapp.jobs.models import Job
-from webapp.samples.models import Sample
+from webapp.samples.models import Sample, folder_of
 
 
 class ResultQuerySet(ClinicData["Result"]):
@@ -32,7 +32,7 @@ class Result(Record):
 
     @property
     def prefix(self) -> str:
-        return f"results/{self.id.hex[:2]}/{self.id}"
+        return f"{folder_of(self.sample_id)}/results/{self.id}"
 
     @cached_property
     def document(self) -> documents.Result:

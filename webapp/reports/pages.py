@@ -50,6 +50,7 @@ def report_page(request: SignedInRequest, id: UUID) -> HttpResponse:
     kinds = {view.kind for view in document.views}
     settings = browser_settings(analysis, document) | {
         "api": api,
+        "sample": report.sample_id,
         "findings": list(report.findings().filter(is_added=False).values(*LISTED_FIELDS)),
         "views": [view.model_dump() for view in document.views],
         "viewers": {kind: static(f"report/viewers/{kind}.js") for kind in kinds},

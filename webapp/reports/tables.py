@@ -4,9 +4,8 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from django.core.files.storage import default_storage
-
 from analysis.core import findings as parts
+from webapp.common.files import content_of
 from webapp.reports.models import Correction, Report, Result
 
 if TYPE_CHECKING:
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
 def machine_findings(result: Result, keys: list[str] | None = None) -> "pl.DataFrame":
     import polars as pl
 
-    with default_storage.open(f"{result.prefix}/{parts.FINDINGS_FILE}") as file:
-        table = pl.scan_parquet(file.read())
+    table = pl.scan_parquet(content_of(f"{result.prefix}/{parts.FINDINGS_FILE}"))
     return (table if keys is None else table.filter(pl.col("key").is_in(keys))).collect()
 
 
@@ -75,8 +73,8 @@ def stored_features(result: Result, positions: Sequence[int] | None = None) -> "
     """What the model saw of the findings at these positions, or of all that were listed from the start."""
     import numpy as np
 
-    with default_storage.open(f"{result.prefix}/{parts.FEATURES_FILE}") as file:
-        listed: NDArray[Any] = np.load(io.BytesIO(file.read()), allow_pickle=False)
+    content = content_of(f"{result.prefix}/{parts.FEATURES_FILE}")
+    listed: NDArray[Any] = np.load(io.BytesIO(content), allow_pickle=False)
     if positions is None:
         return listed
     if max(positions, default=-1) < len(listed):

@@ -1,7 +1,8 @@
 """The jobs that make reports, and tell people of them."""
 
+from typing import Any
+
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.core.mail import send_mass_mail
 from django.urls import reverse
 
@@ -9,33 +10,51 @@ from analysis.core.findings import LISTED_FILE, LISTED_FINDINGS
 from analysis.core.result import REPORT_FILE, RESULT_FILE
 from analysis.run.supervisor import failure
 from webapp.catalog.current import current_model, model_folder
+from webapp.catalog.models import Model
 from webapp.common.files import store_folder
+from webapp.jobs import sharing
 from webapp.jobs.kinds import job_kind
-from webapp.jobs.run import NoLongerOurs, Run
+from webapp.jobs.run import Run
 from webapp.reports import versions
 from webapp.reports.models import Finding, Notification, Result
 from webapp.reports.unlisted import finding_row, list_findings
+from webapp.samples import litter
 from webapp.samples.models import Sample, subject_code
 from webapp.samples.uploads import lay_out
+
+
+def _task_arguments(run: Run, model: Model) -> dict[str, Any]:
+    sample = run.job.sample
+    assert sample
+    return {
+        "analysis": sample.analysis,
+        "root": lay_out(sample.files.all(), run.scratch / "files"),
+        "values": run.job.arguments["parameters"],
+        "model": model_folder(model, run.scratch),
+        "threads": settings.JOB_THREADS,
+    }
+
+
+@job_kind("part", "long")
+def analyze_part(run: Run) -> None:
+    given, out = run.job.arguments, run.scratch / "part"
+    arguments = _task_arguments(run, Model.objects.get(id=given["model"]))
+    run.in_child("extract_part", arguments | {"out": out, "index": given["index"], "count": given["count"]})
+    sharing.finish_part(run, out)
 
 
 @job_kind("analyze", "analysis")
 def analyze(run: Run) -> None:
     sample = run.job.sample
     assert sample
-    model = current_model(sample.clinic_id, sample.analysis)
-    inputs, out = lay_out(sample.files.all(), run.scratch / "files"), run.scratch / "result"
-    arguments = {
-        "analysis": sample.analysis,
-        "paths": [inputs],
-        "root": inputs,
-        "out": out,
-        "values": run.job.arguments["parameters"],
-        "from_preset": run.job.arguments["from_preset"],
-        "model": model_folder(model, run.scratch),
-        "threads": settings.JOB_THREADS,
-    }
-    patient_id = run.in_child("analyze", arguments)["patient_id"]
+    model, out = current_model(sample.clinic_id, sample.analysis), run.scratch / "result"
+    arguments = _task_arguments(run, model)
+    inputs = {name: arguments[name] for name in ("analysis", "root", "values")}
+    with sharing.parts_done(run, inputs, model=str(model.id)) as parts:
+        arguments |= {"paths": [arguments["root"]], "out": out, "parts": parts}
+        arguments |= {"from_preset": run.job.arguments["from_preset"]}
+        watch = sharing.after_parts(run) if parts else sharing.watch_pace(run)
+        patient_id = run.in_child("analyze", arguments, watch=watch)["patient_id"]
     run.report("Saving the report", 0.99)
 
     result = Result(sample=sample, job=run.job, model=model)
@@ -47,9 +66,10 @@ def analyze(run: Run) -> None:
     ]
     listed = LISTED_FINDINGS.validate_json((out / LISTED_FILE).read_bytes())
     findings = [finding_row(result, position, row) for position, row in enumerate(listed)]
-    result.sizes = store_folder(out, result.prefix)
-    try:
+    with litter.unless_kept(result.prefix):
+        result.sizes = store_folder(out, result.prefix)
         with run.finishing() as output:
+            litter.keep(result.prefix)
             versions.lock_sample(sample.id)
             if patient_id:
                 code = subject_code(sample.clinic_id, patient_id)
@@ -58,10 +78,6 @@ def analyze(run: Run) -> None:
             Finding.objects.bulk_create(findings, batch_size=1000)
             output["report"] = str(versions.new_version(result, result.document).id)
             versions.update_current(sample)
-    except NoLongerOurs:
-        for path in result.sizes:
-            default_storage.delete(f"{result.prefix}/{path}")
-        raise
 
 
 job_kind("list", "quick")(list_findings)

@@ -1,5 +1,6 @@
 from pathlib import Path
 from typing import Any, Self
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -17,6 +18,11 @@ def subject_code(clinic_id: object, patient_id: str) -> str:
     """A pseudonym that only this installation's key can make. Clinics number their patients apart."""
     digest = salted_hmac("subject", f"{clinic_id} {patient_id.strip().upper()}", algorithm="sha256")
     return f"P-{digest.hexdigest()[:12].upper()}"
+
+
+def folder_of(sample_id: UUID) -> str:
+    """Where storage holds all that was made from the sample."""
+    return f"samples/{sample_id.hex[:2]}/{sample_id}"
 
 
 class SampleQuerySet(ClinicData["Sample"]):
@@ -90,8 +96,25 @@ class Upload(Record):
     objects = UploadQuerySet.as_manager()
 
     @property
+    def future_key(self) -> str:
+        return f"originals/{self.id.hex[:2]}/{self.id}"
+
+    @property
     def partial_path(self) -> Path:
         return Path(settings.FILE_UPLOAD_TEMP_DIR) / f"{self.id}.part"
+
+
+class Litter(models.Model):
+    """A stored file or folder to delete. A row can commit with a change, where a deletion cannot."""
+
+    prefix = models.CharField(max_length=200)
+    due_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(prefix__regex=r"^\w+/\w"), name="never_everything")]
+
+    def __str__(self) -> str:
+        return self.prefix
 
 
 class PresetQuerySet(ClinicData["Preset"]):

@@ -52,6 +52,13 @@ class Uploads(Resource):
     def default_response_headers(self) -> dict[str, str]:
         return super().default_response_headers | {"Tus-Resumable": VERSION, "Tus-Version": VERSION}
 
+    def get_object(self) -> Any:
+        """An upload whose bytes so far are lost is gone, so that its client starts again."""
+        upload = super().get_object()
+        if upload.received < upload.size and not upload.partial_path.exists():
+            raise exceptions.NotFound
+        return upload
+
     def options(self, request: Any, *args: Any, **kwargs: Any) -> Response:
         headers = {"Tus-Extension": "creation,termination", "Tus-Max-Size": str(settings.MAX_UPLOAD_BYTES)}
         return Response(status=204, headers=headers)

@@ -1,8 +1,12 @@
 """Receiving files. Each is written once, and then renamed into storage."""
 
+import contextlib
+import errno
+import fcntl
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -10,19 +14,22 @@ from typing import BinaryIO
 from uuid import UUID
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.db import transaction
+from django.http import Http404
 from django.utils import timezone
 
 from analysis.core.dicom_names import is_dicom
 from analysis.core.errors import InputError
 from analysis.core.inputs import MAX_FILES, is_clutter, relative_name
 from webapp.accounts.models import User
-from webapp.common.files import BLOCK_BYTES, fetch, store
+from webapp.common.files import fetch, release_database
+from webapp.common.storage import BLOCK_BYTES, storage
+from webapp.samples import litter
 from webapp.samples.models import Upload
 
 DIGEST_BLOCK_BYTES = 1024**2
 KEEP_UNUSED_UPLOADS = timedelta(days=7)
+KEEP_CUT_OFF_REQUESTS = timedelta(days=1)
 
 
 def check_room(size: int, name: str | None = None) -> None:
@@ -30,9 +37,7 @@ def check_room(size: int, name: str | None = None) -> None:
         limit = settings.MAX_UPLOAD_BYTES // 1024**3
         raise InputError(f"It is over the limit of {limit} GB.", "Split it.", file=name, code="too_large")
     if size > shutil.disk_usage(settings.FILE_UPLOAD_TEMP_DIR).free:
-        raise InputError(
-            "The server has no room for it.", "Tell its administrator.", file=name, code="too_large"
-        )
+        raise OSError(errno.ENOSPC, "No room for the upload")
 
 
 def start_upload(user: User, name: str, size: int) -> Upload:
@@ -61,13 +66,21 @@ def append(upload: Upload, partial: BinaryIO, body: BinaryIO) -> None:
 
 def finish(upload: Upload) -> None:
     """Move a complete upload into storage. Safe to repeat after a crash at any point."""
-    if upload.received < upload.size:
+    if upload.received < upload.size or upload.key:
         return
-    with transaction.atomic():
-        unstored = Upload.objects.select_for_update().filter(id=upload.id, key="")
-        if unstored:
-            key = _storage_key(upload)
-            unstored.update(key=store(upload.partial_path, key) if upload.partial_path.exists() else key)
+    release_database()
+    try:
+        with upload.partial_path.open("rb") as partial:
+            fcntl.flock(partial, fcntl.LOCK_EX)
+            storage.put(upload.partial_path, upload.future_key, move=True)
+    except FileNotFoundError:
+        try:
+            storage.blocks(upload.future_key)  # another request has moved it, or one that then crashed
+        except FileNotFoundError:
+            raise Http404 from None
+    if not Upload.objects.filter(id=upload.id).update(key=upload.future_key):
+        litter.throw_away([upload.future_key])
+    upload.partial_path.unlink(missing_ok=True)
 
 
 def whole_file(user: User | None, name: str, path: Path) -> Upload:
@@ -79,15 +92,14 @@ def whole_file(user: User | None, name: str, path: Path) -> Upload:
 
 
 def keep(upload: Upload, path: Path, *, move: bool) -> Upload:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-    upload.key = store(path, _storage_key(upload), move=move)
-    upload.save()
+    upload.save()  # first, so that a crash leaves a row by which the file is found and cleared
+    release_database()
+    storage.put(path, upload.future_key, move=move)
+    if move:
+        path.unlink(missing_ok=True)
+    upload.key = upload.future_key
+    upload.save(update_fields=["key"])
     return upload
-
-
-def _storage_key(upload: Upload) -> str:
-    return f"originals/{upload.id.hex[:2]}/{upload.id}"
 
 
 def _extended_digest(path: Path, upload: Upload, before: int) -> str:
@@ -151,13 +163,23 @@ def discard(upload: Upload) -> bool:
     if not Upload.objects.select_for_update().filter(id=upload.id, sample=None):
         return False
     upload.partial_path.unlink(missing_ok=True)
-    default_storage.delete(_storage_key(upload))
+    litter.throw_away([upload.future_key])
     upload.delete()
     return True
 
 
 def discard_abandoned() -> None:
-    for upload in Upload.objects.filter(sample=None, changed_at__lt=timezone.now() - KEEP_UNUSED_UPLOADS)[
-        :200
-    ]:
+    abandoned = Upload.objects.filter(sample=None, changed_at__lt=timezone.now() - KEEP_UNUSED_UPLOADS)
+    for upload in abandoned[:MAX_FILES]:
         discard(upload)
+
+
+def clear_incoming() -> None:
+    """Delete, from the web server's own disk, what a crash cut off and what was abandoned."""
+    for path in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
+        kept = (
+            KEEP_UNUSED_UPLOADS + KEEP_CUT_OFF_REQUESTS if path.suffix == ".part" else KEEP_CUT_OFF_REQUESTS
+        )
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > kept.total_seconds():
+                path.unlink()

@@ -1,13 +1,16 @@
 """Keeping the embeddings in step with the current reports and the models in use."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from webapp.catalog.current import head_of
+from analysis.core.contract import Progress
+from webapp.accounts.models import Clinic
+from webapp.catalog.current import current_model, head_of
 from webapp.catalog.models import Model, Promotion
 from webapp.reports.models import LISTED_FROM_THE_START, Finding, Report, Result
 from webapp.reports.tables import stored_features
@@ -57,23 +60,32 @@ def index_sample(sample_id: UUID) -> list[Model]:
         return []
     models = list(models_in_use(result.sample.analysis).filter(feature_space=result.model.feature_space))
     for model in models:
-        _embed(result, model)
+        _embed(result, model, embeddings_of(result, model))
     return models
 
 
-def index_archive(model: Model, report: Callable[[str, float], None]) -> None:
-    """Embed every current result that has the model's features, and drop the models that nobody uses.
+def index_archive(model: Model, report: Progress, describe: Callable[[Result], "NDArray[Any]"]) -> None:
+    """Embed the current results, and drop the models that nobody uses.
 
     Other clinics' results are embedded too, since a manager of several searches them all with one model.
+    But one that other weights made must be analysed again, which is done only where its clinic uses this.
     """
+    from analysis.learn.head import embed
+
+    users = [
+        id for id in Clinic.objects.values_list("id", flat=True) if current_model(id, model.analysis) == model
+    ]
     missing = _current_results().filter(
-        model__feature_space=model.feature_space, sample__analysis=model.analysis
+        Q(model__feature_space=model.feature_space) | Q(sample__clinic__in=users),
+        sample__analysis=model.analysis,
     )
     missing = missing.exclude(Exists(SampleEmbedding.objects.filter(model=model, result=OuterRef("id"))))
     total = missing.count()
     for done, result in enumerate(missing.iterator(chunk_size=200)):
         report("Embedding the archive", 0.9 * done / max(1, total))
-        _embed(result, model)
+        is_own = result.model.feature_space == model.feature_space
+        features = stored_features(result) if is_own else describe(result)
+        _embed(result, model, embed(features, head_of(model)) if features.size else features)
     report("Building the search index", 0.9)
     build_index(model)
     Model.objects.filter(id=model.id).update(is_searchable=True)
@@ -84,9 +96,14 @@ def index_archive(model: Model, report: Callable[[str, float], None]) -> None:
 
 
 @transaction.atomic
-def _embed(result: Result, model: Model) -> None:
-    vectors = embeddings_of(result, model)
-    mean = mean_of(vectors)
+def _embed(result: Result, model: Model, vectors: "NDArray[Any]") -> None:
+    """A finding whose row is empty or NaN gets no embedding."""
+    import numpy as np
+
+    if not Result.objects.filter(id=result.id).select_for_update(no_key=True).only("id"):
+        return  # its sample was deleted meanwhile
+    is_seen = np.isfinite(vectors).all(axis=1) & bool(vectors.size)
+    mean = mean_of(vectors[is_seen])
     if not SampleEmbedding.objects.get_or_create(model=model, result=result, defaults={"vector": mean})[1]:
         return
     ids = (
@@ -95,7 +112,10 @@ def _embed(result: Result, model: Model) -> None:
         .values_list("id", flat=True)
     )
     place = {"model": model, "clinic_id": result.sample.clinic_id, "sample_id": result.sample_id}
-    rows = (Embedding(finding_id=id, vector=vector, **place) for id, vector in zip(ids, vectors, strict=True))
+    rows = (
+        Embedding(finding_id=id, vector=vector, **place)
+        for id, vector in compress(zip(ids, vectors, strict=True), is_seen)
+    )
     Embedding.objects.bulk_create(rows, batch_size=1000)
 
 

@@ -49,22 +49,30 @@ class Search:
         return Q(**{f"result__sample__created_at__date__{side}": day for side, day in bounds.items() if day})
 
 
-def search_model(result: Result) -> Model:
-    """The clinic's current model, once the archive is embedded under it; until then, the starter."""
+def _query(result: Result, finding: Finding | None = None) -> tuple[Model, Any]:
+    """The model to search with, and its embedding of the finding or else of the whole result.
+
+    That is the clinic's current model, once the archive is embedded under it; until then, the weights
+    that made the result.
+    """
     space, analysis = result.model.feature_space, result.sample.analysis
     model = current_model(result.sample.clinic_id, analysis)
-    if model.is_searchable and model.feature_space == space:
-        return model
-    return Model.objects.get(is_starter=True, analysis=analysis, feature_space=space)
+    if model.is_searchable and model.feature_space != space:
+        rows = finding.embedding_set if finding else result.sampleembedding_set
+        if vector := rows.filter(model=model).values_list("vector", flat=True).first():
+            return model, vector
+    if not model.is_searchable or model.feature_space != space:
+        starters = Model.objects.filter(is_starter=True, analysis=analysis, feature_space=space)
+        model = starters.first() or result.model
+    vectors = embeddings_of(result, model, [finding.position] if finding else None)
+    return model, vectors[0] if finding else mean_of(vectors)
 
 
 def similar_findings(finding: Finding, search: Search) -> list[tuple[Finding, float]]:
     if finding.is_added:
         raise InputError("A reviewer added this finding, so no model has seen it.", code="not_searchable")
-    model = search_model(finding.result)
-    return nearest_findings(
-        embeddings_of(finding.result, model, [finding.position])[0], model, finding.result.sample, search
-    )
+    model, vector = _query(finding.result, finding)
+    return nearest_findings(vector, model, finding.result.sample, search)
 
 
 def nearest_findings(
@@ -132,8 +140,7 @@ def similar_samples(sample: Sample, search: Search) -> list[tuple[Result, float]
     report = sample.reports.order_by("-is_current", "-version").first()
     if report is None:
         raise InputError("The sample has no report yet.", code="not_searchable")
-    model = search_model(report.result)
-    mean = mean_of(embeddings_of(report.result, model))
+    model, mean = _query(report.result)
     if mean is None:
         return []
     rows = SampleEmbedding.objects.filter(

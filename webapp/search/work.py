@@ -1,17 +1,27 @@
 """Embedding happens after a report is saved, so that nobody waits for it."""
 
-from typing import Any
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from django.conf import settings
 from django.dispatch import receiver
 
+from analysis.run.supervisor import TaskFailed
+from webapp.catalog.current import current_model, model_folder
 from webapp.catalog.models import Model
 from webapp.jobs.kinds import job_kind
-from webapp.jobs.models import Job, State
+from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.jobs.run import Run
+from webapp.reports.models import LISTED_FROM_THE_START, Result
 from webapp.reports.versions import current_report_changed
 from webapp.samples.models import Sample
+from webapp.samples.uploads import lay_out
 from webapp.search import indexing
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 @receiver(current_report_changed)
@@ -21,12 +31,13 @@ def _queue_sample(sample: Sample, **signal: Any) -> None:
 
 @job_kind("embed", "quick", for_managers=True)
 def embed_sample(run: Run) -> None:
-    assert run.job.sample_id
-    for model in indexing.index_sample(run.job.sample_id):
-        pending = Job.objects.filter(
-            kind="reembed", state__in=[State.QUEUED, State.RUNNING], arguments__model=str(model.id)
-        )
-        if indexing.needs_index(model) and not pending.exists():
+    sample = run.job.sample
+    assert sample
+    embedded_by, in_use = indexing.index_sample(sample.id), current_model(sample.clinic_id, sample.analysis)
+    # The clinic's own model is left out where other weights made the report, as before a promotion.
+    left_out = [in_use] if embedded_by and in_use not in embedded_by else []
+    for model in [*filter(indexing.needs_index, embedded_by), *left_out]:
+        if not Job.objects.waiting("long").filter(kind="reembed", arguments__model=str(model.id)).exists():
             enqueue("reembed", model=str(model.id))
     with run.finishing():
         pass
@@ -34,6 +45,33 @@ def embed_sample(run: Run) -> None:
 
 @job_kind("reembed", "long", for_managers=True)
 def embed_archive(run: Run) -> None:
-    indexing.index_archive(Model.objects.get(id=run.job.arguments["model"]), run.report)
+    model = Model.objects.get(id=run.job.arguments["model"])
+    weights = model_folder(model, run.scratch)
+    indexing.index_archive(model, run.report, lambda result: _described_again(run, result, weights))
     with run.finishing():
         pass
+
+
+def _described_again(run: Run, result: Result, weights: Path) -> "NDArray[Any]":
+    import numpy as np
+
+    findings = result.findings.filter(LISTED_FROM_THE_START).order_by("position")
+    places = list(findings.values("source", "x", "y", "frame"))
+    with tempfile.TemporaryDirectory(dir=run.scratch) as name:
+        arguments = {
+            "analysis": result.sample.analysis,
+            "root": lay_out(result.sample.files.all(), Path(name) / "files"),
+            "values": result.document.provenance.parameters,
+            "model": weights,
+            "threads": settings.JOB_THREADS,
+            "places": places,
+            "out": Path(name) / "features.npy",
+        }
+        try:
+            run.in_child("describe_again", arguments, watch=lambda stage, share: run.check())
+        except TaskFailed as failed:
+            if failed.error["retryable"] and not failed.log:
+                raise
+            return np.zeros((len(places), 0))  # one sample that this model refuses must not stop the rest
+        features: NDArray[Any] = np.load(arguments["out"])
+        return features

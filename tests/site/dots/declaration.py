@@ -1,4 +1,5 @@
 from analysis.core.contract import Analysis, Label
+from analysis.core.name_clues import by_clues
 from analysis.core.parameters import Parameters, parameter
 
 
@@ -20,4 +21,6 @@ ANALYSIS = Analysis(
     finding="dot",
     findings="dots",
     labels=(Label("small", "Small", "#0072b2"), Label("large", "Large", "#e69f00")),
+    learns_from_archive="Finds the usual size, from samples whose outcome is small or large.",
+    recognises=by_clues({"dots": 1.0}),
 )

@@ -12,8 +12,9 @@ COLUMNS = [TableColumn("size"), TableColumn("shade")]
 THUMBNAIL = np.zeros((8, 8), np.uint8)
 
 
-def features_of(dots):
-    return np.column_stack([dots["size"] - 5, dots["shade"] - 5, np.ones(dots.height)])
+def features_of(dots, model):
+    centre = float((model / "centre.txt").read_text()) if (model / "centre.txt").exists() else 5
+    return np.column_stack([dots["size"] - centre, dots["shade"] - 5, np.ones(dots.height)])
 
 
 def inspect(inputs, parameters):
@@ -24,11 +25,13 @@ def inspect(inputs, parameters):
 def extract(inputs, parameters, context):
     dots = pl.concat(read_table(file, COLUMNS).with_columns(source=pl.lit(file.name)) for file in inputs)
     context.progress("Counting", 0.5)
-    features = features_of(dots)
+    features = features_of(dots, context.model)
     labels = np.where(dots["size"] >= parameters.cut_off, "large", "small")
     labels, confidence = context.relabel(features, labels, np.full(dots.height, 0.9))
     keys = [f"d{index}" for index in range(dots.height)]
-    findings = dots.with_columns(key=pl.Series(keys), label=labels, confidence=confidence, x=1.0, y=2.0)
+    findings = dots.with_columns(
+        key=pl.Series(keys), label=labels, confidence=confidence, x=np.arange(dots.height) + 1.0, y=2.0
+    )
     write_table(findings, context.out / "dots.csv")
     listed = np.arange(min(LISTED, dots.height))
     scale = parameters.um_per_px

@@ -21,6 +21,8 @@ class Migration(migrations.Migration):
             fields=[
                 ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
                 ("queues", models.JSONField()),
+                ("concurrency", models.PositiveSmallIntegerField(default=1)),
+                ("free_bytes", models.BigIntegerField(default=268435456)),
                 ("seen_at", models.DateTimeField()),
             ],
         ),
@@ -56,8 +58,9 @@ class Migration(migrations.Migration):
                 ("attempt", models.PositiveIntegerField(default=0)),
                 ("interruptions", models.PositiveIntegerField(default=0)),
                 ("worker", models.CharField(blank=True, max_length=300)),
+                ("turn", models.BigIntegerField(default=0)),
                 ("queued_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
-                ("sent_at", models.DateTimeField(null=True)),
+                ("not_before", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ("started_at", models.DateTimeField(null=True)),
                 ("heartbeat_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -65,6 +68,15 @@ class Migration(migrations.Migration):
                     "clinic",
                     models.ForeignKey(
                         null=True, on_delete=django.db.models.deletion.PROTECT, to="accounts.clinic"
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="parts",
+                        to="jobs.job",
                     ),
                 ),
                 (
@@ -86,10 +98,19 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(
-                        condition=models.Q(("state__in", ("queued", "running"))),
-                        fields=["queue", "queued_at"],
-                        name="unfinished_jobs",
-                    )
+                        condition=models.Q(("state", "queued")),
+                        fields=["queue", "turn", "queued_at"],
+                        name="waiting",
+                    ),
+                    models.Index(
+                        condition=models.Q(("state", "queued")),
+                        fields=["queue", "clinic", "turn"],
+                        name="last_turn",
+                    ),
+                    models.Index(
+                        condition=models.Q(("state", "running")), fields=["heartbeat_at"], name="running"
+                    ),
+                    models.Index(fields=["finished_at"], name="finished"),
                 ],
             },
         ),

@@ -13,7 +13,7 @@ document.addEventListener("submit", async (event) => {
   button.disabled = true;
   try {
     const answer = await call(method, api, valuesOf(form));
-    if (answer[reveal]) await showOnce(answer[reveal]);
+    if (answer[reveal]) await showOnce(answer[reveal], answer.is_invited);
     if (then) location.assign(then.replace(/\{(\w+)\}/, (_, name) => answer[name]));
     else location.reload();
   } catch (error) {
@@ -22,7 +22,7 @@ document.addEventListener("submit", async (event) => {
   }
 });
 
-function showOnce(secret) {
+function showOnce(secret, wasSent) {
   const field = element("input", { readonly: true, value: secret, "aria-label": "The secret", onfocus: () => field.select() });
   const dialog = element(
     "dialog",
@@ -32,6 +32,7 @@ function showOnce(secret) {
       { class: "card", method: "dialog" },
       element("h2", {}, "Copy this now"),
       element("p", { class: "muted" }, "It is shown only once, and whoever has it can act as its user."),
+      wasSent && element("p", { class: "notice success" }, "It was also sent to their e-mail address."),
       field,
       element("div", {}, element("button", { class: "button" }, "Done")),
     ),

@@ -4,10 +4,12 @@ import { API, call, finished, showError, valuesOf } from "./api.js";
 import { Uploader } from "./uploader.js";
 
 const form = document.getElementById("new-sample");
-const [inspection, doubts, submit, waiting] = ["inspection", "doubts", "submit", "waiting"].map((id) => document.getElementById(id));
+const [guess, inspection, doubts, submit, waiting] = ["guess", "inspection", "doubts", "submit", "waiting"].map((id) => document.getElementById(id));
 const presets = readJson("presets");
 const uploader = new Uploader();
 
+let hasChosen = false; // the analysis, by hand
+let guessedFrom = "";
 let look = null; // the inspection of the files as they are now: {key, isDone, questions, problems}
 
 const fieldset = () => form.querySelector("fieldset[data-analysis]:not([hidden])");
@@ -68,6 +70,24 @@ function clearRemark(field) {
 function remark(field, kind, text) {
   field.closest(".field").append(notice(kind, text));
   field.closest("details")?.setAttribute("open", "");
+}
+
+async function guessAnalysis() {
+  const names = [...uploader.files.keys()].slice(0, 1000);
+  const key = (names.length && names.join("\n")) || "";
+  if (key === guessedFrom) return;
+  guessedFrom = key;
+  guess.replaceChildren();
+  if (!key) return;
+  const { analyses = [] } = await call("POST", `${API}analyses/suggest/`, { names }).catch(() => ({}));
+  if (key !== guessedFrom || !analyses.length || analyses.includes(form.analysis.value)) return;
+  const titleOf = (name) => form.querySelector(`[name=analysis][value="${name}"] + span strong`).textContent;
+  const looks = `These files look like ${analyses.map(titleOf).join(" or ")}`;
+  guess.append(hasChosen ? notice("warning", `${looks}.`) : notice("", `${looks}, so ${analyses.length > 1 ? "the first" : "that"} was chosen above.`));
+  if (hasChosen) return;
+  form.analysis.value = analyses[0];
+  showAnalysis();
+  inspect();
 }
 
 async function inspect() {
@@ -153,6 +173,7 @@ async function send() {
 
 form.addEventListener("change", ({ target }) => {
   if (target.name === "preset") applyPreset(target.value);
+  if (target.name === "analysis") (hasChosen = true), guess.replaceChildren();
   if (target.name === "analysis" || target.name === "clinic") showAnalysis(), inspect();
 });
 form.addEventListener("input", ({ target }) => {
@@ -163,6 +184,6 @@ form.addEventListener("input", ({ target }) => {
 });
 form.addEventListener("click", ({ target }) => target.matches("[data-save-preset]") && savePreset(target));
 form.addEventListener("submit", (event) => (event.preventDefault(), askOrSend()));
-uploader.addEventListener("change", inspect);
+uploader.addEventListener("change", () => (guessAnalysis(), inspect()));
 showAnalysis();
 showReadiness();

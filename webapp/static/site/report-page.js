@@ -13,6 +13,10 @@ const report = startReport(settings, {
     (libraries[name] ??= new Promise((onload, onerror) => {
       document.head.append(element("script", { src: new URL(`../vendor/${name}`, import.meta.url), onload, onerror }));
     })),
+  rerun: async (parameters) => {
+    const { id } = await call("POST", `${API}samples/${settings.sample}/rerun/`, { parameters });
+    location.assign(`/samples/${id}/`);
+  },
 });
 const { state } = report;
 state.setCorrections(readJson("report-state").corrections);

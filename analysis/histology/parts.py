@@ -1,0 +1,28 @@
+"""Sharing a slide's tiles between workers. Each finds nuclei; the one that joins them draws the pictures."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from analysis.core.contract import Context
+from analysis.core.inputs import InputFile
+from analysis.histology.catch import Catch
+from analysis.histology.clusters import feature_sets
+from analysis.histology.collection import route, visit
+from analysis.histology.opening import open_sample
+from analysis.histology.parameters import HistologyParameters
+
+TILES_IN_A_ROW = 4  # dealt out in turn, so that each part gets as much tissue
+
+
+def count(inputs: Sequence[InputFile], parameters: HistologyParameters) -> int:
+    return max(1, len(route(open_sample(inputs, parameters).sources)) // TILES_IN_A_ROW)
+
+
+def extract_part(
+    inputs: Sequence[InputFile], parameters: HistologyParameters, context: Context, index: int, count: int
+) -> None:
+    sample = open_sample(inputs, parameters, context.model)
+    own = [stop for stop in route(sample.sources) if stop.number // TILES_IN_A_ROW % count == index]
+    catch = Catch(feature_sets(sample.parameters))
+    deque(visit(own, sample.sources, catch, context), maxlen=0)
+    catch.save(context.out)

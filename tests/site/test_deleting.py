@@ -1,0 +1,85 @@
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from django.apps import apps
+from django.db import connection
+from django.utils import timezone
+
+from webapp.jobs import scheduler
+from webapp.samples import litter, uploads
+from webapp.samples.models import Upload
+
+
+def row_counts():
+    kept_on_purpose = ("AuditEntry", "Model")
+    return {
+        model: model.objects.count() for model in apps.get_models() if model.__name__ not in kept_on_purpose
+    }
+
+
+def test_deleting_a_sample_leaves_nothing_of_it_but_the_audit_trail(administrator, member, stored, work):
+    kept = member.analyse([(1, 2), (7, 7)], subject="other")
+    rows, files = row_counts(), stored()
+    report = administrator.correct(member.analyse(subject="gone"), "relabel", ["d0"], label="large")
+    administrator.post(f"reports/{report['id']}/comments/", 201, text="Seen")
+    administrator.post(f"findings/{member.findings(report)[1]['id']}/training/", is_kept=False)
+    signed = administrator.decide(report)
+    member.post(f"samples/{report['sample']}/rerun/", 202)
+    work()
+    query = f"findings/{member.findings(kept)[0]['id']}/similar/"
+    assert len(member.get(query)["results"]) == 4
+
+    administrator.delete(f"samples/{report['sample']}/")
+    work()
+    assert (row_counts(), stored()) == (rows, files)
+    assert member.get(query)["results"] == []
+    [entry] = administrator.get("audit/", action="deleted")["results"]
+    assert entry["sample"] == report["sample"]
+    assert entry["details"] == {"signed_reports": [signed["signature"]["digest"]]}
+
+
+def test_a_sender_or_manager_may_delete_until_a_report_is_signed(member, manager, person):
+    colleague = person("colleague", "North", "member")
+    first, second, signed = (member.analyse([(size, 1)]) for size in range(3))
+    assert "its sender" in colleague.delete(f"samples/{first['sample']}/", 403)["message"]
+    member.delete(f"samples/{first['sample']}/")
+    manager.delete(f"samples/{second['sample']}/")
+    manager.decide(signed)
+    assert "only an administrator" in manager.delete(f"samples/{signed['sample']}/", 403)["message"]
+    assert "Delete the sample" not in manager.page(f"/samples/{signed['sample']}/")
+
+
+def test_a_sample_deleted_while_it_is_analysed_leaves_no_files(member, during_extraction, work, stored):
+    sample = member.submit()["id"]
+    during_extraction(lambda context: member.delete(f"samples/{sample}/"))
+    work()
+    assert not stored()
+
+
+def test_nothing_is_deleted_from_storage_during_a_backup(member, stored):
+    sample = member.submit()["id"]
+    with litter.nothing_deleted():
+        member.delete(f"samples/{sample}/")
+        with ThreadPoolExecutor(1) as scheduler_process:
+            scheduler_process.submit(lambda: (litter.clear(), connection.close())).result()
+        assert len(stored()) == 1
+    litter.clear()
+    assert not stored()
+
+
+def test_abandoned_uploads_are_cleared_and_fresh_ones_are_not(member, stored, settings):
+    member.submit()
+    member.upload("whole.csv", b"1")
+    member.start_upload("half.csv", 10)
+    cut_off = settings.FILE_UPLOAD_TEMP_DIR / "request.upload.csv"
+    cut_off.touch()
+    os.utime(cut_off, [time.time() - 2 * 24 * 3600] * 2)
+    Upload.objects.update(changed_at=timezone.now() - timedelta(days=8))
+    member.start_upload("fresh.csv", 10)
+    scheduler.tidy()
+    litter.clear()
+    uploads.clear_incoming()
+    assert set(Upload.objects.values_list("name", flat=True)) == {"dots.csv", "fresh.csv"}
+    assert len(stored()) == len(list(settings.FILE_UPLOAD_TEMP_DIR.iterdir())) == 1

@@ -1,0 +1,56 @@
+"""Laying samples out for a training of the analysis's own weights, and keeping what it doubted."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from analysis.core import cards
+from analysis.core.archived import DETAILS_FILE, FILES_FOLDER, TABLE_FILE, SampleDetails
+from analysis.core.contract import Progress
+from analysis.core.findings import FINDINGS_FILE
+from webapp.catalog.models import Model
+from webapp.common.files import fetch
+from webapp.learning.material import Material
+from webapp.learning.models import Choice, Doubt
+from webapp.reports.models import Finding
+from webapp.reports.tables import corrections_of
+from webapp.samples.uploads import lay_out
+
+
+def lay_out_samples(material: Material, root: Path, progress: Progress) -> Path:
+    subjects, seen = material.subjects(), set(material.model.trained_subjects)
+    root.mkdir()
+    for report in material.reports:
+        progress("Gathering the samples", 0)
+        sample, folder = report.sample, root / report.sample.id.hex
+        fetch(f"{report.result.prefix}/{FINDINGS_FILE}", folder / TABLE_FILE)
+        lay_out(sample.files.all(), folder / FILES_FOLDER)
+        choices = dict(
+            Choice.objects.filter(finding__result=report.result_id).values_list("finding__key", "is_kept")
+        )
+        labelled = report.corrections.filter(is_labelled=True).values_list("key", flat=True)
+        details = SampleDetails(
+            id=sample.id.hex,
+            parameters=report.result.document.provenance.parameters,
+            subject=subjects[sample.id],
+            outcome=sample.outcome,
+            corrections=corrections_of(report),
+            reviewed=list(labelled),
+            kept=[key for key, is_kept in choices.items() if is_kept],
+            dropped=[key for key, is_kept in choices.items() if not is_kept],
+            may_be_held_back=subjects[sample.id] not in seen,
+        )
+        (folder / DETAILS_FILE).write_text(details.model_dump_json(), encoding="utf-8")
+    return root
+
+
+def keep_doubts(model: Model, material: Material, doubts: Sequence[cards.Doubt]) -> None:
+    reasons = {(doubt.sample, doubt.key): doubt.reason for doubt in doubts}
+    doubted = {sample for sample, _ in reasons}
+    results = [report.result_id for report in material.reports if report.sample_id.hex in doubted]
+    findings = Finding.objects.filter(result__in=results).values_list("id", "result__sample", "key")
+    rows = (
+        Doubt(model=model, finding_id=id, reason=reasons[sample.hex, key])
+        for id, sample, key in findings.iterator()
+        if (sample.hex, key) in reasons
+    )
+    Doubt.objects.bulk_create(rows, batch_size=1000)

@@ -1,0 +1,73 @@
+"""The reports that a training may learn from, and their subjects."""
+
+import hashlib
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q
+
+from analysis.core.errors import InputError
+from webapp.catalog.models import Model
+from webapp.reports.models import Correction, Report
+from webapp.samples.models import Sample
+
+MAX_REPORTS = 5000  # the newest
+
+
+class Material:
+    """Some clinics' current reports that hold corrections or an outcome. A rejected one is not current.
+
+    A head learns from stored features, and so only from reports that `model`'s own weights made.
+    """
+
+    def __init__(self, clinics: Sequence[UUID], model: Model, *, for_head: bool = True) -> None:
+        self.model = model
+        labelled = Correction.objects.filter(
+            report=OuterRef("id"), is_labelled=True, excluded=False, finding__is_added=False
+        )
+        reports = Report.objects.filter(
+            Exists(labelled) | ~Q(sample__outcome=""),
+            Q(result__model__feature_space=model.feature_space) if for_head else Q(),
+            is_current=True,
+            sample__clinic__in=clinics,
+            sample__analysis=model.analysis,
+        )
+        reports = reports.select_related("sample", "result__model").order_by("-created_at")
+        bulky = ("assessment_json", "result__document_json", "result__model__card_json")
+        self.reports = list(reports.defer(*bulky)[:MAX_REPORTS])
+
+    @property
+    def without_subject(self) -> list[Sample]:
+        return [report.sample for report in self.reports if not report.sample.subject]
+
+    def check_subjects(self) -> None:
+        if samples := self.without_subject:
+            raise InputError(
+                f"The split is by subject, and {len(samples)} of the samples have no subject code.",
+                "Give each its code.",
+                code="needs_input",
+                choices={"subject": [str(sample.id) for sample in samples]},
+            )
+
+    def subjects(self) -> dict[UUID, str]:
+        """A key for each sample's subject. Codes that were given to the same files share one."""
+        samples = [report.sample for report in reversed(self.reports)]
+        merged: dict[str, str] = {}
+
+        def key(code: str) -> str:
+            while code in merged:
+                code = merged[code]
+            return code
+
+        codes = {
+            s.id: hashlib.sha256((s.subject.upper() or s.id.hex).encode()).hexdigest()[:16] for s in samples
+        }
+        first_with_files: dict[str, str] = {}
+        for sample in samples:
+            own, other = (
+                key(codes[sample.id]),
+                key(first_with_files.setdefault(sample.digest, codes[sample.id])),
+            )
+            if own != other:
+                merged[own] = other
+        return {id: key(code) for id, code in codes.items()}

@@ -1,0 +1,1 @@
+"""What the people who run an installation need: health, metrics, queues and backups."""

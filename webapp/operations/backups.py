@@ -1,0 +1,108 @@
+"""Copying a running installation into a folder, and back."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from psycopg.conninfo import make_conninfo
+
+from analysis.core.errors import InputError
+from webapp.accounts import audit
+from webapp.accounts.models import Clinic, User
+from webapp.catalog.models import Model
+from webapp.common.storage import storage
+from webapp.jobs.models import Job, Worker
+from webapp.jobs.scheduler import recover
+from webapp.operations.backup_format import CONTENTS_FILE, DUMP_FILE, Contents, digest_of
+from webapp.operations.preparing import prepare
+from webapp.reports.models import Result
+from webapp.samples import litter
+from webapp.samples.models import Upload
+
+
+def back_up(folder: Path, programs: Path) -> Contents:
+    """The dump and the list of files come from one snapshot, and stored files never change."""
+    with litter.nothing_deleted():
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            cursor.execute("SELECT pg_export_snapshot()")
+            _run(
+                programs / "pg_dump",
+                "--format=custom",
+                f"--snapshot={cursor.fetchone()[0]}",
+                "--file",
+                folder / DUMP_FILE,
+            )
+            keys = list(_stored_keys())
+            migrations = sorted(MigrationLoader(connection).applied_migrations)
+        for key in keys:
+            copy = folder / "files" / key
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with copy.open("wb") as file:  # not a link, which a failing disk would take along
+                file.writelines(storage.blocks(key))
+    names = [DUMP_FILE, *(f"files/{key}" for key in keys)]
+    contents = Contents(
+        coverslip_version=version("coverslip"),
+        is_demo=settings.IS_DEMO,
+        secret_key=settings.SECRET_KEY,
+        migrations=migrations,
+        digests={name: digest_of(folder / name) for name in names},
+    )
+    os.sync()
+    (folder / CONTENTS_FILE).write_text(contents.model_dump_json())
+    audit.record(None, "made a backup", files=len(keys))
+    return contents
+
+
+def _stored_keys() -> Iterator[str]:
+    yield from Upload.objects.exclude(key="").values_list("key", flat=True).iterator()
+    for result in Result.objects.only("sample", "sizes").iterator():
+        yield from (f"{result.prefix}/{path}" for path in result.sizes)
+    for model in Model.objects.only("files").iterator():
+        yield from (f"{model.prefix}/{name}" for name in model.files)
+
+
+def check_restorable(contents: Contents) -> None:
+    prepare()
+    if User.objects.exists() or Clinic.objects.exists():
+        raise InputError("This installation holds data already.", "Restore into a new one.")
+    if not set(contents.migrations) <= set(MigrationLoader(None).disk_migrations):
+        raise InputError(
+            f"The backup is of a later Coverslip, {contents.coverslip_version}.", "Upgrade first."
+        )
+
+
+def restore(folder: Path, contents: Contents, programs: Path) -> None:
+    """The database comes last and in one transaction, so a restore that was cut off can be run again."""
+    for name in contents.digests.keys() - {DUMP_FILE}:
+        storage.put(folder / name, name.removeprefix("files/"), move=False)
+    with connection.cursor() as cursor:
+        cursor.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    connection.close()
+    _run(programs / "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", folder / DUMP_FILE)
+    prepare()
+    Upload.objects.filter(key="").delete()
+    Worker.objects.all().delete()
+    recover(Job.objects.all())
+    audit.record(None, "restored a backup")
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+
+
+def _run(program: Path, *arguments: str | Path) -> None:
+    parameters = connection.get_connection_params()
+    password = parameters.pop("password", "")  # kept off the command line, which other users can read
+    address = make_conninfo(**{name: v for name, v in parameters.items() if isinstance(v, str | int)})
+    done = subprocess.run(
+        [program, f"--dbname={address}", *arguments],
+        env=os.environ | {"PGPASSWORD": password},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise InputError(f"{program.name} failed:", done.stderr)

@@ -1,0 +1,10 @@
+"""What happens once before the site's processes start."""
+
+from django.core.management import call_command
+
+from webapp.common.storage import storage
+
+
+def prepare() -> None:
+    call_command("migrate", verbosity=0, skip_checks=True)
+    storage.prepare()
