@@ -16,7 +16,10 @@ _CLUSTER_COLUMNS = ("duration", "speed", "turn", "forward")
 def assess(findings: pl.DataFrame, facts: Facts, parameters: BehaviorParameters) -> Assessment:
     fixed, bouts = facts.fixed, findings.drop_nulls("duration")  # a reviewer's own marks have no length
     total = float(bouts["duration"].sum())
-    summary = {"bouts": Measurement(title="Bouts", value=findings.height), **_freezing(bouts, facts, parameters)}
+    summary = {
+        "bouts": Measurement(title="Bouts", value=findings.height),
+        **_freezing(bouts, facts, parameters),
+    }
     for label in LABELS:
         time = float(bouts.filter(label=label.value)["duration"].sum())
         summary[f"time_{label.value}"] = Measurement(
@@ -46,10 +49,14 @@ def assess(findings: pl.DataFrame, facts: Facts, parameters: BehaviorParameters)
 def _freezing(bouts: pl.DataFrame, facts: Facts, parameters: BehaviorParameters) -> dict[str, Measurement]:
     rests, total = freezing_bouts(bouts, parameters.freezing_s), float(bouts["duration"].sum())
     known = bool(facts.units.fps and total)
-    note = f"Rests of {parameters.freezing_s:g} s or more." if known else "It needs bouts and the capture rate."
+    note = (
+        f"Rests of {parameters.freezing_s:g} s or more." if known else "It needs bouts and the capture rate."
+    )
     share = 100 * float(rests["duration"].sum()) / total if known else None
     return {
-        "freezing_bouts": Measurement(title="Freezing bouts", value=rests.height if known else None, note=note),
+        "freezing_bouts": Measurement(
+            title="Freezing bouts", value=rests.height if known else None, note=note
+        ),
         "freezing": Measurement(title="Freezing", value=share, unit="%", note=note),
     }
 
@@ -59,15 +66,27 @@ def _budget(bouts: pl.DataFrame) -> Figure:
     shares = (
         bouts.group_by("animal", "label")
         .agg(pl.col("duration").sum())
-        .with_columns(100 * pl.col("duration") / pl.col("duration").sum().over("animal"))
+        .with_columns(duration=100 * pl.col("duration") / pl.col("duration").sum().over("animal"))
     )
     share = {(animal, label): round(value, 2) for animal, label, value in shares.rows()}
     series = [
-        Series(kind="bars", name=label.title, x=animals, y=[share.get((a, label.value), 0) for a in animals], colour=label.colour)
+        Series(
+            kind="bars",
+            name=label.title,
+            x=animals,
+            y=[share.get((a, label.value), 0) for a in animals],
+            colour=label.colour,
+        )
         for label in LABELS
     ]
     return Figure(
-        key="budget", title="Time budget †", x_title="Animal", y_title="% of time", series=series, stacked=True, headline=True
+        key="budget",
+        title="Time budget †",
+        x_title="Animal",
+        y_title="% of time",
+        series=series,
+        stacked=True,
+        headline=True,
     )
 
 

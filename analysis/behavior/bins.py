@@ -63,7 +63,9 @@ def _lloyd(ordered: Floats, centres: Floats, circular: bool) -> tuple[Floats, fl
     for _ in range(_ROUNDS):
         ring = np.empty(k + 2)
         ring[1:-1] = centres
-        ring[0], ring[-1] = (centres[-1] - 2 * np.pi, centres[0] + 2 * np.pi) if circular else (-np.inf, np.inf)
+        ring[0], ring[-1] = (
+            (centres[-1] - 2 * np.pi, centres[0] + 2 * np.pi) if circular else (-np.inf, np.inf)
+        )
         shifts, counts, nearest, loss = np.zeros(k + 2), np.zeros(k + 2), 0, 0.0
         for value in ordered:
             while nearest <= k and 2 * value > ring[nearest] + ring[nearest + 1]:

@@ -47,7 +47,9 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
     if not recording.has_pose:  # the direction of jitter is no turn
         turning = turning * (speed > rest)
     backwards = np.minimum(ahead, 0) / brisk
-    signals = np.stack([np.arcsinh(speed / (2 * rest)), np.arcsinh(turning * units.second / 3), backwards], -1)
+    signals = np.stack(
+        [np.arcsinh(speed / (2 * rest)), np.arcsinh(turning * units.second / 3), backwards], -1
+    )
     grid = max(int(units.second / 15), 1)
     shortest, longest = (max(round(s * units.second / grid), 2) for s in (_SHORTEST_S, _LONGEST_S))
     flat = np.ascontiguousarray(signals.swapaxes(0, 1)).reshape(-1, 3)
@@ -59,7 +61,9 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
     marks = starts[:, None] + (ends - starts)[:, None] * np.linspace(0, 1, _QUARTERS + 1)
 
     def quarters(values: NDArray[Any]) -> Floats:
-        totals = np.cumulative_sum(np.nan_to_num(values * kinematics.intervals).T.ravel(), include_initial=True)
+        totals = np.cumulative_sum(
+            np.nan_to_num(values * kinematics.intervals).T.ravel(), include_initial=True
+        )
         return np.diff(np.interp(marks, np.arange(len(totals)), totals))
 
     def mean(values: Floats) -> Floats:
@@ -106,7 +110,9 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
         }
     )
     key = pl.format("{}:{}", "animal", "frame").alias("key")
-    return Bouts(table.select(key, pl.lit(recording.name).alias("source"), pl.all()).fill_nan(None), animals, features)
+    return Bouts(
+        table.select(key, pl.lit(recording.name).alias("source"), pl.all()).fill_nan(None), animals, features
+    )
 
 
 def _named(pace: Floats, turn: Floats, forward: Floats, rest: float, brisk: float) -> tuple[Any, Floats]:
@@ -143,7 +149,9 @@ def _cut(signals: Floats, grid: int, shortest: int, longest: int, cut_cost: floa
             sums = np.zeros((cells + 1, 3))
             for cell in range(cells):
                 for channel in range(3):
-                    sums[cell + 1, channel] = sums[cell, channel] + signals[rows[cell] : rows[cell + 1], channel].sum()
+                    sums[cell + 1, channel] = (
+                        sums[cell, channel] + signals[rows[cell] : rows[cell + 1], channel].sum()
+                    )
             best, origin = np.full(cells + 1, np.inf), np.zeros(cells + 1, np.int64)
             best[0] = 0
             for end in range(shortest, cells + 1):

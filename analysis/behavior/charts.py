@@ -47,7 +47,9 @@ class Distributions:
         return cls(values | dict(zip(PARTS, moves.T, strict=True)), moves)
 
 
-def distribution_figures(sets: Mapping[str, Distributions], knees: Sequence[Knee], units: Units) -> list[Figure]:
+def distribution_figures(
+    sets: Mapping[str, Distributions], knees: Sequence[Knee], units: Units
+) -> list[Figure]:
     def histogram(key: str, title: str, x_title: str, caption: str, factor: float = 1.0) -> Figure | None:
         values = {name: finite(own.values[key]) * factor for name, own in sets.items()}
         return _histogram(key, title, x_title, caption, values)
@@ -61,7 +63,11 @@ def distribution_figures(sets: Mapping[str, Distributions], knees: Sequence[Knee
         _by_distance("tlvc", sets, units, "Positive where one soon moves as the other did."),
     ]
     titles = ("Linear movement", "Angular movement", "Change of orientation")
-    captions = ("Negative steps go backwards.", "From the heading to the step.", "Positive is clockwise on screen.")
+    captions = (
+        "Negative steps go backwards.",
+        "From the heading to the step.",
+        "Positive is clockwise on screen.",
+    )
     for n, knee in enumerate(knees):
         factor, unit = (180 / np.pi, "°") if n else (1.0, units.length)
         centres = knee.bins.centres * factor
@@ -76,7 +82,11 @@ def time_figures(animals: pl.DataFrame, group: pl.DataFrame, units: Units) -> li
     means = animals.group_by("start", maintain_order=True).agg(pl.col("speed", "nnd").mean())
     table = means.join(group, "start", maintain_order="left")
     figures = []
-    for title, names in (("Speed", ["speed"]), ("Spacing", ["nnd", "iid"]), ("Order", ["polarisation", "rotation"])):
+    for title, names in (
+        ("Speed", ["speed"]),
+        ("Spacing", ["nnd", "iid"]),
+        ("Order", ["polarisation", "rotation"]),
+    ):
         times = numbers(table["start"] + table["duration"] / 2)
         series = [
             Series(kind="line", name=TERMS[name].title, x=times, y=numbers(table[name]))
@@ -114,7 +124,9 @@ def _histogram(key: str, title: str, x_title: str, caption: str, sets: Mapping[s
         for name, values in sets.items()
     ]
     headline = key in ("iid", "speed", "wall_distance")
-    return Figure(key=key, title=title, caption=caption, x_title=x_title, y_title="%", series=series, headline=headline)
+    return Figure(
+        key=key, title=title, caption=caption, x_title=x_title, y_title="%", series=series, headline=headline
+    )
 
 
 def _by_distance(key: str, sets: Mapping[str, Distributions], units: Units, caption: str) -> Figure | None:
@@ -146,9 +158,18 @@ def _knee(knees: Sequence[Knee]) -> Figure | None:
         shares: NDArray[Any] = 100 * losses / max(losses[0], 1e-12)
         at = len(knee.bins.centres)
         series += [
-            Series(kind="line", name=f"{name.title()}: {at}", x=numbers(counts), y=numbers(shares), colour=colour),
+            Series(
+                kind="line", name=f"{name.title()}: {at}", x=numbers(counts), y=numbers(shares), colour=colour
+            ),
             Series(kind="points", x=[float(at)], y=numbers([np.interp(at, counts, shares)]), colour=colour),
         ]
     caption = "What k-means loses with each number of bins. The dot is the knee, which is chosen."
-    figure = Figure(key="knee", title="How many bins", caption=caption, x_title="Bins", y_title="Loss, % of the first", series=series)
+    figure = Figure(
+        key="knee",
+        title="How many bins",
+        caption=caption,
+        x_title="Bins",
+        y_title="Loss, % of the first",
+        series=series,
+    )
     return figure if series else None

@@ -152,7 +152,9 @@ def _drop_outliers(points: Floats, centre: int, ticks: Floats, size: float, jump
             if speeds[n] > floor:
                 usual = np.median(speeds[max(n - 4, 0) : n + 5])
                 limit, leap = max(floor, _OUTLIER_FACTOR * usual), speeds[n] * (times[n + 1] - times[n])
-                for back in range(n + 2, min(n + 2 + _LONGEST_OUTLIER, len(frames)) if speeds[n] > limit else 0):
+                for back in range(
+                    n + 2, min(n + 2 + _LONGEST_OUTLIER, len(frames)) if speeds[n] > limit else 0
+                ):
                     off = np.hypot(x[back] - x[n], y[back] - y[n]) - usual * (times[back] - times[n])
                     if speeds[back - 1] > limit / 2 and off < leap / 3:
                         for stray in range(n + 1, back):
@@ -195,13 +197,17 @@ def _bridge(path: Floats, ticks: Floats, start: int, end: int) -> None:
     trust = 0.9 / (1 + span / 100)
     for axis in range(2):
         chord = path[end, axis] - path[start, axis]
-        leaving = (path[start, axis] - path[back, axis]) / max(ticks[start] - ticks[back], 1e-9) * span - chord
+        leaving = (path[start, axis] - path[back, axis]) / max(
+            ticks[start] - ticks[back], 1e-9
+        ) * span - chord
         arriving = (path[ahead, axis] - path[end, axis]) / max(ticks[ahead] - ticks[end], 1e-9) * span - chord
         leaving = trust * leaving if back < start and np.isfinite(leaving) else 0.0
         arriving = trust * arriving if ahead > end and np.isfinite(arriving) else 0.0
         for frame in range(start + 1, end):
             s = (ticks[frame] - ticks[start]) / span
-            path[frame, axis] = path[start, axis] + s * chord + s * (1 - s) * ((1 - s) * leaving - s * arriving)
+            path[frame, axis] = (
+                path[start, axis] + s * chord + s * (1 - s) * ((1 - s) * leaving - s * arriving)
+            )
 
 
 @njit(cache=True, nogil=True)

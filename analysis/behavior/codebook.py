@@ -27,7 +27,9 @@ TERMS = {
     "linear": Term("Step", "{u.native}", "The step's length, negative when it goes backwards"),
     "angular": Term("Direction", "rad", "From the heading to the step, 0 to 2π"),
     "orientation": Term("Turn", "rad", "The change of heading, 0 to 2π"),
-    "<node>_distance": Term("", "{u.native}", "From the animal's centre to a node; `near1_` is its nearest neighbour's"),
+    "<node>_distance": Term(
+        "", "{u.native}", "From the animal's centre to a node; `near1_` is its nearest neighbour's"
+    ),
     "<node>_angle": Term("", "rad", "From the animal's heading to that node, 0 to 2π"),
     "agent_<n>": Term("", "", "1 - distance / longest chord, to the nearest animal in 21 sectors over 300°"),
     "wall_<n>": Term("", "", "1 - distance / longest chord, to the wall along 15 rays over 180°"),

@@ -1,12 +1,12 @@
 """What the behavior analysis takes and gives."""
 
-from collections.abc import Sequence
 from typing import Self
 
 from pydantic import ValidationInfo, field_validator, model_validator
 
 from analysis.behavior.notation import parse_corners, parse_swaps, parse_zones
 from analysis.core.contract import Analysis, Label
+from analysis.core.name_clues import by_clues
 from analysis.core.parameters import Parameters, parameter
 
 MAX_ANIMALS = 200
@@ -19,8 +19,6 @@ LABELS = (
     Label("dart", "Dart", "#d55e00"),
     Label("backward", "Backward", "#cc79a7"),
 )
-_TRACK_FILES = (".slp", ".h5", ".hdf5", ".npz", ".npy")
-_TELLING_WORDS = ("dlc", "sleap", "trex", "idtracker", "trajector", "fish", "gupp", "arena", "tank", "mouse")
 
 
 class RecordingParameters(Parameters):
@@ -52,7 +50,12 @@ class RecordingParameters(Parameters):
         max_length=50_000,
     )
     animals: int | None = parameter(
-        None, "Animals", "How many there are. Counted unless you give it.", section="Sample", ge=1, le=MAX_ANIMALS
+        None,
+        "Animals",
+        "How many there are. Counted unless you give it.",
+        section="Sample",
+        ge=1,
+        le=MAX_ANIMALS,
     )
     body_length: float | None = parameter(
         None,
@@ -62,7 +65,9 @@ class RecordingParameters(Parameters):
         gt=0,
         le=1e6,
     )
-    start_frame: int | None = parameter(None, "Start frame", "The first that is analysed, from 0.", ge=0, le=2**31)
+    start_frame: int | None = parameter(
+        None, "Start frame", "The first that is analysed, from 0.", ge=0, le=2**31
+    )
     end_frame: int | None = parameter(None, "End frame", "The last that is analysed.", ge=0, le=2**31)
     swaps: str | None = parameter(
         None,
@@ -165,15 +170,10 @@ class BehaviorParameters(FittingParameters):
 
 
 class TrainingParameters(FittingParameters):
-    clusters: int = parameter(6, "Clusters of bouts", "For every sample that the model analyses.", ge=2, le=12)
+    clusters: int = parameter(
+        6, "Clusters of bouts", "For every sample that the model analyses.", ge=2, le=12
+    )
     movement: bool = parameter(True, "Fit the movement model", "Without it, only the clusters are fitted.")
-
-
-def _recognises(names: Sequence[str]) -> float:
-    lowered = [name.lower() for name in names]
-    if any(name.endswith(_TRACK_FILES) for name in lowered):
-        return 0.95
-    return 0.8 if any(word in name for name in lowered for word in _TELLING_WORDS) else 0.0
 
 
 ANALYSIS = Analysis(
@@ -189,5 +189,12 @@ ANALYSIS = Analysis(
     findings="bouts",
     labels=LABELS,
     training_parameters=TrainingParameters,
-    recognises=_recognises,
+    recognises=by_clues(
+        {
+            r"\.(slp|h5|hdf5|npz|npy)$": 1.0,
+            r"dlc|sleap|trex|idtracker|trajector|fish|gupp|shoal|arena|tank|mouse|mice|flies": 0.9,
+            r"\.(mp4|m4v|mov|avi|mkv|webm|wmv)$": 0.5,
+            r"\.(csv|tsv|xlsx)$": 0.35,
+        }
+    ),
 )

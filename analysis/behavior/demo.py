@@ -19,4 +19,9 @@ def generate(folder: Path, seed: int) -> dict[str, Any]:
     frames = film(centres, headings, SIDE, np.linspace(0.85, 1.15, ANIMALS).tolist(), seed=seed)
     write_h264(frames, folder / f"synthetic-shoal-{seed}.mp4", (SIDE, SIDE), FPS, quality=22)
     pl.DataFrame(tank(SIDE).round(1), ["x", "y"], orient="row").write_csv(folder / "arena.csv")
-    return {"fps": FPS, "cm_per_px": 0.08, "animals": ANIMALS, "zones": "middle: 170,170 310,170 310,310 170,310"}
+    return {
+        "fps": FPS,
+        "cm_per_px": 0.08,
+        "animals": ANIMALS,
+        "zones": "middle: 170,170 310,170 310,310 170,310",
+    }

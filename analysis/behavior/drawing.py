@@ -15,7 +15,18 @@ from analysis.behavior.tracks import Floats, Tracks, runs_of, unit_vectors
 from analysis.core.result import Picture
 from analysis.io.browser_video import write_h264
 
-COLOURS = ("#56b4e9", "#e69f00", "#2ecf9b", "#f08fc2", "#f0e442", "#ff7433", "#a58cf0", "#17becf", "#b5e550", "#c49a6c")
+COLOURS = (
+    "#56b4e9",
+    "#e69f00",
+    "#2ecf9b",
+    "#f08fc2",
+    "#f0e442",
+    "#ff7433",
+    "#a58cf0",
+    "#17becf",
+    "#b5e550",
+    "#c49a6c",
+)
 _RGB = [tuple(bytes.fromhex(colour[1:])) for colour in COLOURS]
 _FLOOR, _WALL = (24, 32, 39), (190, 200, 208)
 _PICTURE_SIDE, _VIDEO_SIDE, _THUMBNAIL_SIDE = 800, 640, 64
@@ -44,7 +55,9 @@ class Canvas:
     def floor(self) -> Image:
         return np.full((*self.size[::-1], 3), _FLOOR, np.uint8)
 
-    def lines(self, picture: Image, paths: Any, colour: tuple[int, ...], closed: bool = False, width: int = 1) -> None:
+    def lines(
+        self, picture: Image, paths: Any, colour: tuple[int, ...], closed: bool = False, width: int = 1
+    ) -> None:
         cv2.polylines(picture, paths, closed, colour, width, cv2.LINE_AA, _SHIFT)
 
     def outline(self, picture: Image, recording: Recording, zones: Mapping[str, Floats]) -> Image:
@@ -73,15 +86,26 @@ def write_pictures(
     }
     for title, (draw, caption) in kinds.items():
         for name, tracks in sets.items():
-            picture, path = canvas.outline(draw(canvas, tracks), recording, zones), f"views/{len(pictures)}.jpg"
-            (out / path).write_bytes(cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes())
-            pictures.append(Picture(path=path, title=f"{title}: {name.lower()}" if len(sets) > 1 else title, caption=caption))
+            picture, path = (
+                canvas.outline(draw(canvas, tracks), recording, zones),
+                f"views/{len(pictures)}.jpg",
+            )
+            (out / path).write_bytes(
+                cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+            )
+            pictures.append(
+                Picture(
+                    path=path, title=f"{title}: {name.lower()}" if len(sets) > 1 else title, caption=caption
+                )
+            )
     return pictures
 
 
 def _trajectories(canvas: Canvas, tracks: Tracks) -> Image:
     picture, frames = canvas.floor(), min(10_000, _PATH_POINTS // len(tracks.names))
-    for animal, (path, known) in enumerate(zip(tracks.centres[:frames].swapaxes(0, 1), (tracks.present & ~tracks.jumps)[:frames].T, strict=True)):
+    for animal, (path, known) in enumerate(
+        zip(tracks.centres[:frames].swapaxes(0, 1), (tracks.present & ~tracks.jumps)[:frames].T, strict=True)
+    ):
         canvas.lines(picture, [canvas.fixed(path[a:b]) for a, b in runs_of(known)], _RGB[animal % len(_RGB)])
     return picture
 
@@ -113,14 +137,20 @@ def thumbnail(recording: Recording, animal: int, first: int, last: int) -> Image
 
 
 def write_overlay(
-    path: Path, recording: Recording, zones: Mapping[str, Floats], frames: int, on_frame: Callable[[int], None]
+    path: Path,
+    recording: Recording,
+    zones: Mapping[str, Floats],
+    frames: int,
+    on_frame: Callable[[int], None],
 ) -> None:
     canvas, units = Canvas.over(extent(recording), _VIDEO_SIDE), recording.units
     rate = min(max(round(units.fps or units.stated_rate or units.second), 5), 120)
     write_h264(_overlaid(canvas, recording, zones, frames), path, canvas.size, rate, 27, on_frame)
 
 
-def _overlaid(canvas: Canvas, recording: Recording, zones: Mapping[str, Floats], frames: int) -> Iterator[Image]:
+def _overlaid(
+    canvas: Canvas, recording: Recording, zones: Mapping[str, Floats], frames: int
+) -> Iterator[Image]:
     tracks, trail = recording.tracks, max(round(recording.units.second), 5)
     floor = canvas.outline(canvas.floor(), recording, zones)
     filmed = islice(recording.video.frames(), tracks.first_frame, None) if recording.video else repeat(None)
@@ -139,5 +169,7 @@ def _overlaid(canvas: Canvas, recording: Recording, zones: Mapping[str, Floats],
             canvas.lines(picture, [own], colour)
             body = bones[animal, whole[animal]] if len(edges) else [np.array([own[-1], tips[animal]])]
             canvas.lines(picture, list(body), colour, width=2)
-            cv2.putText(picture, tracks.names[animal], ((tips[animal] >> _SHIFT) + 5).tolist(), 0, 0.4, colour)
+            cv2.putText(
+                picture, tracks.names[animal], ((tips[animal] >> _SHIFT) + 5).tolist(), 0, 0.4, colour
+            )
         yield picture

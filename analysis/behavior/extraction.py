@@ -50,7 +50,10 @@ class _Stages:
     weights: dict[str, float]
 
     def __getitem__(self, name: str) -> Progress:
-        total, before = sum(self.weights.values()), sum(list(self.weights.values())[: list(self.weights).index(name)])
+        total, before = (
+            sum(self.weights.values()),
+            sum(list(self.weights.values())[: list(self.weights).index(name)]),
+        )
         return lambda stage, share: self.report(stage, (before + share * self.weights[name]) / total)
 
 
@@ -60,7 +63,8 @@ def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context
     cv2.setNumThreads(1)
     sources, out = find_sources(inputs), context.out
     zones = sources.zones | {
-        name: polygon(corners, f"The zone {name}") for name, corners in parse_zones(parameters.zones or "").items()
+        name: polygon(corners, f"The zone {name}")
+        for name, corners in parse_zones(parameters.zones or "").items()
     }
     weights = {"read": 1 if sources.poses else 8, "model": 40 * parameters.simulate, "measure": 2, "video": 4}
     stages = _Stages(context.progress, weights)
@@ -93,10 +97,14 @@ def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context
     stages["measure"]("Writing the tables", 0.3)
     files.write_frames(parameters.viewed)
     tables = _write_measures(files, measures, pairs)
-    moves, fine = distributions["Real"].moves, measures.bins(max(tracks.ticks[-1] / _TIME_POINTS, units.second))
+    moves, fine = (
+        distributions["Real"].moves,
+        measures.bins(max(tracks.ticks[-1] / _TIME_POINTS, units.second)),
+    )
     knees = locomotion_bins(moves) if len(moves) >= _LEAST_BINNED_STEPS else []
     fixed = Assessment(
-        summary=overview.measurements(recording, measures.animals(WHOLE), measures.group(WHOLE)) | modelled.summary,
+        summary=overview.measurements(recording, measures.animals(WHOLE), measures.group(WHOLE))
+        | modelled.summary,
         warnings=[*quality_warnings(recording, sources, zones, parameters), *modelled.warnings],
         figures=[
             *charts.distribution_figures(distributions, knees, units),
@@ -107,14 +115,21 @@ def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context
         notes=modelled.notes,
     )
     facts = Facts(
-        fixed=fixed, units=units, has_pose=recording.has_pose, has_body_length=bool(recording.body_length), examples=examples
+        fixed=fixed,
+        units=units,
+        has_pose=recording.has_pose,
+        has_body_length=bool(recording.body_length),
+        examples=examples,
     )
     spans = findings[listed].select(pl.col("frame", "end_frame") - tracks.first_frame).rows()
     return Extraction(
         findings=findings,
         columns=[_column(name, recording) for name in (*_SHOWN, *_ON_REQUEST)],
         listed=listed,
-        thumbnails=[drawing.thumbnail(recording, a, *span) for a, span in zip(bouts.animals[listed], spans, strict=True)],
+        thumbnails=[
+            drawing.thumbnail(recording, a, *span)
+            for a, span in zip(bouts.animals[listed], spans, strict=True)
+        ],
         features=features[listed],
         facts=facts.model_dump(mode="json"),
         files=[*files.downloads, *_write_overlay(recording, zones, parameters, context, stages["video"])],
@@ -132,8 +147,12 @@ def _findings(
         repertoire = repertoire.refitted(bouts.features, parameters.clusters)
     features, clusters = repertoire.scaled(bouts.features), repertoire.clusters(bouts.features)
     if table.height:
-        labels, confidences = context.relabel(features, table["label"].to_numpy().astype(str), table["confidence"].to_numpy())
-        table = table.with_columns(label=pl.Series(labels), confidence=pl.Series(confidences, dtype=pl.Float64))
+        labels, confidences = context.relabel(
+            features, table["label"].to_numpy().astype(str), table["confidence"].to_numpy()
+        )
+        table = table.with_columns(
+            label=pl.Series(labels), confidence=pl.Series(confidences, dtype=pl.Float64)
+        )
     listed, examples = sample_rows(table.height, MAX_LISTED_FINDINGS), {}
     for cluster in np.unique(clusters[listed]).tolist():
         own = listed[clusters[listed] == cluster]
@@ -158,7 +177,9 @@ def _write_measures(files: Files, measures: Measures, pairs: Pairs) -> list[Tabl
     shown = [overview.shown_table("animals", "Each animal", plain, units)]
     if measures.zones:
         written |= {"zones": measures.zone_use(WHOLE), "zones_binned": measures.zone_use(bins)}
-        shown.append(overview.shown_table("zones", "Zones", written["zones"].drop("start", "duration"), units))
+        shown.append(
+            overview.shown_table("zones", "Zones", written["zones"].drop("start", "duration"), units)
+        )
     if 1 < len(recording.tracks.names) <= 4:
         shown.append(overview.shown_table("pairs", "Who follows whom", written["pairs"], units))
     for name, table in written.items():
@@ -168,7 +189,11 @@ def _write_measures(files: Files, measures: Measures, pairs: Pairs) -> list[Tabl
 
 
 def _write_overlay(
-    recording: Recording, zones: dict[str, Floats], parameters: BehaviorParameters, context: Context, progress: Progress
+    recording: Recording,
+    zones: dict[str, Floats],
+    parameters: BehaviorParameters,
+    context: Context,
+    progress: Progress,
 ) -> list[Download]:
     whole, seconds = len(recording.tracks.ticks), parameters.overlay_s
     if seconds is None and not recording.video:
@@ -177,7 +202,9 @@ def _write_overlay(
     if not frames:
         return []
     path = context.out / OVERLAY_FILE
-    drawing.write_overlay(path, recording, zones, frames, lambda n: progress("Drawing the overlay", n / frames))
+    drawing.write_overlay(
+        path, recording, zones, frames, lambda n: progress("Drawing the overlay", n / frames)
+    )
     part = f", first {frames:,} frames" if frames < whole else ""
     return [Download(path=OVERLAY_FILE, title=f"Skeletons and trails{part} (MP4)")]
 

@@ -96,7 +96,9 @@ def gather(poses: Poses, parameters: RecordingParameters) -> Gathered:
     if len(names) < animals:
         message = f"You gave {animals} animals, but the file holds {len(names)}. Group measures are of those."
         warnings.append(QualityWarning(code="animals_missing", message=message))
-    tracks = empty_tracks(poses.name, last - first + 1, distinct(list(map(plain_name, names))), skeleton, first)
+    tracks = empty_tracks(
+        poses.name, last - first + 1, distinct(list(map(plain_name, names))), skeleton, first
+    )
     tracks.points[poses.frames - first, owners] = poses.points
     if poses.headings is not None:
         tracks.headings[poses.frames - first, owners] = poses.headings
@@ -108,7 +110,10 @@ def _likely(poses: Poses, parameters: RecordingParameters, warnings: list[Qualit
         return poses.points
     least = DEFAULT_LIKELIHOOD if parameters.min_likelihood is None else parameters.min_likelihood
     doubtful = poses.likelihoods < least
-    if parameters.min_likelihood is None and (share := doubtful[np.isfinite(poses.points[..., 0])].mean()) > 0.8:
+    if (
+        parameters.min_likelihood is None
+        and (share := doubtful[np.isfinite(poses.points[..., 0])].mean()) > 0.8
+    ):
         message = (
             f"The tracker gives {share:.0%} of its points a likelihood under {least}. All were kept, so do not "
             "trust these measures before you have watched the tracks. Give min_likelihood, or track again."

@@ -67,7 +67,10 @@ def _smoothed(values: Floats, ends: Flags, half: int) -> Floats:
                     x = y = 0.0
                     for n in range(-m, m + 1):
                         weight = 3 * (3 * m * m + 3 * m - 1) - 15 * n * n
-                        x, y = x + weight * values[frame + n, animal, 0], y + weight * values[frame + n, animal, 1]
+                        x, y = (
+                            x + weight * values[frame + n, animal, 0],
+                            y + weight * values[frame + n, animal, 1],
+                        )
                     total = (2 * m + 1) * (4 * m * m + 4 * m - 3)
                     result[frame, animal, 0], result[frame, animal, 1] = x / total, y / total
                 start = end + 1

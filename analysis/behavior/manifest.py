@@ -39,7 +39,9 @@ class Entry:
     def read(self, defaults: RecordingParameters) -> Recording:
         values = defaults.model_dump(include=set(RecordingParameters.model_fields))
         try:
-            parameters = RecordingParameters.parse(values | {n: self.row[n] for n in _SETTINGS if self.row.get(n)})
+            parameters = RecordingParameters.parse(
+                values | {n: self.row[n] for n in _SETTINGS if self.row.get(n)}
+            )
             with tempfile.TemporaryDirectory() as scratch:
                 inputs = gather_inputs([*self.paths("file"), *self.paths("arena")], Path(scratch))
                 return read_recording(find_sources(inputs), parameters, lambda stage, share: None)
@@ -53,9 +55,13 @@ def read_manifest(manifest: InputFile) -> list[Entry]:
     for entry in entries:
         if (entry.row.get("split") or "train").lower() not in ("train", "test"):
             raise entry.error(f"The split is {entry.row['split']!r:.40}. Write train or test.")
-        for shared in filter(None, (*entry.paths("file"), (entry.row.get("group") or "").casefold())):
+        for shared in filter(
+            None, (frozenset(entry.paths("file")), (entry.row.get("group") or "").casefold())
+        ):
             if sides.setdefault(shared, entry.held_out) != entry.held_out:
-                raise entry.error("Its file or group is in both the train and the test rows. Keep each on one side.")
+                raise entry.error(
+                    "Its file or group is in both the train and the test rows. Keep each on one side."
+                )
     if all(entry.held_out for entry in entries):
         raise InputError("Every row is a test row.", "Mark some as train.", file=manifest.name)
     return entries

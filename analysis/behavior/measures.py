@@ -61,7 +61,9 @@ class Measures:
     def group(self, bins: Integers) -> pl.DataFrame:
         scale = self.recording.units.scale
         factors = {"iid": scale, "hull_area": scale**2}
-        means = {name: self._mean(v[:, None], bins)[:, 0] * factors.get(name, 1) for name, v in self._group.items()}
+        means = {
+            name: self._mean(v[:, None], bins)[:, 0] * factors.get(name, 1) for name, v in self._group.items()
+        }
         return pl.DataFrame(self._times(bins) | means).fill_nan(None)
 
     def zone_use(self, bins: Integers) -> pl.DataFrame:
@@ -82,7 +84,11 @@ class Measures:
         names, units = np.array(self.recording.tracks.names), self.recording.units
         first, second = np.nonzero(~np.eye(len(names), dtype=bool))
         speed = units.scale * units.rate
-        values = {"iid": (pairs.distance, units.scale), "follow": (pairs.follow, speed), "tlvc": (pairs.tlvc, speed**2)}
+        values = {
+            "iid": (pairs.distance, units.scale),
+            "follow": (pairs.follow, speed),
+            "tlvc": (pairs.tlvc, speed**2),
+        }
         means = {name: mean_of(own, 0)[first, second] * factor for name, (own, factor) in values.items()}
         return pl.DataFrame({"animal": names[first], "other": names[second], **means}).fill_nan(None)
 
@@ -95,7 +101,10 @@ class Measures:
         tracks, found = self.recording.tracks, {}
         latest = np.maximum.accumulate(np.where(tracks.present, np.arange(len(tracks.ticks))[:, None], 0))
         for name, corners in self.zones.items():
-            inside = shapely.intersects_xy(shapely.Polygon(corners), *tracks.centres.transpose(2, 0, 1)) & tracks.present
+            inside = (
+                shapely.intersects_xy(shapely.Polygon(corners), *tracks.centres.transpose(2, 0, 1))
+                & tracks.present
+            )
             held = np.take_along_axis(inside, latest, 0)
             found[name] = inside, held & np.diff(held, axis=0, prepend=False)
         return found

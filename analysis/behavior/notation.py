@@ -32,7 +32,9 @@ def parse_zones(text: str) -> dict[str, Corners]:
     for part in filter(str.strip, text.split(";")):
         name, _, corners = (piece.strip() for piece in part.rpartition(":"))
         if not name or name in zones or len(zones) == MAX_ZONES:
-            raise ValueError(f"give up to {MAX_ZONES} zones, each with its own name, like top: 0,0 9,0 9,5; ...")
+            raise ValueError(
+                f"give up to {MAX_ZONES} zones, each with its own name, like top: 0,0 9,0 9,5; ..."
+            )
         zones[name] = parse_corners(corners)
     return zones
 

@@ -30,7 +30,9 @@ def measurements(recording: Recording, animals: pl.DataFrame, group: pl.DataFram
     values: dict[str, Any] = animals.select(pl.col(_OF_ANIMALS).mean()).row(0, named=True)
     for name, value in (values | group.drop("start", "duration").row(0, named=True)).items():
         term = TERMS[name]
-        lacking = "It needs a body length." if name.endswith("_bl") and not length else "Too few animals are seen."
+        lacking = (
+            "It needs a body length." if name.endswith("_bl") and not length else "Too few animals are seen."
+        )
         estimated = name in ("wall_distance", "thigmotaxis") and recording.arena.origin == "estimated"
         summary[name] = Measurement(
             title=term.title,
@@ -43,17 +45,25 @@ def measurements(recording: Recording, animals: pl.DataFrame, group: pl.DataFram
     doubtful = sum(crossing.doubtful for crossing in recording.crossings)
     return summary | {
         "coverage": Measurement(
-            title="Coverage", value=float(np.mean(animals["seen"].to_numpy())), unit="%", note="Measured positions."
+            title="Coverage",
+            value=float(np.mean(animals["seen"].to_numpy())),
+            unit="%",
+            note="Measured positions.",
         ),
         "filled": Measurement(
-            title="Filled positions", value=100 * float(tracks.filled.mean()), unit="%", note="Across short gaps."
+            title="Filled positions",
+            value=100 * float(tracks.filled.mean()),
+            unit="%",
+            note="Across short gaps.",
         ),
         "repairs": Measurement(
             title="Repairs",
             value=repairs.flips + repairs.outliers + repairs.misplaced,
             note=f"{repairs.flips:,} flipped poses, {repairs.outliers:,} outliers, {repairs.misplaced:,} misplaced points.",
         ),
-        "crossings": Measurement(title="Crossings", value=len(recording.crossings), note=f"{doubtful:,} doubtful."),
+        "crossings": Measurement(
+            title="Crossings", value=len(recording.crossings), note=f"{doubtful:,} doubtful."
+        ),
         "arena": Measurement(
             title="Arena", value={"file": "from the file"}.get(recording.arena.origin, recording.arena.origin)
         ),
@@ -74,7 +84,14 @@ def shown_table(key: str, title: str, rows: pl.DataFrame, units: Units, caption:
 
 def crossings_table(recording: Recording) -> pl.DataFrame:
     names, first = recording.tracks.names, recording.tracks.first_frame
-    schema = {"frame": int, "end_frame": int, "animal": str, "other": str, "confidence": float, "doubtful": bool}
+    schema = {
+        "frame": int,
+        "end_frame": int,
+        "animal": str,
+        "other": str,
+        "confidence": float,
+        "doubtful": bool,
+    }
     rows = [
         (c.frame + first, c.end + first, names[c.first], names[c.second], c.confidence, c.doubtful)
         for c in recording.crossings

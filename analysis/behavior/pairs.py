@@ -29,7 +29,9 @@ class Pairs:
         distance = lengths(offsets)
         low, high = (max(round(lag * second), 1) for lag in LAGS_S)
         known = np.isfinite(steps)
-        sums, counts = (np.cumulative_sum(v, axis=0, include_initial=True) for v in (np.nan_to_num(steps), known))
+        sums, counts = (
+            np.cumulative_sum(v, axis=0, include_initial=True) for v in (np.nan_to_num(steps), known)
+        )
         start, end = np.minimum(frames + low, count), np.minimum(frames + high + 1, count)
         later = np.where(counts[end] - counts[start] == high + 1 - low, sums[end] - sums[start], np.nan)
         own = steps[frames, :, None]
@@ -39,6 +41,8 @@ class Pairs:
 
 def raw_steps(tracks: Tracks) -> Floats:
     """Unsmoothed, for one frame interval."""
-    steps = np.diff(tracks.centres, axis=0, append=np.nan) / np.diff(tracks.ticks, append=np.inf)[:, None, None]
+    steps = (
+        np.diff(tracks.centres, axis=0, append=np.nan) / np.diff(tracks.ticks, append=np.inf)[:, None, None]
+    )
     steps[tracks.jumps] = np.nan
     return np.asarray(steps)

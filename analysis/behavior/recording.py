@@ -53,7 +53,9 @@ def read_recording(sources: Sources, parameters: RecordingParameters, progress: 
     progress("Cleaning the tracks", 1)
     tracks = gathered.tracks
     apply_swaps(gathered, parse_swaps(parameters.swaps or ""))
-    size = gathered.body_length or (arena.chord / BODIES_ACROSS_ARENA if arena else stand_in_size(tracks.centres))
+    size = gathered.body_length or (
+        arena.chord / BODIES_ACROSS_ARENA if arena else stand_in_size(tracks.centres)
+    )
     has_pose = tracks.skeleton.head is not None or bool(np.isfinite(tracks.headings).any())
     repairs = clean(tracks, size, int(parameters.max_gap_s * units.second + 1e-6))
     if not (tracks.present[1:] & tracks.present[:-1]).any():

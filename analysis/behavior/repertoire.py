@@ -29,7 +29,9 @@ class Repertoire(BaseModel):
         try:
             return cls.model_validate_json((folder / FILE).read_bytes())
         except (OSError, ValueError):
-            raise InputError(f"It has no readable {FILE}.", "Train it again.", file=folder.name, code="bad_model") from None
+            raise InputError(
+                f"It has no readable {FILE}.", "Train it again.", file=folder.name, code="bad_model"
+            ) from None
 
     def save(self, folder: Path) -> None:
         (folder / FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")

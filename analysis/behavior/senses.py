@@ -97,9 +97,15 @@ def _agent_rays(centres: Floats, headings: Floats, reach: float) -> Singles:
             if np.isnan(centres[frame, a, 0] + headings[frame, a]):
                 rays[frame, a] = np.nan
             for b in range(a):
-                dx, dy = centres[frame, b, 0] - centres[frame, a, 0], centres[frame, b, 1] - centres[frame, a, 1]
+                dx, dy = (
+                    centres[frame, b, 0] - centres[frame, a, 0],
+                    centres[frame, b, 1] - centres[frame, a, 1],
+                )
                 nearness, bearing = 1 - np.sqrt(dx**2 + dy**2) / reach, np.arctan2(dy, dx)
-                for own, angle in ((a, bearing - headings[frame, a]), (b, bearing + np.pi - headings[frame, b])):
+                for own, angle in (
+                    (a, bearing - headings[frame, a]),
+                    (b, bearing + np.pi - headings[frame, b]),
+                ):
                     angle -= 2 * np.pi * np.rint(angle / (2 * np.pi))
                     if abs(angle) < AGENT_FIELD / 2:
                         sector = min(int((angle / AGENT_FIELD + 0.5) * AGENT_RAYS), AGENT_RAYS - 1)
@@ -133,7 +139,10 @@ def _neighbours(centres: Floats, count: int) -> tuple[Integers, Floats]:
     for frame in range(frames):
         for a in range(animals):
             for b in range(animals):
-                dx, dy = centres[frame, b, 0] - centres[frame, a, 0], centres[frame, b, 1] - centres[frame, a, 1]
+                dx, dy = (
+                    centres[frame, b, 0] - centres[frame, a, 0],
+                    centres[frame, b, 1] - centres[frame, a, 1],
+                )
                 other, distance = b, np.sqrt(dx**2 + dy**2)
                 for rank in range(count if a != b else 0):
                     if np.isfinite(distance) and not distance >= apart[frame, a, rank]:

@@ -34,7 +34,9 @@ def find_sources(inputs: Sequence[InputFile]) -> Sources:
     if not videos and not tracked:
         is_table = rest[0].suffix in TABLE_SUFFIXES
         raise InputError(
-            "The table has no header with frame, x and y." if is_table else "It is not a video or a file of tracks.",
+            "The table has no header with frame, x and y."
+            if is_table
+            else "It is not a video or a file of tracks.",
             f"Give a video, or tracks from {FORMATS}.",
             file=rest[0].name,
             code="missing_column" if is_table else "unreadable_file",
@@ -46,7 +48,9 @@ def find_sources(inputs: Sequence[InputFile]) -> Sources:
                 "Each is a sample of its own, so give one at a time.",
             )
     # A text file may be a note. Any other table is meant as a polygon, and must not be passed over.
-    tables = [file for file in rest if file.suffix in TABLE_SUFFIXES and (file.suffix != ".txt" or _has_xy(file))]
+    tables = [
+        file for file in rest if file.suffix in TABLE_SUFFIXES and (file.suffix != ".txt" or _has_xy(file))
+    ]
     return Sources(
         tracked[0] if tracked else None,
         videos[0] if videos else None,

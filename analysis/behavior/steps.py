@@ -26,7 +26,9 @@ def inspect(inputs: Sequence[InputFile], parameters: BehaviorParameters) -> Insp
     if not units.fps:
         asked["fps"] = "At how many frames a second did the camera film? Without it, time is in frames."
         if units.stated_rate and 0.01 <= units.stated_rate <= 5000:
-            reason = "The file states this rate. A time lapse is often stored at another, so check the camera."
+            reason = (
+                "The file states this rate. A time lapse is often stored at another, so check the camera."
+            )
             suggestions["fps"] = Suggestion(value=round(units.stated_rate, 2), reason=reason)
     if units.native == "px" and not units.cm:
         asked["cm_per_px"] = "How many cm wide is a pixel? Without it, lengths are in pixels."

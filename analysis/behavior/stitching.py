@@ -32,7 +32,11 @@ class Fragments:
     def cut(cls, frames: Integers, tracks: Integers, places: Floats, begins: Flags) -> "Fragments":
         """Rows that `begins` marks start a new fragment, as do those after a gap."""
         order = np.lexsort((frames, tracks))
-        new = begins[order] | (np.diff(tracks[order], prepend=-2) != 0) | (np.diff(frames[order], prepend=-2) != 1)
+        new = (
+            begins[order]
+            | (np.diff(tracks[order], prepend=-2) != 0)
+            | (np.diff(frames[order], prepend=-2) != 1)
+        )
         heads, tails = order[new], order[np.roll(new, -1)]
         by_start = np.lexsort((-frames[tails], frames[heads]))
         of_row = np.empty(len(frames), np.int64)
@@ -60,7 +64,9 @@ def stitch(poses: Poses, centres: Floats, animals: int, size: float) -> Integers
     """Each row's animal, or DROPPED. Every row needs a centre."""
     frames, tracks = poses.frames, poses.tracks.copy()
     loose = tracks == UNTRACKED
-    loose[np.setdiff1d(np.arange(len(frames)), np.unique(tracks * 2**31 + frames, return_index=True)[1])] = True
+    loose[np.setdiff1d(np.arange(len(frames)), np.unique(tracks * 2**31 + frames, return_index=True)[1])] = (
+        True
+    )
     if loose.any():
         linked = link(frames[loose], centres[loose], search_radius=2 * size, max_gap=5, precision=size / 20)
         tracks[loose] = tracks.max() + 1 + linked
@@ -109,7 +115,9 @@ def _beam_search(
                     continue
                 else:
                     gap = starts[fragment] - ends[before]
-                    apart = np.hypot(first[fragment, 0] - last[before, 0], first[fragment, 1] - last[before, 1])
+                    apart = np.hypot(
+                        first[fragment, 0] - last[before, 0], first[fragment, 1] - last[before, 1]
+                    )
                     reach = size / 4 + speed * gap / np.sqrt(1 + gap / 30)
                     cost = 2.5 * np.log1p((apart / reach) ** 2 / 3) + 0.5 * np.log(reach / (size / 4))
                     cost += max(0.0, apart - size - _FASTEST * speed * gap) / size

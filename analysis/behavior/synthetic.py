@@ -38,7 +38,12 @@ def shoal(animals: int, frames: int, side: int, seed: int = 0, pull: float = 0.0
 
 
 def film(
-    centres: Floats, headings: Floats, side: int, sizes: Sequence[float] = (), bright: bool = False, seed: int = 0
+    centres: Floats,
+    headings: Floats,
+    side: int,
+    sizes: Sequence[float] = (),
+    bright: bool = False,
+    seed: int = 0,
 ) -> Iterator[Frame]:
     """`sizes` scales each fish. Without it they all look the same."""
     rng = np.random.default_rng(seed)

@@ -50,7 +50,9 @@ class Files:
         with (self.out / f"{name}.csv").open("wb") as file:
             for number, part in enumerate(parts):
                 text = io.BytesIO()
-                write_table(part.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None).round(digits)), text)
+                write_table(
+                    part.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None).round(digits)), text
+                )
                 file.write(text.getvalue().partition(b"\n")[2] if number else text.getvalue())
         self.downloads.append(Download(path=f"{name}.csv", title=f"{TITLES[name]} (CSV)"))
 
@@ -58,7 +60,10 @@ class Files:
         tracks, arena = self.recording.tracks, self.recording.arena
         points, centres, headings, present = tracks.points, tracks.centres, tracks.headings, tracks.present
         # A heading must not start a formula in a spreadsheet.
-        nodes, limbs = [re.sub(r"^[=+\-@]", "_", node) for node in tracks.skeleton.nodes], tracks.skeleton.limbs
+        nodes, limbs = (
+            [re.sub(r"^[=+\-@]", "_", node) for node in tracks.skeleton.nodes],
+            tracks.skeleton.limbs,
+        )
         moved = np.pad(present[1:] & present[:-1] & ~tracks.jumps[:-1], ((0, 1), (0, 0)))
         viewed = min(viewed, len(tracks.names) - 1)
 
@@ -66,7 +71,9 @@ class Files:
             def columns(at: slice) -> Columns:
                 at = slice(at.start, at.stop + 1)
                 values = n_loc(points[at][:, :, shown], centres[at], headings[at])
-                return _named([*PARTS, *_polar(nodes[n] for n in shown)], np.pad(values, ((0, 1), (0, 0), (0, 0))))
+                return _named(
+                    [*PARTS, *_polar(nodes[n] for n in shown)], np.pad(values, ((0, 1), (0, 0), (0, 0)))
+                )
 
             return columns
 
@@ -77,7 +84,11 @@ class Files:
         def rays(at: slice) -> Columns:
             agents = agent_rays(centres[at], headings[at], arena.chord)
             walls = wall_rays(centres[at], headings[at], arena.corners, arena.chord)
-            return {f"{kind}_{n}": r for kind, own in (("agent", agents), ("wall", walls)) for n, r in enumerate(own.T.swapaxes(1, 2))}
+            return {
+                f"{kind}_{n}": r
+                for kind, own in (("agent", agents), ("wall", walls))
+                for n, r in enumerate(own.T.swapaxes(1, 2))
+            }
 
         filled = tracks.filled
         self.write("tracks", rows(tracks, present, 5, lambda at: places(tracks, at) | {"filled": filled[at]}))
@@ -93,21 +104,27 @@ class Files:
     def write_codebook(self) -> None:
         units = self.recording.units
         terms = [(name, term.unit_in(units), term.identity, term.meaning) for name, term in TERMS.items()]
-        self.write("codebook", [pl.DataFrame(terms, ["column", "unit", "needs_identity", "meaning"], orient="row")])
+        self.write(
+            "codebook", [pl.DataFrame(terms, ["column", "unit", "needs_identity", "meaning"], orient="row")]
+        )
 
 
 def places(tracks: Tracks, at: slice) -> dict[str, Floats]:
     return {"x": tracks.centres[at, :, 0], "y": tracks.centres[at, :, 1], "heading": tracks.headings[at]}
 
 
-def rows(tracks: Tracks, kept: Flags, width: int, columns: Callable[[slice], Columns]) -> Iterator[pl.DataFrame]:
+def rows(
+    tracks: Tracks, kept: Flags, width: int, columns: Callable[[slice], Columns]
+) -> Iterator[pl.DataFrame]:
     """`columns` gives some `width` arrays of (frames, animals) for a stretch of frames."""
     names, stride = pl.Series(tracks.names), max(_VALUES_AT_ONCE // (width * len(tracks.names)), 1)
     for start in range(0, len(kept), stride):
         at = slice(start, start + stride)
         frames, animals = np.nonzero(kept[at])
         own = {name: values[frames, animals] for name, values in columns(at).items()}
-        yield pl.DataFrame({"animal": names.gather(animals), "frame": frames + start + tracks.first_frame, **own})
+        yield pl.DataFrame(
+            {"animal": names.gather(animals), "frame": frames + start + tracks.first_frame, **own}
+        )
 
 
 def _polar(nodes: Iterable[str]) -> list[str]:

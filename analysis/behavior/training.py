@@ -36,16 +36,24 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     for number, entry in enumerate(entries):
         context.progress(f"Reading {entry.row['file']}", _READING_SHARE * number / len(entries))
         recording = entry.read(parameters)
-        kinematics = Kinematics.of(recording.tracks, round(_DEFAULTS.smoothing_s * recording.units.second / 2))
+        kinematics = Kinematics.of(
+            recording.tracks, round(_DEFAULTS.smoothing_s * recording.units.second / 2)
+        )
         features[entry.held_out].append(find_bouts(recording, kinematics, _DEFAULTS.rest_speed).features)
         if parameters.movement:
             kind = kind or Kind.of(recording)
             if unlike := kind.unlike(Kind.of(recording)):
                 raise entry.error(f"It is unlike the first recording: {unlike}. Train a model for each kind.")
-            episodes[entry.held_out].append(Episode.of(recording, entry.held_out, 2 * MAX_STEPS // len(entries)))
+            episodes[entry.held_out].append(
+                Episode.of(recording, entry.held_out, 2 * MAX_STEPS // len(entries))
+            )
     bouts = np.concatenate(features[False])
     if len(bouts) < (needed := _BOUTS_A_CLUSTER * parameters.clusters):
-        raise InputError(f"It gives {len(bouts)} bouts, and the clusters need {needed}.", "Add recordings.", file=manifest.name)
+        raise InputError(
+            f"It gives {len(bouts)} bouts, and the clusters need {needed}.",
+            "Add recordings.",
+            file=manifest.name,
+        )
     repertoire = Repertoire.fit(bouts, parameters.clusters)
     staged = context.scratch / "model"  # until all has worked, nothing goes into `context.out`
     staged.mkdir()
@@ -54,7 +62,9 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     if kind:
         from analysis.behavior.models.card import fit_for_card
 
-        scored, figures = fit_for_card(kind, episodes[False], episodes[True], parameters, staged, context.progress)
+        scored, figures = fit_for_card(
+            kind, episodes[False], episodes[True], parameters, staged, context.progress
+        )
         scores += scored
     shutil.copytree(staged, context.out, dirs_exist_ok=True)
     fitted, held_out = len(features[False]), len(features[True])

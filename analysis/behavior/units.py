@@ -58,7 +58,9 @@ def find_units(sources: "Sources", parameters: RecordingParameters) -> Units:
     cm = {"px": parameters.cm_per_px, "cm": 1.0}.get(native)
     calibration = []
     if fps:
-        calibration.append(Calibration(parameter="fps", value=fps, origin="user" if parameters.fps else "file"))
+        calibration.append(
+            Calibration(parameter="fps", value=fps, origin="user" if parameters.fps else "file")
+        )
     if cm and native == "px":
         calibration.append(Calibration(parameter="cm_per_px", value=cm, origin="user"))
     stated = (poses and (poses.fps or poses.stated_rate)) or (video and video.stated_rate) or None

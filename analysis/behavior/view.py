@@ -67,7 +67,11 @@ def write_view(
         "arena": recording.arena.corners.round(3).tolist(),
         "estimated": recording.arena.origin == "estimated",
         "zones": {name: corners.tolist() for name, corners in zones.items()},
-        "rays": {"wall": [WALL_RAYS, WALL_FIELD], "agent": [AGENT_RAYS, AGENT_FIELD], "reach": recording.arena.chord},
+        "rays": {
+            "wall": [WALL_RAYS, WALL_FIELD],
+            "agent": [AGENT_RAYS, AGENT_FIELD],
+            "reach": recording.arena.chord,
+        },
         "given": {"zones": parameters.zones or "", "swaps": parameters.swaps or ""},
     }
     return View(kind="arena", source=recording.name, files=files, settings=settings, embeddable=True)
@@ -83,5 +87,7 @@ def _packed(tracks: Tracks, nodes: list[int], box: Floats) -> bytes:
     packed[..., 0] = 2 * np.nan_to_num(turns, nan=_TURN_STEPS) + tracks.filled
     for n, node in enumerate(nodes):
         shares = ((tracks.points[:, :, node] - box[:2]) / box[2:] + 1) / 3
-        packed[..., 1 + 2 * n : 3 + 2 * n] = np.nan_to_num((shares.clip(0, 1) * (_MISSING - 1)).round(), nan=_MISSING)
+        packed[..., 1 + 2 * n : 3 + 2 * n] = np.nan_to_num(
+            (shares.clip(0, 1) * (_MISSING - 1)).round(), nan=_MISSING
+        )
     return packed.tobytes()

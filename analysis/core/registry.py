@@ -11,6 +11,7 @@ PACKAGES = [
     "analysis.motility",
     "analysis.histology",
     "analysis.prostate",
+    "analysis.behavior",
 ]
 CLOSE_TO_THE_BEST = 0.7
 

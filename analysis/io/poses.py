@@ -54,10 +54,15 @@ class Poses:
         self.keep(known.any(1))
         if not len(self.frames):
             raise InputError(
-                "It holds no positions.", "Track the video, and export again.", file=self.name, code="empty_file"
+                "It holds no positions.",
+                "Track the video, and export again.",
+                file=self.name,
+                code="empty_file",
             )
         if self.frames.min() < 0 or self.frames.max() > MAX_FRAME:
-            raise InputError("It has a negative or huge frame number.", "Count frames from 0.", file=self.name)
+            raise InputError(
+                "It has a negative or huge frame number.", "Count frames from 0.", file=self.name
+            )
         self.track_names, self.nodes = distinct(self.track_names), distinct(self.nodes)
 
     def keep(self, rows: NDArray[np.bool_]) -> None:

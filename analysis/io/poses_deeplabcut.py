@@ -31,7 +31,8 @@ def read_csv(grid: Grid) -> Poses:
     headings = [
         (animal, part, coordinate.lower())
         for animal, part, coordinate in (
-            [level[n].strip() if n < len(level) else "" for level in levels] for n in range(1, len(grid.header))
+            [level[n].strip() if n < len(level) else "" for level in levels]
+            for n in range(1, len(grid.header))
         )
     ]
     table = grid.read(range(len(grid.header)), whole=[0])
@@ -57,7 +58,9 @@ def read_hdf5(name: str, group: h5py.Group) -> Poses:
         for block in range(int(group.attrs["nblocks"])):
             key = f"block{block}_items"
             levels = [
-                np.array(read_texts(name, group, f"{key}_level{n}"))[read_array(name, group[f"{key}_label{n}"])]
+                np.array(read_texts(name, group, f"{key}_level{n}"))[
+                    read_array(name, group[f"{key}_label{n}"])
+                ]
                 for n in range(int(group.attrs[f"{key}_nlevels"]))
             ]
             labels += zip(*(level.tolist() for level in levels), strict=True)
@@ -103,4 +106,6 @@ def _poses(name: str, frames: NDArray[Any], headings: Sequence[Heading], values:
     for column, (animal, node, coordinate) in used.items():
         dense[:, animals.index(animal), nodes.index(node), _COORDINATES.index(coordinate)] = values[:, column]
     likelihoods = dense[..., 2] if np.isfinite(dense[..., 2]).any() else None
-    return from_dense(name, "DeepLabCut table", dense[..., :2], animals, nodes, frames, likelihoods=likelihoods)
+    return from_dense(
+        name, "DeepLabCut table", dense[..., :2], animals, nodes, frames, likelihoods=likelihoods
+    )

@@ -68,7 +68,9 @@ def _read_hdf5(file: InputFile) -> Poses:
             )
         if (frame := poses_deeplabcut.pandas_frame(content)) is not None:
             return poses_deeplabcut.read_hdf5(file.name, frame)
-    raise InputError("No tracks were found in this HDF5 file.", f"Give a file from {FORMATS}.", file=file.name)
+    raise InputError(
+        "No tracks were found in this HDF5 file.", f"Give a file from {FORMATS}.", file=file.name
+    )
 
 
 def _idtracker(name: str, points: NDArray[Any], **details: Any) -> Poses:

@@ -36,7 +36,9 @@ class Grid:
     ) -> pl.DataFrame:
         """Columns by position, each named `title(position)`, and `line`. Infinite numbers are missing."""
         kinds = {self.title(n): int if n in whole else float for n in numbers}
-        positions = {self.title(n): n for n in range(len(self.header)) if n in texts or self.title(n) in kinds}
+        positions = {
+            self.title(n): n for n in range(len(self.header)) if n in texts or self.title(n) in kinds
+        }
         try:
             cells = _read_cells(self.file, replace(self.layout, positions=positions))
         except csv.Error as error:

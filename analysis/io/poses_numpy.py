@@ -60,7 +60,9 @@ def read_npz(file: InputFile, wanted: Collection[str]) -> dict[str, NDArray[Any]
 
 def _array(name: str, stream: IO[bytes]) -> NDArray[Any]:
     layout = np.lib.format
-    read_header = layout.read_array_header_1_0 if layout.read_magic(stream)[0] == 1 else layout.read_array_header_2_0
+    read_header = (
+        layout.read_array_header_1_0 if layout.read_magic(stream)[0] == 1 else layout.read_array_header_2_0
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of headers that Python 2 wrote
         shape, fortran_order, dtype = read_header(stream)

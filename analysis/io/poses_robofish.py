@@ -12,7 +12,10 @@ def read_robofish(name: str, content: h5py.File) -> Poses:
     entities = {key: content["entities"][key] for key in category if category[key] != "obstacle"}
     length = max(len(entity["poses" if "poses" in entity else "positions"]) for entity in entities.values())
     check_size(name, length * len(entities), 1)
-    points, headings = np.full((length, len(entities), 1, 2), np.nan), np.full((length, len(entities)), np.nan)
+    points, headings = (
+        np.full((length, len(entities), 1, 2), np.nan),
+        np.full((length, len(entities)), np.nan),
+    )
     for index, entity in enumerate(entities.values()):
         stored = read_array(name, entity["poses" if "poses" in entity else "positions"])
         facing = read_array(name, entity["orientations"]) if "orientations" in entity else stored[:, 2:]

@@ -80,7 +80,9 @@ def read_project(name: str, content: h5py.File) -> Poses:
         if own.any():
             starts = instances["point_id_start"][own].astype(np.int64)
             stored = read_array(name, content[key])[starts[:, None] + np.arange(len(nodes))]
-            points[own] = np.where(stored["visible"][..., None], np.stack([stored["x"], stored["y"]], -1), np.nan)
+            points[own] = np.where(
+                stored["visible"][..., None], np.stack([stored["x"], stored["y"]], -1), np.nan
+            )
     if metadata["format_id"] < 1.1:  # these count from a pixel's corner
         points -= 0.5
     names = [str(json.loads(text)[1]) for text in read_texts(name, content, "tracks_json")]

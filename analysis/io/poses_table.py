@@ -48,7 +48,9 @@ def _pairs(cells: Sequence[str]) -> dict[str, tuple[int, int]]:
         else:
             continue
         if not _NOT_PLACES.fullmatch(thing):
-            axes.setdefault("" if thing.lower() in _POSITION else thing, {}).setdefault(axis.lower(), position)
+            axes.setdefault("" if thing.lower() in _POSITION else thing, {}).setdefault(
+                axis.lower(), position
+            )
     return {thing: (both["x"], both["y"]) for thing, both in axes.items() if len(both) == 2}
 
 
@@ -98,7 +100,16 @@ def read_track_table(grid: Grid) -> Poses:
         gathered[rows, which] = points[:, 0]
         frames, tracks, points, headings = places[:, 0], places[:, 1], gathered, None
     return Poses(
-        name, "Table of tracks", frames, tracks, points, names, nodes, headings=headings, unit=unit, stated_rate=rate
+        name,
+        "Table of tracks",
+        frames,
+        tracks,
+        points,
+        names,
+        nodes,
+        headings=headings,
+        unit=unit,
+        stated_rate=rate,
     )
 
 
@@ -107,7 +118,9 @@ def _frames(grid: Grid, table: pl.DataFrame, roles: dict[str, int]) -> tuple[Int
         return grid.required(table, roles["frame"]).astype(np.int64), None
     if "time" not in roles:
         if "animal" in roles:
-            raise InputError("The table has no column named frame.", file=grid.file.name, code="missing_column")
+            raise InputError(
+                "The table has no column named frame.", file=grid.file.name, code="missing_column"
+            )
         return np.arange(table.height), None
     times, which = np.unique(grid.required(table, roles["time"]), return_inverse=True)
     steps = np.diff(times)
@@ -133,7 +146,9 @@ def _unit(grid: Grid, pairs: dict[str, tuple[int, int]]) -> tuple[Unit, float]:
 def _codes(column: pl.Series, natural: bool) -> tuple[list[str], Integers]:
     names = column.drop_nulls().unique(maintain_order=True).to_list()
     names = natsorted(names) if natural else names
-    return names, column.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(UNTRACKED).to_numpy().copy()
+    return names, column.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(
+        UNTRACKED
+    ).to_numpy().copy()
 
 
 def _radians(column: pl.Series, title: str) -> Floats:

@@ -56,7 +56,10 @@ def _centre(name: str, fields: dict[str, Any]) -> str:
 def _poses(name: str, fields: dict[str, NDArray[Any]]) -> Poses:
     cm_per_pixel = positive(fields.pop("cm_per_pixel", None))
     centre, frames = _centre(name, fields), fields["frame"]
-    if any(values.shape != (frames.size,) for values in fields.values()) or not (np.abs(frames) < 2**53).all():
+    if (
+        any(values.shape != (frames.size,) for values in fields.values())
+        or not (np.abs(frames) < 2**53).all()
+    ):
         raise damaged(name)
     points = np.column_stack([fields[f"X{centre}"], fields[f"Y{centre}"]]) / (cm_per_pixel or 1)
     if "missing" in fields:

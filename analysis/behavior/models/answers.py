@@ -31,7 +31,11 @@ class Answers:
 
     @classmethod
     def of(cls, exam: Examination, animals: int) -> Self:
-        apt = {"neighbours": animals > 1, "pose": exam.model.network.limbs, "identity": animals > 1 and exam.knows_animals}
+        apt = {
+            "neighbours": animals > 1,
+            "pose": exam.model.network.limbs,
+            "identity": animals > 1 and exam.knows_animals,
+        }
         groups = [group for group in GROUPS if apt.get(group, True)]
         full, own = exam.network(), exam.network([])
         losses = {
@@ -44,11 +48,16 @@ class Answers:
         return cls(
             len(exam.rows),
             {
-                name: [exam.estimate(v) if np.isfinite(v).all() else None for v in (*values, *(values - full))]
+                name: [
+                    exam.estimate(v) if np.isfinite(v).all() else None for v in (*values, *(values - full))
+                ]
                 for name, values in losses.items()
             },
             {g: exam.estimate(own[0] - exam.network([g], steps=False)[0]) for g in groups},
-            {g: exam.estimate(exam.network([o for o in GROUPS if o != g], steps=False)[0] - full[0]) for g in groups},
+            {
+                g: exam.estimate(exam.network([o for o in GROUPS if o != g], steps=False)[0] - full[0])
+                for g in groups
+            },
             {title: exam.estimate(values - full[0]) for title, values in exam.shuffled()},
         )
 
@@ -58,8 +67,17 @@ class Answers:
             title="Predicting the next step",
             caption=f"On {self.steps:,} held-back steps; lower is better. NLL is the negative log likelihood of a "
             "step's three bins. In brackets: 95% intervals over blocks of time, where there are five or more.",
-            header=["Model", "NLL (nats)", f"Step MSE ({length}²)", "NLL above the network's", "MSE above the network's"],
-            rows=[[name, *(in_words(None if name == FULL and n > 1 else e) for n, e in enumerate(row))] for name, row in self.models.items()],
+            header=[
+                "Model",
+                "NLL (nats)",
+                f"Step MSE ({length}²)",
+                "NLL above the network's",
+                "MSE above the network's",
+            ],
+            rows=[
+                [name, *(in_words(None if name == FULL and n > 1 else e) for n, e in enumerate(row))]
+                for name, row in self.models.items()
+            ],
         )
 
     def figures(self) -> list[Figure]:
@@ -70,7 +88,10 @@ class Answers:
                 title="What improves the prediction",
                 caption="One network, trained to do without any of these. Bars show 95% intervals.",
                 y_title="Gain in nats a step",
-                series=[_bars("Added to own motion", self.added), _bars("Beyond all the others", self.unique)],
+                series=[
+                    _bars("Added to own motion", self.added),
+                    _bars("Beyond all the others", self.unique),
+                ],
                 headline=True,
             ),
             Figure(
@@ -86,12 +107,20 @@ class Answers:
 def history_figures(steps: Sequence[float], closed_loop: Sequence[float]) -> list[Figure]:
     curves = (
         ("training", "Training history", "Batch", "NLL (nats)", steps),
-        ("closed_loop", "Training on its own simulations", "Round", "Mismatch with real animals", closed_loop),
+        (
+            "closed_loop",
+            "Training on its own simulations",
+            "Round",
+            "Mismatch with real animals",
+            closed_loop,
+        ),
     )
     figures = []
     for key, title, x_title, y_title, values in curves:
         parts = np.array_split(np.array(values), min(len(values), _CURVE_POINTS))
-        line = Series(kind="line", x=numbers(np.cumsum(list(map(len, parts)))), y=numbers(list(map(np.mean, parts))))
+        line = Series(
+            kind="line", x=numbers(np.cumsum(list(map(len, parts)))), y=numbers(list(map(np.mean, parts)))
+        )
         figures.append(Figure(key=key, title=title, x_title=x_title, y_title=y_title, series=[line]))
     return figures
 
@@ -104,7 +133,9 @@ def in_words(estimate: Estimate | None) -> str:
 
 
 def _bars(name: str, estimates: dict[str, Estimate]) -> Series:
-    low, high = np.array([estimate.interval or (np.nan, np.nan) for estimate in estimates.values()]).reshape(-1, 2).T
+    low, high = (
+        np.array([estimate.interval or (np.nan, np.nan) for estimate in estimates.values()]).reshape(-1, 2).T
+    )
     titles = [title[0].upper() + title[1:] for title in estimates]
     values = numbers([estimate.value for estimate in estimates.values()])
     return Series(kind="bars", name=name, x=titles, y=values, low=numbers(low), high=numbers(high))

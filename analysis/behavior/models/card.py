@@ -25,7 +25,9 @@ def fit_for_card(
     progress: Progress,
 ) -> tuple[list[Score], list[Figure]]:
     torch.set_num_threads(1)
-    learned = learn(kind, fitted, parameters, lambda stage, share: progress(stage, 0.1 + 0.8 * share), for_strangers=True)
+    learned = learn(
+        kind, fitted, parameters, lambda stage, share: progress(stage, 0.1 + 0.8 * share), for_strangers=True
+    )
     learned.model.save(folder)
     scores = list(_scores(learned.answers, kind, "held-back blocks of the fitted recordings"))
     if any(episode.usable.any() for episode in held_out):
@@ -42,6 +44,18 @@ def _scores(answers: Answers, kind: Kind, measured_on: str) -> Iterator[Score]:
         for name in (FULL, PERSISTENCE, LINEAR):
             if chance and (own := answers.models[name][column]):
                 title = f"{measure}: {name.lower()}"
-                yield Score(name=title, value=own.value, interval=own.interval, chance=chance.value, measured_on=measured_on)
+                yield Score(
+                    name=title,
+                    value=own.value,
+                    interval=own.interval,
+                    chance=chance.value,
+                    measured_on=measured_on,
+                )
     for group, gain in answers.added.items():
-        yield Score(name=f"Gain from {group}, nats", value=gain.value, interval=gain.interval, chance=0, measured_on=measured_on)
+        yield Score(
+            name=f"Gain from {group}, nats",
+            value=gain.value,
+            interval=gain.interval,
+            chance=0,
+            measured_on=measured_on,
+        )

@@ -86,7 +86,11 @@ class Critic(nn.Module):
 
 
 def fit_closed_loop(
-    model: Model, episodes: Sequence[Episode], effort: float, rng: np.random.Generator, on_step: Callable[[float], None]
+    model: Model,
+    episodes: Sequence[Episode],
+    effort: float,
+    rng: np.random.Generator,
+    on_step: Callable[[float], None],
 ) -> list[float]:
     """Give each round's mismatch: the root mean square over the moments."""
     network, moments = model.network, Moments(episodes)
@@ -94,7 +98,11 @@ def fit_closed_loop(
     worlds = [Groups(model, episode, max(share // episode.usable.shape[1], 2), rng) for episode in episodes]
     count, weights = len(moments.real), network.lean.numel()
     critic = Critic(NEAR + network.combine.out_features, count)
-    fisher, gradients, multipliers = torch.zeros(weights, weights), torch.zeros(weights, count), torch.zeros(count)
+    fisher, gradients, multipliers = (
+        torch.zeros(weights, weights),
+        torch.zeros(weights, count),
+        torch.zeros(count),
+    )
     rounds, history, mass = max(round(ROUNDS * effort), 2), [], 0.0
     for number in range(rounds):
         done = number / rounds
@@ -104,19 +112,33 @@ def fit_closed_loop(
         gains = critic.advantages(torch.cat([near, hidden.relu()], -1), seen).flatten(0, 1)
         mismatch = -seen.mean((0, 1))
         history.append(float(mismatch.square().mean().sqrt()))
-        scores = (functional.pad(near, (0, 1), value=1)[:-1, ..., None] * excess[:-1, :, None]).reshape(-1, weights)
+        scores = (functional.pad(near, (0, 1), value=1)[:-1, ..., None] * excess[:-1, :, None]).reshape(
+            -1, weights
+        )
         keep = _MEMORY if done > _WARM_UP else 0.85
         fisher = keep * fisher + scores[::4].T @ scores[::4] / len(scores[::4])
         gradients, mass = keep * gradients + scores.T @ gains / len(scores), keep * mass + 1
         if done > _WARM_UP:
-            directions = torch.linalg.solve(fisher + _RIDGE * fisher.diag().mean() * torch.eye(weights), gradients)
+            directions = torch.linalg.solve(
+                fisher + _RIDGE * fisher.diag().mean() * torch.eye(weights), gradients
+            )
             effects = directions.T @ gradients / mass  # of each multiplier on each moment
             damped = effects + torch.diag(0.3 * effects.diag() + 1e-3)
             multipliers += _GAIN * min(1, 2.5 * (1 - done)) * torch.linalg.solve(damped, mismatch)
             multipliers[-1] = multipliers[-1].clamp(max=0)
-            multipliers *= (2 * _MOST_DIVERGENCE / (multipliers @ effects @ multipliers + 1e-9)).sqrt().clamp(max=1)
+            multipliers *= (
+                (2 * _MOST_DIVERGENCE / (multipliers @ effects @ multipliers + 1e-9)).sqrt().clamp(max=1)
+            )
             network.lean = (directions @ multipliers).reshape(network.lean.shape)
-            if DEBUG and number % 20 == 19: print('  ', number, (-mismatch).numpy().round(2), multipliers.numpy().round(2), round(float(multipliers @ effects @ multipliers/2),4), flush=True)
+            if DEBUG and number % 20 == 19:
+                print(
+                    "  ",
+                    number,
+                    (-mismatch).numpy().round(2),
+                    multipliers.numpy().round(2),
+                    round(float(multipliers @ effects @ multipliers / 2), 4),
+                    flush=True,
+                )
     return history
 
 

@@ -44,7 +44,9 @@ class Episode:
         usable[np.diff(frames, append=-1) != 1] = False
         centres, headings = tracks.centres[frames] * scale, tracks.headings[frames]
         # A filled point was drawn towards a later one, and would give the next step away.
-        limbs = np.where(tracks.seen[frames][..., None], tracks.points[frames], np.nan)[:, :, tracks.skeleton.limbs]
+        limbs = np.where(tracks.seen[frames][..., None], tracks.points[frames], np.nan)[
+            :, :, tracks.skeleton.limbs
+        ]
         shapes = body_shapes(limbs * scale, centres, headings)
         moves, reshaping = np.full((len(frames), animals, 3), np.nan), np.full_like(shapes, np.nan)
         moves[1:], reshaping[1:] = locomotion(centres, headings), np.diff(shapes, axis=0)
@@ -80,7 +82,9 @@ class Episode:
         state, flip = self.state, np.array([1.0, -1.0])
         usual = np.nan_to_num(mean_of(np.concatenate(list(state.shapes.swapaxes(0, 1))), 0))
         twins = linear_sum_assignment(lengths(usual[:, None] - usual * flip) ** 2)[1]
-        shapes, reshaping = (np.ascontiguousarray(s[:, :, twins] * flip) for s in (state.shapes, state.reshaping))
+        shapes, reshaping = (
+            np.ascontiguousarray(s[:, :, twins] * flip) for s in (state.shapes, state.reshaping)
+        )
         return replace(
             self,
             state=State(state.centres * flip, -state.headings, state.moves * (1, -1, -1), shapes, reshaping),

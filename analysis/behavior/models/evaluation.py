@@ -37,7 +37,9 @@ class Examination:
         self.rows, self.fitted = (flags.nonzero()[:, 0] for flags in (scored, self.examples.usable & ~scored))
         # Stretches side by side, each after a run-in that fills the memory.
         starts = (self.rows // _STRETCH).unique() * _STRETCH
-        self.batch = self.examples[(starts + torch.arange(-_RUN_IN, _STRETCH)[:, None]).clamp(0, len(scored) - 1)]
+        self.batch = self.examples[
+            (starts + torch.arange(-_RUN_IN, _STRETCH)[:, None]).clamp(0, len(scored) - 1)
+        ]
         self.picked = (_RUN_IN + self.rows % _STRETCH, torch.searchsorted(starts, self.rows, right=True) - 1)
         self.knows_animals = bool(self.examples.identities[self.rows].all())
 
@@ -51,15 +53,21 @@ class Examination:
         return Estimate(float(losses.mean()), interval)
 
     @torch.no_grad()
-    def network(self, groups: Sequence[str] = GROUPS, inputs: Tensor | None = None, steps: bool = True) -> Floats:
+    def network(
+        self, groups: Sequence[str] = GROUPS, inputs: Tensor | None = None, steps: bool = True
+    ) -> Floats:
         """(2, steps): the negative log likelihood, and the squared error of the expected step."""
         network, batch = self.model.network, self.batch
         shown = torch.tensor([float(g in groups and (g != "identity" or self.knows_animals)) for g in GROUPS])
         identities = batch.identities[_RUN_IN + _STRETCH // 2]
-        whole = network(batch.inputs if inputs is None else inputs, identities, shown.expand(len(identities), -1))[0]
+        whole = network(
+            batch.inputs if inputs is None else inputs, identities, shown.expand(len(identities), -1)
+        )[0]
         intent = type(whole)(*(part[self.picked] for part in whole))
         surprise = network.surprise(intent, batch.bins[self.picked]).numpy()
-        return np.stack([surprise, self.step_errors(network.expected_step(intent)) if steps else 0 * surprise])
+        return np.stack(
+            [surprise, self.step_errors(network.expected_step(intent)) if steps else 0 * surprise]
+        )
 
     def shuffled(self) -> Iterator[tuple[str, Floats]]:
         """The negative log likelihood with each input taken from another stretch."""
@@ -94,7 +102,9 @@ class Examination:
         return np.stack([errors * np.nan, errors])
 
     def step_errors(self, expected: Tensor) -> Floats:
-        return np.asarray((expected - self.examples.motion[self.rows, :2]).square().sum(-1).numpy(), np.float64)
+        return np.asarray(
+            (expected - self.examples.motion[self.rows, :2]).square().sum(-1).numpy(), np.float64
+        )
 
     def _lagged(self, rows: Tensor, lag: int) -> Tensor:
         earlier = (rows - lag).clamp(min=0)

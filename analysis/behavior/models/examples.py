@@ -39,7 +39,9 @@ class Examples:
 
     def starts(self, length: int) -> Tensor:
         """Of the windows that lie within one track, and touch nothing that is held back."""
-        held, usable = (torch.cat([torch.zeros(1), flags]).cumsum(0) for flags in (self.held_back, self.usable))
+        held, usable = (
+            torch.cat([torch.zeros(1), flags]).cumsum(0) for flags in (self.held_back, self.usable)
+        )
         free = (held[length:] == held[:-length]) & (usable[length:] > usable[:-length])
         return (free & (self.tracks[length - 1 :] == self.tracks[: len(free)])).nonzero()[:, 0]
 

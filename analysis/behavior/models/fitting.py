@@ -38,7 +38,9 @@ class Lessons:
     def loss(self, count: int = BATCH) -> tuple[Tensor, Tensor]:
         """The mean negative log likelihood, and the pose's errors in units of their usual change."""
         network = self.model.network
-        batch = self.examples[self.starts[torch.randint(len(self.starts), (count,))] + torch.arange(self.window)[:, None]]
+        batch = self.examples[
+            self.starts[torch.randint(len(self.starts), (count,))] + torch.arange(self.window)[:, None]
+        ]
         shown = (torch.rand(count, len(GROUPS)) < _SHOWN_EACH) | (torch.rand(count, 1) < _SHOWN_ALL)
         intent = network(batch.inputs, batch.identities[0], shown.float())[0]
         counted = batch.usable.clone()
@@ -84,7 +86,14 @@ def fit_steps(lessons: Lessons, effort: float, on_step: Callable[[float], None])
         pose = functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="sum")
         return surprise + pose / max(errors.numel(), 1)
 
-    fit(network, batch_loss, steps=steps, learning_rate=8e-3, weight_decay=0.1, on_step=lambda n, _: on_step(n / steps))
+    fit(
+        network,
+        batch_loss,
+        steps=steps,
+        learning_rate=8e-3,
+        weight_decay=0.1,
+        on_step=lambda n, _: on_step(n / steps),
+    )
     if network.limbs:
         with torch.no_grad():
             errors = lessons.loss(1000)[1].clamp(-3, 3)
@@ -99,7 +108,9 @@ def _describe_bins(model: Model, moves: Floats) -> None:
     for part, centres in enumerate(model.settings.centres):
         for index, centre in enumerate(centres):
             offsets = moves[bins[:, part] == index, part] - centre
-            spread = np.quantile(wrapped(offsets) if part else offsets, levels) if len(offsets) else 0 * levels
+            spread = (
+                np.quantile(wrapped(offsets) if part else offsets, levels) if len(offsets) else 0 * levels
+            )
             network.within_bins[part, index] = torch.from_numpy(centre + spread)
     rows, columns = network.step_means.shape[:2]
     angles = network.within_bins[1, :columns]

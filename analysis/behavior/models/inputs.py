@@ -82,10 +82,18 @@ def perceive(state: State, arena: Arena, scales: Scales) -> Singles:
         outwards,
         (scales.body, scales.step, scales.turn),
     )
-    to_walls = (1 - wall_rays(centres, headings, arena.corners, arena.chord)) * np.float32(arena.chord / scales.body)
+    to_walls = (1 - wall_rays(centres, headings, arena.corners, arena.chord)) * np.float32(
+        arena.chord / scales.body
+    )
     to_others = agent_rays(centres, headings, arena.chord)
     flat = (*headings.shape, -1)
-    parts = [near, 1 / (1 + to_walls / 2), to_others, state.shapes.reshape(flat), state.reshaping.reshape(flat)]
+    parts = [
+        near,
+        1 / (1 + to_walls / 2),
+        to_others,
+        state.shapes.reshape(flat),
+        state.reshaping.reshape(flat),
+    ]
     return np.concatenate([*parts, viewed], -1, dtype=np.float32)
 
 
@@ -127,11 +135,18 @@ def _describe(
                     continue
                 offset, aligned = (places[b] - places[a]) * inward / body, facing[b] * inward
                 distance, at = abs(offset), _OWN + _WALL + rank * _OTHER
-                towards, close, theirs = offset * (1 / (distance + 0.01)), 1 / (1 + distance), velocities[b] * aligned
+                towards, close, theirs = (
+                    offset * (1 / (distance + 0.01)),
+                    1 / (1 + distance),
+                    velocities[b] * aligned,
+                )
                 for n, z in enumerate((towards, close * towards, aligned, close * aligned, theirs)):
                     row[at + 2 * n], row[at + 2 * n + 1] = z.real, z.imag
                 row[at + 10], row[at + 11] = np.log(distance + 0.1), close
-                row[at + 12], row[at + 13] = ((theirs - v) * np.conj(towards)).real, (v * np.conj(towards)).imag
+                row[at + 12], row[at + 13] = (
+                    ((theirs - v) * np.conj(towards)).real,
+                    (v * np.conj(towards)).imag,
+                )
                 for limb in range(limbs if rank == 0 else 0):
                     node = close * aligned * (shapes[m, b, limb, 0] + 1j * shapes[m, b, limb, 1])
                     viewed[m, a, 2 * limb], viewed[m, a, 2 * limb + 1] = node.real, node.imag

@@ -34,7 +34,11 @@ class Learned:
 def check_enough(episodes: Sequence[Episode]) -> None:
     fitted = sum(int(episode.fitted.sum()) for episode in episodes)
     scored = sum(int(episode.usable.sum()) for episode in episodes) - fitted
-    if fitted < LEAST_FITTED or scored < LEAST_SCORED or not all(episode.fitted.any() for episode in episodes):
+    if (
+        fitted < LEAST_FITTED
+        or scored < LEAST_SCORED
+        or not all(episode.fitted.any() for episode in episodes)
+    ):
         raise InputError(
             f"A movement model needs some {LEAST_FITTED + 2 * LEAST_SCORED} measured steps, spread over the "
             f"recording; there are {fitted + scored:,}.",
@@ -59,7 +63,9 @@ def learn(
     named = [replace(episode, first_animal=first) for episode, first in zip(episodes, firsts, strict=False)]
     lessons = prepare(kind, named, counts)
     model = lessons.model
-    steps = fit_steps(lessons, parameters.effort, lambda share: progress("Fitting the model", share * _STEPS_SHARE))
+    steps = fit_steps(
+        lessons, parameters.effort, lambda share: progress("Fitting the model", share * _STEPS_SHARE)
+    )
     del lessons
     answers = Answers.of(Examination(model, named), max(episode.usable.shape[1] for episode in named))
     rounds = fit_closed_loop(

@@ -27,7 +27,9 @@ class Model:
 
     @classmethod
     def untrained(cls, settings: Settings) -> Self:
-        return cls(settings, Network(list(map(len, settings.centres)), len(settings.kind.limbs), settings.identities))
+        return cls(
+            settings, Network(list(map(len, settings.centres)), len(settings.kind.limbs), settings.identities)
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:

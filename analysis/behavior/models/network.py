@@ -68,7 +68,9 @@ class Network(nn.Module):
 
     def standardized(self, inputs: Tensor) -> Tensor:
         """Unknown values become the mean, and a last column tells whether the last step is one of them."""
-        values = ((inputs - self.mean) / self.spread).nan_to_num_(0).clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        values = (
+            ((inputs - self.mean) / self.spread).nan_to_num_(0).clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        )
         return torch.cat([values, inputs[..., :1].isnan()], -1)
 
     def forward(
@@ -97,7 +99,9 @@ class Network(nn.Module):
     def surprise(self, intent: Intent, bins: Tensor) -> Tensor:
         """The negative log likelihood of each step's three bins, in nats."""
         parts = list(bins.unbind(-1))
-        chances = [self.logits(intent, parts[:n]).log_softmax(-1).gather(-1, bins[..., n, None]) for n in range(3)]
+        chances = [
+            self.logits(intent, parts[:n]).log_softmax(-1).gather(-1, bins[..., n, None]) for n in range(3)
+        ]
         return -torch.cat(chances, -1).sum(-1)
 
     def draw(self, intent: Intent) -> tuple[Tensor, Tensor]:
@@ -115,7 +119,9 @@ class Network(nn.Module):
         linear = self.logits(intent, []).softmax(-1)
         step = torch.zeros(*linear.shape[:-1], 2)
         for index, means in enumerate(self.step_means):
-            step += linear[..., index, None] * (self.logits(intent, [torch.tensor(index)]).softmax(-1) @ means)
+            step += linear[..., index, None] * (
+                self.logits(intent, [torch.tensor(index)]).softmax(-1) @ means
+            )
         return step
 
     def reshaping(self, intent: Intent, inputs: Tensor, motion: Tensor) -> Tensor:

@@ -52,7 +52,9 @@ class Groups:
     @torch.no_grad()
     def step(self) -> Step:
         network, state, arena = self.model.network, self.state, self.episode.arena
-        inputs = network.standardized(torch.from_numpy(perceive(state, arena, self.model.scales)).flatten(0, 1))
+        inputs = network.standardized(
+            torch.from_numpy(perceive(state, arena, self.model.scales)).flatten(0, 1)
+        )
         (hidden, leaning), self.memory = network(inputs[None], self.identities, self.shown, self.memory)
         intent = Intent(hidden[0], leaning[0])
         drawn, excess = network.draw(intent)

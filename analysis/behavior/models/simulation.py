@@ -47,7 +47,11 @@ class Simulation:
 
 
 def simulate(
-    recording: Recording, real: Distributions, parameters: BehaviorParameters, context: Context, progress: Progress
+    recording: Recording,
+    real: Distributions,
+    parameters: BehaviorParameters,
+    context: Context,
+    progress: Progress,
 ) -> Simulation:
     """By the movement model in `context.model` where that suits the recording, and otherwise by a new one."""
     torch.set_num_threads(1)  # the network is too small to share out
@@ -62,8 +66,15 @@ def simulate(
         model, history = given, []
         answers = Answers.of(Examination(given, [episode]), len(recording.tracks.names))
     else:
-        learned = learn(kind, [episode], parameters, lambda stage, share: progress(stage, share * _LEARNING_SHARE))
-        model, history, answers, episode = learned.model, learned.history, learned.answers, learned.episodes[0]
+        learned = learn(
+            kind, [episode], parameters, lambda stage, share: progress(stage, share * _LEARNING_SHARE)
+        )
+        model, history, answers, episode = (
+            learned.model,
+            learned.history,
+            learned.answers,
+            learned.episodes[0],
+        )
     runs, blocked = run_groups(
         model,
         episode,
@@ -74,18 +85,28 @@ def simulate(
     )
     joined = _joined(runs, round(LAGS_S[1] * recording.units.second) + 2)
     simulated = distributions_of(joined, recording)
-    table, summary, off = _compared(real, simulated, [distributions_of(run, recording) for run in runs], recording)
+    table, summary, off = _compared(
+        real, simulated, [distributions_of(run, recording) for run in runs], recording
+    )
     if off:
-        message = f"The simulated {' and '.join(off)} did not come out as in the recording. Try a higher effort."
+        message = (
+            f"The simulated {' and '.join(off)} did not come out as in the recording. Try a higher effort."
+        )
         warnings.append(QualityWarning(code="simulation_differs", message=message))
     summary["wall_steps"] = Measurement(
-        title="Simulated steps into a wall", value=100 * blocked, unit="%", digits=3, note="The wall stopped them."
+        title="Simulated steps into a wall",
+        value=100 * blocked,
+        unit="%",
+        digits=3,
+        note="The wall stopped them.",
     )
     scored = {"nll": ("Next step: NLL", answers.models[FULL][0])}
     scored |= {f"gain_{group}": (f"Gain from {group}", estimate) for group, estimate in answers.added.items()}
     for key, (title, estimate) in scored.items():
         assert estimate
-        summary[key] = Measurement(title=title, value=estimate.value, interval=estimate.interval, unit="nats", digits=3)
+        summary[key] = Measurement(
+            title=title, value=estimate.value, interval=estimate.interval, unit="nats", digits=3
+        )
     note = (
         "The movement model was trained on other recordings, and is used as it is."
         if given
@@ -104,7 +125,12 @@ def simulate(
 
 
 def run_groups(
-    model: Model, episode: Episode, recording: Recording, count: int, seed: int, on_step: Callable[[float], None]
+    model: Model,
+    episode: Episode,
+    recording: Recording,
+    count: int,
+    seed: int,
+    on_step: Callable[[float], None],
 ) -> tuple[list[Tracks], float]:
     """Runs in the recording's own coordinates, and the share of steps that went into a wall."""
     real, skeleton = recording.tracks, recording.tracks.skeleton
@@ -116,7 +142,9 @@ def run_groups(
         states.append((groups.state.centres, groups.state.headings, groups.state.shapes))
         blocked += float(groups.step().blocked.mean()) / frames
     runs = []
-    for centres, headings, shapes in zip(*(np.stack(part, 1) for part in zip(*states, strict=True)), strict=True):
+    for centres, headings, shapes in zip(
+        *(np.stack(part, 1) for part in zip(*states, strict=True)), strict=True
+    ):
         run = empty_tracks(recording.name, frames, real.names, skeleton, 0)
         run.points[:] = centres[:, :, None]
         run.points[:, :, skeleton.limbs] += rotated(shapes, headings[..., None])
@@ -152,7 +180,14 @@ def _compared(
             continue
         each = [median_of(run.values[key]) / true for run in runs]
         spread = bootstrap(each, lambda drawn: float(np.mean(drawn) - np.mean(each) + ours / true))  # noqa: B023
-        lines.append([f"{title.capitalize()} ({units.speed if key == 'speed' else units.length})", true, ours, ours / true])
+        lines.append(
+            [
+                f"{title.capitalize()} ({units.speed if key == 'speed' else units.length})",
+                true,
+                ours,
+                ours / true,
+            ]
+        )
         summary[f"simulated_{key}"] = Measurement(
             title=f"Simulated {title}",
             value=ours / true,
@@ -164,4 +199,8 @@ def _compared(
         off += [title] * (abs(ours / true - 1) > _CLOSE_ENOUGH[key])
     header = ["Median", "Real", "Simulated", "Ratio"]
     caption = f"{len(runs)} runs of {len(runs[0].moves) // len(recording.tracks.names) + 1:,} frames, each from a real moment."
-    return Table(key="simulation", title="Real and simulated", caption=caption, header=header, rows=lines), summary, off
+    return (
+        Table(key="simulation", title="Real and simulated", caption=caption, header=header, rows=lines),
+        summary,
+        off,
+    )

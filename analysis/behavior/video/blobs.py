@@ -36,7 +36,9 @@ def find_blobs(difference: Frame, limits: Frame, core: float, least_area: float)
     count = cv2.countNonZero(mask)
     if not 0 < count < _MOST_COVERED * mask.size:
         return Blobs(np.empty((0, 2), np.int32), np.zeros(1, np.int64))
-    return Blobs(*_flood(mask, cv2.findNonZero(mask).reshape(-1, 2), difference, limits, core, float(least_area)))
+    return Blobs(
+        *_flood(mask, cv2.findNonZero(mask).reshape(-1, 2), difference, limits, core, float(least_area))
+    )
 
 
 @njit(cache=True, nogil=True)

@@ -34,7 +34,15 @@ class BodyFinder:
         counts = _counts(np.diff(blobs.bounds), homes, self.previous, scene.area, scene.animals)
         sizes = (float(scene.area), float(scene.length), float(scene.width))
         self.previous, looks = _bodies(
-            blobs.pixels, blobs.bounds, counts, homes, self.previous, difference, scene.background, scene.bright, sizes
+            blobs.pixels,
+            blobs.bounds,
+            counts,
+            homes,
+            self.previous,
+            difference,
+            scene.background,
+            scene.bright,
+            sizes,
         )
         return self.previous, looks
 
@@ -104,7 +112,9 @@ def _bodies(
             _part(own[:: 1 + len(own) // _MOST_FITTED_PIXELS].copy(), found, len(arrived))
         for n in range(len(arrived)):
             for axis in (X, Y):
-                found[n, _VX + axis] = 0.6 * (found[n, axis] - arrived[n, axis]) + 0.3 * arrived[n, _VX + axis]
+                found[n, _VX + axis] = (
+                    0.6 * (found[n, axis] - arrived[n, axis]) + 0.3 * arrived[n, _VX + axis]
+                )
         row += count
     return bodies, looks
 
@@ -138,13 +148,24 @@ def _part(pixels: Pixels, bodies: Floats, known: int) -> None:
             body[X], body[Y], body[ANGLE], along, _ = moments(pixels, weights)
     for body in bodies:
         dx, dy = 1.8 * body[_ALONG] * np.cos(body[ANGLE]), 1.8 * body[_ALONG] * np.sin(body[ANGLE])
-        body[FRONT_X], body[FRONT_Y], body[BACK_X], body[BACK_Y] = body[X] + dx, body[Y] + dy, body[X] - dx, body[Y] - dy
+        body[FRONT_X], body[FRONT_Y], body[BACK_X], body[BACK_Y] = (
+            body[X] + dx,
+            body[Y] + dy,
+            body[X] - dx,
+            body[Y] - dy,
+        )
         body[TOUCHING], body[SKEW] = 1, 0
 
 
 @njit(cache=True, nogil=True)
 def _measure(
-    pixels: Pixels, body: Floats, difference: Frame, background: Frame, bright: bool, width: float, look: Singles
+    pixels: Pixels,
+    body: Floats,
+    difference: Frame,
+    background: Frame,
+    bright: bool,
+    width: float,
+    look: Singles,
 ) -> None:
     x, y, angle, along, across = moments(pixels, np.ones(len(pixels)))
     cos, sin = np.cos(angle), np.sin(angle)
@@ -154,7 +175,12 @@ def _measure(
         dx, dy = pixels[n, 0] - x, pixels[n, 1] - y
         u, v = (cos * dx + sin * dy) / along, cos * dy - sin * dx
         us[n], values[n] = u, difference[pixels[n, 1], pixels[n, 0]] / light
-        sums[0], sums[1], sums[2], sums[3] = sums[0] + u**2, sums[1] + u**3, sums[2] + u**4, sums[3] + v * u**2
+        sums[0], sums[1], sums[2], sums[3] = (
+            sums[0] + u**2,
+            sums[1] + u**3,
+            sums[2] + u**4,
+            sums[3] + v * u**2,
+        )
     # The midline is the parabola of least squares; its lower terms follow from the axes being principal.
     second, third, fourth = sums[0] / len(us) + 1e-9, sums[1] / len(us), sums[2] / len(us)
     bend = sums[3] / len(us) / max(fourth - second**2 - third**2 / second, 0.1)
@@ -172,11 +198,18 @@ def _measure(
             step_x, step_y = np.cos(normal) * width / (2 * LANES), np.sin(normal) * width / (2 * LANES)
             for lane in range(LANES):
                 for side in (-lane - 0.3, lane + 0.3):
-                    look[station * LANES + lane] += _between(difference, px + side * step_x, py + side * step_y) / light
+                    look[station * LANES + lane] += (
+                        _between(difference, px + side * step_x, py + side * step_y) / light
+                    )
     values.sort()
     for level in range(_LEVELS):
         look[STATIONS * LANES + level] = values[int((level + 0.8) / _LEVELS * len(values))]
-    look[-4], look[-3], look[-2], look[-1] = np.log(len(us)), np.log(along), np.log(values.sum()), abs(bend) / along
+    look[-4], look[-3], look[-2], look[-1] = (
+        np.log(len(us)),
+        np.log(along),
+        np.log(values.sum()),
+        abs(bend) / along,
+    )
     body[X], body[Y], body[ANGLE], body[TOUCHING], body[SKEW] = x, y, angle, 0, -third
     gain = 0.3 if body[_AREA] else 1.0
     for column, value in ((_ALONG, along), (_ACROSS, across), (_AREA, float(len(us)))):

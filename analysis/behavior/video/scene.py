@@ -33,7 +33,9 @@ class Scene:
 
     def difference(self, frame: Frame) -> Frame:
         """How much each pixel looks like an animal, after allowing for a change of the light."""
-        ours, usual = (picture[::_STRIDE, ::_STRIDE].astype(np.float32) for picture in (frame, self.background))
+        ours, usual = (
+            picture[::_STRIDE, ::_STRIDE].astype(np.float32) for picture in (frame, self.background)
+        )
         gain = float(np.median((usual + 1) / (ours + 1)))
         if abs(gain - 1) > 0.06:
             frame = np.asarray(cv2.convertScaleAbs(frame, None, gain))
@@ -63,7 +65,10 @@ def study(samples: Sequence[Frame], animals: int | None, arena: Floats | None) -
         inside = np.asarray(cv2.dilate(inside, np.ones((9, 9), np.uint8)))
     levels = np.array([np.median(frame[::_STRIDE, ::_STRIDE]) + 1 for frame in samples])
     gains = np.median(levels) / levels
-    even = [f if abs(g - 1) < 0.02 else cv2.convertScaleAbs(f, None, g) for f, g in zip(samples, gains, strict=True)]
+    even = [
+        f if abs(g - 1) < 0.02 else cv2.convertScaleAbs(f, None, g)
+        for f, g in zip(samples, gains, strict=True)
+    ]
     bright = _are_bright(even, inside)
     background = _background(even, bright)
     scene = Scene(bright, background, background, 0)
@@ -72,7 +77,9 @@ def study(samples: Sequence[Frame], animals: int | None, arena: Floats | None) -
         return None
     noise = np.quantile(scene.difference(samples[len(samples) // 2])[::4, ::4], 0.9)
     # A dark animal takes away a share of the light, so it stands out less where the floor is dim.
-    light = 1 if bright else np.clip(background / np.float32(np.quantile(background[::8, ::8], 0.6) + 1), 0.6, 1)
+    light = (
+        1 if bright else np.clip(background / np.float32(np.quantile(background[::8, ::8], 0.6) + 1), 0.6, 1)
+    )
     limits = np.where(inside, np.maximum(_EDGE * contrast * light, 2 * noise + 2).clip(0, 254), 255)
     scene = replace(scene, contrast=contrast, limits=limits.astype(np.uint8))
     sized = _with_sizes(scene, samples)
@@ -125,7 +132,9 @@ def _without_still_animals(scene: Scene, missing: int) -> Scene | None:
         return None
     side = 2 * round(scene.width) + 3
     operation = cv2.MORPH_OPEN if scene.bright else cv2.MORPH_CLOSE
-    floor = np.asarray(cv2.morphologyEx(scene.background, operation, np.ones((side, side), np.uint8)), np.uint8)
+    floor = np.asarray(
+        cv2.morphologyEx(scene.background, operation, np.ones((side, side), np.uint8)), np.uint8
+    )
     marks = scene.blobs(np.asarray(cv2.absdiff(floor, scene.background)))
     unlike = np.abs(np.log(marks.shapes() / (scene.area, scene.length, scene.width))).max(1)
     chosen = [n for n in np.argsort(unlike)[:missing] if unlike[n] < 0.7]
@@ -135,4 +144,6 @@ def _without_still_animals(scene: Scene, missing: int) -> Scene | None:
     for n in chosen:
         x, y = marks.pixels[marks.bounds[n] : marks.bounds[n + 1]].T
         mask[y, x] = 1
-    return replace(scene, background=np.where(cv2.dilate(mask, np.ones((5, 5), np.uint8)), floor, scene.background))
+    return replace(
+        scene, background=np.where(cv2.dilate(mask, np.ones((5, 5), np.uint8)), floor, scene.background)
+    )

@@ -47,7 +47,9 @@ def track_video(
     samples = sample_frames(frames("Finding the background", 0, _STUDY_SHARE))
     if len(samples) < 2:
         fix = "Lower start_frame." if start else "Give a video."
-        raise InputError(f"It has {len(stamps):,} frames, which leaves no motion to see.", fix, file=video.name)
+        raise InputError(
+            f"It has {len(stamps):,} frames, which leaves no motion to see.", fix, file=video.name
+        )
     scene = study(samples, parameters.animals, arena)
     del samples
     if scene is None:
@@ -96,7 +98,11 @@ def _find_bodies(scene: Scene, frames: Iterator[Frame]) -> tuple[Integers, Float
         found, look = finder.find(frame)
         bodies.append(found[:, : columns.BACK_Y + 1].copy())
         looks.append(look.astype(np.float16))
-    return np.repeat(np.arange(len(bodies)), list(map(len, bodies))), np.concatenate(bodies), np.concatenate(looks)
+    return (
+        np.repeat(np.arange(len(bodies)), list(map(len, bodies))),
+        np.concatenate(bodies),
+        np.concatenate(looks),
+    )
 
 
 def _backwards(frames: Integers, linked: Integers, bodies: Floats, length: float) -> Flags:
@@ -128,7 +134,12 @@ def _unsure_links(frames: Integers, linked: Integers, places: Floats, length: fl
 
 
 def _name_the_rest(
-    owners: Integers, frames: Integers, linked: Integers, places: Floats, shape: tuple[int, ...], length: float
+    owners: Integers,
+    frames: Integers,
+    linked: Integers,
+    places: Floats,
+    shape: tuple[int, ...],
+    length: float,
 ) -> None:
     """Give touching bodies to the animals that are unseen, by the tracks on which those left and return."""
     count, animals = shape
@@ -146,6 +157,8 @@ def _name_the_rest(
             known = (ends >= 0) & (ends < len(frames))
             ends = ends[known, None]
             apart = lengths(places[ends] - places[free]) / length
-            costs[known] += weight * (apart**2 + 0.5 * (linked[ends] != linked[free])) / np.abs(frames[ends] - frame)
+            costs[known] += (
+                weight * (apart**2 + 0.5 * (linked[ends] != linked[free])) / np.abs(frames[ends] - frame)
+            )
         chosen, taken = linear_sum_assignment(costs)
         owners[free[taken]], latest[unseen[chosen]] = unseen[chosen], free[taken]
