@@ -54,7 +54,8 @@ def polygon(corners: Any, title: str, file: str | None = None) -> Floats:
 
 def read_polygons(files: Sequence[InputFile]) -> tuple[Floats | None, dict[str, Floats]]:
     """The arena and the zones. A polygon is named by a `zone` column, or else by its file."""
-    names, shapes, candidates = [], [], []
+    names: list[str] = []
+    shapes, candidates = [], []
     for file in files:
         table, stem = read_table(file, _COLUMNS, headerless=True), PurePosixPath(file.name).stem
         groups = table.partition_by("zone", as_dict=True) if "zone" in table.columns else {(None,): table}

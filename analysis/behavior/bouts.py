@@ -64,7 +64,7 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
         totals = np.cumulative_sum(
             np.nan_to_num(values * kinematics.intervals).T.ravel(), include_initial=True
         )
-        return np.diff(np.interp(marks, np.arange(len(totals)), totals))
+        return np.asarray(np.diff(np.interp(marks, np.arange(len(totals)), totals)))
 
     def mean(values: Floats) -> Floats:
         return np.asarray(ratio(quarters(values).sum(1), quarters(np.isfinite(values)).sum(1)))

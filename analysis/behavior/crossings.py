@@ -50,7 +50,6 @@ def apply_swaps(gathered: Gathered, swaps: Sequence[Swap]) -> None:
 
 
 def find_crossings(gathered: Gathered, size: float) -> list[Crossing]:
-    """`Gathered.evidence` is the appearance cost of each fragment as each animal, and each position's fragment."""
     tracks = gathered.tracks
     others, apart = (found[..., 0] for found in neighbours(tracks.centres, 1))
     if gathered.touching is None:
@@ -73,7 +72,8 @@ def find_crossings(gathered: Gathered, size: float) -> list[Crossing]:
             confidence = _confidence(gathered.evidence[0], sides[0][start, pair], sides[1][end, pair], pair)
         else:
             confidence = 0.5 if troubled[max(start - _AROUND, 0) : end + _AROUND, pair].any() else None
-        crossings.append(Crossing(int(frames[low + apart[low:high].argmin()]), start, end, *pair, confidence))
+        closest = int(frames[low + apart[low:high].argmin()])
+        crossings.append(Crossing(closest, start, end, pair[0], pair[1], confidence))
     return sorted(crossings, key=lambda crossing: crossing[:5])
 
 

@@ -27,7 +27,8 @@ class RecordingParameters(Parameters):
     fps: float | None = parameter(
         None,
         "Capture rate",
-        "The rate at which the camera filmed, which the file may state wrongly. Without it, time is in frames.",
+        "The rate at which the camera filmed, which the file may state wrongly. Without it, time is in "
+        "frames.",
         unit="frames/s",
         section="Microscope",
         ge=0.01,
@@ -82,7 +83,8 @@ class RecordingParameters(Parameters):
     min_likelihood: float | None = parameter(
         None,
         "Least likelihood",
-        "DeepLabCut's points below it count as missing. It is 0.5 unless that would drop four fifths of them.",
+        "DeepLabCut's points below it count as missing. It is 0.5 unless that would drop four fifths of "
+        "them.",
         section="Advanced",
         ge=0,
         le=1,
@@ -121,7 +123,8 @@ class BehaviorParameters(FittingParameters):
     zones: str | None = parameter(
         None,
         "Zones",
-        "Named polygons, like top: 0,0 100,0 100,40 0,40; nest: 5,5 9,5 9,9. You can also upload or draw them.",
+        "Named polygons, like top: 0,0 100,0 100,40 0,40; nest: 5,5 9,5 9,9. You can also upload or draw "
+        "them.",
         section="Microscope",
         max_length=200_000,
     )
@@ -149,7 +152,8 @@ class BehaviorParameters(FittingParameters):
     clusters: int | None = parameter(
         None,
         "Clusters of bouts",
-        "Give a number to cluster this recording's bouts afresh. The model's clusters compare across samples.",
+        "Give a number to cluster this recording's bouts afresh. The model's clusters compare across "
+        "samples.",
         section="Advanced",
         ge=2,
         le=12,
@@ -166,7 +170,7 @@ class BehaviorParameters(FittingParameters):
         ge=0,
         le=1e6,
     )
-    runs: int = parameter(8, "Simulated runs", "Each is one group.", section="Advanced", ge=1, le=100)
+    runs: int = parameter(16, "Simulated runs", "Each is one group.", section="Advanced", ge=1, le=100)
 
 
 class TrainingParameters(FittingParameters):
@@ -182,8 +186,8 @@ ANALYSIS = Analysis(
     version="1",
     package="analysis.behavior",
     description="Tracks a group of animals, measures how they move alone and together, and simulates them.",
-    accepts="One recording: a video, or tracks from SLEAP, DeepLabCut, idtracker.ai, TRex or robofish.io, or a "
-    "table of animal, frame, x, y. Optionally the arena and zones, as tables of x, y.",
+    accepts="One recording: a video, or tracks from SLEAP, DeepLabCut, idtracker.ai, TRex or robofish.io, "
+    "or a table of animal, frame, x, y. Optionally the arena and zones, as tables of x, y.",
     parameters=BehaviorParameters,
     finding="bout",
     findings="bouts",

@@ -49,11 +49,13 @@ class Canvas:
         return cls(box[:2], zoom, (width, height))
 
     def fixed(self, points: Floats) -> NDArray[np.int32]:
-        scaled = np.nan_to_num((points - self.corner) * self.zoom - 0.5)
-        return np.asarray((scaled.clip(-1e5, 1e5) * 2**_SHIFT).round(), np.int32)
+        scaled = np.fmin(
+            np.fmax((points - self.corner) * self.zoom - 0.5, -1e5), 1e5
+        )  # and NaN becomes a number
+        return np.asarray(scaled * 2**_SHIFT, np.int32)
 
     def floor(self) -> Image:
-        return np.full((*self.size[::-1], 3), _FLOOR, np.uint8)
+        return np.tile(np.array(_FLOOR, np.uint8), (*self.size[::-1], 1))
 
     def lines(
         self, picture: Image, paths: Any, colour: tuple[int, ...], closed: bool = False, width: int = 1
@@ -72,14 +74,14 @@ def extent(recording: Recording) -> Floats:
         return np.array([-0.5, -0.5, recording.video.width, recording.video.height])
     corners = recording.arena.corners
     margin = 0.04 * np.ptp(corners, axis=0).max()
-    return np.r_[corners.min(0) - margin, np.ptp(corners, axis=0) + 2 * margin]
+    return np.concatenate([corners.min(0) - margin, np.ptp(corners, axis=0) + 2 * margin])
 
 
 def write_pictures(
     out: Path, recording: Recording, zones: Mapping[str, Floats], sets: Mapping[str, Tracks]
 ) -> list[Picture]:
     box = extent(recording)
-    canvas, pictures = Canvas.over(box, _PICTURE_SIDE), []
+    canvas, pictures = Canvas.over(box, _PICTURE_SIDE), list[Picture]()
     kinds = {
         "Trajectories": (_trajectories, "A colour for each animal, over the first 10,000 frames at most."),
         "Position density": (_density, "Brighter where the animals spent more time, on a square-root scale."),

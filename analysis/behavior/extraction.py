@@ -66,7 +66,12 @@ def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context
         name: polygon(corners, f"The zone {name}")
         for name, corners in parse_zones(parameters.zones or "").items()
     }
-    weights = {"read": 1 if sources.poses else 8, "model": 40 * parameters.simulate, "measure": 2, "video": 4}
+    weights: dict[str, float] = {
+        "read": 1 if sources.poses else 8,
+        "model": 40 * parameters.simulate,
+        "measure": 2,
+        "video": 4,
+    }
     stages = _Stages(context.progress, weights)
     (out / "views").mkdir(exist_ok=True)
     with ThreadPoolExecutor(1) as spare:

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from analysis.behavior.cleaning import body_length
 from analysis.behavior.declaration import MAX_ANIMALS, RecordingParameters
 from analysis.behavior.notation import plain_name
 from analysis.behavior.skeleton import Skeleton, with_skeleton
 from analysis.behavior.stitching import DROPPED, count_animals, stitch
-from analysis.behavior.tracks import Flags, Floats, Tracks, finite, lengths
+from analysis.behavior.tracks import Flags, Floats, Integers, Tracks, finite, lengths
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.io.poses import MAX_POINTS, UNTRACKED, Poses, distinct, numbered
@@ -26,7 +27,8 @@ class Gathered:
     body_length: float | None
     warnings: list[QualityWarning] = field(default_factory=list)
     touching: Flags | None = None  # where a video showed an animal merged with another
-    evidence: tuple[Floats, np.typing.NDArray[np.int64]] | None = None  # see `crossings.find_crossings`
+    # From a video: what each fragment's looks cost as each animal, and each position's fragment or -1.
+    evidence: tuple[Floats, Integers] | None = None
 
 
 def empty_tracks(name: str, frames: int, names: list[str], skeleton: Skeleton, first_frame: int) -> Tracks:
@@ -59,8 +61,6 @@ def stand_in_size(places: Floats) -> float:
 
 
 def gather(poses: Poses, parameters: RecordingParameters) -> Gathered:
-    from analysis.behavior.cleaning import body_length
-
     warnings: list[QualityWarning] = []
     start, end = parameters.start_frame or 0, parameters.end_frame or np.inf
     if not (wanted := (poses.frames >= start) & (poses.frames <= end)).any():
@@ -115,15 +115,16 @@ def _likely(poses: Poses, parameters: RecordingParameters, warnings: list[Qualit
         and (share := doubtful[np.isfinite(poses.points[..., 0])].mean()) > 0.8
     ):
         message = (
-            f"The tracker gives {share:.0%} of its points a likelihood under {least}. All were kept, so do not "
-            "trust these measures before you have watched the tracks. Give min_likelihood, or track again."
+            f"The tracker gives {share:.0%} of its points a likelihood under {least}. All were kept, so do "
+            "not trust these measures before you have watched the tracks. Give min_likelihood, or track "
+            "again."
         )
         warnings.append(QualityWarning(code="low_likelihood", message=message))
         return poses.points
     return np.where(doubtful[..., None], np.nan, poses.points)
 
 
-def _inherited_names(poses: Poses, owners: np.typing.NDArray[np.int64]) -> list[str]:
+def _inherited_names(poses: Poses, owners: Integers) -> list[str]:
     """Each animal is called after the track that gave it the most frames."""
     names = []
     for animal in range(owners.max() + 1):

@@ -54,7 +54,7 @@ def group_measures(tracks: Tracks) -> dict[str, Floats]:
 
 @njit(cache=True, nogil=True)
 def _smoothed(values: Floats, ends: Flags, half: int) -> Floats:
-    """Savitzky and Golay's quadratic filter, whose window shrinks so as to stay within an unbroken stretch."""
+    """Savitzky and Golay's quadratic filter, whose window shrinks to stay within an unbroken stretch."""
     result = values.copy()
     for animal in range(values.shape[1]):
         start = 0

@@ -20,7 +20,7 @@ class Swap(NamedTuple):
 
 
 def parse_corners(text: str) -> Corners:
-    words = re.sub(r"[()\[\];]", " ", re.sub(r", *", ",", re.sub(r"\)\s*,", " ", text))).split()
+    words = re.sub(r"[()\[\];]", " ", re.sub(r", *", ",", re.sub(r"[)\]]\s*,", " ", text))).split()
     corners = [(float(match[1]), float(match[2])) for word in words if (match := _CORNER.fullmatch(word))]
     if len(corners) < len(words) or not 3 <= len(corners) <= MAX_CORNERS:
         raise ValueError(f"a polygon is 3 to {MAX_CORNERS} corners, written like 0,0 100,0 100,80.5")
@@ -28,7 +28,7 @@ def parse_corners(text: str) -> Corners:
 
 
 def parse_zones(text: str) -> dict[str, Corners]:
-    zones = {}
+    zones: dict[str, Corners] = {}
     for part in filter(str.strip, text.split(";")):
         name, _, corners = (piece.strip() for piece in part.rpartition(":"))
         if not name or name in zones or len(zones) == MAX_ZONES:

@@ -13,7 +13,8 @@ from analysis.core.result import Measurement, Table
 _MOST_ROWS = 200
 _HEADLINES = ("speed", "nnd", "polarisation")
 _OF_ANIMALS = (
-    "distance", "speed", "speed_bl", "acceleration", "turn_rate", "wall_distance", "thigmotaxis", "nnd", "nnd_bl",
+    "distance", "speed", "speed_bl", "acceleration", "turn_rate",
+    "wall_distance", "thigmotaxis", "nnd", "nnd_bl",
 )  # fmt: skip
 
 
@@ -59,7 +60,8 @@ def measurements(recording: Recording, animals: pl.DataFrame, group: pl.DataFram
         "repairs": Measurement(
             title="Repairs",
             value=repairs.flips + repairs.outliers + repairs.misplaced,
-            note=f"{repairs.flips:,} flipped poses, {repairs.outliers:,} outliers, {repairs.misplaced:,} misplaced points.",
+            note=f"{repairs.flips:,} flipped poses, {repairs.outliers:,} outliers, {repairs.misplaced:,} "
+            "misplaced points.",
         ),
         "crossings": Measurement(
             title="Crossings", value=len(recording.crossings), note=f"{doubtful:,} doubtful."

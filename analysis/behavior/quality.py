@@ -26,16 +26,16 @@ def _of_tracks(recording: Recording) -> Iterator[tuple[str, str]]:
         yield (
             "low_coverage",
             (
-                f"Animal {tracks.names[seen.argmin()]} is seen in only {seen.min():.0%} of the frames. Distances and "
-                "times leave out long gaps, so compare its means and not its totals."
+                f"Animal {tracks.names[seen.argmin()]} is seen in only {seen.min():.0%} of the frames. "
+                "Distances and times leave out long gaps, so compare its means and not its totals."
             ),
         )
     if doubtful := sum(crossing.doubtful for crossing in recording.crossings):
         yield (
             "doubtful_crossings",
             (
-                f"Identities are in doubt at {doubtful:,} of {len(recording.crossings):,} crossings. Check them in the "
-                "viewer before you use measures of single animals (†)."
+                f"Identities are in doubt at {doubtful:,} of {len(recording.crossings):,} crossings. Check "
+                "them in the viewer before you use measures of single animals (†)."
             ),
         )
     if jumps := int((np.diff(tracks.jumps, axis=0, prepend=False) & tracks.jumps).sum()):
@@ -44,7 +44,8 @@ def _of_tracks(recording: Recording) -> Iterator[tuple[str, str]]:
         yield (
             "uneven_frames",
             (
-                f"The video's time stamps are uneven, as if by {abs(dropped):,} dropped frames. Speeds follow the stamps."
+                f"The video's time stamps are uneven, as if by {abs(dropped):,} dropped frames. Speeds "
+                "follow the stamps."
             ),
         )
     if (outside := (recording.wall_distances < -recording.size / 4).sum() / tracks.present.sum()) > 0.005:
@@ -86,16 +87,16 @@ def _of_setup(
         yield (
             "arena_estimated",
             (
-                "The arena is estimated from where the animals went, so wall distance, thigmotaxis and rays are too. "
-                "Draw it in the viewer, or upload its corners."
+                "The arena is estimated from where the animals went, so wall distance, thigmotaxis and "
+                "rays are too. Draw it in the viewer, or upload its corners."
             ),
         )
     if not recording.body_length:
         yield (
             "no_body_length",
             (
-                f"The body length is unknown. For the wall band and for cleaning, {recording.size * units.scale:.3g} "
-                f"{units.length} stands in for it. Give body_length."
+                "The body length is unknown. For the wall band and for cleaning, "
+                f"{recording.size * units.scale:.3g} {units.length} stands in for it. Give body_length."
             ),
         )
     arena = shapely.Polygon(recording.arena.corners)
@@ -109,7 +110,8 @@ def _of_setup(
     if poses and poses.robots:
         yield (
             "robots",
-            f"{', '.join(poses.robots)} is a robot, and counts as an animal in the group's measures and the model.",
+            f"{', '.join(poses.robots)} is a robot, and counts as an animal in the group's measures and the "
+            "model.",
         )
     if poses and video and not recording.video:
         yield "video_unused", f"{video.name} is not shown, since the tracks are not in its pixels."
@@ -119,8 +121,9 @@ def _of_setup(
             yield (
                 "frames_differ",
                 (
-                    f"The tracks have {poses.frame_count or last:,} frames and the video {video.stated_frames:,}. If the "
-                    "tracker dropped some, its poses will drift out of step with the picture. Watch the end."
+                    f"The tracks have {poses.frame_count or last:,} frames and the video "
+                    f"{video.stated_frames:,}. If the tracker dropped some, its poses will drift out of "
+                    "step with the picture. Watch the end."
                 ),
             )
     if sources.ignored:

@@ -27,7 +27,7 @@ def agent_rays(centres: Floats, headings: Floats, reach: float) -> Singles:
 
 
 def nearest_wall(centres: Floats, corners: Floats) -> tuple[Floats, Floats]:
-    """The distance to a polygon's edge, negative outside it, and the outward unit vector through that place."""
+    """The distance to a polygon's edge, negative outside it, and the outward unit vector through it."""
     found = _nearest_wall(np.ascontiguousarray(centres).reshape(-1, 2), corners)
     return found[:, 0].reshape(centres.shape[:-1]), found[:, 1:].reshape(centres.shape)
 

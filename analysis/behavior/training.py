@@ -71,7 +71,8 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     return ModelCard(
         analysis="behavior",
         name=f"Behavior, trained on {manifest.name}",
-        description=f"{len(repertoire.centres)} clusters of {len(bouts):,} bouts{', and a movement model' * bool(kind)}.",
+        description=f"{len(repertoire.centres)} clusters of {len(bouts):,} "
+        f"bouts{', and a movement model' * bool(kind)}.",
         data=[TrainingData(name=f"{fitted} recordings of {manifest.name}", terms="Those of your data")],
         split=f"{held_out} recordings were held out whole."
         + " Of the others, every fifth block of time was held back." * bool(kind),

@@ -51,7 +51,7 @@ class Poses:
         self.points = np.where(known[..., None], self.points, np.nan).astype(np.float64, copy=False)
         if self.headings is not None:
             self.headings = np.where(np.isfinite(self.headings), self.headings, np.nan)
-        self.keep(known.any(1))
+        self.keep(np.asarray(known.any(1)))
         if not len(self.frames):
             raise InputError(
                 "It holds no positions.",

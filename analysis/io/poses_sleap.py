@@ -33,7 +33,7 @@ def read_analysis(name: str, content: h5py.File) -> Poses:
         parts.append((frames + start, tracks, block[frames, tracks]))
     frames, tracks, points = map(np.concatenate, zip(*parts, strict=True))
     names = read_texts(name, content, "track_names")
-    edges = read_array(name, content["edge_inds"]).reshape(-1, 2) if "edge_inds" in content else []
+    edges: Any = read_array(name, content["edge_inds"]).reshape(-1, 2) if "edge_inds" in content else []
     return Poses(
         name,
         "SLEAP analysis file",
@@ -49,7 +49,7 @@ def read_analysis(name: str, content: h5py.File) -> Poses:
 
 def _axes(dataset: h5py.Dataset, nodes: int) -> tuple[int, ...]:
     """Which axes are frame, track, node and xy. SLEAP's own order comes first."""
-    orders = [(3, 0, 2, 1), (0, 3, 1, 2), (0, 1, 2, 3)]
+    orders: list[tuple[int, ...]] = [(3, 0, 2, 1), (0, 3, 1, 2), (0, 1, 2, 3)]
     if "dims" in dataset.attrs:
         stated = dataset.attrs["dims"]
         dims = json.loads(stated) if isinstance(stated, str | bytes) else list(map(as_text, stated))

@@ -27,7 +27,8 @@ _UNIT = re.compile(r"[\s_]*[(\[\s_](px|pixels?|cm|mm|m)[)\]]?$", re.IGNORECASE)
 _AXIS_LAST = re.compile(r"(?:(.*?)[\W_]+|(.*\d))?([xy])", re.IGNORECASE)
 _AXIS_FIRST = re.compile(r"([xy])(?:[\W_]+(.+)|(\d+))", re.IGNORECASE)
 _POSITION = {"pos", "position"}
-_NOT_PLACES = re.compile(r"(?i)v|a|d|(vel|acc|speed|delta|heading|orientation).*")
+_NOT_PLACES = re.compile(r"(?i)(vel|acc|speed|delta|heading|orientation).*")
+_RATES = ("v", "a", "d")  # beside a plain x and y; otherwise they may be animals
 
 
 def _named(cells: Sequence[str]) -> dict[str, int]:
@@ -51,7 +52,10 @@ def _pairs(cells: Sequence[str]) -> dict[str, tuple[int, int]]:
             axes.setdefault("" if thing.lower() in _POSITION else thing, {}).setdefault(
                 axis.lower(), position
             )
-    return {thing: (both["x"], both["y"]) for thing, both in axes.items() if len(both) == 2}
+    places = (
+        thing for thing in axes if len(axes[thing]) == 2 and not ("" in axes and thing.lower() in _RATES)
+    )
+    return {thing: (axes[thing]["x"], axes[thing]["y"]) for thing in places}
 
 
 def is_track_table(cells: Sequence[str]) -> bool:

@@ -41,7 +41,8 @@ def main() -> None:
     ]
     card.split = "Held out: Elephant-Fish's group 31, and the three pairs of guppies from a third video."
     card.limits = [
-        "The clusters come mostly from two species of fish. For another animal, train your own, or set clusters.",
+        "The clusters come mostly from two species of fish. For another animal, train your own, or set "
+        "clusters.",
         "It holds no movement model: one is fitted to each recording that is simulated.",
     ]
     card.save(start)

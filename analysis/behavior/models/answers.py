@@ -65,8 +65,10 @@ class Answers:
         return Table(
             key="prediction",
             title="Predicting the next step",
-            caption=f"On {self.steps:,} held-back steps; lower is better. NLL is the negative log likelihood of a "
-            "step's three bins. In brackets: 95% intervals over blocks of time, where there are five or more.",
+            caption=f"On {self.steps:,} held-back steps; lower is better. NLL is the negative log "
+            "likelihood of a "
+            "step's three bins. In brackets: 95% intervals over blocks of time, where there are five or "
+            "more.",
             header=[
                 "Model",
                 "NLL (nats)",

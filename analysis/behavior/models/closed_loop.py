@@ -30,11 +30,11 @@ _DISCOUNT, _TRACE = 0.99, 0.9
 _MEMORY = 0.985  # of the gradients, from round to round
 _GAIN = 0.04
 _RIDGE = 0.02
+_FEW_BLOCKED = 2e-4
 _MOST_DIVERGENCE = 0.1  # nats a step, from the model of single steps
 _LEVELS = np.linspace(0, 1, 201)
 _FARTHEST = 7
 _WORLDS_AT_ONCE = 4
-DEBUG = None
 
 
 def situations(state: State, episode: Episode) -> Floats:
@@ -48,7 +48,7 @@ class Moments:
     """Functions of where a situation ranks among real ones, whose means simulations should match."""
 
     def __init__(self, episodes: Sequence[Episode]) -> None:
-        real = np.concatenate([situations(e.state, e)[~e.held_back].reshape(-1, 4) for e in episodes])
+        real = np.concatenate([situations(e.state, e).reshape(-1, 4) for e in episodes])
         self.quantiles = [np.quantile(finite(v), _LEVELS) if len(finite(v)) else _LEVELS for v in real.T]
         self.real = torch.from_numpy(np.nan_to_num(mean_of(self.of(real, np.zeros(len(real))), 0))).float()
 
@@ -75,7 +75,7 @@ class Critic(nn.Module):
         """Generalised advantage estimates for all steps but the last; it learns from them too."""
         with torch.no_grad():
             values = self(known)
-        gains = moments[:-1] + _DISCOUNT * values[1:] - values[:-1]
+        gains: Tensor = moments[:-1] + _DISCOUNT * values[1:] - values[:-1]
         for step in range(len(gains) - 2, -1, -1):
             gains[step] += _DISCOUNT * _TRACE * gains[step + 1]
         for part in range(0, 8, 2):
@@ -108,10 +108,10 @@ def fit_closed_loop(
         done = number / rounds
         on_step(done)
         parts = [_run(worlds[n], moments) for n in rng.permutation(len(worlds))[:_WORLDS_AT_ONCE]]
-        near, hidden, excess, seen = (torch.cat(part, 1) for part in zip(*parts, strict=True))
+        near, hidden, excess, blocked, seen = (torch.cat(part, 1) for part in zip(*parts, strict=True))
         gains = critic.advantages(torch.cat([near, hidden.relu()], -1), seen).flatten(0, 1)
         mismatch = -seen.mean((0, 1))
-        history.append(float(mismatch.square().mean().sqrt()))
+        history.append(float(mismatch[:-1].square().mean().sqrt()))
         scores = (functional.pad(near, (0, 1), value=1)[:-1, ..., None] * excess[:-1, :, None]).reshape(
             -1, weights
         )
@@ -123,35 +123,32 @@ def fit_closed_loop(
                 fisher + _RIDGE * fisher.diag().mean() * torch.eye(weights), gradients
             )
             effects = directions.T @ gradients / mass  # of each multiplier on each moment
-            damped = effects + torch.diag(0.3 * effects.diag() + 1e-3)
-            multipliers += _GAIN * min(1, 2.5 * (1 - done)) * torch.linalg.solve(damped, mismatch)
-            multipliers[-1] = multipliers[-1].clamp(max=0)
+            gain, matched = _GAIN * min(1, 2.5 * (1 - done)), effects[:-1, :-1]
+            multipliers[:-1] += gain * torch.linalg.solve(
+                matched + torch.diag(0.5 * matched.diag() + 1e-3), mismatch[:-1]
+            )
+            # Real animals never step through the wall, so the last moment is pressed down while these do.
+            pressure = (blocked.mean() / _FEW_BLOCKED - 1).clamp(-0.2, 1)
+            multipliers[-1] = (multipliers[-1] - 0.2 * gain * pressure).clamp(max=0)
             multipliers *= (
                 (2 * _MOST_DIVERGENCE / (multipliers @ effects @ multipliers + 1e-9)).sqrt().clamp(max=1)
             )
             network.lean = (directions @ multipliers).reshape(network.lean.shape)
-            if DEBUG and number % 20 == 19:
-                print(
-                    "  ",
-                    number,
-                    (-mismatch).numpy().round(2),
-                    multipliers.numpy().round(2),
-                    round(float(multipliers @ effects @ multipliers / 2), 4),
-                    flush=True,
-                )
     return history
 
 
 def _run(world: Groups, moments: Moments) -> list[Tensor]:
-    """(steps, animals, ...): the near inputs, the network's state, the excess traits, and the moments less real ones."""
+    """As (steps, animals, ...): near inputs, hidden state, excess traits, blocks, and moments less real."""
     steps, seen = [], []
     for _ in range(HORIZON):
         steps.append(world.step())
         seen.append(situations(world.state, world.episode))
-    values = torch.from_numpy(moments.of(np.array(seen), np.array([step.blocked for step in steps], float)))
+    blocked = np.array([step.blocked for step in steps], float)
+    values = torch.from_numpy(moments.of(np.array(seen), blocked))
     return [
         torch.stack([step.inputs[:, :NEAR] for step in steps]),
         torch.stack([step.hidden for step in steps]),
         torch.stack([step.excess for step in steps]),
+        torch.from_numpy(blocked).flatten(1),
         (values.flatten(1, 2).float() - moments.real).nan_to_num(0),
     ]

@@ -110,9 +110,10 @@ def simulate(
     note = (
         "The movement model was trained on other recordings, and is used as it is."
         if given
-        else "The movement model was fitted to four of every five blocks of this recording, and scored on the fifth. "
-        "It was then trained on its own simulations to match the fitted blocks' spacing, wall distance, speed and "
-        "turning. So agreement in those shows that the fit worked; follow and TLVC are the independent checks."
+        else "The movement model was fitted to four of every five blocks of this recording, and scored on "
+        "the fifth. It was then trained on its own simulations to match the recording's spacing, wall "
+        "distance, speed and turning. So agreement in those shows that the fit worked; follow and TLVC are "
+        "the independent checks."
     )
     assessment = Assessment(
         summary=summary,
@@ -198,7 +199,10 @@ def _compared(
         )
         off += [title] * (abs(ours / true - 1) > _CLOSE_ENOUGH[key])
     header = ["Median", "Real", "Simulated", "Ratio"]
-    caption = f"{len(runs)} runs of {len(runs[0].moves) // len(recording.tracks.names) + 1:,} frames, each from a real moment."
+    caption = (
+        f"{len(runs)} runs of {len(runs[0].moves) // len(recording.tracks.names) + 1:,} frames, each "
+        "from a real moment."
+    )
     return (
         Table(key="simulation", title="Real and simulated", caption=caption, header=header, rows=lines),
         summary,

@@ -27,7 +27,7 @@ def identify(
     by_motion = fragments.assign(costs, size, speed)
     counts = fragments.ends - fragments.starts + 1
     means, scatter = _statistics(fragments.of_row, looks, counts)
-    owners = np.where(_best_moment(fragments, by_motion, animals), by_motion, DROPPED)
+    owners = np.where(_best_moment(fragments, by_motion), by_motion, DROPPED)
     for _ in range(_ROUNDS):
         if len(np.unique(owners[owners != DROPPED])) < 2:
             return by_motion, costs
@@ -48,7 +48,7 @@ def _statistics(of_row: Integers, looks: NDArray[Any], counts: Integers) -> tupl
     return means, scatter
 
 
-def _best_moment(fragments: Fragments, owners: Integers, animals: int) -> NDArray[np.bool_]:
+def _best_moment(fragments: Fragments, owners: Integers) -> NDArray[np.bool_]:
     """The fragments of the frame in which the most animals are alone, and for the longest."""
     worth = (10 + np.log(fragments.ends - fragments.starts + 1)) * (owners != DROPPED)
     length = fragments.ends.max() + 2

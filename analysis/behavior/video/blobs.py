@@ -32,13 +32,12 @@ class Blobs:
 
 def find_blobs(difference: Frame, limits: Frame, core: float, least_area: float) -> Blobs:
     """Those that somewhere reach `core` times their limit."""
-    mask = cv2.compare(difference, limits, cv2.CMP_GT)
+    mask = np.asarray(cv2.compare(difference, limits, cv2.CMP_GT), np.uint8)
     count = cv2.countNonZero(mask)
     if not 0 < count < _MOST_COVERED * mask.size:
         return Blobs(np.empty((0, 2), np.int32), np.zeros(1, np.int64))
-    return Blobs(
-        *_flood(mask, cv2.findNonZero(mask).reshape(-1, 2), difference, limits, core, float(least_area))
-    )
+    seeds = np.asarray(cv2.findNonZero(mask), np.int32).reshape(-1, 2)
+    return Blobs(*_flood(mask, seeds, difference, limits, core, float(least_area)))
 
 
 @njit(cache=True, nogil=True)

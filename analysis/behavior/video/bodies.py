@@ -122,7 +122,7 @@ def _bodies(
 @njit(cache=True, nogil=True)
 def _part(pixels: Pixels, bodies: Floats, known: int) -> None:
     """Fit a mixture of Gaussians, each as long and wide as its animal was when it was last alone."""
-    x, y, angle, along, _ = moments(pixels, np.ones(len(pixels)))
+    x, y, angle, _, _ = moments(pixels, np.ones(len(pixels)))
     for n, body in enumerate(bodies):
         if n < known:
             body[X], body[Y] = body[X] + body[_VX], body[Y] + body[_VY]
@@ -145,7 +145,7 @@ def _part(pixels: Pixels, bodies: Floats, known: int) -> None:
         most = np.maximum(shares.sum(0), 1e-300)
         for n, body in enumerate(bodies):
             weights = np.maximum(shares[n] / most, np.minimum(2 * shares[n], 1.0))
-            body[X], body[Y], body[ANGLE], along, _ = moments(pixels, weights)
+            body[X], body[Y], body[ANGLE], _, _ = moments(pixels, weights)
     for body in bodies:
         dx, dy = 1.8 * body[_ALONG] * np.cos(body[ANGLE]), 1.8 * body[_ALONG] * np.sin(body[ANGLE])
         body[FRONT_X], body[FRONT_Y], body[BACK_X], body[BACK_Y] = (

@@ -66,7 +66,7 @@ def study(samples: Sequence[Frame], animals: int | None, arena: Floats | None) -
     levels = np.array([np.median(frame[::_STRIDE, ::_STRIDE]) + 1 for frame in samples])
     gains = np.median(levels) / levels
     even = [
-        f if abs(g - 1) < 0.02 else cv2.convertScaleAbs(f, None, g)
+        f if abs(g - 1) < 0.02 else np.asarray(cv2.convertScaleAbs(f, None, g), np.uint8)
         for f, g in zip(samples, gains, strict=True)
     ]
     bright = _are_bright(even, inside)
@@ -99,7 +99,7 @@ def _are_bright(samples: Sequence[Frame], inside: Frame) -> bool:
 
 
 def _background(samples: Sequence[Frame], bright: bool) -> Frame:
-    """Nearly each pixel's least animal-like value, so that one which rests for most of the time is not in it."""
+    """Nearly each pixel's least animal-like value, which leaves out one that rests for most of the time."""
     better, worse = (cv2.min, cv2.max) if bright else (cv2.max, cv2.min)
     ranked = [np.full_like(samples[0], 255 * bright) for _ in range(1 + len(samples) // 14)]
     for frame in samples:

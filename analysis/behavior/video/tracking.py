@@ -87,7 +87,10 @@ def track_video(
     length = parameters.body_length or body_length(poses[alone] if alone.any() else poses, HEAD_CENTRE_TAIL)
     warnings = []
     if parameters.animals is None:
-        message = f"{scene.animals} animals were counted in the video. If that is wrong, give animals and run again."
+        message = (
+            f"{scene.animals} animals were counted in the video. If that is wrong, give animals and "
+            "run again."
+        )
         warnings.append(QualityWarning(code="animals_counted", message=message))
     return Gathered(tracks, length, warnings, touching, (costs, fragment_at))
 
@@ -106,7 +109,9 @@ def _find_bodies(scene: Scene, frames: Iterator[Frame]) -> tuple[Integers, Float
 
 
 def _backwards(frames: Integers, linked: Integers, bodies: Floats, length: float) -> Flags:
-    """Which bodies have their head at the back. Shape tells the ends apart, and travel tells which is the head."""
+    """Which bodies have their head at the back. Shape tells the ends apart, and travel tells which is the
+    head.
+    """
     order = np.lexsort((frames, linked))
     angles, skews = bodies[order, columns.ANGLE], bodies[order, columns.SKEW]
     follows = (np.diff(linked[order], prepend=-1) == 0) & (np.diff(frames[order], prepend=0) < 3)
