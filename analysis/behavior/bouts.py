@@ -53,7 +53,8 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
     grid = max(int(units.second / 15), 1)
     shortest, longest = (max(round(s * units.second / grid), 2) for s in (_SHORTEST_S, _LONGEST_S))
     flat = np.ascontiguousarray(signals.swapaxes(0, 1)).reshape(-1, 3)
-    starts, ends = _cut(flat, grid, shortest, max(longest, 2 * shortest), _CUT_COST_S * units.second).T
+    pieces = _cut(flat, grid, shortest, max(longest, 2 * shortest), _CUT_COST_S * units.second)
+    starts, ends = np.sort(pieces, axis=0).T
     animals, first = np.divmod(starts, len(speed))
     last = first + ends - starts
 
@@ -167,4 +168,4 @@ def _cut(signals: Floats, grid: int, shortest: int, longest: int, cut_cost: floa
                 pieces[count, 0], pieces[count, 1] = rows[origin[end]], rows[end]
                 end, count = origin[end], count + 1
         start = stop + 1
-    return pieces[:count][np.argsort(pieces[:count, 0])]
+    return pieces[:count]

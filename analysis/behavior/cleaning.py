@@ -146,11 +146,15 @@ def _drop_outliers(points: Floats, centre: int, ticks: Floats, size: float, jump
         speeds = np.zeros(max(len(frames) - 1, 0))
         for n in range(len(speeds)):
             speeds[n] = np.sqrt((x[n + 1] - x[n]) ** 2 + (y[n + 1] - y[n]) ** 2) / (times[n + 1] - times[n])
-        floor = max(_OUTLIER_FLOOR * size, 3 * np.median(speeds)) if len(speeds) > 3 else np.inf
+        floor = (
+            max(_OUTLIER_FLOOR * size, 3 * _middle(speeds[:: len(speeds) // 100 + 1]))
+            if len(speeds) > 3
+            else np.inf
+        )
         n = 0
         while n < len(speeds):
             if speeds[n] > floor:
-                usual = np.median(speeds[max(n - 4, 0) : n + 5])
+                usual = _middle(speeds[max(n - 4, 0) : n + 5])
                 limit, leap = max(floor, _OUTLIER_FACTOR * usual), speeds[n] * (times[n + 1] - times[n])
                 for back in range(
                     n + 2, min(n + 2 + _LONGEST_OUTLIER, len(frames)) if speeds[n] > limit else 0
@@ -168,6 +172,18 @@ def _drop_outliers(points: Floats, centre: int, ticks: Floats, size: float, jump
                         jumps[frames[n] : frames[n + 1], animal] = True
             n += 1
     return dropped
+
+
+@njit(cache=True, nogil=True)
+def _middle(values: Floats) -> float:
+    """The lower median of a few values. NumPy's takes seconds to compile."""
+    middle = np.inf
+    for value in values:
+        within = 0
+        for other in values:
+            within += other <= value
+        middle = min(middle, value) if 2 * within >= len(values) else middle
+    return middle
 
 
 @njit(cache=True, nogil=True)

@@ -12,7 +12,7 @@ from analysis.behavior.stitching import DROPPED, count_animals, stitch
 from analysis.behavior.tracks import Flags, Floats, Integers, Tracks, finite, lengths
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
-from analysis.io.poses import MAX_POINTS, UNTRACKED, Poses, distinct, numbered
+from analysis.io.poses import MAX_POINTS, UNTRACKED, Poses, distinct
 
 MAX_ANIMAL_FRAMES = 10_000_000
 DEFAULT_LIKELIHOOD = 0.5
@@ -31,16 +31,20 @@ class Gathered:
     evidence: tuple[Floats, Integers] | None = None
 
 
-def empty_tracks(name: str, frames: int, names: list[str], skeleton: Skeleton, first_frame: int) -> Tracks:
-    shape = (frames, len(names), len(skeleton.nodes))
-    if len(names) > MAX_ANIMALS or frames * len(names) > MAX_ANIMAL_FRAMES or np.prod(shape) > MAX_POINTS:
+def check_size(name: str, frames: int, animals: int, nodes: int) -> None:
+    if animals > MAX_ANIMALS or frames * animals > min(MAX_ANIMAL_FRAMES, MAX_POINTS // nodes):
         raise InputError(
-            f"It spans {frames:,} frames of {len(names):,} animals. The limits are {MAX_ANIMALS} animals, "
+            f"It spans {frames:,} frames of {animals:,} animals. The limits are {MAX_ANIMALS} animals, "
             f"{MAX_ANIMAL_FRAMES:,} positions and {MAX_POINTS:,} body points.",
             "Give start_frame and end_frame, or the true number of animals.",
             file=name,
             code="too_large",
         )
+
+
+def empty_tracks(name: str, frames: int, names: list[str], skeleton: Skeleton, first_frame: int) -> Tracks:
+    shape = (frames, len(names), len(skeleton.nodes))
+    check_size(name, *shape)
     if frames < 2:
         raise InputError("It has one frame, which shows no motion.", "Give a longer recording.", file=name)
     return Tracks(
@@ -86,7 +90,7 @@ def gather(poses: Poses, parameters: RecordingParameters) -> Gathered:
     names = [poses.track_names[track] for track in used if track != UNTRACKED]
     doubled = len(np.unique(owners * 2**31 + poses.frames)) < len(owners)
     if len(used) > animals or used[0] == UNTRACKED or doubled:
-        empty_tracks(poses.name, last - first + 1, numbered(animals), skeleton, first)  # for its limits
+        check_size(poses.name, last - first + 1, animals, len(skeleton.nodes))
         centres = poses.points[:, skeleton.centre]
         owners = stitch(poses, centres, animals, length or stand_in_size(centres))
         warnings.append(_stitched(len(names), animals, int((owners == DROPPED).sum()), parameters))

@@ -75,8 +75,8 @@ def _of_setup(
         yield (
             "no_scale",
             (
-                'TRex calls its lengths "cm" even when they come from its default width, so they are given as plain '
-                "units, and cm_per_px does not apply. Export NPZ files that hold cm_per_pixel."
+                'TRex calls its lengths "cm" even when they come from its default width, so they are '
+                "given as plain units, and cm_per_px does not apply. Export NPZ files that hold cm_per_pixel."
             ),
         )
     elif not units.cm:

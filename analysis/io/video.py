@@ -1,6 +1,6 @@
 """Video files, read with FFmpeg, and finding the recordings among a user's files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
@@ -71,14 +71,26 @@ class VideoFile(Video):
         except (av.FFmpegError, OSError):
             raise self._unreadable("The video is damaged or cut off.") from None
 
-    def stamped_frames(self) -> Iterator[tuple[float, Frame]]:
+    def key_frames(self, fewest: int, start: int = 0, stop: int | None = None) -> Iterator[Frame] | None:
+        """From `fewest` to twice as many, evenly spread, without decoding the rest. None if it has too few.
+        """
+        with self.opened() as (source, stream):
+            packets = islice(enumerate(source.demux(stream)), start, stop)
+            keys = [number for number, packet in packets if packet.is_keyframe]
+        if len(keys) < fewest:
+            return None
+        return (frame for _, frame in self.stamped_frames(set(keys[:: len(keys) // fewest])))
+
+    def stamped_frames(self, packets: Container[int] | None = None) -> Iterator[tuple[float, Frame]]:
         window = None
         if self.pixel_format.startswith("gray1"):
             with self.opened() as (source, stream):
                 opening = islice(source.decode(stream), 0, _FRAMES_FOR_WINDOW, 5)
                 window = eight_bit_window(frame.to_ndarray(format="gray16le") for frame in opening)
         with self.opened() as (source, stream):
-            for packet in source.demux(stream):
+            for number, packet in enumerate(source.demux(stream)):
+                if packets is not None and packet.size and number not in packets:
+                    continue
                 if packet.is_corrupt:
                     raise self._unreadable("The video is damaged or cut off.")
                 for frame in packet.decode():

@@ -1,4 +1,4 @@
-"""Agreement with the published method's tables, speed beside NumPy and movement, and an hour of eight fish."""
+"""Agreement with the published tables, speed beside NumPy and movement, and an hour of eight fish."""
 
 import copy
 import os

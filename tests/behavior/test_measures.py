@@ -46,10 +46,21 @@ def routine(analyze, table):
 def test_a_mill_has_the_measures_that_geometry_gives(mill):
     wall = 12 - 10 * np.sqrt(8) / np.pi
     expected = {
-        "speed": 5, "speed_bl": 1.25, "distance": 125.6, "acceleration": 2.5, "turn_rate": np.degrees(0.5),
-        "nnd": np.sqrt(200), "iid": (2 * np.sqrt(200) + 20) / 3, "hull_area": 200, "rotation": 1, "polarisation": 0,
-        "wall_distance": wall, "thigmotaxis": 100 * np.arccos(0.8) * 4 / np.pi, "body_length": 4, "freezing": 0,
-    }  # fmt: skip
+        "speed": 5,
+        "speed_bl": 1.25,
+        "distance": 125.6,
+        "acceleration": 2.5,
+        "turn_rate": np.degrees(0.5),
+        "nnd": np.sqrt(200),
+        "iid": (2 * np.sqrt(200) + 20) / 3,
+        "hull_area": 200,
+        "rotation": 1,
+        "polarisation": 0,
+        "wall_distance": wall,
+        "thigmotaxis": 100 * np.arccos(0.8) * 4 / np.pi,
+        "body_length": 4,
+        "freezing": 0,
+    }
     assert {name: mill.summary[name] for name in expected} == pytest.approx(expected, rel=0.01, abs=1e-6)
     assert mill.result.summary["speed"].unit == "cm/s" and not mill.warnings
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from analysis.behavior.stitching import DROPPED, Fragments
 from analysis.behavior.tracks import Floats, Integers
@@ -16,6 +17,8 @@ _ROUNDS = 6
 _RIDGE = 0.02
 _TAIL_DEGREES = 8
 _LASTING_SHARE = 0.1  # of the variation between pictures, which no length of fragment averages out
+_MOST_TESTED = 1000
+_CHANCE_AND_LIGHT = 0.65  # a fragment's two ends share their place and direction a little
 _ROWS_AT_ONCE = 50_000
 
 
@@ -27,11 +30,12 @@ def identify(
     by_motion = fragments.assign(costs, size, speed)
     counts = fragments.ends - fragments.starts + 1
     means, scatter = _statistics(fragments.of_row, looks, counts)
+    trust = _distinctness(fragments, looks, _whitening(scatter / counts.sum()))
     owners = np.where(_best_moment(fragments, by_motion), by_motion, DROPPED)
     for _ in range(_ROUNDS):
-        if len(np.unique(owners[owners != DROPPED])) < 2:
+        if not trust or len(np.unique(owners[owners != DROPPED])) < 2:
             return by_motion, costs
-        costs = _costs(means, scatter, counts, owners, animals)
+        costs = trust * _costs(means, scatter, counts, owners, animals)
         owners, before = fragments.assign(costs, size, speed), owners
         if np.array_equal(owners, before):
             break
@@ -46,6 +50,35 @@ def _statistics(of_row: Integers, looks: NDArray[Any], counts: Integers) -> tupl
         offsets = looks[start : start + _ROWS_AT_ONCE] - means[of_row[start : start + _ROWS_AT_ONCE]]
         scatter += offsets.T @ offsets
     return means, scatter
+
+
+def _whitening(covariance: Floats) -> Floats:
+    return np.linalg.inv(np.linalg.cholesky(covariance + np.diag(_RIDGE * np.diag(covariance) + 1e-6))).T
+
+
+def _distinctness(fragments: Fragments, looks: NDArray[Any], whiten: Floats) -> float:
+    """From 0 to 1: how far looks can be trusted. Discriminants would find differences even between clones.
+
+    It is by how often a long fragment's end looks more like its own start than like the start of another
+    that was in view with it.
+    """
+    counts = fragments.ends - fragments.starts + 1
+    order, bounds = (
+        np.argsort(fragments.of_row, kind="stable"),
+        np.cumulative_sum(counts, include_initial=True),
+    )
+    long = np.argsort(-counts, kind="stable")[: min(_MOST_TESTED, max(len(counts) // 4, 8))]
+    long = long[counts[long] >= 6]
+    thirds = [np.array_split(order[bounds[n] : bounds[n + 1]], 3) for n in long]
+    first, last = (
+        np.array([looks[own[k]].mean(0, dtype=float) for own in thirds]).reshape(-1, len(whiten)) @ whiten
+        for k in (0, 2)
+    )
+    apart = cdist(last, first)
+    overlap = fragments.starts[long, None] <= fragments.ends[long]
+    rivals = overlap & overlap.T & ~np.eye(len(long), dtype=bool)
+    right = ((np.diag(apart)[:, None] < apart)[rivals].sum() + 1) / (rivals.sum() + 2)
+    return float(np.clip((right - _CHANCE_AND_LIGHT) / 0.15, 0, 1))
 
 
 def _best_moment(fragments: Fragments, owners: Integers) -> NDArray[np.bool_]:
@@ -64,9 +97,7 @@ def _costs(means: Floats, scatter: Floats, counts: Integers, owners: Integers, a
     centres = np.zeros((animals, means.shape[1]))
     np.add.at(centres, own, means[members] * (weights / totals[own])[:, None])
     offsets = means[members] - centres[own]
-    within = (scatter + (offsets.T * weights) @ offsets) / counts.sum()
-    within += np.diag(_RIDGE * np.diag(within) + 1e-6)
-    whiten = np.linalg.inv(np.linalg.cholesky(within)).T
+    whiten = _whitening((scatter + (offsets.T * weights) @ offsets) / counts.sum())
     known = totals > 0
     spread = (centres[known] - centres[known].mean(0)) @ whiten
     axes = whiten @ np.linalg.svd(spread, full_matrices=False)[2][: min(known.sum() - 1, 16)].T

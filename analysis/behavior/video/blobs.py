@@ -51,7 +51,8 @@ def _flood(
         if not mask[seeds[seed, 1], seeds[seed, 0]]:
             continue
         start = bounds[count]
-        pixels[start], mask[seeds[seed, 1], seeds[seed, 0]] = seeds[seed], 0
+        x, y = seeds[seed, 0], seeds[seed, 1]
+        pixels[start, 0], pixels[start, 1], mask[y, x] = x, y, 0
         done, end, strong = start, start + 1, False
         while done < end:
             x, y = pixels[done, 0], pixels[done, 1]

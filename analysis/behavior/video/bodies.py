@@ -99,22 +99,25 @@ def _bodies(
 ) -> tuple[Floats, Singles]:
     area, length, width = sizes
     bodies, looks = np.zeros((counts.sum(), COLUMNS)), np.zeros((counts.sum(), LOOKS), np.float32)
-    row = 0
-    for blob in np.flatnonzero(counts):
+    row, origins = 0, np.zeros(len(previous), np.int64)
+    for blob in range(len(counts)):
         own, count = pixels[bounds[blob] : bounds[blob + 1]], counts[blob]
-        found, arrived = bodies[row : row + count], previous[homes == blob][:count]
-        found[: len(arrived)] = arrived
+        found, arrived = bodies[row : row + count], 0
+        for n in range(len(previous)):
+            if homes[n] == blob and arrived < count:
+                for column in range(COLUMNS):
+                    found[arrived, column] = previous[n, column]
+                origins[arrived], arrived = n, arrived + 1
         if count == 1:
             _measure(own, found[0], difference, background, bright, width, looks[row])
-        else:
-            for body in found[len(arrived) :]:
+        elif count:
+            for body in found[arrived:]:
                 body[_ALONG], body[_ACROSS], body[_AREA] = length / 4.2, width / 4, area
-            _part(own[:: 1 + len(own) // _MOST_FITTED_PIXELS].copy(), found, len(arrived))
-        for n in range(len(arrived)):
+            _part(own[:: 1 + len(own) // _MOST_FITTED_PIXELS].copy(), found, arrived)
+        for n in range(arrived):
             for axis in (X, Y):
-                found[n, _VX + axis] = (
-                    0.6 * (found[n, axis] - arrived[n, axis]) + 0.3 * arrived[n, _VX + axis]
-                )
+                moved = found[n, axis] - previous[origins[n], axis]
+                found[n, _VX + axis] = 0.6 * moved + 0.3 * found[n, _VX + axis]
         row += count
     return bodies, looks
 
@@ -127,25 +130,27 @@ def _part(pixels: Pixels, bodies: Floats, known: int) -> None:
         if n < known:
             body[X], body[Y] = body[X] + body[_VX], body[Y] + body[_VY]
         else:  # a newcomer starts at the pixel farthest from the others
-            apart = np.hypot(pixels[:, 0] - x, pixels[:, 1] - y)
-            for other in range(n):
-                to_other = np.hypot(pixels[:, 0] - bodies[other, X], pixels[:, 1] - bodies[other, Y])
-                apart = np.minimum(apart, to_other) if other else to_other
-            body[X], body[Y], body[ANGLE] = pixels[apart.argmax(), 0], pixels[apart.argmax(), 1], angle
-    shares = np.empty((len(bodies), len(pixels)))
+            most = -1.0
+            for at in range(len(pixels)):
+                apart = np.inf if n else np.hypot(pixels[at, 0] - x, pixels[at, 1] - y)
+                for other in bodies[:n]:
+                    apart = min(apart, np.hypot(pixels[at, 0] - other[X], pixels[at, 1] - other[Y]))
+                if apart > most:
+                    most, body[X], body[Y], body[ANGLE] = apart, pixels[at, 0], pixels[at, 1], angle
+    shares, totals = np.empty((len(bodies), len(pixels))), np.empty(len(pixels))
     for turn in range(_ROUNDS if known == len(bodies) else 3 * _ROUNDS):
-        slack = 1 + 2.0 * (turn < 2)
+        slack, totals[:] = 1 + 2.0 * (turn < 2), 1e-300
         for n, body in enumerate(bodies):
             cos, sin = np.cos(body[ANGLE]), np.sin(body[ANGLE])
             for at in range(len(pixels)):
                 dx, dy = pixels[at, 0] - body[X], pixels[at, 1] - body[Y]
                 u, v = (cos * dx + sin * dy) / body[_ALONG], (cos * dy - sin * dx) / body[_ACROSS]
                 shares[n, at] = 1 / (1 + (u**2 + v**2 / slack) / 16) ** 10
-        # Where two overlap, a pixel belongs wholly to both.
-        most = np.maximum(shares.sum(0), 1e-300)
+                totals[at] += shares[n, at]
         for n, body in enumerate(bodies):
-            weights = np.maximum(shares[n] / most, np.minimum(2 * shares[n], 1.0))
-            body[X], body[Y], body[ANGLE], _, _ = moments(pixels, weights)
+            for at in range(len(pixels)):  # where two overlap, a pixel belongs wholly to both
+                shares[n, at] = max(shares[n, at] / totals[at], min(2 * shares[n, at], 1.0))
+            body[X], body[Y], body[ANGLE], _, _ = moments(pixels, shares[n])
     for body in bodies:
         dx, dy = 1.8 * body[_ALONG] * np.cos(body[ANGLE]), 1.8 * body[_ALONG] * np.sin(body[ANGLE])
         body[FRONT_X], body[FRONT_Y], body[BACK_X], body[BACK_Y] = (
@@ -170,21 +175,22 @@ def _measure(
     x, y, angle, along, across = moments(pixels, np.ones(len(pixels)))
     cos, sin = np.cos(angle), np.sin(angle)
     light = 255.0 if bright else background[int(y), int(x)] + 1.0
-    us, values, sums = np.empty(len(pixels)), np.empty(len(pixels)), np.zeros(8)
-    for n in range(len(pixels)):
-        dx, dy = pixels[n, 0] - x, pixels[n, 1] - y
+    area, shades = len(pixels), np.zeros(256, np.int64)
+    low = high = second = third = fourth = bend = mass = lean = 1e-9
+    for n in range(area):
+        dx, dy, shade = pixels[n, 0] - x, pixels[n, 1] - y, difference[pixels[n, 1], pixels[n, 0]]
         u, v = (cos * dx + sin * dy) / along, cos * dy - sin * dx
-        us[n], values[n] = u, difference[pixels[n, 1], pixels[n, 0]] / light
-        sums[0], sums[1], sums[2], sums[3] = (
-            sums[0] + u**2,
-            sums[1] + u**3,
-            sums[2] + u**4,
-            sums[3] + v * u**2,
+        second, third, fourth = second + u**2 / area, third + u**3 / area, fourth + u**4 / area
+        low, high, bend, mass, lean = (
+            min(low, u),
+            max(high, u),
+            bend + v * u**2 / area,
+            mass + shade,
+            lean + shade * u,
         )
+        shades[shade] += 1
     # The midline is the parabola of least squares; its lower terms follow from the axes being principal.
-    second, third, fourth = sums[0] / len(us) + 1e-9, sums[1] / len(us), sums[2] / len(us)
-    bend = sums[3] / len(us) / max(fourth - second**2 - third**2 / second, 0.1)
-    low, high = us.min(), us.max()
+    bend /= max(fourth - second**2 - third**2 / second, 0.1)
     for station in range(-1, STATIONS + 1):
         u = low + (high - low) * min(max((station + 0.5) / STATIONS, 0), 1)
         v, slope = bend * (u**2 - second - third / second * u), bend * (2 * u - third / second) / along
@@ -201,18 +207,21 @@ def _measure(
                     look[station * LANES + lane] += (
                         _between(difference, px + side * step_x, py + side * step_y) / light
                     )
-    values.sort()
+    shade, below = 0, shades[0]
     for level in range(_LEVELS):
-        look[STATIONS * LANES + level] = values[int((level + 0.8) / _LEVELS * len(values))]
+        while below <= int((level + 0.8) / _LEVELS * area):
+            shade, below = shade + 1, below + shades[shade + 1]
+        look[STATIONS * LANES + level] = shade / light
     look[-4], look[-3], look[-2], look[-1] = (
-        np.log(len(us)),
+        np.log(area),
         np.log(along),
-        np.log(values.sum()),
+        np.log(mass / light),
         abs(bend) / along,
     )
-    body[X], body[Y], body[ANGLE], body[TOUCHING], body[SKEW] = x, y, angle, 0, -third
+    body[X], body[Y], body[ANGLE], body[TOUCHING] = x, y, angle, 0
+    body[SKEW] = 4 * lean / mass - third  # towards the end that is more solid, and broader
     gain = 0.3 if body[_AREA] else 1.0
-    for column, value in ((_ALONG, along), (_ACROSS, across), (_AREA, float(len(us)))):
+    for column, value in ((_ALONG, along), (_ACROSS, across), (_AREA, float(area))):
         body[column] += gain * (value - body[column])
 
 

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from analysis.behavior.cleaning import body_length, reversals
 from analysis.behavior.declaration import RecordingParameters
-from analysis.behavior.gathering import Gathered, empty_tracks
+from analysis.behavior.gathering import Gathered, check_size, empty_tracks
 from analysis.behavior.skeleton import HEAD_CENTRE_TAIL
 from analysis.behavior.stitching import DROPPED, Fragments, usual_speed
 from analysis.behavior.tracks import Flags, Floats, Integers, lengths, unit_vectors
@@ -21,11 +21,13 @@ from analysis.behavior.video.scene import Scene, sample_frames, study
 from analysis.core.contract import Progress
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
-from analysis.io.frames import Frame, Video, frame_ticks
+from analysis.io.frames import MAX_FRAMES, Frame, Video, frame_ticks
 from analysis.io.poses import numbered
+from analysis.io.video import VideoFile
 from analysis.vision.linking import link
 
 _STUDY_SHARE = 0.35
+_KEY_FRAMES = 24
 _POSE = [columns.FRONT_X, columns.FRONT_Y, columns.X, columns.Y, columns.BACK_X, columns.BACK_Y]
 
 
@@ -44,7 +46,9 @@ def track_video(
             if number >= start:
                 yield frame
 
-    samples = sample_frames(frames("Finding the background", 0, _STUDY_SHARE))
+    keys = video.key_frames(_KEY_FRAMES, start, stop) if isinstance(video, VideoFile) else None
+    studied = 0 if keys else _STUDY_SHARE
+    samples = sample_frames(keys or frames("Finding the background", 0, studied))
     if len(samples) < 2:
         fix = "Lower start_frame." if start else "Give a video."
         raise InputError(
@@ -59,9 +63,10 @@ def track_video(
             file=video.name,
             code="nothing_found",
         )
+    check_size(video.name, min(stop or MAX_FRAMES, video.stated_frames or 0) - start, scene.animals, 3)
+    numbers, bodies, looks = _find_bodies(scene, frames("Tracking the animals", studied, 1))
     tracks = empty_tracks(video.name, len(stamps) - start, numbered(scene.animals), HEAD_CENTRE_TAIL, start)
     tracks.ticks = frame_ticks(stamps[start:])
-    numbers, bodies, looks = _find_bodies(scene, frames("Tracking the animals", _STUDY_SHARE, 1))
     places, alone = bodies[:, :2], bodies[:, columns.TOUCHING] == 0
     linked = link(numbers, places, search_radius=1.5 * scene.length, max_gap=5, precision=scene.length / 15)
     backwards = _backwards(numbers, linked, bodies, scene.length)
