@@ -76,7 +76,8 @@ services:
     user: postgres
     restart: unless-stopped
     # By default a failed statement is logged with its values, which may be a patient's.
-    command: [postgres, --jit=off, --shared_buffers=512MB, --log_error_verbosity=terse, --log_min_error_statement=panic]
+    command: [postgres, --jit=off, --shared_buffers=512MB, --work_mem=32MB, --random_page_cost=1.5,
+              --log_error_verbosity=terse, --log_min_error_statement=panic]
     shm_size: 2gb
     environment:
       POSTGRES_USER: coverslip

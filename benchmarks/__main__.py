@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("serving", "motility", "histology", "prostate", "retraining", "search")
+BENCHMARKS = (
+    "serving",
+    "load",
+    "faults",
+    "paths",
+    "motility",
+    "histology",
+    "prostate",
+    "retraining",
+    "search",
+)
 
 chosen = sys.argv[1:] or BENCHMARKS
 if not set(chosen) <= set(BENCHMARKS):

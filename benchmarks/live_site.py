@@ -31,6 +31,12 @@ class Client(requests.Session):
             raise RuntimeError(f"{method} {path}: {response.status_code} {response.text[:500]}")
         return response.json()
 
+    def sign_in(self, password: str = "five quick jumping ducks") -> None:
+        """Choose a password, which also starts a session for the pages."""
+        form = self.get(self.password_link)
+        fields = {"new_password1": password, "new_password2": password}
+        self.post(form.url, fields | {"csrfmiddlewaretoken": self.cookies["csrftoken"]}).raise_for_status()
+
     def submit(self, analysis: str, files: Sequence[Path], parameters: dict[str, Any], **details: str) -> str:
         """Give the job's id."""
         fields = {"analysis": analysis, "parameters": json.dumps(parameters), **details}

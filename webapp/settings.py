@@ -89,8 +89,9 @@ WHITENOISE_USE_FINDERS = True
 
 DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///coverslip")}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 0  # only `Prepared` binds on the server
 if _pool_size := env.int("COVERSLIP_DATABASE_POOL", 0):
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+    DATABASES["default"]["OPTIONS"]["pool"] = {
         "min_size": 2,
         "max_size": _pool_size,
         "timeout": 10,

@@ -33,10 +33,11 @@ def read_nifti(file: InputFile) -> list[Volume]:
         if len(image.shape) < 3 or min(image.shape[:3]) < 2 or image.get_data_dtype().kind not in "iuf":
             raise refusal("It is not a 3D grey image.")
         data = np.nan_to_num(image.get_fdata(dtype=np.float32), posinf=0, neginf=0)
-    except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error):
+        unit = image.header.get_xyzt_units()[0]
+    except (ImageFileError, HeaderDataError, OSError, EOFError, KeyError, ValueError, zlib.error):
         raise refusal("It is damaged, cut off or not NIfTI.") from None
     affine = (_FLIP @ image.affine)[:, _REVERSED]
-    affine[:3] *= _MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
+    affine[:3] *= _MM_PER_UNIT.get(unit, 1.0)
     stated = image.header["sform_code"] or image.header["qform_code"]
     if not stated or not np.isfinite(affine).all() or not np.linalg.det(affine):
         raise refusal("Its header has no orientation, so left cannot be told from right.", "no_geometry")

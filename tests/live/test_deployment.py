@@ -124,7 +124,7 @@ def test_a_backup_of_the_running_site_comes_back_on_one_machine(lab, slide, tmp_
     with live_site(data) as site:
         assert "running in this folder" in restore().stderr
         client = Client(site.url, lab.manager.token, "")
-        assert json.dumps(client.call("GET", report)) == json.dumps(signed).replace(lab.url, site.url)
+        assert client.call("GET", report) == json.loads(json.dumps(signed).replace(lab.url, site.url))
         assert client.get(f"{site.url}/api/v1/{report}pdf/").content == pdf
         assert file_of(client, job, "nuclei.csv").content == file_of(lab.manager, job, "nuclei.csv").content
     assert "holds data already" in restore().stderr

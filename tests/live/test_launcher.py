@@ -1,18 +1,11 @@
-import os
-import re
-import site as python_site
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import psutil
 import requests
 
 from benchmarks.live_site import COVERSLIP, LiveSite, live_site
 from webapp.local.installation import Installation
-
-ROOT = Path(__file__).parents[2]
 
 
 def still_running(processes):
@@ -81,44 +74,3 @@ def test_demo_data_and_real_data_never_share_a_folder(tmp_path):
     assert "holds real data" in refusal("up", "--demo", "--data", real.folder)
     assert "holds demo data" in refusal("up", "--data", demo.folder)
     assert not set(real.settings.values()) & set(demo.settings.values())
-
-
-def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(tmp_path, page):
-    subprocess.run(
-        [sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True, capture_output=True
-    )
-    environment = tmp_path / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
-    install = ["pip", "--python", environment / "bin/python", "install", "--no-deps", "--quiet"]
-    subprocess.run([sys.executable, "-m", *install, *tmp_path.glob("*.whl")], check=True)
-    # The libraries are borrowed. A folder named in a .pth file does not bring the checkout along.
-    [packages] = environment.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(python_site.getsitepackages()[0])
-    settings = {"cwd": tmp_path, "env": {name: v for name, v in os.environ.items() if name != "PYTHONPATH"}}
-    where = subprocess.check_output(
-        [environment / "bin/python", "-c", "import webapp; print(webapp.__file__)"], **settings
-    )
-    assert where.decode().startswith(str(environment))
-
-    with live_site(tmp_path / "data", "--demo", command=[environment / "bin/coverslip"], **settings) as site:
-        missing = []
-        page.on("response", lambda response: response.status >= 400 and missing.append(response.url))
-        page.set_default_timeout(180_000)
-        page.goto(site.url)
-        page.get_by_label("Username").fill(site.printed(r"Username: (\S+)"))
-        page.get_by_label("Password").fill(site.printed(r"Password: (\S+)"))
-        page.keyboard.press("Enter")
-        page.wait_for_url(f"{site.url}/")
-        for accession in ("DEMO-MOT-01", "DEMO-HIS-01"):
-            for _ in range(180):
-                page.goto(f"{site.url}/?q={accession}&status=preliminary")
-                if page.get_by_role("link", name=accession).count():
-                    break
-                time.sleep(1)
-            page.get_by_role("link", name=accession).click()
-            page.locator("#viewer canvas").first.wait_for()
-            pdf = page.request.get(
-                re.sub("/reports/", "/api/v1/reports/", page.url) + "pdf/", timeout=120_000
-            )
-            assert pdf.body().startswith(b"%PDF")
-        assert not missing

@@ -75,7 +75,7 @@ def test_abandoned_uploads_are_cleared_and_fresh_ones_are_not(member, stored, se
     member.start_upload("half.csv", 10)
     cut_off = settings.FILE_UPLOAD_TEMP_DIR / "request.upload.csv"
     cut_off.touch()
-    os.utime(cut_off, [time.time() - 2 * 24 * 3600] * 2)
+    os.utime(cut_off, (time.time() - 2 * 24 * 3600,) * 2)
     Upload.objects.update(changed_at=timezone.now() - timedelta(days=8))
     member.start_upload("fresh.csv", 10)
     scheduler.tidy()

@@ -1,11 +1,16 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from django.core.management import call_command
+from django.db import connection
 
 from analysis.core.labels import Label
 from tests.site.dots import declaration
 from webapp.learning import lifecycle
+from webapp.local.programs import server_programs
+from webapp.operations import backups
 from webapp.reports.models import Report
 from webapp.search.models import Embedding
 
@@ -175,3 +180,22 @@ def test_a_label_that_reviewers_always_change_is_learned_too(manager, work, monk
         manager.correct(report, "relabel", [f"d{row}" for row in np.flatnonzero(sizes >= 5)], label="huge")
     manager.post(f"models/{train(manager, work)['id']}/promote/")
     assert [f["label"] for f in manager.findings(manager.analyse([(1, 5), (9, 5)]))] == ["small", "huge"]
+
+
+def test_a_backup_brings_back_a_promoted_model_and_the_search(manager, work, tmp_path, settings):
+    manager.analyse([(1, 5), (3, 5)], subject="before", outcome="small")
+    manager.post(f"models/{train_in_full(manager, work)['id']}/promote/")
+    work()
+    waiting, programs = manager.submit([(3, 5)], subject="after")["job"], server_programs(print)
+    (folder := tmp_path / "backup").mkdir()
+    contents = backups.back_up(folder, programs)
+    call_command("flush", interactive=False)
+    shutil.rmtree(settings.MEDIA_ROOT)
+
+    backups.check_restorable(contents)
+    backups.restore(folder, contents, programs)
+    connection.cursor().execute("ALTER TABLE accounts_auditentry DISABLE TRIGGER no_truncation")
+    work()
+    [finding] = manager.findings({"id": manager.get(f"jobs/{waiting}/")["report"]})
+    matches = manager.get(f"findings/{finding['id']}/similar/")["results"]
+    assert [round(match["similarity"], 2) for match in matches] == [1, 0]

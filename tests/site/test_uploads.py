@@ -100,3 +100,25 @@ def test_the_paths_of_a_dicom_upload_are_not_kept(member):
     assert sorted((file["name"], file["size"]) for file in sample["files"]) == [
         ("folder-1/regions.xml", 4), ("folder-2/dicom-1.dcm", 133), ("folder-2/dicom-2.dcm", 134),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("name", ["page.html", "picture.svg", 'a"; x=\u202e.xhtml'])
+def test_an_uploaded_page_is_only_ever_a_download_that_can_run_nothing(member, name):
+    sample = member.post("samples/", 202, analysis="dots", uploads=[member.upload(name, b"<script/>")])["id"]
+    [file] = member.get(f"samples/{sample}/")["files"]
+    headers = member.api.get(f"/api/v1/samples/{sample}/files/{file['id']}/").headers
+    assert (
+        headers["Content-Disposition"].startswith("attachment;")
+        and '"; x' not in headers["Content-Disposition"]
+    )
+    assert (
+        headers["Content-Security-Policy"].startswith("sandbox;")
+        and headers["X-Content-Type-Options"] == "nosniff"
+    )
+
+
+@pytest.mark.parametrize(
+    "body", [b"[" * 100_000, b'{"a": "' + b"x" * 17_000_000 + b'"}'], ids=["deep", "long"]
+)
+def test_a_request_too_deep_or_too_long_is_refused(member, body):
+    assert member.api.post("/api/v1/samples/", body, content_type="application/json").status_code == 413

@@ -3,7 +3,9 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from functools import cache
 from typing import Any
+from uuid import UUID
 
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -12,6 +14,7 @@ from rest_framework.exceptions import AuthenticationFailed
 
 from webapp.accounts import audit
 from webapp.accounts.models import ApiToken, User
+from webapp.common.prepared import Prepared
 
 LAST_USE_PRECISION = timedelta(minutes=10)
 
@@ -27,18 +30,24 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+@cache
+def _owner() -> Prepared:
+    owners = User.objects.filter(tokens__digest="?", is_active=True)
+    fields = (field.attname for field in User._meta.concrete_fields)
+    return Prepared(owners.values(*fields, "tokens__id", "tokens__last_used_at"), "?")
+
+
 class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
 
-    def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
-        token = (
-            ApiToken.objects.select_related("user").filter(digest=_digest(key), user__is_active=True).first()
-        )
-        if token is None:
+    def authenticate_credentials(self, key: str) -> tuple[User, UUID]:
+        row = _owner().first(_digest(key))
+        if row is None:
             raise AuthenticationFailed("The token is wrong, or it was revoked.")
-        if token.last_used_at is None or timezone.now() - token.last_used_at > LAST_USE_PRECISION:
-            ApiToken.objects.filter(id=token.id).update(last_used_at=timezone.now())
-        return token.user, token
+        token, last_use = row.pop("tokens__id"), row.pop("tokens__last_used_at")
+        if last_use is None or timezone.now() - last_use > LAST_USE_PRECISION:
+            ApiToken.objects.filter(id=token).update(last_used_at=timezone.now())
+        return User.from_db("default", list(row), list(row.values())), token
 
 
 class BearerScheme(OpenApiAuthenticationExtension):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 from typing import Any
 
+from django.contrib.postgres.fields import ArrayField
 from django.db.models import Aggregate, Count, DurationField, F, FloatField, Min, Q, QuerySet
 from django.db.models.functions import Trunc
 from django.utils import timezone
@@ -23,8 +24,8 @@ class Percentile(Aggregate):
     template = "%(function)s(%(share)s) WITHIN GROUP (ORDER BY %(expressions)s)"
 
 
-def _median_time(start: str, end: str) -> Percentile:
-    return Percentile(F(end) - F(start), share=0.5, output_field=DurationField())
+def _median_time(start: str, end: str, only: Q) -> Percentile:
+    return Percentile(F(end) - F(start), share=0.5, filter=only, output_field=DurationField())
 
 
 def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
@@ -34,40 +35,43 @@ def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
     step = axis.step
     routine = samples.filter(is_imported=False)
     jobs = Job.objects.filter(sample__in=routine, kind="analyze", state__in=[State.SUCCEEDED, State.FAILED])
-    succeeded = jobs.filter(state=State.SUCCEEDED)
-    signed = Report.objects.filter(sample__in=routine, status=Status.APPROVED)
-    to_report, to_signature = (
-        _median_time("queued_at", "finished_at"),
-        _median_time("sample__created_at", "decided_at"),
-    )
+    reports = Report.objects.filter(sample__in=routine)
+    failed, signed = Q(state=State.FAILED), Q(status=Status.APPROVED)
+    of_jobs = {
+        "failed": Count("id", filter=failed),
+        "time": _median_time("queued_at", "finished_at", ~failed),
+    }
+    of_reports = {"time": _median_time("sample__created_at", "decided_at", signed)}
 
-    def series(rows: QuerySet[Any], moment: str, measure: Any, name: str, unit: Any = None) -> Series:
-        steps = rows.annotate(step=Trunc(moment, step)).values("step").annotate(y=measure).order_by("step")
-        values = {row["step"]: row["y"] / unit if unit else row["y"] for row in steps}
-        return Series(kind="bars", name=name, x=axis.titles, y=axis.spread(values))
+    def in_steps(rows: QuerySet[Any], moment: str, **measures: Any) -> list[dict[str, Any]]:
+        return list(rows.values(step=Trunc(moment, step)).annotate(count=Count("id"), **measures))
 
-    counts = jobs.aggregate(ended=Count("id"), failed=Count("id", filter=Q(state=State.FAILED)))
-    waiting = Report.objects.filter(sample__in=routine, status=Status.PRELIMINARY).count()
+    def series(steps: list[dict[str, Any]], measure: str, name: str) -> Series:
+        values = {row["step"]: row[measure] for row in steps if row[measure]}
+        heights = {key: y / MINUTE if measure == "time" else y for key, y in values.items()}
+        return Series(kind="bars", name=name, x=axis.titles, y=axis.spread(heights))
+
+    received, ended = in_steps(routine, "created_at"), in_steps(jobs, "finished_at", **of_jobs)
+    approved = in_steps(reports.filter(signed), "decided_at", **of_reports)
+    all_jobs = jobs.aggregate(count=Count("id"), **of_jobs)
+    all_reports = reports.aggregate(waiting=Count("id", filter=Q(status=Status.PRELIMINARY)), **of_reports)
     summary = {
-        "samples": Measurement(title="Samples received", value=routine.count(), headline=True),
-        "awaiting_review": Measurement(title="Awaiting review", value=waiting, headline=True),
-        "upload_to_report": _duration("Upload to report, median", succeeded.aggregate(m=to_report)["m"]),
-        "upload_to_signature": _duration(
-            "Upload to signature, median", signed.aggregate(m=to_signature)["m"]
+        "samples": Measurement(
+            title="Samples received", value=sum(row["count"] for row in received), headline=True
         ),
+        "awaiting_review": Measurement(title="Awaiting review", value=all_reports["waiting"], headline=True),
+        "upload_to_report": _duration("Upload to report, median", all_jobs["time"]),
+        "upload_to_signature": _duration("Upload to signature, median", all_reports["time"]),
         "failed_jobs": Measurement(
-            title="Failed jobs", value=counts["failed"], unit=f"of {counts['ended']:,}", headline=True
+            title="Failed jobs", value=all_jobs["failed"], unit=f"of {all_jobs['count']:,}", headline=True
         ),
     }
     throughput = [
-        series(routine, "created_at", Count("id"), "Received"),
-        series(jobs.filter(state=State.FAILED), "finished_at", Count("id"), "Failed"),
-        series(signed, "decided_at", Count("id"), "Approved"),
+        series(received, "count", "Received"),
+        series(ended, "failed", "Failed"),
+        series(approved, "count", "Approved"),
     ]
-    turnaround = [
-        series(succeeded, "finished_at", to_report, "To report", MINUTE),
-        series(signed, "decided_at", to_signature, "To signature", MINUTE),
-    ]
+    turnaround = [series(ended, "time", "To report"), series(approved, "time", "To signature")]
     causes = jobs.filter(state=State.FAILED).values_list("error__code").annotate(n=Count("id")).order_by("-n")
     failures = Table(
         key="failures",
@@ -94,14 +98,11 @@ def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
 
 def _trends(samples: QuerySet[Sample], axis: TimeAxis) -> list[Figure]:
     step = axis.step
-    quartiles = {
-        n: Percentile("value", share=s, output_field=FloatField())
-        for n, s in (("q1", 0.25), ("q2", 0.5), ("q3", 0.75))
-    }
+    quartiles = Percentile("value", share="ARRAY[0.25, 0.5, 0.75]", output_field=ArrayField(FloatField()))
     rows: Any = (
         Value.objects.filter(report__is_current=True, report__sample__in=samples)
         .values("name", "title", "unit", step=Trunc("report__sample__created_at", step))
-        .annotate(first=Min("position"), **quartiles)
+        .annotate(first=Min("position"), quartiles=quartiles)
         .order_by("step")
     )
     by_measurement = defaultdict(list)
@@ -117,9 +118,9 @@ def _trends(samples: QuerySet[Sample], axis: TimeAxis) -> list[Figure]:
                 Series(
                     kind="points",
                     x=axis.titles,
-                    y=axis.spread({row["step"]: row["q2"] for row in steps}),
-                    low=axis.spread({row["step"]: row["q1"] for row in steps}),
-                    high=axis.spread({row["step"]: row["q3"] for row in steps}),
+                    y=axis.spread({row["step"]: row["quartiles"][1] for row in steps}),
+                    low=axis.spread({row["step"]: row["quartiles"][0] for row in steps}),
+                    high=axis.spread({row["step"]: row["quartiles"][2] for row in steps}),
                 )
             ],
         )

@@ -1,12 +1,13 @@
 """Chosen samples, or groups of them, side by side."""
 
-import statistics
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import F, QuerySet
-from django.db.models.functions import Upper
+from django.contrib.postgres.aggregates import BoolOr
+from django.db import connection
+from django.db.models import Avg, CharField, Count, F, Max, Min, QuerySet
+from django.db.models import Value as Text
+from django.db.models.functions import Cast, Coalesce, NullIf, Upper
 
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure, Series
@@ -16,6 +17,12 @@ from webapp.reports.models import Report, Value
 from webapp.samples.models import Sample
 
 MAX_COLUMNS = 24
+# Django cannot group what it has already grouped.
+_OVER_SUBJECTS = """
+    SELECT title, unit, key, count(*), avg(mean), stddev_samp(mean),
+        greatest(1, max(places)), bool_or(headline), min(first)
+    FROM ({}) subjects GROUP BY title, unit, key
+"""
 
 Estimate = tuple[float, tuple[float, float] | None]
 
@@ -39,7 +46,10 @@ def compare_samples(samples: Sequence[Sample]) -> Assessment:
     rows: dict[tuple[str, str], _Row] = {}
     for value in Value.objects.filter(report__in=reports).annotate(sample=F("report__sample")):
         interval = (value.low, value.high) if value.low is not None and value.high is not None else None
-        _row_of(value, rows).estimates[columns[value.sample]] = (value.value, interval)
+        row = rows.setdefault(
+            (value.title, value.unit), _Row(value.digits, value.is_headline, value.position)
+        )
+        row.estimates[columns[value.sample]] = (value.value, interval)
     names = [str(sample) for sample in samples]
     names = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
     status = ["Report", *(statuses.get(sample.id, "none") for sample in samples)]
@@ -53,34 +63,29 @@ def compare_groups(samples: QuerySet[Sample], groups: Sequence[str]) -> Assessme
     groups = list({group.upper(): group for group in groups}.values())
     columns = {group.upper(): index for index, group in enumerate(groups)}
     members = samples.alias(key=Upper("group")).filter(key__in=columns)
-    values = Value.objects.filter(report__is_current=True, report__sample__in=members).annotate(
-        sample=F("report__sample"),
-        subject=Upper("report__sample__subject"),
-        group=Upper("report__sample__group"),
-    )
+    values = Value.objects.filter(report__is_current=True, report__sample__in=members)
+    by_subject = values.values(
+        "title", "unit", key=Upper("report__sample__group"), subject=_subject("report__sample__")
+    ).annotate(mean=Avg("value"), places=Max("digits"), headline=BoolOr("is_headline"), first=Min("position"))
+    inner, parameters = by_subject.order_by().query.sql_with_params()
     rows: dict[tuple[str, str], _Row] = {}
-    readings: defaultdict[tuple[str, str, int], defaultdict[object, list[float]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    subjects: list[set[object]] = [set() for _ in groups]
-    for value in values.iterator():
-        _row_of(value, rows)
-        column, subject = columns[value.group], value.subject or value.sample
-        readings[value.title, value.unit, column][subject].append(value.value)
-        subjects[column].add(subject)
-    for (title, unit, column), by_subject in readings.items():
-        means = [statistics.fmean(own) for own in by_subject.values()]
-        mean, count = statistics.fmean(means), len(means)
-        reach = float(stdtrit(count - 1, 0.975)) * statistics.stdev(means) / count**0.5 if count > 1 else None
-        row = rows[title, unit]
-        row.digits = max(1, row.digits)
-        row.estimates[column] = (mean, None if reach is None else (mean - reach, mean + reach))
-    counts = ["Subjects", *(str(len(group)) for group in subjects)]
+    subjects = [0] * len(groups)
+    with connection.cursor() as cursor:
+        cursor.execute(_OVER_SUBJECTS.format(inner), parameters)
+        for title, unit, key, count, mean, spread, *looks in cursor.fetchall():
+            reach = float(stdtrit(count - 1, 0.975)) * spread / count**0.5 if count > 1 else None
+            row = rows.setdefault((title, unit), _Row(*looks))
+            row.estimates[columns[key]] = (mean, None if reach is None else (mean - reach, mean + reach))
+    counted = members.filter(reports__is_current=True).values_list(Upper("group"))
+    for key, count in counted.annotate(count=Count(_subject(), distinct=True)):
+        subjects[columns[key]] = count
+    counts = ["Subjects", *map(str, subjects)]
     return _side_by_side(groups, counts, rows, "The mean over subjects, with its 95% interval (Student's t).")
 
 
-def _row_of(value: Value, rows: dict[tuple[str, str], _Row]) -> _Row:
-    return rows.setdefault((value.title, value.unit), _Row(value.digits, value.is_headline, value.position))
+def _subject(path: str = "") -> Coalesce:
+    """A sample without a subject code is a subject of its own."""
+    return Coalesce(NullIf(Upper(f"{path}subject"), Text("")), Cast(f"{path}id", CharField()))
 
 
 def _side_by_side(

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.db.models import QuerySet
+from django.contrib.postgres.aggregates import ArrayAgg, StringAgg
+from django.db.models import Min, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from webapp.intake.submitting import DETAILS
@@ -24,15 +26,14 @@ def samples_sheet(samples: QuerySet[Any]) -> "pl.DataFrame":
     titles = ["id", *DETAILS, "analysis", "clinic", "status", "received"]
     table = pl.DataFrame(rows, dict.fromkeys(titles, pl.String), orient="row")
     numbers = Value.objects.filter(report__is_current=True, report__sample__in=samples.values("id"))
-    cells = [
-        (str(id), f"{title} ({unit})" if unit else title, value)
-        for id, title, unit, value in numbers.values_list(
-            "report__sample", "title", "unit", "value"
-        ).iterator()
-    ]
-    if not cells:
-        return table
-    wide = pl.DataFrame(cells, ["id", "column", "value"], orient="row").pivot(
-        "column", index="id", aggregate_function="first"
+    # A row for each measurement, since a row for each number costs more than the query.
+    columns = numbers.values_list("title", "unit").annotate(
+        ids=StringAgg(Cast("report__sample", TextField()), " "),
+        numbers=ArrayAgg("value"),
+        first=Min("position"),
     )
-    return table.join(wide, on="id", how="left", maintain_order="left")
+    for title, unit, ids, values, _ in columns.order_by("first", "title", "unit"):
+        name = f"{title} ({unit})" if unit else title
+        column = pl.DataFrame([ids.split(), values], ["id", name], orient="col").unique("id")
+        table = table.join(column, on="id", how="left", maintain_order="left")
+    return table

@@ -1,16 +1,21 @@
 import hashlib
 import time
+from functools import cache
 from typing import Any
+from uuid import uuid4
 
 from django.utils.http import parse_etags
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from webapp.accounts.models import User
 from webapp.common.api import ErrorField, FiniteFloat, ModelSerializer, Resource, Serializer
 from webapp.common.files import release_database
+from webapp.common.prepared import Prepared
 from webapp.jobs import queue, watcher
 from webapp.jobs.models import Job
 
@@ -18,6 +23,7 @@ MAX_WAIT_SECONDS = 60
 
 
 class JobSerializer(ModelSerializer):
+    sample = serializers.UUIDField(source="sample_id", allow_null=True)
     progress = serializers.FloatField(help_text="From 0 to 1.")
     error = ErrorField()
     report = serializers.UUIDField(source="output.report", allow_null=True)
@@ -37,6 +43,18 @@ class JobDetailSerializer(JobSerializer):
 
     class Meta(JobSerializer.Meta):
         fields = [*JobSerializer.Meta.fields, "place_in_queue", "lacks_worker", "output"]
+
+
+_DETAILS = JobDetailSerializer()  # one for all polls, since making its fields costs more than using them
+
+
+@cache
+def _visible_job(manages_all_clinics: bool) -> Prepared:
+    user, job = User(manages_all_clinics=manages_all_clinics), uuid4()
+    columns = {field.source_attrs[0] for field in _DETAILS.fields.values()}
+    return Prepared(
+        Job.objects.visible_to(user).filter(id=job).with_standing().values(*columns), job, user.id
+    )
 
 
 class StartedSerializer(Serializer):
@@ -59,7 +77,8 @@ class Jobs(Resource):
     @extend_schema(parameters=[WaitSerializer], responses={200: JobDetailSerializer, 304: None})
     def retrieve(self, request: Request, id: Any) -> Response:
         """With `wait`, a change counts from the `If-None-Match` ETag, or else from now."""
-        seconds = min(MAX_WAIT_SECONDS, self.read(WaitSerializer, request.query_params)["wait"])
+        asked = self.read(WaitSerializer, request.query_params)["wait"] if request.query_params else 0
+        seconds = min(MAX_WAIT_SECONDS, asked)
         known = [tag.removeprefix("W/") for tag in parse_etags(request.headers.get("If-None-Match", ""))]
         response = self._after_change(id, known, seconds) if seconds else self._now()
         if response["ETag"] in known:
@@ -67,9 +86,11 @@ class Jobs(Resource):
         return response
 
     def _now(self) -> Response:
-        response = self.answer(self.get_object())
-        response["ETag"] = f'"{hashlib.sha256(repr(response.data).encode()).hexdigest()[:24]}"'
-        return response
+        row = _visible_job(self.user.manages_all_clinics).first(self.kwargs["id"], self.user.id)
+        if row is None:
+            raise NotFound
+        job = _DETAILS.to_representation(row)
+        return Response(job, headers={"ETag": f'"{hashlib.sha256(repr(job).encode()).hexdigest()[:24]}"'})
 
     def _after_change(self, id: Any, known: list[str], seconds: float) -> Response:
         deadline = time.monotonic() + seconds
@@ -88,13 +109,11 @@ class Jobs(Resource):
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def cancel(self, request: Request, id: str) -> Response:
-        job = self.get_object()
-        queue.cancel(job, self.user)
-        return self.answer(job)
+        queue.cancel(self.get_object(), self.user)
+        return self._now()
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def retry(self, request: Request, id: str) -> Response:
-        job = self.get_object()
-        queue.retry(job, self.user)
-        return self.answer(job)
+        queue.retry(self.get_object(), self.user)
+        return self._now()

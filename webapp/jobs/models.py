@@ -1,8 +1,9 @@
 from datetime import timedelta
 from typing import Any, Self
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q, Sum
+from django.db.models import Case, Exists, Func, OuterRef, Q, Subquery, Sum, When
 from django.db.models.functions import Now
 
 from webapp.accounts.models import Clinic, ClinicData, User
@@ -32,6 +33,18 @@ class JobQuerySet(ClinicData["Job"]):
     def waiting(self, queue: str) -> Self:
         """In the order in which they will start."""
         return self.filter(queue=queue, state=State.QUEUED).order_by("turn", "queued_at")
+
+    def with_standing(self) -> Self:
+        """Adds `place_in_queue`, 1 for the next to start, and `lacks_worker`."""
+        turn, queue = OuterRef("turn"), OuterRef("queue")
+        earlier = Q(turn__lt=turn) | Q(turn=turn, queued_at__lt=OuterRef("queued_at"))
+        ahead = Job.objects.filter(earlier, queue=queue, state=State.QUEUED).values(
+            n=Func(1, function="count")
+        )
+        return self.annotate(
+            place_in_queue=Case(When(state=State.QUEUED, then=Subquery(ahead) + 1)),
+            lacks_worker=Q(state=State.QUEUED) & ~Exists(Worker.objects.able(queue)),
+        )
 
     def ready(self) -> Self:
         return self.filter(state=State.QUEUED, not_before__lte=Now())
@@ -78,30 +91,25 @@ class Job(Record):
     def is_finished(self) -> bool:
         return self.state not in UNFINISHED
 
-    def place_in_queue(self) -> int | None:
-        """1 for the next job to start."""
-        if self.state != State.QUEUED:
-            return None
-        ahead = Q(turn__lt=self.turn) | Q(turn=self.turn, queued_at__lt=self.queued_at)
-        return Job.objects.waiting(self.queue).filter(ahead).count() + 1
-
-    def lacks_worker(self) -> bool:
-        return self.state == State.QUEUED and not Worker.objects.slots(self.queue)
+    def standing(self) -> Any:
+        return Job.objects.filter(id=self.id).with_standing().values("place_in_queue", "lacks_worker").first()
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
     def alive(self) -> Self:
         return self.filter(seen_at__gt=Now() - SILENCE_MEANS_DEAD)
 
+    def able(self, queue: str | OuterRef) -> Self:
+        return self.alive().filter(queues__contains=[queue], free_bytes__gte=MIN_FREE_BYTES)
+
     def slots(self, queue: str) -> int:
         """How many of the queue's jobs can run at once."""
-        able = self.alive().filter(queues__contains=queue, free_bytes__gte=MIN_FREE_BYTES)
-        return int(able.aggregate(total=Sum("concurrency", default=0))["total"])
+        return int(self.able(queue).aggregate(total=Sum("concurrency", default=0))["total"])
 
 
 class Worker(models.Model):
     name = models.CharField(max_length=300, primary_key=True)
-    queues = models.JSONField()
+    queues = ArrayField(models.CharField(max_length=20))
     concurrency = models.PositiveSmallIntegerField(default=1)
     free_bytes = models.BigIntegerField(default=MIN_FREE_BYTES)
     seen_at = models.DateTimeField()

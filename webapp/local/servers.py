@@ -51,6 +51,8 @@ def _start_postgres(installation: Installation, processes: Processes, programs: 
         "unix_socket_directories": "",
         "jit": "off",
         "shared_buffers": "512MB",
+        "work_mem": "32MB",
+        "random_page_cost": 1.5,
         # By default a failed statement is logged with its values, which may be a patient's.
         "log_error_verbosity": "terse",
         "log_min_error_statement": "panic",

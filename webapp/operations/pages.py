@@ -17,7 +17,7 @@ from webapp.operations import metrics, status
 def health(request: HttpRequest) -> HttpResponse:
     checks = {"database": False, "broker": False, "worker": False}
     try:
-        checks["worker"] = Worker.objects.alive().filter(queues__contains="analysis").exists()
+        checks["worker"] = Worker.objects.alive().filter(queues__contains=["analysis"]).exists()
         checks["database"] = True
         with app.connection_for_write(connect_timeout=2) as connection:
             connection.ensure_connection(max_retries=0)

@@ -1,5 +1,6 @@
 import uuid
 
+import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.conf import settings
@@ -20,7 +21,12 @@ class Migration(migrations.Migration):
             name="Worker",
             fields=[
                 ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
-                ("queues", models.JSONField()),
+                (
+                    "queues",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=20), size=None
+                    ),
+                ),
                 ("concurrency", models.PositiveSmallIntegerField(default=1)),
                 ("free_bytes", models.BigIntegerField(default=268435456)),
                 ("seen_at", models.DateTimeField()),

@@ -1,0 +1,1 @@
+"""The time of every path through the product."""

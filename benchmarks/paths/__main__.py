@@ -1,0 +1,4 @@
+from benchmarks.paths import analyses, pages
+
+analyses.main()
+pages.main()

@@ -1,0 +1,51 @@
+"""Each page and endpoint on an archive of 100,000 samples, for a manager who sees half of them."""
+
+import time
+from statistics import median
+
+from benchmarks.common import print_table
+from benchmarks.large_archive import SAMPLES, large_site
+from benchmarks.live_site import Client
+
+REPEATS = 5
+PATHS = """
+    / /?q=A-777 /?status=preliminary /?page=900 /samples/new/ /samples/{sample}/ /reports/{report}/ /review/
+    /findings/{finding}/similar/ /samples/{sample}/similar/ /dashboard/ /dashboard/?days=365&analysis=motility
+    /compare/?analysis=motility&group=Group+1&group=Group+2 /models/ /models/train/motility/ /audit/ /people/
+    /imports/ /notifications/
+    /api/v1/samples/ /api/v1/samples/?accession=A-778 /api/v1/samples/{sample}/
+    /api/v1/samples/csv/?group=Group+1
+    /api/v1/jobs/{job}/ /api/v1/reports/ /api/v1/reports/worklist/ /api/v1/reports/{report}/
+    /api/v1/reports/{report}/findings/ /api/v1/reports/{report}/pdf/ /api/v1/reports/{report}/xlsx/
+    /api/v1/findings/{finding}/similar/ /api/v1/audit/ /healthz
+"""
+
+
+def ids_of(client: Client) -> dict[str, str]:
+    [sample] = client.call("GET", "samples/?limit=1")["results"]
+    report = sample["reports"][0]["id"]
+    finding = client.call("GET", f"reports/{report}/findings/")["results"][0]["id"]
+    return {"sample": sample["id"], "job": sample["jobs"][0]["id"], "report": report, "finding": finding}
+
+
+def seconds_for(client: Client, path: str) -> float:
+    started = time.perf_counter()
+    response = client.get(client.site + path, allow_redirects=False)
+    if response.status_code != 200:
+        raise RuntimeError(f"{path} answered {response.status_code}")
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    with large_site() as (_, client):
+        client.sign_in()
+        ids = ids_of(client)
+        times = {
+            path: [seconds_for(client, path.format(**ids)) for _ in range(REPEATS)] for path in PATHS.split()
+        }
+    rows = ([f"`{path}`", f"{1000 * median(seconds):,.0f} ms"] for path, seconds in times.items())
+    print_table(f"Pages and endpoints, with {SAMPLES:,} samples", ["Path", f"Median of {REPEATS}"], rows)
+
+
+if __name__ == "__main__":
+    main()
