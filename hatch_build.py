@@ -21,7 +21,7 @@ LIBRARIES = {
 }
 
 
-class VendorHook(BuildHookInterface):  # type: ignore[type-arg]
+class VendorHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
         npm(["ci", "--ignore-scripts"], return_completed_process=True, cwd=root, check=True)

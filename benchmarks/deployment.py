@@ -32,7 +32,7 @@ def tools() -> Path:
 
 def compose_config(values: dict[str, str]) -> subprocess.CompletedProcess[str]:
     """`docker compose config`, run as the program that the `docker` command would start."""
-    command = [tools() / "docker-compose", "--file", COMPOSE_FILE, "--env-file", os.devnull]
+    command: list[str | Path] = [tools() / "docker-compose", "--file", COMPOSE_FILE, "--env-file", os.devnull]
     return subprocess.run(
         [*command, "config", "--format", "json"], env=values, capture_output=True, text=True
     )

@@ -1,5 +1,6 @@
 """Files, folders and zips become one flat list of named files."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -23,6 +24,8 @@ MAX_PACKING_RATIO = 200
 RATIO_COUNTS_FROM_BYTES = 1024**3
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+# zipfile unpacks a piece of bzip2 or LZMA whole, however much memory that takes.
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,8 @@ def _unpack(archive: InputFile, folder: Path) -> list[InputFile]:
         with zipfile.ZipFile(archive.path) as zipped:
             members = [member for member in zipped.infolist() if not member.is_dir()]
             _check_size(archive, members, folder.parent)
+            if any(member.compress_type not in _BOUNDED_METHODS for member in members):
+                raise zipfile.BadZipFile
             files = []
             for member in members:
                 name = relative_name(member.filename)
@@ -128,7 +133,9 @@ def _unpack(archive: InputFile, folder: Path) -> list[InputFile]:
             return files
     except (FileExistsError, NotADirectoryError):
         raise InputError("It holds two files with one name.", "Zip them again.", file=archive.name) from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            raise
         raise InputError(
             "The zip is damaged, cut off, encrypted or packed in an unusual way.",
             "Zip the files again, without a password.",

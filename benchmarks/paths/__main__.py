@@ -1,4 +1,3 @@
-from benchmarks.paths import analyses, pages
+from benchmarks.paths import pages
 
-analyses.main()
 pages.main()

@@ -43,8 +43,7 @@ def video(file):
 def write_zip(path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("folder/a.csv", "x,y\n1,2\n" * 9)
-        archive.writestr("b.csv", "x,y\n1,2\n", zipfile.ZIP_LZMA)
-        archive.writestr("c.csv", "x,y\n1,2\n", zipfile.ZIP_BZIP2)
+        archive.writestr("b.csv", "x,y\n1,2\n", zipfile.ZIP_STORED)
 
 
 KINDS = {

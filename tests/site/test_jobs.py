@@ -204,8 +204,7 @@ def test_only_scratch_folders_that_nobody_holds_are_cleared(settings):
 
 
 def test_one_clinics_thousand_jobs_delay_anothers_by_one(member, outsider):
-    for _ in range(1000):
-        queue.enqueue("analyze", clinic=member.clinic.id)
+    Job.objects.bulk_create(Job(queue="analysis", clinic=member.clinic, turn=turn) for turn in range(1000))
 
     def next_clinics(count):
         return [queue.claim(Job.objects.waiting("analysis"), "w").clinic.name for _ in range(count)]

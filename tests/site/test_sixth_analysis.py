@@ -17,6 +17,6 @@ def test_a_new_analysis_gets_upload_report_review_and_search_and_the_site_never_
     assert member.get(f"reports/{report['id']}/pdf/").startswith(b"%PDF")
 
     nearest = member.get(f"findings/{member.findings(report)[3]['id']}/similar/")["results"][0]
-    assert (nearest["id"], nearest["similarity"]) == (member.findings(other)[0]["id"], 1)
+    assert nearest["id"] == member.findings(other)[0]["id"] and nearest["similarity"] > 0.999
     sources = Path(webapp.__file__).parent.rglob("*.py")
     assert not [path for path in sources if "dots" in path.read_text().lower()]

@@ -43,7 +43,7 @@ class JobQuerySet(ClinicData["Job"]):
         )
         return self.annotate(
             place_in_queue=Case(When(state=State.QUEUED, then=Subquery(ahead) + 1)),
-            lacks_worker=Q(state=State.QUEUED) & ~Exists(Worker.objects.able(queue)),
+            lacks_worker=Q(~Exists(Worker.objects.able(queue)), state=State.QUEUED),
         )
 
     def ready(self) -> Self:
@@ -92,7 +92,7 @@ class Job(Record):
         return self.state not in UNFINISHED
 
     def standing(self) -> Any:
-        return Job.objects.filter(id=self.id).with_standing().values("place_in_queue", "lacks_worker").first()
+        return Job.objects.filter(id=self.id).with_standing().first()
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):

@@ -63,7 +63,7 @@ def example_gallery(request: SignedInRequest, id: UUID) -> HttpResponse:
             is_excluded=False,
         )
         .exclude(result__sample__outcome="")
-        .alias(doubt=FilteredRelation("doubts", condition=Q(doubts__model=model)))
+        .annotate(doubt=FilteredRelation("doubts", condition=Q(doubts__model=model)))
         .filter(doubt__isnull=shows_kept)
         .order_by("result__sample__outcome", "result", "position")
         .values(

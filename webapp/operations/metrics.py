@@ -3,8 +3,9 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -53,9 +54,7 @@ def scrape(request: HttpRequest) -> HttpResponse:
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
 
 
-def _gauge(
-    name: str, meaning: str, labels: list[str], values: dict[tuple[str, ...], float]
-) -> GaugeMetricFamily:
+def _gauge(name: str, meaning: str, labels: list[str], values: Mapping[Any, float]) -> GaugeMetricFamily:
     gauge = GaugeMetricFamily(f"coverslip_{name}", meaning, labels=labels)
     for key, value in values.items():
         gauge.add_metric(key, value)
@@ -72,16 +71,14 @@ class _Installation:
         ):
             yield _gauge(f"queue_{name}", meaning, ["queue"], {(q.name,): getattr(q, name) for q in queues})
         waits = {(q.name,): (now - (q.oldest or now)).total_seconds() for q in queues}
-        yield _gauge("queue_oldest_seconds", "The wait of the oldest queued job", ["queue"], dict(waits))
+        yield _gauge("queue_oldest_seconds", "The wait of the oldest queued job", ["queue"], waits)
         silences = {(w.name,): (now - w.seen_at).total_seconds() for w in workers}
-        yield _gauge(
-            "worker_silent_seconds", "Since a worker or the scheduler was heard", ["name"], dict(silences)
-        )
+        yield _gauge("worker_silent_seconds", "Since a worker or the scheduler was heard", ["name"], silences)
         room = {(w.name,): w.free_bytes for w in workers if w.concurrency}
         room["web",] = shutil.disk_usage(settings.FILE_UPLOAD_TEMP_DIR).free
-        yield _gauge("disk_free_bytes", "Room for scratch files and uploads", ["name"], dict(room))
+        yield _gauge("disk_free_bytes", "Room for scratch files and uploads", ["name"], room)
         ended = {(e["kind"], e["state"], e["code"] or ""): e for e in status.endings(timedelta(hours=1))}
         labels = ["kind", "state", "code"]
         yield _gauge("jobs_last_hour", "Jobs that ended", labels, {k: e["count"] for k, e in ended.items()})
         times = {key: e["time"].total_seconds() for key, e in ended.items()}
-        yield _gauge("job_seconds_last_hour", "Their total running time", labels, dict(times))
+        yield _gauge("job_seconds_last_hour", "Their total running time", labels, times)
