@@ -78,7 +78,8 @@ def gather_inputs(
     """List `files_under` in natural order (2 before 10), unpacking zips into `scratch`."""
     files: dict[Path, InputFile] = {}
     for index, file in enumerate(files_under(paths, root, ignore)):
-        members = _unpack(file, scratch / f"zip-{index}") if file.suffix == ".zip" else [file]
+        is_zip = file.suffix == ".zip" and file.path.stat().st_size
+        members = _unpack(file, scratch / f"zip-{index}") if is_zip else [file]
         files.update((member.path, member) for member in members)
         if len(files) > MAX_FILES:
             raise InputError(f"There are over {MAX_FILES:,} files.", "Split them.", code="too_large")
@@ -87,8 +88,9 @@ def gather_inputs(
     for name, count in Counter(file.name for file in files.values()).items():
         if count > 1:
             raise InputError("Two inputs have this name.", "Leave one out, or rename it.", file=name)
-    names = neutral_names({file.name: is_dicom(file.path) for file in files.values()})
-    renamed = [InputFile(file.path, names[file.name]) for file in files.values()]
+    kept = with_content(files.values())
+    names = neutral_names({file.name: is_dicom(file.path) for file in kept})
+    renamed = [InputFile(file.path, names[file.name]) for file in kept]
     return natsorted(renamed, key=lambda file: file.name, alg=ns.IGNORECASE)
 
 
@@ -101,13 +103,18 @@ def _walk(path: Path, root: Path, ignore: Collection[Path]) -> Iterator[InputFil
             name = unicodedata.normalize("NFC", file.relative_to(root).as_posix())
             if not os.access(file, os.R_OK):
                 raise InputError("You may not read this file.", "Check its permissions.", file=name)
-            yield _with_content(InputFile(file, name))
+            yield InputFile(file, name)
 
 
-def _with_content(file: InputFile) -> InputFile:
-    if file.path.stat().st_size == 0:
-        raise InputError("The file is empty.", "Export or copy it again.", file=file.name, code="empty_file")
-    return file
+def with_content(files: Collection[InputFile]) -> list[InputFile]:
+    """An empty file was cut off, unless it is one of the markers that lie in a DICOM export."""
+    empty = {file for file in files if file.path.stat().st_size == 0}
+    is_export = bool(empty) and any(is_dicom(file.path) for file in files)
+    for file in files:
+        if file in empty and (file.suffix in (".dcm", ".zip") or not is_export):
+            name = "A DICOM file" if file.suffix == ".dcm" else file.name
+            raise InputError("The file is empty.", "Export or copy it again.", file=name, code="empty_file")
+    return [file for file in files if file not in empty]
 
 
 def _unpack(archive: InputFile, folder: Path) -> list[InputFile]:
@@ -127,7 +134,7 @@ def _unpack(archive: InputFile, folder: Path) -> list[InputFile]:
                 # zipfile stops at a member's declared size, so the check above bounds what is written.
                 with zipped.open(member) as source, target.open("xb") as copy:
                     shutil.copyfileobj(source, copy)
-                files.append(_with_content(InputFile(target, f"{archive.name[:-4]}/{name}")))
+                files.append(InputFile(target, f"{archive.name[:-4]}/{name}"))
             if not files:
                 raise InputError("The zip holds no files.", file=archive.name, code="empty_file")
             return files

@@ -27,7 +27,7 @@ ROWS_PER_CHUNK = 20_000
 SEPARATORS = (",", ";", "\t", "|", " ")
 # Without a header: spaces also cut labels, and commas also cut decimals.
 _SEPARATORS_BY_TRUST = "\t;| ,"
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # the first that can decode a file is its own
 _NUMBER = re.compile(r"\s*[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 Row = tuple[int, Sequence[str]]  # the line number, and the cells
@@ -112,7 +112,8 @@ def _delimited(file: InputFile) -> list[_Reading]:
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise _not_a_table(file) from None
     _check_size(file, len(content))
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=float("inf"))
+    decoded = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if decoded is None or "\0" in (text := str(decoded).removeprefix("\ufeff")):
         raise _not_a_table(file)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from analysis.core.contract import Analysis
 from analysis.core.dates import day_order, read_moment
 from analysis.core.errors import InputError
-from analysis.core.inputs import InputFile, files_under
+from analysis.core.inputs import InputFile, files_under, with_content
 from analysis.io.table import TableColumn, read_table
 
 MAX_ROWS = 100_000
@@ -93,7 +93,7 @@ def _files(cell: str, folder: Path, within: Path | None) -> dict[str, Path]:
                 "There is no such file or folder.", "Give its path from the manifest's folder.", file=name
             )
         paths.append(path)
-    files = {file.name: file.path for file in files_under(paths)}
+    files = {file.name: file.path for file in with_content(list(files_under(paths)))}
     if not files:
         raise InputError("The row has no files.", "Name files or folders, with ; between them.")
     return files

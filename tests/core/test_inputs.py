@@ -62,3 +62,11 @@ def test_a_zip_that_was_cut_off_is_named(tmp_path):
     archive.write_bytes(archive.read_bytes()[:40])
     with pytest.raises(InputError, match=r"a\.zip: The zip is damaged"):
         gather_inputs([archive], tmp_path)
+
+
+def test_empty_markers_in_a_dicom_export_are_passed_over_and_an_empty_image_is_not(tmp_path):
+    export = {"DOE/IM1": bytes(128) + b"DICM", "DOE/LOCKFILE": ""}
+    assert len(gather_inputs([zipped(tmp_path / "a.zip", export)], tmp_path)) == 1
+    (tmp_path / "more").mkdir()
+    with pytest.raises(InputError, match=r"^A DICOM file: The file is empty"):
+        gather_inputs([zipped(tmp_path / "b.zip", export | {"DOE/2.dcm": ""})], tmp_path / "more")

@@ -141,3 +141,10 @@ def test_without_a_header_a_label_keeps_its_spaces(tmp_path, line):
 def test_without_a_header_a_bad_first_row_is_not_taken_for_a_title(tmp_path, first):
     with pytest.raises(InputError, match=r"[Ll]ine 1"):
         read(tmp_path, f"{first}\n3\t4\tb", headerless=True)
+
+
+@given(st.text("−µéÿ€ßΩ日", min_size=1, max_size=3))
+def test_a_short_table_in_utf_8_is_never_taken_for_another_encoding(tmp_path_factory, word):
+    path = tmp_path_factory.mktemp("short") / "a.csv"
+    path.write_text(f"label\n{word}\n", encoding="utf-8")
+    assert read_table(InputFile(path, "a.csv"), [TableColumn("label", str)])["label"].to_list() == [word]

@@ -1,5 +1,6 @@
 import io
 import random
+import zipfile
 from itertools import pairwise
 
 import pytest
@@ -122,3 +123,16 @@ def test_an_uploaded_page_is_only_ever_a_download_that_can_run_nothing(member, n
 )
 def test_a_request_too_deep_or_too_long_is_refused(member, body):
     assert member.api.post("/api/v1/samples/", body, content_type="application/json").status_code == 413
+
+
+def test_the_name_of_a_zip_of_dicom_files_is_not_kept_and_that_of_another_zip_is(member):
+    def stored_name(content):
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("viewer/readme.txt", "A viewer")
+            archive.writestr("IM0001", content)
+        sample = member.get(f"samples/{member.submit(buffer.getvalue(), file_name='DOE^JANE.ZIP')['id']}/")
+        return sample["name"], sample["files"][0]["name"]
+
+    assert stored_name(bytes(128) + b"DICM") == ("dicom-1.zip", "dicom-1.zip")
+    assert stored_name(bytes(132)) == ("DOE^JANE.ZIP", "DOE^JANE.ZIP")

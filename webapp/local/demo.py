@@ -2,9 +2,11 @@
 
 import tempfile
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
+from django.utils import timezone
 
 from analysis.core.contract import Analysis
 from analysis.core.inputs import files_under
@@ -19,6 +21,7 @@ from webapp.samples.models import Sample
 CLINIC = "Demo clinic"
 MANAGER, MEMBER = "demo", "demo-member"
 SAMPLES_PER_ANALYSIS = 8
+DAYS_APART = timedelta(days=3)
 
 
 def create_accounts(secret: str) -> str:
@@ -63,4 +66,6 @@ def _submit(analysis: Analysis, number: int, accession: str, clinic: Clinic, use
             uploads.keep(uploads.whole_file(user, file.name, file.path), file.path, move=True)
             for file in list(files_under([folder], folder))
         ]
-    submit_sample(Submission(clinic, analysis.name, files, parameters, details), user)
+    job = submit_sample(Submission(clinic, analysis.name, files, parameters, details), user)
+    # Spread over the past weeks, so that the dashboard has a course to show.
+    Sample.objects.filter(jobs=job).update(created_at=timezone.now() - (number - 1) * DAYS_APART)

@@ -18,7 +18,7 @@ from django.db import transaction
 from django.http import Http404
 from django.utils import timezone
 
-from analysis.core.dicom_names import is_dicom
+from analysis.core.dicom_names import holds_dicom
 from analysis.core.errors import InputError
 from analysis.core.inputs import MAX_FILES, is_clutter, relative_name
 from webapp.accounts.models import User
@@ -60,7 +60,7 @@ def append(upload: Upload, partial: BinaryIO, body: BinaryIO) -> None:
         os.fsync(partial.fileno())
         upload.received = partial.tell()
         upload.digest = _extended_digest(upload.partial_path, upload, before)
-        upload.is_dicom = is_dicom(upload.partial_path)
+        upload.is_dicom = upload.received == upload.size and holds_dicom(upload.partial_path)
         upload.save(update_fields=["received", "digest", "is_dicom", "changed_at"])
 
 
@@ -86,7 +86,7 @@ def finish(upload: Upload) -> None:
 def whole_file(user: User | None, name: str, path: Path) -> Upload:
     """Describe a file that is already on this machine. `keep` then stores it."""
     size = path.stat().st_size
-    upload = Upload(user=user, name=relative_name(name), size=size, received=size, is_dicom=is_dicom(path))
+    upload = Upload(user=user, name=relative_name(name), size=size, received=size, is_dicom=holds_dicom(path))
     upload.digest = _extended_digest(path, upload, 0)
     return upload
 
