@@ -4,17 +4,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from analysis.io.browser_video import write_h264
 from analysis.motility.declaration import ANALYSIS
 from analysis.motility.detection.detector import Detector
 from analysis.motility.field import track_field
 from benchmarks.common import print_table
-from benchmarks.motility import data
+from benchmarks.motility import data, sizes
 
-LONG_DONOR = 12  # 30 s
 # A child's peak memory starts from its parent's, so a small process goes in between.
 _METER = """
 import resource, subprocess, sys
@@ -30,7 +28,7 @@ def run() -> None:
     detector = Detector(ANALYSIS.starter_model)
     # Both compile on first use.
     track_field(data.svia_video(data.CLIPS[0]), detector)
-    trackpy_tracks(islice(data.visem_video(LONG_DONOR).frames(), 10), PHASE_CONTRAST)
+    trackpy_tracks(islice(data.visem_video(sizes.LONG_DONOR).frames(), 10), PHASE_CONTRAST)
     rows, peer_seconds = [], {}
     for donor in data.DONORS:
         video = data.visem_video(donor)
@@ -42,8 +40,8 @@ def run() -> None:
         each = [f"{1000 * seconds / frames:.2f} ms a frame" for seconds in (ours, peer_seconds[donor])]
         rows.append([f"Decode, detect and link, donor {donor}", *each, f"{peer_seconds[donor] / ours:.1f}×"])
     with tempfile.TemporaryDirectory() as folder:
-        seconds, _ = _analyze(data.visem_video(LONG_DONOR).file.path, Path(folder))
-    peer = peer_seconds[LONG_DONOR]
+        seconds, _ = _analyze(data.visem_video(sizes.LONG_DONOR).file.path, Path(folder))
+    peer = peer_seconds[sizes.LONG_DONOR]
     rows.append(
         ["`coverslip analyze`, 30 s of video", f"{seconds:.1f} s", f"{peer:.1f} s", f"{peer / seconds:.1f}×"]
     )
@@ -51,14 +49,11 @@ def run() -> None:
 
 
 def run_memory() -> None:
-    video = data.visem_video(LONG_DONOR)
     measured = []
     with tempfile.TemporaryDirectory() as folder:
         for repeats in (1, 10):
-            path = Path(folder) / f"{repeats}.mp4"
-            frames = chain.from_iterable(video.frames() for _ in range(repeats))
-            write_h264(frames, path, (video.width, video.height), data.VISEM_FPS)
-            measured.append(_analyze(path, Path(folder) / str(repeats)))
+            sizes.write(Path(folder), repeats)
+            measured.append(_analyze(Path(folder) / "video.mp4", Path(folder) / str(repeats)))
     rows = [
         [name, f"{seconds:.1f}", round(peak), f"{peak / measured[0][1]:.2f}×"]
         for name, (seconds, peak) in zip(("30 s", "5 min"), measured, strict=True)

@@ -1,3 +1,4 @@
-from benchmarks.paths import pages
+from benchmarks.paths import analyses, pages
 
+analyses.main()
 pages.main()
