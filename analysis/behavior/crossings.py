@@ -49,8 +49,11 @@ def apply_swaps(gathered: Gathered, swaps: Sequence[Swap]) -> None:
                 values[since:, pair] = values[since:, pair[::-1]]
 
 
-def find_crossings(gathered: Gathered, size: float) -> list[Crossing]:
+def find_crossings(gathered: Gathered, size: float, swaps: Sequence[Swap]) -> list[Crossing]:
     tracks = gathered.tracks
+    settled = {
+        (swap.frame - tracks.first_frame, *sorted(map(tracks.names.index, swap[1:]))) for swap in swaps
+    }
     others, apart = (found[..., 0] for found in neighbours(tracks.centres, 1))
     if gathered.touching is None:
         close = apart < size / 2
@@ -68,7 +71,9 @@ def find_crossings(gathered: Gathered, size: float) -> list[Crossing]:
     for low, high in zip(starts, [*starts[1:], len(frames)], strict=False):
         start, end, pair = int(frames[low]), int(frames[high - 1]), pairs[:, low].tolist()
         confidence: float | None
-        if gathered.evidence is not None:
+        if settled and any((frame, *pair) in settled for frame in range(start, end + 1)):
+            confidence = 1.0
+        elif gathered.evidence is not None:
             confidence = _confidence(gathered.evidence[0], sides[0][start, pair], sides[1][end, pair], pair)
         else:
             confidence = 0.5 if troubled[max(start - _AROUND, 0) : end + _AROUND, pair].any() else None

@@ -1,8 +1,9 @@
 """The slow step: files to bouts, measures and views."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -18,19 +19,21 @@ from analysis.behavior.facts import Facts
 from analysis.behavior.kinematics import Kinematics
 from analysis.behavior.measures import WHOLE, Measures
 from analysis.behavior.notation import parse_zones
+from analysis.behavior.pacing import OnShare, Stages, spare_threads
 from analysis.behavior.pairs import Pairs
 from analysis.behavior.quality import quality_warnings
 from analysis.behavior.recording import Recording, read_recording
 from analysis.behavior.repertoire import Repertoire
-from analysis.behavior.sources import find_sources
+from analysis.behavior.sources import Sources, find_sources
 from analysis.behavior.tables import Files
-from analysis.behavior.tracks import Floats, Integers
+from analysis.behavior.tracks import Floats, Integers, Tracks
 from analysis.behavior.view import VIDEO_FILE, write_view
-from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction, Progress
+from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction
 from analysis.core.extras import can_train, missing_train_extra
 from analysis.core.inputs import InputFile
 from analysis.core.result import Assessment, Column, Download, Table
 from analysis.io.browser_video import write_browser_video
+from analysis.io.frames import Video
 from analysis.learn.clustering import sample_rows
 
 OVERLAY_FILE = "overlay.mp4"
@@ -42,47 +45,38 @@ _SHOWN = ("animal", "start", "duration", "speed", "turn", "cluster")
 _ON_REQUEST = ("distance", "forward", "wall_distance", "nnd", "filled_share", "end_frame")
 
 
-@dataclass
-class _Stages:
-    """Shares a job's progress among stages, by their rough weights."""
-
-    report: Progress
-    weights: dict[str, float]
-
-    def __getitem__(self, name: str) -> Progress:
-        total, before = (
-            sum(self.weights.values()),
-            sum(list(self.weights.values())[: list(self.weights).index(name)]),
-        )
-        return lambda stage, share: self.report(stage, (before + share * self.weights[name]) / total)
-
-
 def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context: Context) -> Extraction:
     if parameters.simulate and not can_train():
         raise missing_train_extra()
     cv2.setNumThreads(1)
     sources, out = find_sources(inputs), context.out
-    zones = sources.zones | {
-        name: polygon(corners, f"The zone {name}")
-        for name, corners in parse_zones(parameters.zones or "").items()
-    }
-    weights: dict[str, float] = {
-        "read": 1 if sources.poses else 8,
-        "model": 40 * parameters.simulate,
-        "measure": 2,
-        "video": 4,
-    }
-    stages = _Stages(context.progress, weights)
+    drawn = parse_zones(parameters.zones or "")
+    zones = sources.zones | {name: polygon(corners, f"The zone {name}") for name, corners in drawn.items()}
+    video = sources.video if not sources.poses or sources.poses.unit == "px" else None
+    weights = {"read": 1.0 if sources.poses else 6, "model": 60 * parameters.simulate, "measure": 2}
+    stages = Stages(context.progress, weights | {"copy": 4 * bool(video), "overlay": 4 if video else 1})
     (out / "views").mkdir(exist_ok=True)
-    with ThreadPoolExecutor(1) as spare:
-        shown = sources.video if not sources.poses or sources.poses.unit == "px" else None
-        copy = spare.submit(write_browser_video, shown, out / VIDEO_FILE) if shown else None
-        if copy and context.threads < 2:
-            copy.result()
+    with spare_threads(context.threads) as chores:
+        copy = chores.start(partial(_copy_video, video, out))
         recording = read_recording(sources, parameters, stages["read"])
-        video_rate = copy.result() if copy else None
+        overlay = chores.start(partial(_write_overlay, recording, zones, parameters, out))
+        measured, played = _measure(recording, sources, zones, parameters, context, stages)
+        video_rate = copy(partial(stages["copy"], "Preparing the viewer"))
+        files = [*measured.files, *overlay(partial(stages["overlay"], "Drawing the overlay"))]
+    view = write_view(out, recording, zones, measured.findings, played, parameters, video_rate)
+    return replace(measured, files=files, views=[view])
 
-    units, tracks, files = recording.units, recording.tracks, Files(out, recording)
+
+def _measure(
+    recording: Recording,
+    sources: Sources,
+    zones: dict[str, Floats],
+    parameters: BehaviorParameters,
+    context: Context,
+    stages: Stages,
+) -> tuple[Extraction, Tracks | None]:
+    """All but the videos and the view; and a simulated run, if there is one."""
+    units, tracks, files = recording.units, recording.tracks, Files(context.out, recording)
     pairs = Pairs.of(tracks, units.second)
     sets, distributions = {"Real": tracks}, {"Real": charts.Distributions.of(tracks, pairs, recording)}
     modelled, played = Assessment(summary={}), None
@@ -127,7 +121,7 @@ def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context
         examples=examples,
     )
     spans = findings[listed].select(pl.col("frame", "end_frame") - tracks.first_frame).rows()
-    return Extraction(
+    measured = Extraction(
         findings=findings,
         columns=[_column(name, recording) for name in (*_SHOWN, *_ON_REQUEST)],
         listed=listed,
@@ -137,11 +131,11 @@ def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context
         ],
         features=features[listed],
         facts=facts.model_dump(mode="json"),
-        files=[*files.downloads, *_write_overlay(recording, zones, parameters, context, stages["video"])],
-        views=[write_view(out, recording, zones, findings, played, parameters, video_rate)],
-        pictures=drawing.write_pictures(out, recording, zones, sets),
+        files=files.downloads,
+        pictures=drawing.write_pictures(context.out, recording, zones, sets),
         calibration=units.calibration,
     )
+    return measured, played
 
 
 def _findings(
@@ -193,12 +187,19 @@ def _write_measures(files: Files, measures: Measures, pairs: Pairs) -> list[Tabl
     return shown
 
 
+def _copy_video(video: Video | None, out: Path, on_share: OnShare) -> float | None:
+    if video is None:
+        return None
+    frames = video.stated_frames or np.inf
+    return write_browser_video(video, out / VIDEO_FILE, lambda frame: on_share(min(frame / frames, 1)))
+
+
 def _write_overlay(
     recording: Recording,
     zones: dict[str, Floats],
     parameters: BehaviorParameters,
-    context: Context,
-    progress: Progress,
+    out: Path,
+    on_share: OnShare,
 ) -> list[Download]:
     whole, seconds = len(recording.tracks.ticks), parameters.overlay_s
     if seconds is None and not recording.video:
@@ -206,9 +207,8 @@ def _write_overlay(
     frames = whole if seconds is None else min(round(seconds * recording.units.second), whole)
     if not frames:
         return []
-    path = context.out / OVERLAY_FILE
     drawing.write_overlay(
-        path, recording, zones, frames, lambda n: progress("Drawing the overlay", n / frames)
+        out / OVERLAY_FILE, recording, zones, frames, lambda frame: on_share(frame / frames)
     )
     part = f", first {frames:,} frames" if frames < whole else ""
     return [Download(path=OVERLAY_FILE, title=f"Skeletons and trails{part} (MP4)")]

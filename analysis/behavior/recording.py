@@ -52,7 +52,8 @@ def read_recording(sources: Sources, parameters: RecordingParameters, progress: 
         name, gathered = video.name, track_video(video, parameters, corners, progress)
     progress("Cleaning the tracks", 1)
     tracks = gathered.tracks
-    apply_swaps(gathered, parse_swaps(parameters.swaps or ""))
+    swaps = parse_swaps(parameters.swaps or "")
+    apply_swaps(gathered, swaps)
     size = gathered.body_length or (
         arena.chord / BODIES_ACROSS_ARENA if arena else stand_in_size(tracks.centres)
     )
@@ -82,7 +83,7 @@ def read_recording(sources: Sources, parameters: RecordingParameters, progress: 
         has_pose,
         wall_distances,
         repairs,
-        find_crossings(gathered, size),
+        find_crossings(gathered, size, swaps),
         gathered.warnings,
         video if units.native == "px" else None,
     )

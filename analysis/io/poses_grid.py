@@ -12,14 +12,7 @@ from numpy.typing import NDArray
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.numbers import parse_numbers
-from analysis.io.table import (
-    MAX_LINES_ABOVE_HEADER,
-    WORKBOOK_SUFFIXES,
-    _delimited,
-    _Layout,
-    _read_cells,
-    _sheets,
-)
+from analysis.io.table import MAX_LINES_ABOVE_HEADER, Layout, read_cells, readings_of
 
 _INFINITE = r"(?i)^([+-]?(inf(inity)?|nan)|#num!|#name\?)$"  # the last two: as a spreadsheet saves them
 
@@ -29,7 +22,7 @@ class Grid:
     file: InputFile
     header: Sequence[str]
     above: Sequence[Sequence[str]]
-    layout: _Layout
+    layout: Layout
 
     def read(
         self, numbers: Iterable[int], whole: Collection[int] = (), texts: Collection[int] = ()
@@ -40,7 +33,7 @@ class Grid:
             self.title(n): n for n in range(len(self.header)) if n in texts or self.title(n) in kinds
         }
         try:
-            cells = _read_cells(self.file, replace(self.layout, positions=positions))
+            cells = read_cells(self.file, replace(self.layout, positions=positions))
         except csv.Error as error:
             raise InputError(f"It cannot be read as a table ({error}).", file=self.file.name) from None
         plain = cells.with_columns(pl.col(list(kinds)).cast(pl.Float64, strict=False))
@@ -70,12 +63,12 @@ class Grid:
 
 
 def find_grid(file: InputFile, is_header: Callable[[Sequence[str]], bool]) -> Grid | None:
-    for reading in _sheets(file) if file.suffix in WORKBOOK_SUFFIXES else _delimited(file):
+    for reading in readings_of(file):
         above: list[Sequence[str]] = []
         try:
             for line, cells in islice(reading.rows(), MAX_LINES_ABOVE_HEADER + 1):
                 if len(cells) > 1 and is_header(cells):
-                    return Grid(file, cells, above, _Layout(reading, cells, line + 1, len(cells), {}))
+                    return Grid(file, cells, above, Layout(reading, cells, line + 1, len(cells), {}))
                 above.append(cells)
         except csv.Error:
             continue

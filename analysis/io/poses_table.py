@@ -26,6 +26,7 @@ _CM_IN = {"cm": 1.0, "mm": 0.1, "m": 100.0}
 _UNIT = re.compile(r"[\s_]*[(\[\s_](px|pixels?|cm|mm|m)[)\]]?$", re.IGNORECASE)
 _AXIS_LAST = re.compile(r"(?:(.*?)[\W_]+|(.*\d))?([xy])", re.IGNORECASE)
 _AXIS_FIRST = re.compile(r"([xy])(?:[\W_]+(.+)|(\d+))", re.IGNORECASE)
+_BODY_PART = re.compile(r"(?i)head|nose|snout|tail|cent[er]|body|spine|thorax|neck|eye|ear\b|paw|\bfin\b")
 _POSITION = {"pos", "position"}
 _NOT_PLACES = re.compile(r"(?i)(vel|acc|speed|delta|heading|orientation).*")
 _RATES = ("v", "a", "d")  # beside a plain x and y; otherwise they may be animals
@@ -161,10 +162,21 @@ def _radians(column: pl.Series, title: str) -> Floats:
     return np.asarray(np.radians(values) if in_degrees else values)
 
 
+def _one_body(things: list[str], points: NDArray[Any]) -> bool:
+    """Whether columns such as `anna_x` and `bo_x` are of body points, which keep their distances."""
+    if any(map(_BODY_PART.search, things)):
+        return True
+    apart = np.linalg.norm(points[:, 0] - points[:, -1], axis=-1)
+    apart = apart[np.isfinite(apart)]
+    return len(apart) >= 10 and bool(np.ptp(np.quantile(apart, [0.1, 0.9])) < 0.6 * np.median(apart))
+
+
 def _wide(
     name: str, things: list[str], points: NDArray[Any], frames: Integers, unit: Unit, rate: float | None
 ) -> Poses:
     owners = split_prefixes(things)
+    if not owners[0][0] and not _one_body(things, points):
+        owners = [(thing, "center") for thing in things]
     animals, nodes = (list(dict.fromkeys(owner[level] for owner in owners)) for level in (0, 1))
     dense = np.full((len(frames), len(animals), len(nodes), 2), np.nan)
     for index, (animal, node) in enumerate(owners):

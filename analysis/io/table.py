@@ -51,7 +51,7 @@ class _Reading:
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     reading: _Reading
     header: Sequence[str]  # empty where the file has none
     first_line: int
@@ -73,10 +73,10 @@ def read_table(
     read in the order of `columns`. `keep_others` keeps the remaining named columns as text. With
     `tolerant`, a bad number fails only its own row, which says why in the column `problem`.
     """
-    readings = _sheets(file) if file.suffix in WORKBOOK_SUFFIXES else _delimited(file)
+    readings = readings_of(file)
     try:
         layout = _find_layout(file, readings, columns, headerless, keep_others)
-        cells = _read_cells(file, layout)
+        cells = read_cells(file, layout)
     except csv.Error as error:
         raise InputError(
             f"It cannot be read as a table ({error}).", "Check its quotation marks.", file=file.name
@@ -103,6 +103,10 @@ def write_table(table: pl.DataFrame, path: Path | io.BytesIO) -> None:
     """Write CSV in which no text is taken for a formula by a spreadsheet."""
     texts = pl.col(pl.String, pl.Categorical).cast(pl.String)
     table.with_columns(texts.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")).write_csv(path)
+
+
+def readings_of(file: InputFile) -> list[_Reading]:
+    return _sheets(file) if file.suffix in WORKBOOK_SUFFIXES else _delimited(file)
 
 
 def _delimited(file: InputFile) -> list[_Reading]:
@@ -187,11 +191,11 @@ def _find_layout(
     columns: Sequence[TableColumn],
     headerless: bool,
     keep_others: bool,
-) -> _Layout:
+) -> Layout:
     required = [column.name for column in columns if column.required]
     tops = [(reading, list(islice(reading.rows(), MAX_LINES_ABOVE_HEADER + 1))) for reading in readings]
     candidates = [
-        _Layout(reading, cells, line + 1, len(cells), _positions(cells, columns))
+        Layout(reading, cells, line + 1, len(cells), _positions(cells, columns))
         for reading, top in tops
         for line, cells in top
     ]
@@ -231,22 +235,22 @@ def _positions(cells: Sequence[str], columns: Sequence[TableColumn]) -> dict[str
     return positions
 
 
-def _check_header(file: InputFile, layout: _Layout) -> None:
+def _check_header(file: InputFile, layout: Layout) -> None:
     header = [_plain(cell) for cell in layout.header]
     for name, position in layout.positions.items():
         if header.count(header[position]) > 1:
             raise InputError(f"Two columns are named {name}.", "Rename or delete one.", file=file.name)
 
 
-def _with_others(layout: _Layout) -> _Layout:
+def _with_others(layout: Layout) -> Layout:
     positions = dict(layout.positions)
     for position, cell in enumerate(layout.header):
         if cell.strip() not in ("", "line", "problem") and position not in positions.values():
             positions.setdefault(cell.strip(), position)
-    return _Layout(layout.reading, layout.header, layout.first_line, layout.width, positions)
+    return Layout(layout.reading, layout.header, layout.first_line, layout.width, positions)
 
 
-def _without_header(reading: _Reading, top: Sequence[Row], columns: Sequence[TableColumn]) -> _Layout | None:
+def _without_header(reading: _Reading, top: Sequence[Row], columns: Sequence[TableColumn]) -> Layout | None:
     """The table starts at the first row whose numbers fit, or at a row of the same shape just above it."""
     for index, (line, cells) in enumerate(top):
         filled = [position for position, cell in enumerate(cells) if cell.strip()]
@@ -264,11 +268,11 @@ def _without_header(reading: _Reading, top: Sequence[Row], columns: Sequence[Tab
             positions = {name: position for name, position in places.items() if position < widest}
             if reading.separator == " " and any(cells[position].endswith(",") for position in numeric):
                 return None  # "1, 2" is cut at its commas
-            return _Layout(reading, (), line, max(len(cells), filled[0] + len(columns)), positions)
+            return Layout(reading, (), line, max(len(cells), filled[0] + len(columns)), positions)
     return None
 
 
-def _body(file: InputFile, layout: _Layout) -> Iterator[list[str | int]]:
+def _body(file: InputFile, layout: Layout) -> Iterator[list[str | int]]:
     """The wanted cells of each row that holds data, and its line."""
     positions = list(layout.positions.values())
     for line, cells in layout.reading.rows():
@@ -289,7 +293,7 @@ def _body(file: InputFile, layout: _Layout) -> Iterator[list[str | int]]:
         yield [*(cells[position] for position in positions), line]
 
 
-def _read_cells(file: InputFile, layout: _Layout) -> pl.DataFrame:
+def read_cells(file: InputFile, layout: Layout) -> pl.DataFrame:
     schema = pl.Schema({**dict.fromkeys(layout.positions, pl.String()), "line": pl.Int64()})
     body = _body(file, layout)
     chunks = []

@@ -1,5 +1,7 @@
 """Simulated against real groups of both species, each by a model fitted to its recording."""
 
+import sys
+
 import numpy as np
 
 from analysis.behavior.declaration import BehaviorParameters
@@ -39,4 +41,5 @@ def run() -> None:
             learned.model, learned.episodes[0], recording, parameters.runs, 0, lambda share: None
         )
         rows.append(row_of(name, recording, *runs))
+        print(*rows[-1], sep="; ", file=sys.stderr)
     print_table("Simulated medians, as multiples of the real ones", HEADER, rows)

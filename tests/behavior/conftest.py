@@ -18,9 +18,9 @@ from analysis.run import pipeline
 
 @pytest.fixture(scope="session")
 def analyze(tmp_path_factory):
-    def run(*paths, model=None, **values):
+    def run(*paths, model=None, threads=1, **values):
         out, values = tmp_path_factory.mktemp("result"), {"overlay_s": 0} | values
-        result = pipeline.analyze(ANALYSIS, paths, out, values, model=model)
+        result = pipeline.analyze(ANALYSIS, paths, out, values, model=model, threads=threads)
         return SimpleNamespace(
             out=out,
             result=result,

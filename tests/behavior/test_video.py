@@ -16,8 +16,9 @@ from benchmarks.behavior.scoring import idf1
 def meeting(bounce):
     """Two fish meet in the middle three times. They pass each other, or seem to while each turns back."""
     x = 160 + 110 * np.cos(np.arange(240) * np.pi / 80)
+    sway = 2 * np.cos(np.arange(240) / 6)
     x = 160 + np.abs(x - 160) if bounce else x
-    centres = np.stack([np.column_stack([own, np.full(240, y)]) for own, y in ((x, 159), (320 - x, 161))], 1)
+    centres = np.stack([np.column_stack([own, y]) for own, y in ((x, 160 + sway), (320 - x, 160 - sway))], 1)
     return centres, np.where(np.gradient(centres[..., 0], axis=0) > 0, 0, np.pi)
 
 
@@ -46,6 +47,13 @@ def test_identical_animals_are_kept_by_motion_and_their_crossings_are_doubted(lo
     assert [crossing.frame for crossing in recording.crossings if crossing.doubtful] == pytest.approx(
         [40, 120, 200], abs=3
     )
+
+
+def test_looks_are_not_trusted_in_a_shoal_of_clones(load, video):
+    centres, headings = shoal(6, 400, 320, seed=3, pull=0.03)
+    recording = load(video(centres, headings))
+    assert len(recording.crossings) > 10 and all(crossing.doubtful for crossing in recording.crossings)
+    assert idf1(centres, recording.tracks.centres, LENGTH / 2)[0] > 0.8
 
 
 def test_an_animal_that_never_moves_is_found_under_changing_light(load, video):
@@ -113,7 +121,8 @@ def test_eight_zebrafish_keep_the_identities_that_idtracker_gave_them(load, data
 
 
 def test_the_demo_is_analysed_without_a_warning_about_its_setup(analyze, tmp_path):
-    run = analyze(tmp_path, **ANALYSIS.demo.generate(tmp_path, 0))
+    run = analyze(tmp_path, **ANALYSIS.demo.generate(tmp_path, 0), threads=2, overlay_s=2)
+    assert (run.out / "overlay.mp4").stat().st_size > 10_000
     assert (
         run.summary["animals"] == 5
         and run.summary["coverage"] > 99

@@ -9,10 +9,13 @@ from analysis.behavior.arena import Arena
 from analysis.behavior.locomotion import body_shapes, locomotion
 from analysis.behavior.models.inputs import State
 from analysis.behavior.recording import Recording
+from analysis.behavior.senses import nearest_wall
 from analysis.behavior.tracks import Flags, Floats, Integers, lengths, mean_of
+from analysis.core.errors import InputError
 
 BLOCK = 300  # frames
 HELD_BACK_EVERY = 5
+LEAST_HELD_BACK = 5  # blocks, which is the fewest that give an interval
 MAX_STEPS = 240_000  # of all animals together; longer recordings give evenly spread blocks
 
 
@@ -35,9 +38,9 @@ class Episode:
     def of(cls, recording: Recording, held_out: bool = False, most: int = MAX_STEPS) -> Self:
         tracks, scale = recording.tracks, recording.units.scale
         count, animals = tracks.headings.shape
-        block = min(BLOCK, max(count // (2 * HELD_BACK_EVERY), 1))
+        block = min(BLOCK, max(count // (LEAST_HELD_BACK * HELD_BACK_EVERY), 1))
         starts = np.arange(0, count, block)
-        wanted = min(len(starts), max(most // (block * animals), HELD_BACK_EVERY))
+        wanted = min(len(starts), max(most // (block * animals), LEAST_HELD_BACK * HELD_BACK_EVERY))
         starts = starts[np.linspace(0, len(starts) - 1, wanted).astype(int)]
         frames = np.concatenate([np.arange(start, min(start + block, count)) for start in starts])
         usable = np.pad(tracks.measured_steps, ((0, 1), (0, 0)))[frames]
@@ -70,6 +73,18 @@ class Episode:
     @property
     def next_moves(self) -> Floats:
         return np.roll(self.state.moves, -1, 0)
+
+    def openings(self) -> Integers:
+        """The frames from which a simulation can start."""
+        inside = nearest_wall(self.state.centres, self.arena.corners)[0] > 0
+        frames = np.flatnonzero((inside & np.isfinite(self.state.headings)).all(1))
+        if not len(frames):
+            raise InputError(
+                "No frame shows every animal inside the arena, so a simulation has no start.",
+                "Check the number of animals and the arena.",
+                file=self.name,
+            )
+        return frames
 
     def wholly_fitted(self) -> Self:
         """Without the held-back steps, so that only other episodes are scored."""

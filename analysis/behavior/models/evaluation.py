@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from analysis.behavior.models.episodes import Episode
+from analysis.behavior.models.episodes import LEAST_HELD_BACK, Episode
 from analysis.behavior.models.examples import Examples
 from analysis.behavior.models.inputs import GROUPS, layout
 from analysis.behavior.models.model import Model
@@ -18,7 +18,6 @@ from analysis.learn.intervals import bootstrap
 LAGS = 10
 _STRETCH, _RUN_IN = 100, 20
 _MOST_LINEAR_ROWS = 100_000
-_LEAST_BLOCKS = 5
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Examination:
         """The mean, with an interval from resampling blocks of time."""
         blocks = np.unique(self.examples.blocks[self.rows].numpy(), return_inverse=True)[1]
         sums, counts = np.bincount(blocks, losses), np.bincount(blocks)
-        if len(sums) < _LEAST_BLOCKS:
+        if len(sums) < LEAST_HELD_BACK:
             return Estimate(float(losses.mean()), None)
         interval = bootstrap(range(len(sums)), lambda drawn: float(sums[drawn].sum() / counts[drawn].sum()))
         return Estimate(float(losses.mean()), interval)

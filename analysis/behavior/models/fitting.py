@@ -69,7 +69,7 @@ def prepare(kind: Kind, episodes: Sequence[Episode], counts: Sequence[int] | Non
     _describe_bins(model, moves)
     _set_scales(model, examples)
     examples.inputs = model.network.standardized(examples.inputs)
-    window = min(WINDOW, int(max((episode.blocks == 0).sum() for episode in episodes)))
+    window = min(WINDOW, 3 * int(max((episode.blocks == 0).sum() for episode in episodes)))
     return Lessons(model, examples, examples.starts(window), window)
 
 

@@ -45,6 +45,8 @@ def check_enough(episodes: Sequence[Episode]) -> None:
             "Give a longer recording, or do not simulate.",
             file=min(episodes, key=lambda episode: int(episode.fitted.sum())).name,
         )
+    for episode in episodes:
+        episode.openings()
 
 
 def learn(

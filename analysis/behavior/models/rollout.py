@@ -13,7 +13,6 @@ from analysis.behavior.models.model import Model, identities_of, motion_of
 from analysis.behavior.models.network import Intent, Memory
 from analysis.behavior.senses import nearest_wall
 from analysis.behavior.tracks import Flags
-from analysis.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -28,26 +27,14 @@ class Groups:
     """Each starts from a real moment. The wall is solid: a step through it is not taken, and is counted."""
 
     def __init__(self, model: Model, episode: Episode, count: int, rng: np.random.Generator) -> None:
-        self.model, self.episode, self.rng = model, episode, rng
-        state = episode.state
-        fit = (nearest_wall(state.centres, episode.arena.corners)[0] > 0) & np.isfinite(state.headings)
-        self.openings = np.flatnonzero(fit.all(1))
-        if not len(self.openings):
-            raise InputError(
-                "No frame shows every animal inside the arena, so a simulation has no start.",
-                "Check the number of animals and the arena.",
-                file=episode.name,
-            )
-        self.state = self._openings(count)
+        self.model, self.episode = model, episode
+        state = episode.state.at(rng.choice(episode.openings(), count))
+        usual = model.network.pose_range.mean(0).numpy().reshape(-1, 2)
+        self.state = replace(state, shapes=np.where(np.isnan(state.shapes), usual, state.shapes))
         self.identities = identities_of(episode).repeat(count)
         self.shown = torch.ones(len(self.identities), len(GROUPS))
         self.shown[:, -1] = episode.first_animal >= 0
         self.memory: Memory | None = None
-
-    def _openings(self, count: int) -> State:
-        state = self.episode.state.at(self.rng.choice(self.openings, count))
-        usual = self.model.network.pose_range.mean(0).numpy().reshape(-1, 2)
-        return replace(state, shapes=np.where(np.isnan(state.shapes), usual, state.shapes))
 
     @torch.no_grad()
     def step(self) -> Step:
