@@ -72,7 +72,14 @@ def run() -> None:
     answers, ours, plain = Answers.of(exam, 3), exam.network(), plain_losses(exam)
     table = answers.table("px")
     gru = ["Plain GRU, 64 units", *(in_words(exam.estimate(v)) for v in (*plain, *(plain - ours)))]
-    print_table(f"The next step in group 31, {answers.steps:,} steps", table.header, [gru, *table.rows])
+    leaning = exam.network(lean=True)
+    final = [
+        "Network, after the closed loop",
+        *(in_words(exam.estimate(v)) for v in (*leaning, *(leaning - ours))),
+    ]
+    print_table(
+        f"The next step in group 31, {answers.steps:,} steps", table.header, [gru, *table.rows, final]
+    )
     gains = [
         [group, in_words(answers.added[group]), in_words(answers.unique[group])] for group in answers.added
     ]

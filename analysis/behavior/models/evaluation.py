@@ -12,6 +12,7 @@ from analysis.behavior.models.episodes import LEAST_HELD_BACK, Episode
 from analysis.behavior.models.examples import Examples
 from analysis.behavior.models.inputs import GROUPS, layout
 from analysis.behavior.models.model import Model
+from analysis.behavior.models.network import Intent
 from analysis.behavior.tracks import Floats, rotated
 from analysis.learn.intervals import bootstrap
 
@@ -53,16 +54,23 @@ class Examination:
 
     @torch.no_grad()
     def network(
-        self, groups: Sequence[str] = GROUPS, inputs: Tensor | None = None, steps: bool = True
+        self,
+        groups: Sequence[str] = GROUPS,
+        inputs: Tensor | None = None,
+        steps: bool = True,
+        lean: bool = False,
     ) -> Floats:
-        """(2, steps): the negative log likelihood, and the squared error of the expected step."""
+        """(2, steps): the negative log likelihood, and the squared error of the expected step.
+
+        The layer that simulations trained is left out unless `lean`, since it never learned to lack an input.
+        """
         network, batch = self.model.network, self.batch
         shown = torch.tensor([float(g in groups and (g != "identity" or self.knows_animals)) for g in GROUPS])
         identities = batch.identities[_RUN_IN + _STRETCH // 2]
         whole = network(
             batch.inputs if inputs is None else inputs, identities, shown.expand(len(identities), -1)
         )[0]
-        intent = type(whole)(*(part[self.picked] for part in whole))
+        intent = Intent(whole.hidden[self.picked], whole.leaning[self.picked] * lean)
         surprise = network.surprise(intent, batch.bins[self.picked]).numpy()
         return np.stack(
             [surprise, self.step_errors(network.expected_step(intent)) if steps else 0 * surprise]
