@@ -9,14 +9,14 @@ from analysis.behavior.declaration import MAX_ANIMALS, RecordingParameters
 from analysis.behavior.notation import plain_name
 from analysis.behavior.skeleton import Skeleton, with_skeleton
 from analysis.behavior.stitching import DROPPED, count_animals, stitch
-from analysis.behavior.tracks import Flags, Floats, Integers, Tracks, finite, lengths
+from analysis.behavior.tracks import Flags, Floats, Integers, Tracks, finite, lengths, median_of
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.io.poses import MAX_POINTS, UNTRACKED, Poses, distinct
 
 MAX_ANIMAL_FRAMES = 10_000_000
 DEFAULT_LIKELIHOOD = 0.5
-BODIES_ACROSS_ARENA = 25  # stands in for a body length where none is known
+_BODIES_ACROSS_ARENA, _HEADS_IN_BODY = 25, 2.5
 
 
 @dataclass
@@ -59,9 +59,16 @@ def empty_tracks(name: str, frames: int, names: list[str], skeleton: Skeleton, f
     )
 
 
-def stand_in_size(places: Floats) -> float:
-    x, y = finite(places[..., 0]), finite(places[..., 1])
-    return float(lengths(np.array([np.ptp(x), np.ptp(y)]))) / BODIES_ACROSS_ARENA or 1.0
+def stand_in_size(points: Floats, skeleton: Skeleton, chord: float | None = None) -> float:
+    """For a body length: by the head's reach, or else by the arena, or else by how far the animals range."""
+    centres = points[..., skeleton.centre, :]
+    if (
+        skeleton.head is not None
+        and (reach := median_of(lengths(points[..., skeleton.head, :] - centres))) > 0
+    ):
+        return _HEADS_IN_BODY * reach
+    extent = chord or float(np.hypot(*(np.ptp(finite(centres[..., axis])) for axis in (0, 1))))
+    return extent / _BODIES_ACROSS_ARENA or 1.0
 
 
 def gather(poses: Poses, parameters: RecordingParameters) -> Gathered:
@@ -92,7 +99,7 @@ def gather(poses: Poses, parameters: RecordingParameters) -> Gathered:
     if len(used) > animals or used[0] == UNTRACKED or doubled:
         check_size(poses.name, last - first + 1, animals, len(skeleton.nodes))
         centres = poses.points[:, skeleton.centre]
-        owners = stitch(poses, centres, animals, length or stand_in_size(centres))
+        owners = stitch(poses, centres, animals, length or stand_in_size(poses.points, skeleton))
         warnings.append(_stitched(len(names), animals, int((owners == DROPPED).sum()), parameters))
         poses.keep(owners != DROPPED)
         owners = np.unique(owners[owners != DROPPED], return_inverse=True)[1]

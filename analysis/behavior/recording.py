@@ -8,7 +8,7 @@ from analysis.behavior.arena import Arena, estimate_arena, polygon
 from analysis.behavior.cleaning import Repairs, clean
 from analysis.behavior.crossings import Crossing, apply_swaps, find_crossings
 from analysis.behavior.declaration import RecordingParameters
-from analysis.behavior.gathering import BODIES_ACROSS_ARENA, gather, stand_in_size
+from analysis.behavior.gathering import gather, stand_in_size
 from analysis.behavior.notation import parse_corners, parse_swaps
 from analysis.behavior.senses import nearest_wall
 from analysis.behavior.sources import Sources
@@ -54,8 +54,8 @@ def read_recording(sources: Sources, parameters: RecordingParameters, progress: 
     tracks = gathered.tracks
     swaps = parse_swaps(parameters.swaps or "")
     apply_swaps(gathered, swaps)
-    size = gathered.body_length or (
-        arena.chord / BODIES_ACROSS_ARENA if arena else stand_in_size(tracks.centres)
+    size = gathered.body_length or stand_in_size(
+        tracks.points, tracks.skeleton, arena.chord if arena else None
     )
     has_pose = tracks.skeleton.head is not None or bool(np.isfinite(tracks.headings).any())
     repairs = clean(tracks, size, int(parameters.max_gap_s * units.second + 1e-6))

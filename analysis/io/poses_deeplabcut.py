@@ -28,15 +28,21 @@ def read_csv(grid: Grid) -> Poses:
     if "bodyparts" not in above:
         raise InputError("It has no bodyparts row.", "Export it again from DeepLabCut.", file=grid.file.name)
     levels = (above.get("individuals", []), above["bodyparts"], grid.header)
-    headings = [
-        (animal, part, coordinate.lower())
-        for animal, part, coordinate in (
-            [level[n].strip() if n < len(level) else "" for level in levels]
-            for n in range(1, len(grid.header))
-        )
+    cells = [
+        [level[n].strip() if n < len(level) else "" for level in levels] for n in range(len(grid.header))
     ]
-    table = grid.read(range(len(grid.header)), whole=[0])
-    return _poses(grid.file.name, grid.required(table, 0), headings, table.drop("line").to_numpy()[:, 1:])
+    headings = {
+        n: (animal, part, axis.lower())
+        for n, (animal, part, axis) in enumerate(cells)
+        if axis.lower() in _COORDINATES
+    }
+    if not headings:
+        raise InputError(
+            "Its coords row has no x or y.", "Export it again from DeepLabCut.", file=grid.file.name
+        )
+    table = grid.read([0, *headings], whole=[0])
+    values = table.select(map(grid.title, headings)).to_numpy()
+    return _poses(grid.file.name, grid.required(table, 0), list(headings.values()), values)
 
 
 def pandas_frame(content: h5py.File) -> h5py.Group | None:

@@ -101,6 +101,7 @@ def test_sleap_files_in_either_order_and_without_track_names(tmp_path, order):
     ("text", "encoding"),
     [
         (TABLE.replace(",", ";").replace(".", ","), "utf-8-sig"),
+        (TABLE + "Total,2,18,21.25\n", "ascii"),
         (
             "Tank 3\n\n"
             + TABLE.replace("animal,frame,x,y", "Fish ID,Frame,X (px),Y (px)").replace(",", "\t"),
