@@ -27,7 +27,7 @@ from analysis.behavior.repertoire import Repertoire
 from analysis.behavior.sources import Sources, find_sources
 from analysis.behavior.tables import Files
 from analysis.behavior.tracks import Floats, Integers, Tracks
-from analysis.behavior.view import VIDEO_FILE, write_view
+from analysis.behavior.view import VIDEO_FILE, write_views
 from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction
 from analysis.core.extras import can_train, missing_train_extra
 from analysis.core.inputs import InputFile
@@ -63,8 +63,8 @@ def extract(inputs: Sequence[InputFile], parameters: BehaviorParameters, context
         measured, played = _measure(recording, sources, zones, parameters, context, stages)
         video_rate = copy(partial(stages["copy"], "Preparing the viewer"))
         files = [*measured.files, *overlay(partial(stages["overlay"], "Drawing the overlay"))]
-    view = write_view(out, recording, zones, measured.findings, played, parameters, video_rate)
-    return replace(measured, files=files, views=[view])
+    views = write_views(out, recording, zones, measured.findings, played, parameters, video_rate)
+    return replace(measured, files=files, views=views)
 
 
 def _measure(

@@ -67,7 +67,7 @@ def stand_in_size(points: Floats, skeleton: Skeleton, chord: float | None = None
         and (reach := median_of(lengths(points[..., skeleton.head, :] - centres))) > 0
     ):
         return _HEADS_IN_BODY * reach
-    extent = chord or float(np.hypot(*(np.ptp(finite(centres[..., axis])) for axis in (0, 1))))
+    extent = chord or float(np.linalg.norm([np.ptp(finite(centres[..., axis])) for axis in (0, 1)]))
     return extent / _BODIES_ACROSS_ARENA or 1.0
 
 

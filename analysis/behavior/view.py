@@ -18,10 +18,11 @@ from analysis.core.result import View
 VIDEO_FILE = "views/video.mp4"
 _MISSING = 2**16 - 1
 _TURN_STEPS = 2**15 - 1
+_EMBEDDED_BYTES = 24 * 1024**2  # past this, `report.html` has no room for the video
 _MOST_BYTES = 12 * 1024**2  # past this, only the spine is shown
 
 
-def write_view(
+def write_views(
     out: Path,
     recording: Recording,
     zones: Mapping[str, Floats],
@@ -29,7 +30,7 @@ def write_view(
     simulated: Tracks | None,
     parameters: BehaviorParameters,
     video_rate: float | None,
-) -> View:
+) -> list[View]:
     tracks, box, units = recording.tracks, extent(recording), recording.units
     skeleton = tracks.skeleton
     nodes, edges = list(range(len(skeleton.nodes))), list(skeleton.edges)
@@ -74,7 +75,13 @@ def write_view(
         },
         "given": {"zones": parameters.zones or "", "swaps": parameters.swaps or ""},
     }
-    return View(kind="arena", source=recording.name, files=files, settings=settings, embeddable=True)
+    views = [View(kind="arena", source=recording.name, files=files, settings=settings, embeddable=True)]
+    if video_rate and sum((out / path).stat().st_size for path in files.values()) > _EMBEDDED_BYTES:
+        alone = {role: path for role, path in files.items() if role != "video"}
+        views.append(
+            views[0].model_copy(update={"source": f"{recording.name}, tracks alone", "files": alone})
+        )
+    return views
 
 
 def _packed(tracks: Tracks, nodes: list[int], box: Floats) -> bytes:

@@ -109,6 +109,12 @@ def test_tracks_with_fewer_frames_than_their_video_are_warned_of(analyze, video,
     )
 
 
+def test_a_video_too_large_for_the_report_leaves_it_the_tracks(analyze, video, circling, monkeypatch):
+    monkeypatch.setattr("analysis.behavior.view._EMBEDDED_BYTES", 100)
+    views = analyze(video(*circling(1, 20))).result.views
+    assert ["video" in view.files for view in views] == [True, False]
+
+
 def test_an_empty_tank_is_refused(load, video):
     with pytest.raises(InputError, match="Nothing like an animal"):
         load(video(np.full((20, 1, 2), np.nan), np.zeros((20, 1))))

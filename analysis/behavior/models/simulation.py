@@ -30,6 +30,7 @@ MOST_FRAMES = 9000
 _MOST_POSITIONS = 1_000_000
 _LEARNING_SHARE = 0.8
 _CLOSE_ENOUGH = {"iid": 0.2, "speed": 0.15, "wall_distance": 0.15}
+_FEW_BLOCKED = 0.001
 _TITLES = {"iid": "distance between animals", "speed": "speed", "wall_distance": "wall distance"}
 
 
@@ -88,6 +89,7 @@ def simulate(
     table, summary, off = _compared(
         real, simulated, [distributions_of(run, recording) for run in runs], recording
     )
+    off += ["avoidance of walls"] * (blocked > _FEW_BLOCKED)
     if off:
         message = (
             f"The simulated {' and '.join(off)} did not come out as in the recording. Try a higher effort."

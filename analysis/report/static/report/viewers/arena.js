@@ -142,7 +142,9 @@ export async function mount(element, view, host) {
     showSelection(keys, focus) {
       const wanted = new Set(keys);
       selected = bouts.filter(({ key }) => wanted.has(key));
+      const [only, more] = selected;
       if (focus?.frame != null) player.seek(focus.frame);
+      else if (only && !more && (player.frame < only.start || player.frame > only.end)) player.seek(only.start);
       draw();
     },
     refresh,
