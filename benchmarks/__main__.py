@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("serving", "motility", "histology", "prostate", "retraining", "search")
+BENCHMARKS = ("serving", "motility", "histology", "localization", "prostate", "retraining", "search")
 
 chosen = sys.argv[1:] or BENCHMARKS
 if not set(chosen) <= set(BENCHMARKS):

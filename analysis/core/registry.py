@@ -9,6 +9,7 @@ from analysis.core.errors import InputError
 PACKAGES = [
     "analysis.motility",
     "analysis.histology",
+    "analysis.localization",
     "analysis.prostate",
 ]
 

@@ -14,8 +14,9 @@ from analysis.core.result import QualityWarning
 from analysis.histology import given
 from analysis.histology.given import GivenNuclei
 from analysis.histology.regions import make_regions
-from analysis.histology.sample import Source, stem, unused
+from analysis.histology.sample import Source, unused
 from analysis.io.annotations import Shape, annotation_format, read_shapes
+from analysis.io.names import stem
 from analysis.io.slide import image_format
 
 LARGEST_USUAL_NUCLEUS_UM2 = 300

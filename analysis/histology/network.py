@@ -5,15 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis.histology.model import OFFSET_UNIT_PX, TYPES
+from analysis.learn.fitting import convolution
 
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
-
-
-def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    padding = (size - 1) // 2
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, padding, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(True)
-    )
 
 
 def _doubled(maps: Tensor) -> Tensor:
@@ -53,18 +47,18 @@ class NucleusNetwork(nn.Module):
         # The wide stem stays fixed, as its gradient is the dearest; the narrow one learns fine detail.
         self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False).requires_grad_(False)
         self.bn1 = nn.BatchNorm2d(64).requires_grad_(False)
-        self.detail = _convolution(3, 32, 4, 2)
+        self.detail = convolution(3, 32, 4, 2)
         self.layer1 = nn.Sequential(_Residual(64, 64), _Residual(64, 64))
         self.layer2 = nn.Sequential(_Residual(64, 128), _Residual(128, 128))
         self.layer3 = nn.Sequential(_Residual(128, 256))
-        self.from16, self.from8 = _convolution(256, 96, 1), _convolution(128, 96, 1)
-        self.from4 = _convolution(64, 64, 1)
-        self.merge8, self.merge4 = _convolution(96, 64), _convolution(64, 64)
-        self.to2 = _convolution(64, 32, 1)
-        self.merge2 = nn.Sequential(_convolution(32, 32), _convolution(32, 32))
+        self.from16, self.from8 = convolution(256, 96, 1), convolution(128, 96, 1)
+        self.from4 = convolution(64, 64, 1)
+        self.merge8, self.merge4 = convolution(96, 64), convolution(64, 64)
+        self.to2 = convolution(64, 32, 1)
+        self.merge2 = nn.Sequential(convolution(32, 32), convolution(32, 32))
         self.shape_head = nn.Conv2d(32, 4 * 4, 1)
-        self.type_context = _convolution(256, 64, 1)
-        self.embed = _convolution(64 + 64, 32, 1)
+        self.type_context = convolution(256, 64, 1)
+        self.embed = convolution(64 + 64, 32, 1)
         self.type_head = nn.Conv2d(32, len(TYPES), 1)
         with torch.no_grad():
             assert self.shape_head.bias is not None

@@ -2,11 +2,9 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +18,7 @@ from analysis.histology.model import UM_PER_PX
 from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX
 from analysis.histology.regions import Regions
 from analysis.io.annotations import annotation_format
+from analysis.io.names import source_names, stem
 from analysis.io.slide import Slide, image_format, open_slides
 from analysis.io.table import TABLE_SUFFIXES
 from analysis.vision.tiling import Box
@@ -76,10 +75,6 @@ class Files:
     warnings: list[QualityWarning] = field(default_factory=list)
 
 
-def stem(name: str) -> str:
-    return re.sub(r"(\.ome)?\.[a-z][a-z0-9]{1,6}(\.gz)?$", "", PurePosixPath(name).name, flags=re.IGNORECASE)
-
-
 def sort_files(inputs: Sequence[InputFile]) -> Files:
     images, companions, warnings = [], [], []
     for file in inputs:
@@ -107,7 +102,8 @@ def sort_files(inputs: Sequence[InputFile]) -> Files:
     if len(slides) > MAX_IMAGES:
         raise InputError(f"There are over {MAX_IMAGES:,} images.", "Split them.", code="too_large")
     companions += masks
-    return Files(dict(zip(_source_names(slides), slides, strict=True)), companions, warnings)
+    names = source_names([stem(slide.name) for slide in slides], [slide.name for slide in slides])
+    return Files(dict(zip(names, slides, strict=True)), companions, warnings)
 
 
 def _beside_an_image(images: Sequence[InputFile], endings: str) -> list[InputFile]:
@@ -119,19 +115,6 @@ def _beside_an_image(images: Sequence[InputFile], endings: str) -> list[InputFil
 
 def unused(file: InputFile, reason: str) -> QualityWarning:
     return QualityWarning(code="file_not_used", message=f"{file.path.name} {reason}, so it was not used.")
-
-
-def _source_names(slides: Sequence[Slide]) -> list[str]:
-    """Each file's name without its ending, or its whole path where that is taken. Fit for a file name."""
-    counts = Counter(stem(slide.name).lower() for slide in slides)
-    names: dict[str, str] = {}
-    for number, slide in enumerate(slides, 1):
-        name = stem(slide.name) if counts[stem(slide.name).lower()] == 1 else slide.name
-        name = re.sub(r'[/\\:*?"<>|]|^[.=+@-]', "_", name).encode()[:200].decode(errors="ignore") or "image"
-        while name.lower() in names:
-            name = f"{name}-{number}"
-        names[name.lower()] = name
-    return list(names.values())
 
 
 def missing_pixel_size(slides: Sequence[Slide]) -> str:

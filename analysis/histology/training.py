@@ -10,7 +10,7 @@ import torch
 from analysis.core.cards import ModelCard, Score, TrainingData, read_card
 from analysis.core.contract import Context
 from analysis.core.errors import InputError
-from analysis.core.figures import Figure, Series
+from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
 from analysis.histology import evaluation, weights
 from analysis.histology.crops import draw_batch
@@ -21,7 +21,7 @@ from analysis.histology.network import NucleusNetwork, loss_of
 from analysis.histology.parameters import TrainingParameters
 from analysis.histology.sample import Source
 from analysis.histology.survey import Surveyor
-from analysis.learn.fitting import fit
+from analysis.learn.fitting import fit, loss_curve
 from analysis.learn.head import keep_labels
 
 BATCH_SIZE = 6
@@ -111,7 +111,11 @@ def complete_model(
             '"Epithelial" says nothing of malignancy.',
             "Where no patients are named, one patient may lie on both sides of the split.",
         ],
-        figures=[_loss_curve(losses)],
+        figures=[
+            Figure(
+                key="loss", title="Training loss", x_title="Step", y_title="Loss", series=[loss_curve(losses)]
+            )
+        ],
     )
 
 
@@ -138,10 +142,3 @@ def _scale_features(model: Model, sources: Sequence[Source]) -> None:
     features = np.concatenate([part.features for source in chosen for part in surveyor.whole(source)])
     model.settings.feature_mean = features.mean(0, dtype=float).round(4).tolist()
     model.settings.feature_scale = (features.std(0, dtype=float) + 0.01).round(4).tolist()
-
-
-def _loss_curve(losses: Sequence[float]) -> Figure:
-    parts = np.array_split(np.asarray(losses), min(len(losses), 40))
-    steps = np.cumsum([len(part) for part in parts]).astype(float).tolist()
-    curve = Series(kind="line", x=steps, y=[round(float(part.mean()), 3) for part in parts])
-    return Figure(key="loss", title="Training loss", x_title="Step", y_title="Loss", series=[curve])

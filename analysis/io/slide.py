@@ -140,7 +140,7 @@ def _open_plain(path: Path) -> Contents:
 
 
 @contextmanager
-def reading_image(name: str) -> Iterator[None]:
+def reading_image(name: str, formats: str = "SVS, NDPI, DICOM, TIFF, PNG or JPEG") -> Iterator[None]:
     """Decoders raise errors of many kinds, whose text may quote a header, so none is passed on."""
     try:
         yield
@@ -151,7 +151,7 @@ def reading_image(name: str) -> Iterator[None]:
     except Exception:
         raise InputError(
             "It is damaged, cut off or not an image that can be read.",
-            "Copy or export it again, as SVS, NDPI, DICOM, TIFF, PNG or JPEG.",
+            f"Copy or export it again, as {formats}.",
             file=name,
             code="unreadable_file",
         ) from None

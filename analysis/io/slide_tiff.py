@@ -34,6 +34,10 @@ UM_IN_UNIT = {
     "\\u00B5m": 1.0,
     "mm": 1e3,
     "cm": 1e4,
+    "m": 1e6,
+    "microns": 1.0,
+    "inch": 25400.0,
+    "in": 25400.0,
 }
 
 
@@ -87,7 +91,7 @@ def _general_tiff(path: Path) -> Contents:
         levels: list[Level] = [_level(path, level) for level in [planes, *reduced]]
         others = len(alike) - len(planes)
         if not is_ome:
-            return Contents("TIFF image", levels, _tag_pixel_size(tiff, main), other_images=others)
+            return Contents("TIFF image", levels, tag_pixel_size(tiff, main), other_images=others)
         size, scenes = _ome_pixel_size(pages[0].description, main)
         return Contents("OME-TIFF slide", levels, size, other_images=max(others, scenes - 1))
 
@@ -144,7 +148,7 @@ def _level(path: Path, planes: Sequence[tifffile.TiffPage]) -> TiledLevel:
     return TiledLevel(size, (first.tilewidth, first.tilelength), tile)
 
 
-def _tag_pixel_size(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> float | None:
+def tag_pixel_size(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> float | None:
     imagej_unit = (tiff.imagej_metadata or {}).get("unit", "")
     unit = UM_IN_UNIT.get(imagej_unit) or {2: 25400.0, 3: 1e4, 4: 1e3, 5: 1.0}.get(page.resolutionunit, 0.0)
     if "XResolution" not in page.tags or not all(page.resolution):

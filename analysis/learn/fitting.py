@@ -5,8 +5,11 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from analysis.core.figures import Series
 
 WARM_UP_SHARE = 0.05
 MAX_GRADIENT_NORM = 5.0
@@ -45,6 +48,29 @@ def fit(
             on_step(step, losses[-1])
     network.cpu().eval()
     return losses
+
+
+def half_precision(device: torch.device) -> torch.autocast:
+    """Compute in bfloat16 where the hardware does so itself, which about halves a convolution's time."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    padding = (size - 1) // 2
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, padding, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(True)
+    )
+
+
+def loss_curve(losses: Sequence[float], name: str = "") -> Series:
+    """Each step's loss, averaged down to 40 points."""
+    parts = np.array_split(np.asarray(losses), min(len(losses), 40))
+    steps = np.cumsum([len(part) for part in parts]).astype(float).tolist()
+    return Series(kind="line", name=name, x=steps, y=[round(float(part.mean()), 3) for part in parts])
 
 
 def export_onnx(

@@ -1,0 +1,1 @@
+"""Protein localization: the pattern of a protein in each cell of a fluorescence field."""

@@ -1,0 +1,84 @@
+"""A model folder: two networks that find nuclei, and the ensemble that calls patterns."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from analysis.core.errors import InputError
+from analysis.learn.inference import Network, open_network
+from analysis.localization.crops import REGIONS
+from analysis.localization.settings import SETTINGS_FILE, Settings
+
+Array = NDArray[Any]
+
+SEGMENTERS = {"nucleus": "nuclei", "protein": "nuclei_from_protein"}  # by the channel that each reads
+CELL_NETWORKS = ("cells_bce", "cells_focal")
+FEATURE_NETWORK, FIELD_NETWORK = "features", "field"
+CELLS_AT_ONCE = 4  # with their four turns, they stay in the processor's cache
+
+
+class Calls(NamedTuple):
+    probabilities: Array  # (cells, classes)
+    embeddings: Array  # (cells, n)
+
+
+class Model:
+    """Networks are opened when first needed. Safe from several threads."""
+
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        try:
+            self.settings = Settings.model_validate_json((folder / SETTINGS_FILE).read_bytes())
+        except (OSError, ValidationError):
+            raise _incomplete(folder, SETTINGS_FILE) from None
+        self.folder = folder
+
+        @cache
+        def network(name: str) -> Network:
+            if not (path := folder / f"{name}.onnx").is_file():
+                raise _incomplete(folder, path.name)
+            return open_network(path, threads)
+
+        self.network = network
+
+    def call(self, crops: Array, features: Array) -> Calls:
+        """Average the feature model, and each cell network over four turns of the crop."""
+        members = [self._turned(CELL_NETWORKS, crops), [self.network(FEATURE_NETWORK)(features)]]
+        probabilities, embeddings = zip(*(pair for pairs in members for pair in pairs), strict=True)
+        embedding = np.hstack(embeddings)
+        if self.settings.embedding_mean:
+            embedding = (embedding - self.settings.embedding_mean) / self.settings.embedding_scale
+        return Calls(np.mean(probabilities, axis=0), embedding.astype(np.float32))
+
+    def with_field(self, probabilities: Array, picture: Array) -> Array:
+        """Average one field's cells with what the field network says of its picture."""
+        return np.asarray((probabilities + self._turned([FIELD_NETWORK], picture[None])[0][0]) / 2)
+
+    def _turned(self, names: Sequence[str], crops: Array) -> list[list[Array]]:
+        parts: list[list[list[Array]]] = [[] for _ in names]
+        for start in range(0, len(crops), CELLS_AT_ONCE):
+            planes = network_input(crops[start : start + CELLS_AT_ONCE])
+            turns = np.concatenate([np.rot90(planes, turn, (2, 3)) for turn in range(4)])
+            for found, name in zip(parts, names, strict=True):
+                found.append([out.reshape(4, len(planes), -1).mean(0) for out in self.network(name)(turns)])
+        return [[np.concatenate(output) for output in zip(*found, strict=True)] for found in parts]
+
+
+def network_input(crops: Array) -> NDArray[np.float32]:
+    """(n, 5, rows, columns), with each stain over its mean in the cell."""
+    planes = np.ascontiguousarray(np.moveaxis(crops, -1, 1)).astype(np.float32)
+    sums = planes.sum(axis=(2, 3), keepdims=True)
+    areas = np.count_nonzero(planes[:, REGIONS:], axis=(2, 3), keepdims=True)
+    factors = areas / np.maximum(sums, 4 * areas + 1)
+    factors[:, 1] *= 0.4  # a nucleus fills little of its cell
+    factors[:, REGIONS] = 2 / 255
+    return np.asarray(planes * factors.astype(np.float32))
+
+
+def _incomplete(folder: Path, name: str) -> InputError:
+    fix = "Give a folder that `coverslip train localization` wrote."
+    return InputError(f"It has no readable {name}.", fix, file=str(folder), code="bad_model")

@@ -1,0 +1,129 @@
+"""Finding nuclei at any magnification.
+
+One network gives three maps: the logits of lying in a nucleus and in its core, and log2 of the nuclei's
+diameter over WORKING_DIAMETER. The third says how to scale the image for the first two.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.learn.inference import Network
+from analysis.vision.regions import grow, resized
+from analysis.vision.tiling import Box, plan_tiles
+
+Array = NDArray[Any]
+
+WORKING_DIAMETER = 24.0
+STRIDE = 16
+TILE_PX, HALO_PX = 768, 64
+FIRST_LOOK_PX, PROBE_PX = 192, 256
+MAX_ENLARGEMENT = 5.0
+MAX_WORKING_PIXELS = 48_000_000
+SMALLEST_SHARE = 0.06  # of the usual area: anything less is debris, or a sliver at the border
+
+
+@dataclass(frozen=True)
+class Nuclei:
+    """At the working scale, where a usual nucleus is about WORKING_DIAMETER across."""
+
+    ids: NDArray[np.int32]  # from 1, in reading order
+    inside: NDArray[np.float32]  # positive in a nucleus
+    count: int
+    diameter: float
+
+
+def find_nuclei(image: Array, network: Network, diameter: float | None = None) -> Nuclei:
+    """`diameter`, in the image's pixels, is estimated unless it is given."""
+    scale = WORKING_DIAMETER / diameter if diameter else _choose_scale(image, network)
+    scale = min(scale, MAX_ENLARGEMENT, (MAX_WORKING_PIXELS / image.size) ** 0.5)
+    inside, core, _ = _maps(network_input(_scaled(image, scale)), network)
+    return _separate(inside, core)
+
+
+def network_input(image: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Brightness, its logarithm and its local contrast, in which dim nuclei still stand out from haze."""
+    smooth = cv2.blur(image, (3, 3))
+    low, high = np.percentile(smooth[::2, ::2], [1, 99.7])
+    span = max(high - low, 0.25 * (float(smooth.max()) - low), 1e-12)
+    level = np.clip((image - np.float32(low)) / np.float32(span), -0.01, 2)
+    logarithm = np.log(level + np.float32(0.03)) * np.float32(0.7) + 1.2
+    detail = logarithm - _surroundings(logarithm)
+    return np.stack([2 * level - 0.5, logarithm, 0.5 * detail / (_surroundings(np.abs(detail)) + 0.02)])
+
+
+def _surroundings(image: Array) -> Array:
+    return cv2.blur(cv2.blur(image, (29, 29)), (29, 29))
+
+
+def _scaled(image: Array, scale: float) -> NDArray[np.float32]:
+    return resized(image, tuple(max(2, round(side * scale)) for side in image.shape))
+
+
+def _maps(planes: Array, network: Network) -> Array:
+    height, width = planes.shape[1:]
+    if height * width <= (TILE_PX + 2 * HALO_PX) ** 2:
+        padded = np.pad(planes, ((0, 0), (0, -height % STRIDE), (0, -width % STRIDE)), "symmetric")
+        return network(padded[None])[0][0, :, :height, :width]
+    maps = np.empty((3, height, width), np.float32)
+    for core, window in plan_tiles((width, height), TILE_PX, HALO_PX, STRIDE):
+        left, top = max(window.x, 0), max(window.y, 0)
+        part = _maps(planes[:, top : window.y + window.height, left : window.x + window.width], network)
+        maps[:, *core.within(Box(0, 0, width, height))] = part[:, *core.within(Box(left, top, 0, 0))]
+    return maps
+
+
+def _choose_scale(image: Array, network: Network) -> float:
+    """Look at the whole image first, since from close up a nucleus's specks can pass for nuclei."""
+    first = scale = min(1.0, FIRST_LOOK_PX / max(image.shape))
+    overview = _scaled(image, scale)
+    for _ in range(5):
+        view = overview if scale == first else _scaled(_busiest(image, overview, PROBE_PX / scale), scale)
+        inside, _, size = _maps(network_input(view), network)
+        found = inside > 0
+        if np.count_nonzero(found) < 8:
+            if scale >= 1:
+                break
+            scale = min(1.0, 3 * scale)
+            continue
+        excess = float(np.median(size[found]))
+        scale = min(scale / 2**excess, MAX_ENLARGEMENT)
+        if abs(excess) < 0.8 or scale == MAX_ENLARGEMENT:
+            break
+    return scale
+
+
+def _busiest(image: Array, overview: Array, side: float) -> Array:
+    """The window of the image with the most contrast."""
+    shrink = overview.shape[0] / image.shape[0]
+    contrast = np.sqrt(np.abs(overview - cv2.blur(overview, (15, 15))))
+    busy = cv2.GaussianBlur(contrast, (0, 0), min(max(side * shrink / 4, 1), 16))
+    middle = np.unravel_index(busy.argmax(), busy.shape)
+    top, left = (
+        int(np.clip((at + 0.5) / shrink - side / 2, 0, max(length - side, 0)))
+        for at, length in zip(middle, image.shape, strict=True)
+    )
+    return image[top : top + int(side), left : left + int(side)]
+
+
+def _separate(inside: Array, core: Array) -> Nuclei:
+    covered = inside > 0
+    count, seeds, stats, _ = cv2.connectedComponentsWithStats((covered & (core > 0)).view(np.uint8), None, 4)
+    seeds[(stats[:, cv2.CC_STAT_AREA] < 6)[seeds]] = 0
+    ids = grow(seeds, np.where(covered, 1 + np.clip(-core, 0, 4), np.float32(np.inf)))
+    # What the border cuts may show no core.
+    extra, coreless = cv2.connectedComponents((covered & (ids == 0)).view(np.uint8))
+    ids[coreless > 0] = coreless[coreless > 0] + count
+    owners = ids[covered]
+    areas = np.bincount(owners, minlength=count + extra)
+    certainty = np.bincount(owners, np.minimum(inside[covered], 4), len(areas)) / np.maximum(areas, 1)
+    usual = float(np.median(areas[owners])) if len(owners) else np.pi * WORKING_DIAMETER**2 / 4
+    kept = (areas >= max(SMALLEST_SHARE * usual, 12)) & (certainty > 1)
+    present, first_pixel = np.unique(owners, return_index=True)
+    order = present[np.argsort(first_pixel)]
+    numbers = np.zeros(len(areas), np.int32)
+    numbers[order[kept[order]]] = np.arange(1, np.count_nonzero(kept) + 1)
+    return Nuclei(numbers[ids], inside, int(np.count_nonzero(kept)), 2 * (usual / np.pi) ** 0.5)

@@ -1,0 +1,31 @@
+"""The features and thumbnails of cells that were not listed, from a second look at their fields."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analysis.core.contract import Context
+from analysis.core.inputs import InputFile
+from analysis.localization.crops import cut_crops, thumbnail
+from analysis.localization.features import describe
+from analysis.localization.fields import open_fields
+from analysis.localization.model import Model
+from analysis.localization.parameters import LocalizationParameters
+from analysis.localization.segmentation import segment
+
+
+def revisit(
+    inputs: Sequence[InputFile], parameters: LocalizationParameters, context: Context, findings: pl.DataFrame
+) -> tuple[list[NDArray[np.uint8]], NDArray[Any]]:
+    model, found = Model(context.model, context.threads), {}
+    fields = {field.name: field for field in open_fields(inputs, parameters.roles)[0]}
+    for (name,), own in findings.group_by("source"):
+        planes = fields[str(name)].read()
+        crops = cut_crops(planes, segment(planes, model, parameters), model.settings.nucleus_px)
+        found |= dict(zip(own["key"], crops[own["cell"].to_numpy() - 1], strict=True))
+    crops = np.stack([found[key] for key in findings["key"]])
+    embeddings = model.call(crops, describe(crops)).embeddings * ("protein" in planes)
+    return [thumbnail(crop) for crop in crops], embeddings

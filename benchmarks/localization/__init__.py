@@ -1,0 +1,1 @@
+"""Benchmarks of protein localization, and the recipe of its starter model."""

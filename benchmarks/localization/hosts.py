@@ -1,0 +1,42 @@
+"""Real cells' reference channels, for patterns to be drawn into."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.learn.inference import Network
+from analysis.localization.cells import find_cells, only_central
+from analysis.localization.labels import ATLAS
+from analysis.localization.nuclei import Nuclei, find_nuclei
+from analysis.localization.synthetic.patterns import Host, Random
+from benchmarks.localization.data import atlas_cells
+
+# How many of the challenge's 21,806 training images carry each class.
+ATLAS_COUNTS = np.array(
+    [8797, 1095, 2451, 1262, 1425, 1792, 775, 1846, 964, 1011, 818, 78, 1734, 3216, 2013, 252, 5685, 621, 34]
+)
+
+
+def real_hosts(segmenter: Network) -> Iterator[tuple[Host, Nuclei]]:
+    """The Atlas cells that are whole. Their protein channel is not used."""
+    for _, planes in atlas_cells():
+        del planes["protein"]
+        cells = find_cells(planes, only_central(find_nuclei(planes["nucleus"], segmenter)))
+        nucleus, body = (mask > 0 for mask in cells.masks(planes["nucleus"].shape))
+        if nucleus.sum() < 600 or body.sum() < 2.2 * nucleus.sum():
+            continue
+        dna, tubules, er = (
+            (planes[role] / max(planes[role][where].mean(), 1)).astype(np.float32)
+            for role, where in (("nucleus", nucleus), ("tubules", body & ~nucleus), ("er", body & ~nucleus))
+        )
+        yield Host(dna, tubules, er, nucleus, body), cells.nuclei
+
+
+def draw_patterns(rng: Random) -> list[str]:
+    """The first is any class, with the rare ones favoured. Others join it as often as the Atlas has them."""
+    first = np.sqrt(ATLAS_COUNTS + 100)
+    further = ATLAS_COUNTS * (ATLAS_COUNTS > 100)
+    chosen = [rng.choice(19, p=first / first.sum())]
+    chosen += list(rng.choice(19, rng.choice(3, p=[0.42, 0.42, 0.16]), p=further / further.sum()))
+    names = [list(ATLAS)[index] for index in dict.fromkeys(chosen)]
+    return names[:1] if names[0] in ("negative", "mitotic_spindle") else names
