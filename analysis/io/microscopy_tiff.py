@@ -48,6 +48,8 @@ def open_tiff(path: Path) -> list[Stack]:
             pixels = _described(described, number, len(tiff.series)) if series.kind == "ome" else None
             sizes = _sizes(series)
             is_rgb = series.keyframe.photometric in (2, 6) and "S" in series.axes
+            # tifffile saves any array of three or four planes as RGB, unless it is told not to.
+            is_rgb &= not (tiff.is_shaped and series.keyframe.planarconfig == 2)
             channels = _channels(tiff, pixels, sizes.get("C", 1), is_rgb)
             stated = (_ome_size(pixels) if pixels is not None else None) or _stated_size(
                 tiff, series.keyframe
@@ -131,7 +133,7 @@ def _channels(tiff: tifffile.TiffFile, pixels: Element | None, count: int, is_rg
 
 
 def _fourth_is_alpha(tiff: tifffile.TiffFile) -> bool:
-    """tifffile calls any array of four planes RGBA, so only 8-bit pixels of four samples are believed."""
+    """Only 8-bit pixels are believed, since arrays of four channels are saved as RGBA too."""
     page = tiff.pages.first
     return page.planarconfig == 1 and page.bitspersample == 8 and any(page.extrasamples)
 

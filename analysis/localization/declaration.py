@@ -1,22 +1,17 @@
 """Protein localization, as the registry lists it."""
 
-from collections.abc import Sequence
-
 from analysis.core.contract import Analysis
+from analysis.core.name_clues import by_clues
 from analysis.localization.labels import ATLAS, NO_ANSWERS
 from analysis.localization.parameters import LocalizationParameters, TrainingParameters
-from analysis.localization.words import CHANNEL_NUMBER, CHANNEL_WORD
+from analysis.localization.words import CHANNEL_NUMBER
 
-_IMAGES = (".tif", ".tiff", ".png", ".jpg", ".jpeg")
-
-
-def _recognises(names: Sequence[str]) -> float:
-    if any(name.lower().endswith((".nd2", ".lif", ".czi", ".lsm")) for name in names):
-        return 0.9
-    images = [name for name in names if name.lower().endswith(_IMAGES)]
-    named = sum(bool(CHANNEL_WORD.search(name) or CHANNEL_NUMBER.search(name)) for name in images)
-    return 0.9 if named > max(1, len(images) / 2) else 0.3 if images else 0.0
-
+_IMAGE = r"\.(tiff?|png|jpe?g)$"
+_CLUES = {
+    r"\.(nd2|lif|czi|lsm)$": 1.0,
+    rf"(dapi|hoechst|gfp|fitc|_green|{CHANNEL_NUMBER.pattern}).*{_IMAGE}": 0.9,
+    _IMAGE: 0.45,
+}
 
 ANALYSIS = Analysis(
     name="localization",
@@ -37,5 +32,5 @@ ANALYSIS = Analysis(
         "Trains the pattern networks on whole samples. Give each sample's patterns as its outcome, with | "
         "between them: Atlas classes, such as Nucleoplasm|Cytosol, or names of your own."
     ),
-    recognises=_recognises,
+    recognises=by_clues(_CLUES),
 )

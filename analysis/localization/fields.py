@@ -1,7 +1,6 @@
 """From a sample's files to its fields, each with channels whose roles are known."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -26,7 +25,7 @@ Planes = dict[str, NDArray[Any]]  # by role
 
 MAX_UNLABELLED_CHANNELS = 8
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".nd2", ".lif", ".czi", ".lsm")
-_DERIVED = word(r"(?:predicted)?masks?|merged?|overlay|composite|thumb(?:nail)?")
+DERIVED = word(r"(?:predicted)?masks?|merged?|overlay|composite|thumb(?:nail)?")
 
 
 class Layer(NamedTuple):
@@ -94,16 +93,15 @@ def find_fields(
     single: list[Layer] = []
     opened = [[Layer(file, stack) for stack in open_stacks(file)] for file in images]
     paths = [_path(file) for file in images]
-    named_in_group = {
-        member.file
+    channel_in_name = {
+        member.file: member.channel
         for members in group_files(paths).values()
         if len({one.channel for one in members}) > 1
         for member in members
-        if CHANNEL_WORD.search(member.channel)
     }
     for index, layers in enumerate(opened):
         for layer in layers:
-            planes = _planes_of(layer, index in named_in_group)
+            planes = _planes_of(layer, channel_in_name.get(index, ""))
             if len(planes) > 1:
                 whole.append((_path(layer.file, layer.stack.part), planes))
             else:
@@ -172,12 +170,12 @@ def _images(inputs: Sequence[InputFile]) -> tuple[list[InputFile], list[QualityW
             cause = "It is damaged, or not a kind of image that can be read."
             raise InputError(cause, f"Give {FORMATS}.", file=file.name, code="unreadable_file")
     # A mask or a merged picture is left out only beside what it was made from.
-    keys = Counter(field_name(key) for key in group_files([_path(file) for file in images]))
-    bare = {
-        file: field_name(_DERIVED.sub("\0", _path(file))) for file in images if _DERIVED.search(file.name)
-    }
+    plain = [file for file in images if not DERIVED.search(stem(file.name))]
+    keys = {field_name(key) for key in group_files([_path(file) for file in plain])}
     used = [
-        file for file in images if file not in bare or bare[file] == _path(file) or bare[file] not in keys
+        file
+        for file in images
+        if not DERIVED.search(stem(file.name)) or field_name(DERIVED.sub("\0", _path(file))) not in keys
     ]
     unused = [file.name for file in sorted(set(inputs) - set(used), key=lambda file: file.name)]
     listed = ", ".join(unused[:5]) + (f" and {len(unused) - 5:,} more" if len(unused) > 5 else "")
@@ -194,10 +192,10 @@ def _part(layer: Layer) -> str:
     return layer.stack.part
 
 
-def _planes_of(layer: Layer, is_one_channel: bool) -> list[Plane]:
+def _planes_of(layer: Layer, channel_in_name: str) -> list[Plane]:
     """A colour picture may be three channels, or one that is grey or tinted. Only its pixels tell."""
     file, stack = layer
-    if stack.is_rgb and is_one_channel:
+    if stack.is_rgb and CHANNEL_WORD.search(channel_in_name):
         return [Plane(Channel(), [Layer(file, stack.as_grey())])]
     empty = [False] * len(stack.channels)
     if stack.is_rgb:
@@ -207,7 +205,9 @@ def _planes_of(layer: Layer, is_one_channel: bool) -> list[Plane]:
         samples = np.stack(small).reshape(3, -1).astype(np.float64)
         samples -= samples.min(axis=1, keepdims=True)
         strengths, directions = np.linalg.eigh(samples @ samples.T)
-        if strengths[1] <= max(2e-4 * strengths[2], 0.1 * samples.shape[1] * (small[0].dtype.kind == "u")):
+        # JPEG tinges edges with other colours.
+        tinge = 0.05 if channel_in_name else 2e-3 if stack.kind.startswith("JPEG") else 2e-4
+        if strengths[1] <= max(tinge * strengths[2], 0.1 * samples.shape[1] * (small[0].dtype.kind == "u")):
             return [Plane(Channel(), [Layer(file, stack.as_grey(shown_colour(*np.abs(directions[:, 2]))))])]
         empty = (samples.max(axis=1) <= 0.01 * samples.max()).tolist()
     layers = [layer]

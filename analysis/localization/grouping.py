@@ -43,10 +43,12 @@ def group_files(names: Sequence[str], count: int = 0) -> dict[str, list[Member]]
         # Where two parts of a name could be the channel, the later one is.
         for key, members in sorted(options.items(), key=lambda option: -option[0].index(_GAP)):
             members = [member for member in members if member.file in left]
-            size = len({member.channel for member in members})
-            if size > 1 and (size == count or pattern is not _ANY_ENDING):
+            channels = {member.channel for member in members}
+            if _are_channels(channels) and (len(channels) == count or pattern is not _ANY_ENDING):
                 fields[key] = members
                 left -= {member.file for member in members}
+    if not count:
+        fields |= _beside_a_named_channel(rests, left)
     if not fields and count == len(set(rests)) > 1:
         return {"field": [Member(file, rest.rpartition("/")[2]) for file, rest in enumerate(rests)]}
     for file in sorted(left):
@@ -59,6 +61,28 @@ def field_name(key: str) -> str:
     """A path, without the separators that the channel's name left behind."""
     joined = re.sub(rf"[ _.-]*{_GAP}+([ _.-]*)", r"\1", key)
     return "/".join(filter(None, (part.strip(" _.-") for part in joined.split("/")))) or "field"
+
+
+def _beside_a_named_channel(names: Sequence[str], left: set[int]) -> dict[str, list[Member]]:
+    """Files such as `a_DAPI` and `a_LaminB1`, where only one ending is a known word. Takes from `left`."""
+    options: dict[str, list[Member]] = defaultdict(list)
+    for file in sorted(left):
+        for key, channel in _cuts(names[file], _ANY_ENDING):
+            options[key].append(Member(file, channel))
+    fields = {
+        key: members
+        for key, members in options.items()
+        if len({member.channel for member in members}) > 1
+        and any(CHANNEL_WORD.fullmatch(member.channel) for member in members)
+    }
+    left -= {member.file for members in fields.values() for member in members}
+    return fields
+
+
+def _are_channels(parts: set[str]) -> bool:
+    """A word that several share, as in `C1_blue` and `C2_blue`, shows that they hold more than channels."""
+    words = [word.lower() for part in parts for word in set(CHANNEL_WORD.findall(part))]
+    return len(parts) > 1 and len(words) == len(set(words))
 
 
 def _cuts(name: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:

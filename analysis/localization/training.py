@@ -111,7 +111,7 @@ def _reviewed(findings: pl.DataFrame, patterns: tuple[str, ...]) -> dict[str, tu
     reviewed, no_answers = {}, [label.value for label in NO_ANSWERS]
     for row in findings.filter("reviewed").iter_rows(named=True):
         is_changed = row["label"] != row["pattern"]
-        inherits = not is_changed and (row.get("kept") or row["label"] in (*patterns, *no_answers))
+        inherits = not is_changed and (row["kept"] or row["label"] in (*patterns, *no_answers))
         if shown := patterns if inherits else (row["label"],):
             reviewed[row["key"]] = shown
     return reviewed

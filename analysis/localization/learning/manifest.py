@@ -13,7 +13,7 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, is_clutter
 from analysis.io.names import stem
 from analysis.io.table import TableColumn, read_table
-from analysis.localization.fields import IMAGE_SUFFIXES
+from analysis.localization.fields import DERIVED, IMAGE_SUFFIXES
 from analysis.localization.grouping import field_name, group_files
 from analysis.localization.labels import ATLAS, NO_ANSWERS, class_value
 
@@ -92,6 +92,7 @@ def _fields_under(folder: Path) -> dict[str, list[list[Path]]]:
     """By name, the files of each field that bears it."""
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*"))
     images = sorted(name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and not is_clutter(name))
+    images = [name for name in images if not DERIVED.search(stem(name))]
     fields = defaultdict(list)
     for key, members in group_files([name[: name.rfind("/") + 1] + stem(name) for name in images]).items():
         files = [folder / images[member.file] for member in members]

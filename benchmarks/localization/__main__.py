@@ -1,0 +1,4 @@
+from benchmarks.localization import learning, outlines, speed
+
+for benchmark in (outlines, speed, learning):
+    benchmark.main()

@@ -1,0 +1,174 @@
+"""Training on HEp-2 cells, and what cleaning wins back when 40% of a field's cells do not show its label."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from analysis.localization.fields import Planes
+from analysis.localization.labels import class_value, labels_named
+from analysis.localization.learning import scoring
+from analysis.localization.learning.examples import Array, Examples, Image, gather
+from analysis.localization.learning.validation import Course
+from analysis.localization.model import Model
+from analysis.localization.parameters import LocalizationParameters
+from analysis.localization.segmentation import segment
+from analysis.localization.settings import Settings
+from benchmarks.common import print_table
+from benchmarks.localization import data, peers
+from benchmarks.localization.starter import cells_of, drawn_model
+
+FOLDS = 3
+HEP2_NUCLEUS_PX = 64
+CELLS_A_FIELD, STRAY_SHARE = 10, 0.4
+
+Cell = tuple[Image, Planes]
+
+
+def hep2() -> list[Cell]:
+    return [
+        (Image(row["file"], str(row["run"]), (class_value(row["pattern"]),)), {"protein": pixels})
+        for row, pixels in data.hep2_cells()
+    ]
+
+
+def atlas() -> list[Cell]:
+    return [
+        (Image(row["file"], row["sheet"], (class_value(str(row["label19"])),)), planes)
+        for row, planes in data.atlas_cells()
+    ]
+
+
+def course_of(cells: Sequence[Cell], nucleus_px: int, epochs: int, scratch: Path) -> Course:
+    base = drawn_model()
+    examples = gather((cells_of(*cell, base, True, nucleus_px) for cell in cells), scratch)
+    settings = Settings(labels=labels_named([image.patterns[0] for image, _ in cells]), nucleus_px=nucleus_px)
+    return Course(examples, settings, base, "none", epochs)
+
+
+def held_back(course: Course, folds: Array, scratch: Path) -> Array:
+    probabilities = np.zeros(course.image_targets.shape)
+    for fold in range(FOLDS):
+        course.fit(np.flatnonzero(folds != fold), scratch / "fold")
+        probabilities[folds == fold] = course.score(Model(scratch / "fold"), np.flatnonzero(folds == fold))
+    return probabilities
+
+
+def baseline(cells: Sequence[Cell], course: Course, folds: Array) -> Array:
+    """Compartment features and logistic regression, on Coverslip's outlines and folds."""
+    planes_of, rows = {image.name: planes for image, planes in cells}, []
+    for planes in (planes_of[image.name] for image in course.examples.images):
+        masks = segment(planes, course.base, LocalizationParameters(single_cells=True)).masks(
+            planes["protein"].shape
+        )
+        rows.append(peers.compartment_features(planes, *masks)[0])
+    features, probabilities = np.array(rows), np.zeros(course.image_targets.shape)
+    for fold in range(FOLDS):
+        fitted = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500))
+        fitted.fit(features[folds != fold], course.image_targets[folds != fold].argmax(axis=1))
+        probabilities[folds == fold] = fitted.predict_proba(features[folds == fold])
+    return probabilities
+
+
+def mixed_fields(examples: Examples, rows: Array, seed: int) -> tuple[Examples, Array]:
+    """These cells, dealt into fields whose label STRAY_SHARE of them do not show; and which those are.
+
+    A class keeps its number of cells, since the strays of one class take the places of another's.
+    """
+    rng, true = np.random.default_rng(seed), np.array([examples.patterns[row][0] for row in rows])
+    given, stray = true.copy(), rng.permutation(len(rows))[: round(STRAY_SHARE * len(rows))]
+    given[stray] = rng.permutation(true[stray])
+    for first in np.tile(stray, 200):
+        second = rng.choice(stray) if given[first] == true[first] else first
+        if given[second] != true[first] and given[first] != true[second]:
+            given[[first, second]] = given[[second, first]]
+    # A field's own cells come from one group, as far as that has enough.
+    groups = np.array([examples.images[examples.owners[row]].group for row in rows])
+    for label in np.unique(given):
+        groups[(given == label) & (true != label)] = rng.choice(
+            groups[(given == label) & (true == label)], np.count_nonzero((given == label) & (true != label))
+        )
+    order = np.lexsort((rng.random(len(rows)), groups, given))
+    images: list[Image] = []
+    owners = np.zeros(len(rows), int)
+    for label in np.unique(given):
+        places = np.flatnonzero(given[order] == label)
+        for field in np.array_split(places, -(-len(places) // CELLS_A_FIELD)):
+            owners[field] = len(images)
+            images.append(Image("field", str(groups[order[field[0]]]), (str(label),)))
+    mixed = replace(
+        examples,
+        images=images,
+        crops=examples.crops[rows[order]],
+        features=examples.features[rows[order]],
+        owners=owners,
+        patterns=[images[owner].patterns for owner in owners],
+        is_certain=np.zeros(len(rows), bool),
+    )
+    return mixed, (given != true)[order]
+
+
+def with_strays(course: Course, folds: Array, cleaning: str, scratch: Path) -> tuple[Array, str]:
+    """Held-back cells keep their true labels. Also says how well the dropped cells match the strays."""
+    probabilities, counts = np.zeros(course.image_targets.shape), np.zeros(4)
+    for fold in range(FOLDS):
+        mixed, stray = mixed_fields(
+            course.examples, course.examples.rows_of(np.flatnonzero(folds != fold)), fold
+        )
+        fit = replace(course, examples=mixed, cleaning=cleaning).fit(
+            np.arange(len(mixed.images)), scratch / "fold"
+        )
+        probabilities[folds == fold] = course.score(Model(scratch / "fold"), np.flatnonzero(folds == fold))
+        counts += stray[list(fit.dropped)].sum(), stray.sum(), len(fit.dropped), len(stray)
+    caught, strays, dropped, cells = counts
+    good = (dropped - caught) / (cells - strays)
+    return (
+        probabilities,
+        f"{strays / cells:.0%} strays; dropped {caught / strays:.0%} of them and {good:.0%} of the rest",
+    )
+
+
+def report(name: str, cells: Sequence[Cell], nucleus_px: int, epochs: int, cleanings: Sequence[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        course = course_of(cells, nucleus_px, epochs, scratch)
+        folds, targets = course.folds(FOLDS), course.image_targets
+        results = {"Features and logistic regression": (baseline(cells, course, folds), "")}
+        results["True labels"] = held_back(course, folds, scratch), ""
+        for cleaning in ("none", *cleanings) if cleanings else ():
+            results[cleaning] = with_strays(course, folds, cleaning, scratch)
+    groups, table = [image.group for image in course.examples.images], []
+
+    def won_back(cleaning: str, rows: Array) -> float:
+        best, worst, own = (
+            scoring.macro_precision(results[key][0][rows], targets[rows])
+            for key in ("True labels", "none", cleaning)
+        )
+        return (own - worst) / (best - worst)
+
+    for key, (probabilities, note) in results.items():
+        score = scoring.precision_score(probabilities, targets, groups, "")
+        if key in cleanings:
+            low, high = scoring.over_groups(groups, partial(won_back, key))
+            note += f"; wins back {won_back(key, np.arange(len(groups))):.0%} ({low:.0%} to {high:.0%})"
+        table.append((key, score.value, "{:.3f} to {:.3f}".format(*score.interval or ()), score.chance, note))
+    print_table(
+        f"{name}: {len(groups):,} cells", ("Training or cleaning", "Macro AP", "95%", "Chance", ""), table
+    )
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    report("Atlas cells", atlas(), 32, 20, ("confidence", "heuristics"))
+    report("HEp-2", hep2(), HEP2_NUCLEUS_PX, 8, ("confidence",))
+
+
+if __name__ == "__main__":
+    main()
