@@ -78,7 +78,7 @@ def open_lif(path: Path) -> list[Stack]:
                 at = {
                     axis: i for axis, i in (position | {"Z": z, "C": channel}).items() if axis in image.sizes
                 }
-                pixels = image.frame(**at)  # type: ignore[arg-type]
+                pixels = image.frame(**at)  # type: ignore[attr-defined]
                 yield from enumerate(_samples(pixels)) if "S" in image.sizes else [(channel, pixels)]
 
     with path.open("rb") as header:

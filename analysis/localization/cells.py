@@ -88,7 +88,7 @@ def only_central(nuclei: Nuclei) -> Nuclei:
     """Of an image that was cut out around one cell: the large nucleus nearest to its middle."""
     if not nuclei.count:
         return nuclei
-    y, x = np.ogrid[-1 : 1 : nuclei.ids.shape[0] * 1j, -1 : 1 : nuclei.ids.shape[1] * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : nuclei.ids.shape[0] * 1j, -1 : 1 : nuclei.ids.shape[1] * 1j]
     votes = np.bincount(nuclei.ids.ravel(), np.exp(-2 * (x * x + y * y)).ravel())
     own = nuclei.ids == 1 + votes[1:].argmax()
     return Nuclei(own.astype(np.int32), nuclei.inside, 1, nuclei.diameter)

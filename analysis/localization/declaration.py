@@ -18,7 +18,8 @@ ANALYSIS = Analysis(
     title="Protein localization",
     version="1",
     package="analysis.localization",
-    description="Outlines the cells of fluorescence fields, measures a protein in each, and calls its pattern.",
+    description="Outlines the cells of fluorescence fields, measures a protein in "
+    "each, and calls its pattern.",
     accepts=(
         "Fields as OME-TIFF, ImageJ stacks, ND2, LIF, CZI or RGB pictures, or as a file for each channel "
         "(a_DAPI.tif and a_GFP.tif). A nucleus and a protein channel are enough."

@@ -173,13 +173,17 @@ def _channel_warnings(fields: Sequence[Field], settings: Settings) -> list[Quali
     if "nucleus" not in fields[0].roles:
         message = (
             "There is no nuclear stain, so the nuclei were estimated from the protein. Outlines, counts and "
-            "patterns are much less sure, and no nucleus-to-cytoplasm ratio is given. Add the nucleus channel."
+            "patterns are much less sure, and no nucleus-to-cytoplasm ratio is given. "
+            "Add the nucleus channel."
         )
         warnings.append(QualityWarning(code="no_nucleus_channel", message=message))
     sets = {tuple(sorted(set(field.roles) - {"skip"})) for field in fields if "protein" in field.roles}
     for roles in sorted(sets - set(map(tuple, settings.channel_sets))):
         known = "; or ".join(", ".join(one) for one in settings.channel_sets)
-        message = f"The model was trained with the channels {known}, and was given {', '.join(roles)}. Check its calls."
+        message = (
+            f"The model was trained with the channels {known}, and was given "
+            f"{', '.join(roles)}. Check its calls."
+        )
         warnings.append(QualityWarning(code="other_channels", message=message))
     return warnings
 
@@ -190,7 +194,8 @@ def _scale_warnings(fields: Sequence[Field], parameters: LocalizationParameters)
     return [
         QualityWarning(
             code="pixel_size_differs",
-            message=f"A file states {size:g} µm a pixel, and {given:g} was used, as given. Check which is right.",
+            message=f"A file states {size:g} µm a pixel, and {given:g} was used, as "
+            "given. Check which is right.",
         )
         for size in sorted(stated)[:3]
         if given and abs(size / given - 1) > 0.05

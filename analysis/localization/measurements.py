@@ -55,7 +55,7 @@ def measure(planes: Planes, cells: Cells, nuclei: Array, bodies: Array) -> dict[
             columns["cytoplasm_mean"] = (sums["total"] - sums["in_nucleus"]) / (
                 sums["area"] - sums["nucleus_area"]
             )
-            # A compartment at background level gives a ratio at the end of the range, and not an infinite one.
+            # A compartment at background level gives a ratio at the end of the range, not an infinite one.
             least = np.maximum(core, ring) / 100
             columns["nc_ratio"] = np.where(
                 least > 0, np.maximum(core, least) / np.maximum(ring, least), np.nan

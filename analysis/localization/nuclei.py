@@ -111,7 +111,9 @@ def _busiest(image: Array, overview: Array, side: float) -> Array:
 
 def _separate(inside: Array, core: Array) -> Nuclei:
     covered = inside > 0
-    count, seeds, stats, _ = cv2.connectedComponentsWithStats((covered & (core > 0)).view(np.uint8), None, 4)
+    count, seeds, stats, _ = cv2.connectedComponentsWithStats(
+        (covered & (core > 0)).view(np.uint8), connectivity=4
+    )
     seeds[(stats[:, cv2.CC_STAT_AREA] < 6)[seeds]] = 0
     ids = grow(seeds, np.where(covered, 1 + np.clip(-core, 0, 4), np.float32(np.inf)))
     # What the border cuts may show no core.

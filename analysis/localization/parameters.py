@@ -22,7 +22,8 @@ class LocalizationParameters(Parameters):
     um_per_px: float | None = parameter(
         None,
         "Pixel size",
-        "For areas and the scale bar only. Left empty, the file's is used; with neither, sizes are in pixels.",
+        "For areas and the scale bar only. Left empty, the file's is used; with "
+        "neither, sizes are in pixels.",
         unit="µm",
         section="Microscope",
         ge=0.005,
@@ -78,7 +79,8 @@ class TrainingParameters(LocalizationParameters):
     width: int | None = parameter(
         None,
         "Network width",
-        "1 is the starter's. Any but the current model's starts from random weights: for large sets and a GPU.",
+        "1 is the starter's. Any but the current model's starts from random weights: "
+        "for large sets and a GPU.",
         section="Advanced",
         ge=1,
         le=8,
@@ -86,7 +88,8 @@ class TrainingParameters(LocalizationParameters):
     nucleus_px: int | None = parameter(
         None,
         "Nucleus in the crop",
-        "A nucleus's diameter in the 96-pixel crop that is classified. The starter's 32 shows the whole cell; "
+        "A nucleus's diameter in the 96-pixel crop that is classified. The starter's "
+        "32 shows the whole cell; "
         "64 shows the nucleus finely.",
         unit="px",
         section="Advanced",

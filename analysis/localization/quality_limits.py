@@ -27,13 +27,15 @@ def quality_warnings(name: str, quality: Quality, cells: int, cut: int) -> list[
         found["no_cells"] = "No cell was found. Check the channels' roles, or set `nucleus_diameter`."
     elif cut > MAX_CUT * cells:
         found["border_cells"] = (
-            f"The field's edge cuts {cut} of {cells} nuclei, whose cells count in no share. Image a larger field."
+            f"The field's edge cuts {cut} of {cells} nuclei, whose cells count in no "
+            "share. Image a larger field."
         )
     if quality.is_copy:
         found["channels_identical"] = "The protein channel is a copy of another. Check the files."
     if (quality.saturated or 0) > MAX_SATURATED:
         found["saturated"] = (
-            f"{quality.saturated:.1%} of the cells' pixels are saturated in the protein channel, which flattens "
+            f"{quality.saturated:.1%} of the cells' pixels are saturated in the protein "
+            "channel, which flattens "
             "ratios. Shorten the exposure."
         )
     if (quality.edge_width or 0) > MAX_EDGE_WIDTH and (quality.diameter_px or 0) >= MIN_DIAMETER_PX:
@@ -42,7 +44,8 @@ def quality_warnings(name: str, quality: Quality, cells: int, cut: int) -> list[
         )
     if (quality.unevenness or 0) > MAX_UNEVENNESS:
         found["uneven_light"] = (
-            f"The nuclei's brightness changes by {quality.unevenness:.0%} across the field. Correct the shading "
+            f"The nuclei's brightness changes by {quality.unevenness:.0%} across the "
+            "field. Correct the shading "
             "before comparing intensities."
         )
     if quality.signal is not None and quality.signal < MIN_SIGNAL:

@@ -20,7 +20,8 @@ from analysis.localization.segmentation import segment
 def revisit(
     inputs: Sequence[InputFile], parameters: LocalizationParameters, context: Context, findings: pl.DataFrame
 ) -> tuple[list[NDArray[np.uint8]], NDArray[Any]]:
-    model, found = Model(context.model, context.threads), {}
+    model = Model(context.model, context.threads)
+    found: dict[str, NDArray[Any]] = {}
     fields = {field.name: field for field in open_fields(inputs, parameters.roles)[0]}
     for (name,), own in findings.group_by("source"):
         planes = fields[str(name)].read()

@@ -1,4 +1,4 @@
-"""The report of a sample's cells, as corrected. Intervals are over fields, whose cells are not independent."""
+"""The report of a sample's cells, as corrected."""
 
 from collections.abc import Sequence
 
@@ -142,11 +142,14 @@ def _shortened(alike: Sequence[QualityWarning]) -> Sequence[QualityWarning]:
 
 def _notes(facts: Facts) -> list[str]:
     return [
-        f"The model learned from: {facts.trained_on}. {len(facts.checked)} of its {len(facts.labels)} classes passed "
-        "a check on real images that it had not seen. Only those can be a cell's pattern; the others are suggestions.",
+        f"The model learned from: {facts.trained_on}. {len(facts.checked)} of its "
+        f"{len(facts.labels)} classes passed "
+        "a check on real images that it had not seen. Only those can be a cell's pattern; "
+        "the others are suggestions.",
         "A cell may show several patterns, so its probabilities need not add up to 1. Shares count each cell "
         "once, under its likeliest checked pattern.",
-        "The nucleus-to-cytoplasm ratio divides the protein's mean in the nucleus by that in a ring around it, "
+        "The nucleus-to-cytoplasm ratio divides the protein's mean in the nucleus by "
+        "that in a ring around it, "
         "both above the field's background. It is held between 0.01 and 100.",
         "Intervals are over fields, since the cells of one field are not independent. They do not cover the "
         "model's own mistakes, or differences between experiments.",

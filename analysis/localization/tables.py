@@ -103,7 +103,8 @@ def by_rule(cells: pl.DataFrame, labels: Sequence[Label]) -> list[Table]:
     table = Table(
         key="rules",
         title="Evidence from the rules of thumb",
-        caption="Simple measurements that usually go with each pattern. They are shown beside calls, and decide none.",
+        caption="Simple measurements that usually go with each pattern. They are shown "
+        "beside calls, and decide none.",
         header=["Pattern", "Rule", "Asks for", "Median", "Cells that agree"],
         rows=rows,
     )

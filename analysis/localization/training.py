@@ -35,7 +35,7 @@ DROPPED_FILE = "dropped.csv"
 
 @dataclass(frozen=True)
 class _Source:
-    """A field to learn from. The `findings` of a report, where there is one, say which of its cells to use."""
+    """A field to learn from. A report's `findings`, if any, say which of its cells to use."""
 
     field: Field
     number: int
@@ -156,7 +156,8 @@ def _check_enough(images: Sequence[Image]) -> None:
     )
     if groups < MIN_GROUPS or kinds < 2:
         raise InputError(
-            f"There are labelled cells from {groups} images, groups or subjects, with {kinds} different labels.",
+            f"There are labelled cells from {groups} images, groups or subjects, with "
+            f"{kinds} different labels.",
             f"Training needs {MIN_GROUPS}, with 2 different labels, and a class is only called once "
             f"{scoring.MIN_GROUPS} of them have checked it.",
             code="too_little_data",
@@ -216,7 +217,8 @@ def _learn(
         probabilities[held] = course.score(Model(folder, context.threads), held)
     scored = np.flatnonzero(~np.isnan(probabilities[:, 0]) & course.image_targets.any(axis=1))
     split = (
-        f"{parameters.folds} folds by image, group or subject, stratified by label, of which {len(scored_folds)} "
+        f"{parameters.folds} folds by image, group or subject, stratified by label, of "
+        f"which {len(scored_folds)} "
         f"were scored. The kept model was fitted on {'all but the first' if ship_first_fold else 'them all'}."
     )
     card = _card(course, parameters, context, fits[0], scored, probabilities[scored], split)

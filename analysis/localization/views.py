@@ -55,7 +55,9 @@ def write_picture(
     shown = {
         role: _stretched(planes[role], PICTURE_PX, True) for role in ("protein", "nucleus") if role in planes
     }
-    tinted = sum(grey[..., None] * np.float32(_bgr(TINTS[role])) for role, (grey, _) in shown.items())
+    tinted = sum(
+        grey[..., None] * np.array(_bgr(TINTS[role]), np.float32) for role, (grey, _) in shown.items()
+    )
     image = cv2.convertScaleAbs(np.asarray(tinted), alpha=1 / 255)
     scale = image.shape[1] / survey.bodies.shape[1]
     for outline, pattern in zip(_outlines(survey.bodies), survey.table["pattern"], strict=False):

@@ -14,7 +14,8 @@ DYE_WORDS = {
     "blue": rf"{_ALEXA}405(?:nm)?",
     "green": rf"[em]?[gy]fp|fitc|(?:m?neon)green|venus|cy2|{_ALEXA}488(?:nm)?",
     "far red": rf"cy5|far[ _-]?red|{_ALEXA}(?:633|640|647)(?:nm)?",
-    "red": rf"m?rfp|m?cherry|tritc|cy3|(?:texas|tx|ds)[ _-]?red|rhodamine?|{_ALEXA}(?:546|555|561|568|594)(?:nm)?",
+    "red": rf"m?rfp|m?cherry|tritc|cy3|(?:texas|tx|ds)[ _-]?red|rhodamine?"
+    rf"|{_ALEXA}(?:546|555|561|568|594)(?:nm)?",
 }
 PLAIN_COLOURS = ("blue", "green", "red", "yellow")
 

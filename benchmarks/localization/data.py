@@ -25,7 +25,7 @@ def folder() -> Path:
 
 
 def grey(path: Path) -> Array:
-    return np.asarray(cv2.imread(path, cv2.IMREAD_COLOR)).max(axis=2)
+    return np.asarray(cv2.imread(path, cv2.IMREAD_GRAYSCALE))
 
 
 def outlined_nuclei(line: str, held_back: bool) -> list[tuple[Array, Array]]:

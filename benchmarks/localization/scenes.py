@@ -27,7 +27,7 @@ def scene_of(image: Array, ids: Array) -> Scene:
     depth = (cv2.distanceTransform(apart.view(np.uint8), cv2.DIST_L2, 5) + 0.5) * (ids > 0)
     deepest = np.full(int(ids.max()) + 1, 1e-3, np.float32)
     np.maximum.at(deepest, ids.ravel(), depth.ravel())
-    levels = [np.dstack([image / image.max(), ids > 0, depth / deepest[ids]]).astype(np.float32)]
+    levels: list[Array] = [np.dstack([image / image.max(), ids > 0, depth / deepest[ids]]).astype(np.float32)]
     for _ in range(4):
         levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return Scene(levels, 2 * float(np.sqrt(np.median(np.bincount(ids.ravel())[ids[ids > 0]]) / np.pi)))
@@ -96,7 +96,7 @@ def collage(cut_outs: Sequence[Array], rng: np.random.Generator, spacing: float 
         if place.min() < 0 or place.max() >= COLLAGE_PX or near < 0.7 * spacing * COLLAGE_DIAMETER:
             continue
         move = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), rng.lognormal(0, 0.15))
-        pair = cv2.warpAffine(cut_outs[rng.integers(len(cut_outs))], move, (side, side))
+        pair = cv2.warpAffine(cut_outs[int(rng.integers(len(cut_outs)))], move, (side, side))
         window = np.s_[int(place[0]) : int(place[0]) + side, int(place[1]) : int(place[1]) + side]
         mask = pair[..., 1] > 0.5
         if not mask.any() or (ids[window][mask] > 0).mean() > 0.1:
@@ -120,6 +120,7 @@ def draw_crop(scene: Scene, rng: np.random.Generator, stained: bool = True) -> t
     move = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(0, 360), scale * 2**level)
     move[0] *= rng.choice([-1, 1]) * rng.uniform(0.87, 1.15)
     move[:, 2] = CROP_PX / 2 - move[:, :2] @ centre
+    image: Array
     image, inside, depth = cv2.split(
         cv2.warpAffine(source, move, (CROP_PX, CROP_PX), borderMode=cv2.BORDER_REFLECT)
     )
@@ -134,7 +135,7 @@ def draw_crop(scene: Scene, rng: np.random.Generator, stained: bool = True) -> t
         image = np.minimum(image, rng.uniform(0.7, 1.5))
     light = cv2.resize(rng.random((3, 3), np.float32), (CROP_PX, CROP_PX), interpolation=cv2.INTER_CUBIC)
     image = image + light * rng.uniform(0, 1) ** 4 * 1.5
-    noise = rng.standard_normal(image.shape, np.float32)
+    noise: Array = rng.standard_normal(image.shape, np.float32)
     if rng.random() < 0.4:  # as in an image that was enlarged
         noise = 2 * cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.6, 1.6))
     floor = np.percentile(image[::4, ::4], 2)

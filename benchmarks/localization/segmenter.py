@@ -75,8 +75,8 @@ def train_segmenter(
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def batch_loss(device: torch.device) -> Tensor:
-        chosen = [pools[index] for index in rng.integers(len(pools), size=BATCH_SIZE)]
-        crops = [draw_crop(pool[rng.integers(len(pool))], rng, stained) for pool in chosen]
+        chosen = [pools[int(index)] for index in rng.integers(len(pools), size=BATCH_SIZE)]
+        crops = [draw_crop(pool[int(rng.integers(len(pool)))], rng, stained) for pool in chosen]
         images, truth = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*crops, strict=True))
         with half_precision(device):
             maps = network(images.contiguous(memory_format=torch.channels_last))
@@ -108,8 +108,8 @@ def train_on_stain(path: Path, steps: int = 16_000) -> None:
     train_segmenter([even, even, uneven, uneven, uneven, collages, collages, collages], steps, path)
 
 
-def train_on_protein(path: Path, stain_path: Path, steps: int = 5000) -> None:
-    """To find nuclei where they are not stained. The stain's network says where they are, and is the start."""
+def train_on_protein(path: Path, stain_path: Path, steps: int = 3000) -> None:
+    """To find nuclei where they are not stained. The stain's network is the teacher and the start."""
     rng, stain = np.random.default_rng(0), open_network(stain_path, 1)
     real = []
     for field in atlas_fields(*FOUR_CHANNELS):

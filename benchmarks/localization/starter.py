@@ -122,11 +122,11 @@ def drawn_cells(model: Model, seed: int) -> Iterator[Batch]:
 def _misplaced(nuclei: Nuclei, rng: Random) -> Nuclei:
     """As when the nucleus is estimated from the protein."""
     rows, columns = nuclei.ids.shape
-    move = cv2.getRotationMatrix2D((columns / 2, rows / 2), rng.normal(0, 10), rng.lognormal(0, 0.06))
+    move: Array = cv2.getRotationMatrix2D((columns / 2, rows / 2), rng.normal(0, 10), rng.lognormal(0, 0.06))
     move[:, 2] += rng.normal(0, 1, 2)
-    inside = cv2.warpAffine(
+    inside: Array = cv2.warpAffine(
         np.where(nuclei.ids > 0, np.float32(1), -1), move, (columns, rows), borderValue=-1
-    )  # type: ignore[call-overload]
+    )
     return Nuclei((inside > 0).astype(np.int32), inside, 1, nuclei.diameter) if inside.max() > 0 else nuclei
 
 
@@ -205,7 +205,8 @@ def scores_of(course: Course, probabilities: Array) -> list[Score]:
                 value=hits.mean(),
                 interval=wilson(hits.sum(), len(hits)),
                 chance=guesses.mean(),
-                measured_on=f"{len(rows)} real {what} of {len(hits)} groups; chance is the Atlas's three commonest",
+                measured_on=f"{len(rows)} real {what} of {len(hits)} groups; chance is the "
+                "Atlas's three commonest",
             )
         )
     return scores

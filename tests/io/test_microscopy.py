@@ -140,8 +140,10 @@ def test_a_header_that_names_another_file_does_not_bring_it_in(tmp_path):
     tifffile.imwrite(tmp_path / "secret.tif", np.full((9, 11), 7, np.uint16))
     header = """<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="a">
     <Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="uint16" SizeX="11" SizeY="9"
-    SizeC="2" SizeZ="1" SizeT="1"><TiffData IFD="0" PlaneCount="1"><UUID FileName="a.ome.tif">a</UUID></TiffData>
-    <TiffData FirstC="1" PlaneCount="1"><UUID FileName="secret.tif">b</UUID></TiffData></Pixels></Image></OME>"""
+    SizeC="2" SizeZ="1" SizeT="1"><TiffData IFD="0" PlaneCount="1">
+    <UUID FileName="a.ome.tif">a</UUID></TiffData>
+    <TiffData FirstC="1" PlaneCount="1">
+    <UUID FileName="secret.tif">b</UUID></TiffData></Pixels></Image></OME>"""
     tifffile.imwrite(tmp_path / "a.ome.tif", noise(9, 11), description=header, metadata=None)
     assert np.array_equal(pixels_of(stacks_of(tmp_path / "a.ome.tif")[0]), noise(1, 9, 11))
 

@@ -49,7 +49,7 @@ def doubted_labels(
             f"{classes[index].replace('_', ' ').capitalize()}: "
             f"{RULES[classes[index]].title if by_rule[row, index] else 'cross-validated confidence'} is "
             f"{scores[row, index]:.2f}, under {limits[row, index]:g}"
-            for index in np.flatnonzero(has[row])
+            for index in np.flatnonzero(has[row]).tolist()
         )
     return doubted, reasons
 

@@ -59,7 +59,7 @@ def read_manifest(manifest: InputFile) -> list[Row]:
     lines: dict[Path, int] = {}
     for cells in read_table(manifest, COLUMNS).iter_rows(named=True):
         try:
-            paths = []
+            paths: list[Path] = []
             for name in filter(
                 None, (part.strip().replace("\\", "/") for part in re.split(r"[;|]", cells["id"]))
             ):

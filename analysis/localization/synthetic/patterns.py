@@ -107,13 +107,13 @@ class Painter:
         amount = self.rng.uniform(0.1, 1) * strength
         return np.asarray(np.exp(amount * self.noise(self.rng.uniform(0.5, 1.2)) - amount**2 / 2))
 
-    def places(self, weights: Array, count: int) -> Array:
+    def places(self, weights: Array, count: int | np.integer[Any]) -> Array:
         """(x, y), drawn in proportion to the weights."""
         totals = np.cumsum(np.maximum(weights, 0) + 1e-9 * self.host.body, dtype=np.float64)
         y, x = np.divmod(np.searchsorted(totals, self.rng.random(count) * totals[-1]), weights.shape[1])
         return np.column_stack([x, y])
 
-    def dots(self, weights: Array, count: int, sigma: float, variety: float = 0.4) -> Array:
+    def dots(self, weights: Array, count: int | np.integer[Any], sigma: float, variety: float = 0.4) -> Array:
         image = np.zeros(weights.shape, np.float32)
         x, y = self.places(weights, count).T
         image[y, x] = self.rng.lognormal(0, variety, count)
@@ -125,7 +125,7 @@ class Painter:
             np.exp(-0.5 * ((np.arange(n) - at) / reach) ** 2)
             for n, at in ((rows, point[1]), (columns, point[0]))
         )
-        return np.outer(down, across).astype(np.float32)
+        return np.asarray(np.outer(down, across), np.float32)
 
     def beside_nucleus(self, distance: float) -> Array:
         """A place where the tubules gather, as they do round the centrosome."""
