@@ -19,8 +19,8 @@ LEAST_CYTOPLASM = 0.17
 FARTHEST_REACH = 3.5
 CUT_LENGTH = 0.2
 # Of the usual brightness beside a nucleus.
-BODY_THRESHOLD = 0.13
-PROTEIN_WEIGHT = 0.5
+BODY_THRESHOLD = 0.17
+PROTEIN_WEIGHT = 0.4
 
 
 @dataclass(frozen=True)
@@ -65,18 +65,13 @@ class Cells:
 def find_cells(planes: Mapping[str, Array], nuclei: Nuclei) -> Cells:
     """Each cell spreads from its nucleus through what is lit, and dark gaps hold it back."""
     beyond = cv2.distanceTransform((nuclei.ids == 0).view(np.uint8), cv2.DIST_L2, 5) / nuclei.diameter
-    smooth = {
-        role: cv2.GaussianBlur(resized(plane, beyond.shape), (0, 0), 1) for role, plane in planes.items()
-    }
-    beside = np.flatnonzero((beyond > 0.1) & (beyond < 0.4))
-    lights = []
-    for role in sorted(smooth.keys() - {"nucleus"}) if len(beside) else []:
-        floor, darker = np.percentile(smooth[role][::2, ::2], [1, 8])
-        # A dark cytoplasm has no brightness of its own to go by, and noise must not pass for it.
-        usual = max(np.median(smooth[role].ravel()[beside]) - floor, 6 * (darker - floor), 1e-12)
-        weight = PROTEIN_WEIGHT if role == "protein" and len(smooth) > 2 else 1
-        lights.append((smooth[role] - np.float32(floor)) * np.float32(weight / usual))
-    body = np.clip(np.max(lights, axis=0), 0, 2) if lights else np.zeros_like(beyond)
+    small = {role: resized(plane, beyond.shape) for role, plane in planes.items()}
+    smooth = {role: cv2.GaussianBlur(plane, (0, 0), 1) for role, plane in small.items()}
+    beside = (beyond > 0.1) & (beyond < 0.4)
+    lit = {role: _lit(small[role], smooth[role], beside) for role in planes if role != "nucleus"}
+    body = lit.pop("protein", np.zeros_like(beyond))
+    if lit:
+        body = np.maximum(PROTEIN_WEIGHT * body, sum(lit.values()) / len(lit))
     closed = cv2.morphologyEx(body, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3)))
     inside = np.maximum(closed - BODY_THRESHOLD, LEAST_CYTOPLASM - beyond)
     cost = np.where(inside > 0, 1 + 0.6 / (body + 0.15), np.float32(np.inf))
@@ -100,6 +95,17 @@ def central_disc(shape: tuple[int, ...], diameter: float) -> Nuclei:
     y, x = np.ogrid[:rows, :columns]
     inside = (WORKING_DIAMETER / 2 - np.hypot(y - (rows - 1) / 2, x - (columns - 1) / 2)).astype(np.float32)
     return Nuclei((inside > 0).astype(np.int32), inside, 1, WORKING_DIAMETER)
+
+
+def _lit(plane: Array, smooth: Array, beside: Array) -> Array:
+    """Brightness over what is usual beside a nucleus. Where that is dark, noise must not pass for a cell."""
+    sparse = smooth[::2, ::2]
+    floor, dark, top = np.percentile(sparse, [3, 20, 99.5])
+    noise = np.abs(plane[::2, ::2] - sparse)[sparse <= dark].mean()
+    usual = np.percentile(smooth[beside], 60) - floor if beside.any() else 0
+    return np.clip(
+        (smooth - np.float32(floor)) / np.float32(max(usual, 0.15 * (top - floor), 10 * noise, 1e-12)), 0, 2
+    )
 
 
 def _background(smooth: Array, ids: Array) -> float:

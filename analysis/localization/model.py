@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from analysis.core.errors import InputError
 from analysis.learn.inference import Network, open_network
-from analysis.localization.crops import REGIONS
+from analysis.localization.network_input import TURNS, four_turns
 from analysis.localization.settings import SETTINGS_FILE, Settings
 
 Array = NDArray[Any]
@@ -61,22 +61,12 @@ class Model:
     def _turned(self, names: Sequence[str], crops: Array) -> list[list[Array]]:
         parts: list[list[list[Array]]] = [[] for _ in names]
         for start in range(0, len(crops), CELLS_AT_ONCE):
-            planes = network_input(crops[start : start + CELLS_AT_ONCE])
-            turns = np.concatenate([np.rot90(planes, turn, (2, 3)) for turn in range(4)])
+            turns = four_turns(crops[start : start + CELLS_AT_ONCE])
             for found, name in zip(parts, names, strict=True):
-                found.append([out.reshape(4, len(planes), -1).mean(0) for out in self.network(name)(turns)])
+                found.append(
+                    [out.reshape(-1, TURNS, out.shape[1]).mean(1) for out in self.network(name)(turns)]
+                )
         return [[np.concatenate(output) for output in zip(*found, strict=True)] for found in parts]
-
-
-def network_input(crops: Array) -> NDArray[np.float32]:
-    """(n, 5, rows, columns), with each stain over its mean in the cell."""
-    planes = np.ascontiguousarray(np.moveaxis(crops, -1, 1)).astype(np.float32)
-    sums = planes.sum(axis=(2, 3), keepdims=True)
-    areas = np.count_nonzero(planes[:, REGIONS:], axis=(2, 3), keepdims=True)
-    factors = areas / np.maximum(sums, 4 * areas + 1)
-    factors[:, 1] *= 0.4  # a nucleus fills little of its cell
-    factors[:, REGIONS] = 2 / 255
-    return np.asarray(planes * factors.astype(np.float32))
 
 
 def _incomplete(folder: Path, name: str) -> InputError:

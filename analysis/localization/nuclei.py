@@ -23,7 +23,9 @@ TILE_PX, HALO_PX = 768, 64
 FIRST_LOOK_PX, PROBE_PX = 192, 256
 MAX_ENLARGEMENT = 5.0
 MAX_WORKING_PIXELS = 48_000_000
+CORE_LEVEL = -1.0  # at 0, lobed nuclei fall apart
 SMALLEST_SHARE = 0.06  # of the usual area: anything less is debris, or a sliver at the border
+DIMMEST_SHARE = 0.13  # of a bright nucleus: anything less is stain in the cytoplasm, or out of focus
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,15 @@ class Nuclei:
     diameter: float
 
 
-def find_nuclei(image: Array, network: Network, diameter: float | None = None) -> Nuclei:
-    """`diameter`, in the image's pixels, is estimated unless it is given."""
+def find_nuclei(
+    image: Array, network: Network, diameter: float | None = None, stained: bool = True
+) -> Nuclei:
+    """`diameter`, in the image's pixels, is estimated unless it is given. A stain makes nuclei bright."""
     scale = WORKING_DIAMETER / diameter if diameter else _choose_scale(image, network)
     scale = min(scale, MAX_ENLARGEMENT, (MAX_WORKING_PIXELS / image.size) ** 0.5)
-    inside, core, _ = _maps(network_input(_scaled(image, scale)), network)
-    return _separate(inside, core)
+    planes = network_input(_scaled(image, scale))
+    inside, core, _ = _maps(planes, network)
+    return _separate(inside, core, _brightness(planes) if stained else np.ones_like(core))
 
 
 def network_input(image: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -53,6 +58,10 @@ def network_input(image: NDArray[np.float32]) -> NDArray[np.float32]:
     logarithm = np.log(level + np.float32(0.03)) * np.float32(0.7) + 1.2
     detail = logarithm - _surroundings(logarithm)
     return np.stack([2 * level - 0.5, logarithm, 0.5 * detail / (_surroundings(np.abs(detail)) + 0.02)])
+
+
+def _brightness(planes: Array) -> Array:
+    return np.asarray(np.maximum(planes[0] + 0.5, 0))
 
 
 def _surroundings(image: Array) -> Array:
@@ -109,10 +118,10 @@ def _busiest(image: Array, overview: Array, side: float) -> Array:
     return image[top : top + int(side), left : left + int(side)]
 
 
-def _separate(inside: Array, core: Array) -> Nuclei:
+def _separate(inside: Array, core: Array, brightness: Array) -> Nuclei:
     covered = inside > 0
     count, seeds, stats, _ = cv2.connectedComponentsWithStats(
-        (covered & (core > 0)).view(np.uint8), connectivity=4
+        (covered & (core > CORE_LEVEL)).view(np.uint8), connectivity=4
     )
     seeds[(stats[:, cv2.CC_STAT_AREA] < 6)[seeds]] = 0
     ids = grow(seeds, np.where(covered, 1 + np.clip(-core, 0, 4), np.float32(np.inf)))
@@ -122,8 +131,12 @@ def _separate(inside: Array, core: Array) -> Nuclei:
     owners = ids[covered]
     areas = np.bincount(owners, minlength=count + extra)
     certainty = np.bincount(owners, np.minimum(inside[covered], 4), len(areas)) / np.maximum(areas, 1)
-    usual = float(np.median(areas[owners])) if len(owners) else np.pi * WORKING_DIAMETER**2 / 4
-    kept = (areas >= max(SMALLEST_SHARE * usual, 12)) & (certainty > 1)
+    levels = np.bincount(owners, brightness[covered], len(areas)) / np.maximum(areas, 1)
+    kept = (areas >= 12) & (certainty > 1)
+    if kept.any():
+        kept &= levels >= DIMMEST_SHARE * np.quantile(levels[kept], 0.7, method="higher")
+    usual = float(np.median(areas[owners[kept[owners]]])) if kept.any() else np.pi * WORKING_DIAMETER**2 / 4
+    kept &= areas >= SMALLEST_SHARE * usual
     present, first_pixel = np.unique(owners, return_index=True)
     order = present[np.argsort(first_pixel)]
     numbers = np.zeros(len(areas), np.int32)

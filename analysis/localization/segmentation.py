@@ -14,5 +14,5 @@ def segment(planes: Planes, model: Model, parameters: LocalizationParameters) ->
     if parameters.single_cells and role == "protein":
         shape = planes[role].shape
         return find_cells(planes, central_disc(shape, diameter or NUCLEUS_SHARE * min(shape)))
-    nuclei = find_nuclei(planes[role], model.network(SEGMENTERS[role]), diameter)
+    nuclei = find_nuclei(planes[role], model.network(SEGMENTERS[role]), diameter, stained=role == "nucleus")
     return find_cells(planes, only_central(nuclei) if parameters.single_cells else nuclei)

@@ -40,7 +40,7 @@ from benchmarks.localization.outlines import nucleus_scores
 
 STAGES = CACHE / "localization"
 NUCLEUS_PX = 32
-DRAWN_CELLS, DRAWN_EPOCHS = 16_000, 9
+DRAWN_CELLS, DRAWN_EPOCHS = 16_000, 7
 DRAWN_CELLS_KEPT, EPOCHS, FOLDS = 5000, 3, 3
 # The channels besides the protein, and how often each set is drawn.
 REFERENCES = {

@@ -13,15 +13,15 @@ from torch import Tensor
 from analysis.learn.fitting import fit, half_precision
 from analysis.learn.network_files import save_restorable, stored_weights
 from analysis.localization.learning.examples import Array, Examples, as_targets
-from analysis.localization.learning.networks import FeatureNetwork, ImageNetwork, Member, augmented, loss_of
+from analysis.localization.learning.networks import FeatureNetwork, ImageNetwork, Member, loss_of
 from analysis.localization.model import (
     CELL_NETWORKS,
     FEATURE_NETWORK,
     FIELD_NETWORK,
     SEGMENTERS,
     Model,
-    network_input,
 )
+from analysis.localization.network_input import augmented
 from analysis.localization.settings import Settings
 
 BATCH_SIZES = {**dict.fromkeys(CELL_NETWORKS, 32), FEATURE_NETWORK: 96, FIELD_NETWORK: 8}
@@ -122,13 +122,11 @@ def _fit_member(
 
     def inputs_of(chosen: Array) -> Tensor:
         inputs = lesson.inputs[lesson.rows[chosen]]
-        return torch.from_numpy(network_input(inputs) if is_image else inputs)
+        return torch.from_numpy(augmented(inputs, rng) if is_image else inputs)
 
     def batch_loss(device: torch.device) -> Tensor:
         chosen = np.searchsorted(totals, rng.random(size) * totals[-1])
         inputs = inputs_of(chosen).to(device)
-        if is_image:
-            inputs = augmented(inputs).contiguous(memory_format=torch.channels_last)
         with half_precision(device):
             logits, _ = network.logits(inputs)
         targets, weights = (

@@ -80,23 +80,3 @@ def loss_of(logits: Tensor, targets: Tensor, weights: Tensor, focal: bool) -> Te
     if focal:
         losses = losses * (1 - torch.exp(-losses)) ** FOCUS
     return (losses * weights).sum(1).mean()
-
-
-def augmented(batch: Tensor) -> Tensor:
-    """Turned by any angle, mirrored, zoomed, shifted, and with other contrast and brightness."""
-    count = len(batch)
-
-    def uniform(low: float, high: float, *shape: int) -> Tensor:
-        return torch.empty(count, *shape, device=batch.device).uniform_(low, high)
-
-    angle, zoom, mirror = uniform(0, 2 * torch.pi), uniform(-0.2, 0.2).exp(), uniform(-1, 1).sign()
-    cos, sin, shift = zoom * angle.cos(), zoom * angle.sin(), uniform(-0.06, 0.06, 2)
-    move = torch.stack([mirror * cos, -sin, shift[:, 0], mirror * sin, cos, shift[:, 1]], 1).view(-1, 2, 3)
-    grid = functional.affine_grid(move, list(batch.shape), align_corners=False)
-    # Interpolating would smooth away the noise that the network meets in use.
-    turned = functional.grid_sample(batch, grid, mode="nearest", align_corners=False)
-    stains = turned[:, :REGIONS]
-    stains *= uniform(0.85, 1.15, REGIONS, 1, 1)
-    protein = turned[:, 0]
-    protein += uniform(-0.15, 0.25, 1, 1) * protein * (protein.clamp(max=3) - 1)
-    return turned
