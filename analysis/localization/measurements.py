@@ -18,6 +18,7 @@ REFERENCES = ("nucleus", "tubules", "er")
 CLEARANCE, RING_REACH = 0.05, 0.3
 SPOT_DIAMETER_PX = 56  # the finest scale at which spots are sought
 SPOT_NOISES, SPOT_CONTRAST = 6, 0.25
+FAINTEST_SPOT = 0.1  # of the field's bright parts
 
 _CORE, _RING = 1, 2
 _SUMS = (
@@ -37,6 +38,8 @@ _PAIR_SUMS = ("total", "squares", "products", "protein_on", "on_protein", "posit
 def measure(planes: Planes, cells: Cells, nuclei: Array, bodies: Array) -> dict[str, Array]:
     """Columns with a row for each cell, and NaN where a value cannot be had. The masks are at full size."""
     count = cells.nuclei.count
+    # One type less for the kernels to be compiled for.
+    planes = {role: p.astype(np.uint16) if p.dtype == np.uint8 else p for role, p in planes.items()}
     role = "protein" if "protein" in planes else "nucleus"
     protein, floor = planes[role], cells.background[role]
     depth = (
@@ -96,7 +99,8 @@ def _compartments(
     for y in range(height):
         row = zones[int((y + 0.5) * len(zones) / height)]
         for x in range(width):
-            if cell := bodies[y, x]:
+            cell = bodies[y, x]
+            if cell:
                 value, zone, in_nucleus = protein[y, x] - floor, row[columns[x]], nuclei[y, x] != 0
                 sums[cell, 0] += 1
                 sums[cell, 4] += value
@@ -155,7 +159,8 @@ def _spots(protein: Array, cells: Cells, floor: float) -> dict[str, Array]:
     fine, around = cv2.GaussianBlur(image, (7, 7), 1), cv2.GaussianBlur(image, (13, 13), 2.2)
     band = fine - around
     noise = cv2.blur(np.abs(image - fine), (15, 15)) * np.float32(0.3)  # what white noise leaves in the band
-    is_peak = (band > SPOT_CONTRAST * around + SPOT_NOISES * noise + 1e-6) & (
+    faintest = FAINTEST_SPOT * np.percentile(around[::4, ::4], 99) + 1e-6
+    is_peak = (band > SPOT_CONTRAST * around + SPOT_NOISES * noise + faintest) & (
         band >= cv2.dilate(band, np.ones((5, 5)))
     )
     y, x = np.nonzero(is_peak[1:-1, 1:-1])

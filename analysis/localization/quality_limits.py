@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from analysis.core.result import QualityWarning
 
 MAX_SATURATED = 0.01
-MAX_EDGE_WIDTH = 0.3
+MAX_EDGE_WIDTH, MIN_EDGE_PX = 0.25, 7  # in diameters; and in pixels, since any edge is a few wide
 MAX_UNEVENNESS = 0.5
 MIN_SIGNAL = 1.0
 MIN_DIAMETER_PX = 14
@@ -38,7 +38,7 @@ def quality_warnings(name: str, quality: Quality, cells: int, cut: int) -> list[
             "channel, which flattens "
             "ratios. Shorten the exposure."
         )
-    if (quality.edge_width or 0) > MAX_EDGE_WIDTH and (quality.diameter_px or 0) >= MIN_DIAMETER_PX:
+    if (quality.edge_width or 0) > max(MAX_EDGE_WIDTH, MIN_EDGE_PX / (quality.diameter_px or 1)):
         found["out_of_focus"] = (
             "The nuclei's edges are blurred, so fine patterns may be lost. Check the focus."
         )

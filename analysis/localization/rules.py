@@ -42,25 +42,25 @@ def _both_rims(f: Feature) -> Array:
 
 _NUCLEAR, _CYTOPLASMIC = "nucleus_mean", "cytoplasm_mean"
 RULES = {
-    "nucleoplasm": Rule("Nucleus over cytoplasm", 1.3, _ratio([_NUCLEAR, "nucleus_q50"], [_CYTOPLASMIC])),
-    "nuclear_membrane": Rule("Nuclear rim over both its sides", 1.1, _both_rims),
-    "nucleoli": Rule("Holes in the DNA over the nucleus", 1.1, _ratio(["nucleus_in_dna_holes"])),
+    "nucleoplasm": Rule("Nucleus over cytoplasm", 1.2, _ratio([_NUCLEAR, "nucleus_q50"], [_CYTOPLASMIC])),
+    "nuclear_membrane": Rule("Nuclear rim over both its sides", 1.15, _both_rims),
+    "nucleoli": Rule("Holes in the DNA over the nucleus", 1.15, _ratio(["nucleus_in_dna_holes"])),
     "nucleoli_fibrillar_center": Rule(
         "Fourth nuclear spot, weighted by holes in the DNA",
         0.6,
         _ratio(["nucleus_peak4", "nucleus_in_dna_holes"]),
     ),
     "nuclear_speckles": Rule("Ninth nuclear spot over the cell", 0.4, _ratio(["nucleus_peak9", _NUCLEAR])),
-    "nuclear_bodies": Rule(
-        "First nuclear spot over the ninth", 4, _ratio(["nucleus_peak1"], ["nucleus_peak9"])
-    ),
-    "endoplasmic_reticulum": Rule("pHash bits shared with the ER", 0.85, lambda f: 1 - f("er_hash"), "er"),
+    "nuclear_bodies": Rule("Share of nuclear texture in round spots", 0.14, lambda f: f("nucleus_blobs0")),
+    "endoplasmic_reticulum": Rule("pHash bits shared with the ER", 0.9, lambda f: 1 - f("er_hash"), "er"),
     "golgi_apparatus": Rule(
         "Brightest cytoplasm, weighted by lying to one side",
         2,
         _times(_ratio(["cytoplasm_q99"]), "cytoplasm_lopsided"),
     ),
-    "intermediate_filaments": Rule("Agreement of nearby ridges", 0.5, lambda f: f("cytoplasm_aligned0")),
+    "intermediate_filaments": Rule(
+        "Share of cytoplasmic texture in ridges", 0.13, lambda f: f("cytoplasm_ridges0")
+    ),
     "actin_filaments": Rule("Agreement of all ridges", 0.25, lambda f: f("cytoplasm_straight0")),
     "microtubules": Rule(
         "pHash bits shared with the tubules", 0.85, lambda f: 1 - f("tubules_hash"), "tubules"
@@ -71,11 +71,9 @@ RULES = {
         _times(_ratio(["tubules_over_nucleus"]), "nucleus_tubules_match"),
         "tubules",
     ),
-    "centrosome": Rule(
-        "First cytoplasmic spot over the fourth", 2, _ratio(["cytoplasm_peak1"], ["cytoplasm_peak4"])
-    ),
+    "centrosome": Rule("Peakedness of the cytoplasm", 7, _ratio(["cytoplasm_band1_tails"])),
     "plasma_membrane": Rule(
-        "Cell's edge over the ring round the nucleus", 0.7, _ratio(["edge"], ["perinuclear"])
+        "Cell's edge over the ring round the nucleus", 0.5, _ratio(["edge"], ["perinuclear"])
     ),
     "mitochondria": Rule(
         "Fine contrast, weighted by lying on tubules",
@@ -83,8 +81,8 @@ RULES = {
         _ratio(["cytoplasm_band1_spread", "on_tubules"]),
         "tubules",
     ),
-    "aggresome": Rule("Brightest broad patch of cytoplasm", 3, _ratio(["cytoplasm_band3_top"])),
-    "cytosol": Rule("Cytoplasm over nucleus", 0.9, _ratio([_CYTOPLASMIC, "cytoplasm_q50"], [_NUCLEAR])),
+    "aggresome": Rule("Brightest broad patch of cytoplasm", 2, _ratio(["cytoplasm_band3_top"])),
+    "cytosol": Rule("Cytoplasm over nucleus", 0.6, _ratio([_CYTOPLASMIC, "cytoplasm_q50"], [_NUCLEAR])),
     "vesicles": Rule("Ninth cytoplasmic spot over the cytoplasm", 0.9, _ratio(["cytoplasm_peak9"])),
     "negative": Rule(
         "Noise over structure", 1, _ratio(["cytoplasm_band0_spread"], ["cytoplasm_band3_spread"])

@@ -36,6 +36,7 @@ def assess(findings: pl.DataFrame, facts: Facts) -> Assessment:
         size: _median("Median nucleus area", whole, size, "px²" if size.endswith("px") else "µm²", 0),
     }
     assessment = Assessment(summary=summary, warnings=_warnings(findings, facts))
+    summary = assessment.summary
     assessment.tables.append(tables.by_field(findings, whole, facts))
     if not facts.labels:
         assessment.notes.append("There is no protein channel, so cells are only outlined and counted.")

@@ -54,6 +54,8 @@ def survey_field(
         assess_quality(planes, cells, bodies, bits),
         cut_crops(planes, cells, settings.nucleus_px),
     )
+    if parameters.single_cells:  # a cut-out has no background to measure the signal against
+        quality.signal = None
     features = describe(crops)
     probabilities = np.full((count, len(settings.labels)), np.nan)
     embeddings = np.zeros((count, len(settings.embedding_mean)), np.float32)

@@ -1,15 +1,16 @@
 """Real cells' reference channels, for patterns to be drawn into."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from analysis.learn.inference import Network
 from analysis.localization.cells import find_cells, only_central
-from analysis.localization.labels import ATLAS
+from analysis.localization.labels import ATLAS, class_value
 from analysis.localization.nuclei import Nuclei, find_nuclei
 from analysis.localization.synthetic.patterns import Host, Random
-from benchmarks.localization.data import atlas_cells
+from benchmarks.localization.data import Array, atlas_cells
 
 # How many of the challenge's 21,806 training images carry each class.
 ATLAS_COUNTS = np.array(
@@ -17,10 +18,18 @@ ATLAS_COUNTS = np.array(
 )
 
 
-def real_hosts(segmenter: Network) -> Iterator[tuple[Host, Nuclei]]:
-    """The Atlas cells that are whole. Their protein channel is not used."""
-    for _, planes in atlas_cells():
-        del planes["protein"]
+class RealCell(NamedTuple):
+    host: Host
+    nuclei: Nuclei
+    protein: Array
+    pattern: str
+    sheet: str
+
+
+def real_hosts(segmenter: Network) -> Iterator[RealCell]:
+    """The Atlas cells that are whole."""
+    for row, planes in atlas_cells():
+        protein = planes.pop("protein").astype(np.float32)
         cells = find_cells(planes, only_central(find_nuclei(planes["nucleus"], segmenter)))
         nucleus, body = (mask > 0 for mask in cells.masks(planes["nucleus"].shape))
         if nucleus.sum() < 600 or body.sum() < 2.2 * nucleus.sum():
@@ -29,7 +38,10 @@ def real_hosts(segmenter: Network) -> Iterator[tuple[Host, Nuclei]]:
             (planes[role] / max(planes[role][where].mean(), 1)).astype(np.float32)
             for role, where in (("nucleus", nucleus), ("tubules", body & ~nucleus), ("er", body & ~nucleus))
         )
-        yield Host(dna, tubules, er, nucleus, body), cells.nuclei
+        host, pattern = Host(dna, tubules, er, nucleus, body), class_value(str(row["label19"]))
+        yield RealCell(
+            host, cells.nuclei, protein / (np.percentile(protein[body], 85) + 1), pattern, row["sheet"]
+        )
 
 
 def draw_patterns(rng: Random) -> list[str]:

@@ -108,7 +108,7 @@ def train_on_stain(path: Path, steps: int = 16_000) -> None:
     train_segmenter([even, even, uneven, uneven, uneven, collages, collages, collages], steps, path)
 
 
-def train_on_protein(path: Path, stain_path: Path, steps: int = 3000) -> None:
+def train_on_protein(path: Path, stain_path: Path, steps: int = 2000) -> None:
     """To find nuclei where they are not stained. The stain's network is the teacher and the start."""
     rng, stain = np.random.default_rng(0), open_network(stain_path, 1)
     real = []
@@ -125,7 +125,7 @@ def train_on_protein(path: Path, stain_path: Path, steps: int = 3000) -> None:
         soft = cv2.GaussianBlur(np.sqrt(er + tubules), (0, 0), 1.5)
         blends = [protein, protein, tubules, er, soft, *(soft + share * dna for share in (0.3, 0.8, 2))]
         real += [scene_of(blend, ids) for blend in blends]
-    hosts = [host for host, _ in real_hosts(stain)]
+    hosts = [cell.host for cell in real_hosts(stain)]
 
     def drawn_field() -> Scene:
         patterns, seed = draw_patterns(rng), rng.integers(2**31)

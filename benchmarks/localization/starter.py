@@ -41,7 +41,7 @@ from benchmarks.localization.outlines import nucleus_scores
 STAGES = CACHE / "localization"
 NUCLEUS_PX = 32
 DRAWN_CELLS, DRAWN_EPOCHS = 16_000, 7
-DRAWN_CELLS_KEPT, EPOCHS, FOLDS = 5000, 3, 3
+DRAWN_CELLS_KEPT, BLENDED_CELLS, EPOCHS, FOLDS = 4000, 2500, 2.5, 3
 # The channels besides the protein, and how often each set is drawn.
 REFERENCES = {
     ("nucleus", "tubules", "er"): 0.42,
@@ -50,7 +50,13 @@ REFERENCES = {
     ("nucleus", "er"): 0.03,
     (): 0.15,
 }
-SHARES = {"drawn": 0.5, "cell": 0.22, "field": 0.21, "picture": 0.07}  # of the second stage's batches
+SHARES = {
+    "drawn": 0.3,
+    "blend": 0.2,
+    "cell": 0.24,
+    "field": 0.19,
+    "picture": 0.07,
+}  # of the second stage's batches
 NO_LICENCE = "The copies state no licence; the Human Protein Atlas publishes its images under CC BY-SA"
 DATA = [
     TrainingData(
@@ -98,13 +104,30 @@ def fit_drawn(examples: Examples, folder: Path) -> None:
     )
 
 
-def drawn_cells(model: Model, seed: int) -> Iterator[Batch]:
+def drawn_cells(model: Model, seed: int, blended: bool = False) -> Iterator[Batch]:
+    """`blended` draws over the cell's real protein, so that a real look does not give the class away.
+
+    Such cells belong to their sheet's group. Otherwise the real protein is not used.
+    """
     rng, hosts = np.random.default_rng(seed), list(real_hosts(model.network("nuclei")))
+    hosts = [cell for cell in hosts if not blended or cell.pattern in ("cytosol", "nucleoplasm")]
     for number in range(2**31):
-        (host, nuclei), patterns = hosts[rng.integers(len(hosts))], draw_patterns(rng)
-        painter = Painter(host, rng)
-        protein = painter.paint(patterns)
-        stains = {"nucleus": painter.dna, "tubules": painter.tubules, "er": host.er}
+        cell, patterns = hosts[rng.integers(len(hosts))], draw_patterns(rng)
+        painter = Painter(cell.host, rng)
+        image = Image("", f"drawn {number}", tuple(patterns), "drawn", may_be_scored=False, is_certain=True)
+        if not blended:
+            protein = painter.paint(patterns)
+        elif patterns[0] in ("negative", "mitotic_spindle", cell.pattern):
+            continue
+        else:
+            # A faint real pattern stands for unspecific staining.
+            shows = rng.random() < 0.45
+            protein = painter.paint(patterns[:1], clean=True) * painter.grain(0.5)
+            protein += cell.protein * (rng.uniform(0.6, 1.2) if shows else rng.uniform(0.15, 0.45))
+            image = replace(
+                image, group=cell.sheet, sample="blend", patterns=(patterns[0], cell.pattern)[: 1 + shows]
+            )
+        stains = {"nucleus": painter.dna, "tubules": painter.tubules, "er": cell.host.er}
         roles = list(REFERENCES)[rng.choice(len(REFERENCES), p=list(REFERENCES.values()))]
         planes = {"protein": protein} | {role: stains[role] for role in roles}
         if rng.random() < 0.15:  # a lower magnification
@@ -112,10 +135,7 @@ def drawn_cells(model: Model, seed: int) -> Iterator[Batch]:
             planes = {
                 role: resized(p, tuple(round(scale * n) for n in p.shape)) for role, p in planes.items()
             }
-        cells = find_cells(planes, nuclei if roles else _misplaced(nuclei, rng))
-        image = Image(
-            "drawn", f"drawn {number}", tuple(patterns), "drawn", may_be_scored=False, is_certain=True
-        )
+        cells = find_cells(planes, cell.nuclei if roles else _misplaced(cell.nuclei, rng))
         yield batch_of(image, planes, cells, {0: "1"}, NUCLEUS_PX)
 
 
@@ -162,7 +182,9 @@ def real_cells(model: Model) -> Iterator[Batch]:
 def weighted(examples: Examples) -> Examples:
     """Each kind gets its share of the batches; a group of fields, and a picture, count once."""
     cells = Counter(examples.images[owner].group for owner in examples.owners)
-    weights = np.array([1 if one.sample == "cell" else 1 / cells[one.group] for one in examples.images])
+    weights = np.array(
+        [1 if one.sample in ("cell", "blend") else 1 / cells[one.group] for one in examples.images]
+    )
     kinds = np.array([one.sample for one in examples.images])
     for kind, share in SHARES.items():
         weights[kinds == kind] *= share / weights[examples.owners][kinds[examples.owners] == kind].sum()
@@ -175,11 +197,13 @@ def cross_validated(course: Course, scratch: Path) -> Array:
     """Each real image's probabilities, from a model that saw nothing of its group."""
     images, probabilities = course.examples.images, np.full(course.image_targets.shape, np.nan)
     real = np.flatnonzero([image.may_be_scored for image in images])
-    folds = np.full(len(images), -1)
-    folds[real] = stratified_folds(course.image_targets[real], [images[index].group for index in real], FOLDS)
+    groups = [images[index].group for index in real]
+    fold_of = dict(zip(groups, stratified_folds(course.image_targets[real], groups, FOLDS), strict=True))
+    folds = np.array([fold_of.get(image.group, -1) for image in images])
     for fold in range(FOLDS):
         course.fit(np.flatnonzero(folds != fold), scratch)
-        probabilities[folds == fold] = course.score(Model(scratch), np.flatnonzero(folds == fold))
+        held = real[folds[real] == fold]
+        probabilities[held] = course.score(Model(scratch), held)
     return probabilities
 
 
@@ -270,7 +294,8 @@ def main() -> None:
     torch.set_num_threads(1)
     base = drawn_model()
     with tempfile.TemporaryDirectory() as scratch:
-        batches = chain(islice(drawn_cells(base, 0), DRAWN_CELLS_KEPT), real_cells(base))
+        drawn, blended = drawn_cells(base, 0), drawn_cells(base, 1, blended=True)
+        batches = chain(islice(drawn, DRAWN_CELLS_KEPT), islice(blended, BLENDED_CELLS), real_cells(base))
         course = starter_course(batches, Path(scratch))
         write_starter(course, cross_validated(course, Path(scratch) / "fold"), ANALYSIS.starter_model)
 

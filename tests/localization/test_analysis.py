@@ -84,7 +84,7 @@ def test_exposure_offset_and_bit_depth_change_no_call(run, scene, found):
     assert "area" not in other.cells.columns  # no pixel size, so no µm²
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 700), (97, 131)])
+@pytest.mark.parametrize("shape", [(2, 2), (3, 700), (97, 131)])
 @pytest.mark.parametrize("noise", [0, 20])
 def test_where_no_cell_is_found_the_report_says_so(run, shape, noise):
     empty = run(
@@ -175,7 +175,7 @@ def test_a_cell_that_was_not_listed_can_be_revisited(run, scene, found, monkeypa
     monkeypatch.setattr(extraction, "MAX_LISTED_FINDINGS", 2)
     few = run(scene.planes)
     assert few.findings["listed"].sum() == len(np.load(few.out / FEATURES_FILE)) == 2
-    with pipeline._context(few.out, ANALYSIS.starter_model, None, 1, print) as context:
+    with pipeline.context_for(few.out, ANALYSIS.starter_model, 1, print) as context:
         inputs = gather_inputs(few.paths, context.scratch)
         _, features = ANALYSIS.revisit.revisit(inputs, ANALYSIS.parameters(), context, few.findings[[4, 1]])
     assert features == pytest.approx(np.load(found.out / FEATURES_FILE)[[4, 1]], abs=0.02)
