@@ -13,6 +13,7 @@ _ABOVE = "The protein's mean, above the field's background."
 _REFERENCES = {"nucleus": "DNA", "tubules": "tubules", "er": "ER"}
 
 MEASUREMENTS = [
+    Column(name="likeliest", title="Likeliest classes, checked or not", in_table=False),
     Column(
         name="also", title="Also shows", help="Further checked classes with a probability of 0.5 or more."
     ),

@@ -66,16 +66,15 @@ def assess(findings: pl.DataFrame, facts: Facts) -> Assessment:
 
 
 def _leading(shares: dict[Label, Measurement], facts: Facts) -> dict[str, Measurement]:
-    checked = {
-        label: share for label, share in shares.items() if label.value in facts.checked and share.value
-    }
-    title = "Commonest checked pattern"
-    if not checked:
+    """Also makes its share a headline. An unchecked class is never one."""
+    allowed = [label for label in shares if label.value in (*facts.checked, UNCLEAR.value)]
+    label = max(allowed, key=lambda label: float(shares[label].value or 0))
+    share, title = shares[label], "Commonest pattern"
+    if not share.value:
         return {
-            "pattern": Measurement(title=title, value=None, note="No cell clearly shows one.", headline=True)
+            "pattern": Measurement(title=title, value=None, note="No cell has a checked one.", headline=True)
         }
-    label = max(checked, key=lambda label: float(checked[label].value or 0))
-    checked[label].headline = True
+    share.headline = True
     return {"pattern": Measurement(title=title, value=label.title, headline=True)}
 
 

@@ -97,7 +97,10 @@ def choose_patterns(probabilities: Array, settings: Settings) -> tuple[Array, Ar
 
 def _explanations(probabilities: Array, labels: Array, features: Array, settings: Settings) -> dict[str, Any]:
     rules = {name: rule_values(features, name) for name in settings.classes if name in RULES}
-    checked, texts = set(settings.checked), dict[str, list[str]](also=[], suggestion=[], evidence=[])
+    checked, texts = (
+        set(settings.checked),
+        dict[str, list[str]](likeliest=[], also=[], suggestion=[], evidence=[]),
+    )
     for row, label in enumerate(labels):
         ranked = np.argsort(-probabilities[row], kind="stable")
         likely = [settings.classes[i] for i in ranked if probabilities[row, i] >= LIKELY]
@@ -106,6 +109,8 @@ def _explanations(probabilities: Array, labels: Array, features: Array, settings
         suggestion = next((name for name in likely if name not in checked and name != label), "")
         also = [name for name in likely if name in checked and label not in (name, UNCLEAR.value)]
         called = suggestion if label == UNCLEAR.value else label
+        top = (f"{settings.labels[index].title} {probabilities[row, index]:.2f}" for index in ranked[:3])
+        texts["likeliest"].append(", ".join(top))
         texts["also"].append("|".join(also))
         texts["suggestion"].append(suggestion)
         texts["evidence"].append(evidence(called, rules[called][row]) if called in rules else "")

@@ -23,7 +23,15 @@ from analysis.localization.declaration import ANALYSIS
 from analysis.localization.fields import Planes
 from analysis.localization.labels import ATLAS, class_value
 from analysis.localization.learning import scoring
-from analysis.localization.learning.examples import Array, Batch, Examples, Image, batch_of, gather
+from analysis.localization.learning.examples import (
+    Array,
+    Batch,
+    Examples,
+    Image,
+    as_targets,
+    batch_of,
+    gather,
+)
 from analysis.localization.learning.folds import stratified_folds
 from analysis.localization.learning.validation import Course
 from analysis.localization.model import SEGMENTERS, Model
@@ -216,20 +224,25 @@ def scores_of(course: Course, probabilities: Array) -> list[Score]:
         rows, groups = _chosen(course, (kind,), name)
         on = f"{len(rows)} {what} of 5 classes{roles}; optimistic, as one image's cells can be in two folds"
         scores.append(scoring.precision_score(probabilities[rows], course.image_targets[rows], groups, on))
-    for what, kind in (("fields", "field"), ("textbook pictures", "picture")):
+    for what, kind, every in (
+        ("fields", "field", data.atlas_fields()),
+        ("textbook pictures", "picture", data.textbook_pictures()),
+    ):
         rows, groups = _chosen(course, (kind,))
-        targets, member = course.image_targets[rows], np.unique(groups, return_inverse=True)[1]
-        hits, guesses = (
-            np.bincount(member, scoring.top_three_hits(ranking, targets)) / np.bincount(member)
-            for ranking in (probabilities[rows], np.tile(ATLAS_COUNTS, (len(rows), 1)))
-        )
+        # An image in which no cell was found is a miss.
+        empty = {one.group: one.patterns for one in every if one.group not in groups}
+        targets = np.vstack([course.image_targets[rows], as_targets(empty.values(), list(ATLAS))])
+        member = np.unique([*groups, *empty], return_inverse=True)[1]
+        own = np.pad(scoring.top_three_hits(probabilities[rows], targets[: len(rows)]), (0, len(empty)))
+        guessed = scoring.top_three_hits(np.tile(ATLAS_COUNTS, (len(targets), 1)), targets)
+        hits, guesses = (np.bincount(member, one) / np.bincount(member) for one in (own, guessed))
         scores.append(
             Score(
                 name="A true class in the top three",
                 value=hits.mean(),
                 interval=wilson(hits.sum(), len(hits)),
                 chance=guesses.mean(),
-                measured_on=f"{len(rows)} real {what} of {len(hits)} groups; chance is the "
+                measured_on=f"{len(targets)} real {what} of {len(hits)} groups; chance is the "
                 "Atlas's three commonest",
             )
         )
