@@ -36,8 +36,8 @@ def standardise(slices: Array) -> Array:
     return np.asarray(np.clip((slices - mean) / (spread + 1e-6 * np.abs(mean) + 1e-12), -4, 5), np.float32)
 
 
-def context_of(index: Array, volume: Volume) -> Array:
-    offsets = np.round(np.array(CONTEXT_MM) / volume.spacing[0]).astype(int)
+def context_of(index: Array, volume: Volume, stretch: float = 1) -> Array:
+    offsets = np.round(stretch * np.array(CONTEXT_MM) / volume.spacing[0]).astype(int)
     return np.asarray(np.clip(index[..., None] + offsets, 0, len(volume.data) - 1))
 
 

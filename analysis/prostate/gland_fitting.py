@@ -15,7 +15,7 @@ from analysis.io.volume import Array, Volume
 from analysis.learn.fitting import export_onnx, fit
 from analysis.prostate.gland import CONTEXT_MM, PERIPHERAL, PIXEL_MM, context_of, standardise
 
-WIDTHS = (12, 24, 48, 72)
+WIDTHS = (16, 32, 64, 96)
 CROP, BATCH = 72, 12
 IGNORED = 3
 
@@ -68,27 +68,41 @@ def _reopened(path: Path) -> UNet:
     return network
 
 
+def _smooth_noise(random: np.random.Generator, spread: float, knots: int, shape: tuple[int, ...]) -> Array:
+    coarse = random.normal(0, spread, (knots, knots)).astype(np.float32)
+    return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def _recontrasted(stack: Array, zones: Array, random: np.random.Generator) -> Array:
+    """Zones made brighter or darker, and at times a dark spot, since a tumour is part of the gland."""
+    gains = np.exp(random.normal(0, (0, 0.25, 0.15))).astype(np.float32)[zones]
+    if len(inside := np.argwhere(zones[len(zones) // 2])) and random.random() < 0.4:
+        across, rows, columns = np.ogrid[tuple(slice(n) for n in zones.shape)]
+        row, column = random.choice(inside)
+        squares = np.square(CONTEXT_MM)[across] + PIXEL_MM**2 * ((rows - row) ** 2 + (columns - column) ** 2)
+        gains[(squares < random.uniform(5, 12) ** 2) & (zones > 0)] *= random.uniform(0.4, 0.7)
+    gains = np.stack([cv2.GaussianBlur(plane, (5, 5), 0.8) for plane in gains])
+    shading = np.exp(_smooth_noise(random, 0.2, 4, stack.shape[1:]))
+    return np.asarray((stack * gains) ** np.float32(np.exp(random.normal(0, 0.25))) * shading)
+
+
 def _example(image: Volume, zones: Array, random: np.random.Generator) -> tuple[Array, Array]:
-    """One slice, moved and shaded at random, and at times cut down as a cropped study is."""
+    """One slice, bent and shaded at random, and at times cut down as a cropped study is."""
     present = np.flatnonzero(zones.any(axis=(1, 2)))
-    low, high = (present[0] - 2, present[-1] + 3) if random.random() < 0.75 else (0, len(zones))
+    low, high = (present[0] - 2, present[-1] + 3) if random.random() < 0.85 else (0, len(zones))
     index = int(np.clip(random.integers(low, high), 0, len(zones) - 1))
-    stack = image.data[context_of(np.array(index), image)]
+    context = context_of(np.array(index), image, stretch=np.exp(random.normal(0, 0.2)))
     middle = np.array([np.flatnonzero(zones.any(axis=other)).mean() for other in ((0, 1), (0, 2))])
     cropped = random.random() < 0.3
-    centre = middle + random.normal(0, 5 if cropped or random.random() < 0.8 else 35, 2)
-    angle, zoom = random.normal(0, 0.12), np.exp(random.normal(0, 0.12) + random.normal(0, 0.05, 2))
+    centre = middle + random.normal(0, 5 if cropped or random.random() < 0.85 else 35, 2)
+    angle, zoom = random.normal(0, 0.12), np.exp(random.normal(-0.03, 0.14) + random.normal(0, 0.07, 2))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     turn = turn * zoom * (random.choice([-1, 1]), 1)
-    matrix = np.column_stack([turn, centre - turn @ (CROP / 2, CROP / 2)])
-
-    def moved(plane: Array, method: int) -> Array:
-        return cv2.warpAffine(plane, matrix, (CROP, CROP), flags=method | cv2.WARP_INVERSE_MAP)
-
-    shading = cv2.resize(random.normal(0, 0.2, (4, 4)).astype(np.float32), stack.shape[:0:-1])
-    stack = standardise(stack ** np.float32(np.exp(random.normal(0, 0.25))) * np.exp(shading))
-    slices = np.stack([moved(plane, cv2.INTER_LINEAR) for plane in stack])
-    labels = moved(zones[index], cv2.INTER_NEAREST)
+    places = (np.indices((CROP, CROP)).T - CROP / 2) @ turn.T + centre
+    x, y = (places[..., n].astype(np.float32) + _smooth_noise(random, 1.5, 5, (CROP, CROP)) for n in (0, 1))
+    stack = standardise(_recontrasted(image.data[context], zones[context], random))
+    slices = np.stack([cv2.remap(plane, x, y, cv2.INTER_LINEAR) for plane in stack])
+    labels = cv2.remap(zones[index], x, y, cv2.INTER_NEAREST)
     if cropped:
         top, left, bottom, right = random.integers(1, 17, 4)
         window = (slice(top, -bottom), slice(left, -right))
@@ -131,8 +145,10 @@ def fit_segmenter(
     def batch_loss(device: torch.device) -> Tensor:
         drawn = [_example(*prepared[int(n)], random) for n in random.integers(len(prepared), size=BATCH)]
         slices, labels = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*drawn, strict=True))
-        logits = network(slices.float().contiguous(memory_format=torch.channels_last))
-        return _loss(logits.contiguous(), labels.long())
+        is_fast = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_fast):
+            logits = network(slices.float().contiguous(memory_format=torch.channels_last))
+        return _loss(logits.float().contiguous(), labels.long())
 
     rate = 4e-4 if start else 6e-3
     fit(network, batch_loss, steps=steps, learning_rate=rate, weight_decay=0.03, on_step=on_step)

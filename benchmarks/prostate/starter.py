@@ -21,7 +21,7 @@ from benchmarks.common import CACHE
 from benchmarks.prostate import data
 
 MODELS = CACHE / "models"
-PLANTED_STEPS = 700
+SEGMENTER_STEPS = 10_000
 SETTINGS = {
     "name": "Prostate starter",
     "cohort": "PROSTATEx, men with a suspicious finding at Radboud UMC on Siemens 3 T scanners",
@@ -54,31 +54,21 @@ def outlined(held_back: bool) -> list[tuple[Volume, Volume]]:
     return [(data.volume(t2).upright(), data.volume(zones).upright()) for t2, zones in chosen]
 
 
-def with_planted_lesions(cases: list[tuple[Volume, Volume]]) -> list[tuple[Volume, Volume]]:
-    """Add darkened copies and phantoms, since the network otherwise leaves dark lesions out of the gland."""
-    random, added = np.random.default_rng(0), []
-    for t2, zones in cases:
-        shade, peripheral = np.ones(t2.data.shape), np.argwhere(zones.data == PERIPHERAL)
-        indices = np.moveaxis(np.indices(t2.data.shape), 0, -1)
-        for centre in random.choice(peripheral, 2):
-            inside = np.linalg.norm((indices - centre) * t2.spacing, axis=-1) < random.uniform(5, 10)
-            shade[inside & (zones.data > 0)] = random.uniform(0.4, 0.7)
-        added.append((t2.holding(t2.data * ndimage.gaussian_filter(shade, (0, 0.7, 0.7))), zones))
-    for seed in range(1000, 1008):
+def phantoms() -> list[tuple[Volume, Volume]]:
+    """So that the network also outlines the demo's synthetic glands."""
+    random, cases = np.random.default_rng(0), []
+    for seed in range(1000, 1003):
         wide, deep, tall = random.uniform(0.85, 1.2) * np.array(Phantom.radii)
         images = Phantom(seed, ((random.uniform(-15, 15), 10, 0),), (wide, deep, tall)).images(())
-        added.append((images["t2"], images["zones"]))
-    return cases + added
+        cases.append((images["t2"], images["zones"]))
+    return cases
 
 
 def segmenter() -> Path:
     folder = MODELS / "prostate-segmenter"
     folder.mkdir(parents=True, exist_ok=True)
-    first = MODELS / "prostate-first-segmenter.onnx"
-    if not first.exists():
-        fit_segmenter(outlined(False), first, TrainingParameters().segmenter_steps)
     if not (folder / GLAND_FILE).exists():
-        fit_segmenter(with_planted_lesions(outlined(False)), folder / GLAND_FILE, PLANTED_STEPS, start=first)
+        fit_segmenter(outlined(False) + phantoms(), folder / GLAND_FILE, SEGMENTER_STEPS)
     scores = score_segmenter(folder / GLAND_FILE, outlined(True))
     ModelCard(
         analysis="prostate",
