@@ -15,9 +15,9 @@ from pydicom.encaps import generate_frames
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.dicom_privacy import discreetly
-from analysis.io.volume import Array
+from analysis.io.volume import MAX_VOXELS, Array
 
-MAX_PIXELS_PER_FILE = 1_000_000_000
+MAX_TILES = 1024
 VENDORS = {"Siemens": r"siemens", "GE": r"\bge\b|gems|general electric", "Philips": r"philips"}
 _GROUPS = (
     "PlanePositionSequence", "PlaneOrientationSequence", "PixelMeasuresSequence", "MREchoSequence",
@@ -47,8 +47,8 @@ class MrFile:
         header = self.header
         with discreetly(self.name, "Its pixels are cut off, damaged or compressed in an unknown way."):
             count, syntax = int(header.get("NumberOfFrames") or 1), header.file_meta.TransferSyntaxUID
-            if count * header.Rows * header.Columns > MAX_PIXELS_PER_FILE:
-                raise InputError("It has over a billion pixels.", file=self.name, code="too_large")
+            if count * header.Rows * header.Columns > MAX_VOXELS:
+                raise InputError(f"It has over {MAX_VOXELS:,} pixels.", file=self.name, code="too_large")
             if syntax not in (uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes):
                 return np.asarray(header.pixel_array).reshape(count, header.Rows, header.Columns)
             import imagecodecs
@@ -56,7 +56,10 @@ class MrFile:
             is_ls = syntax in uid.JPEGLSTransferSyntaxes
             decode: Any = imagecodecs.jpegls_decode if is_ls else imagecodecs.jpeg8_decode
             frames = generate_frames(header.PixelData, number_of_frames=count)
-            stored = np.stack([decode(frame) for frame in frames]).astype(np.int32)
+            # A stream that holds more than the header states then fails, instead of filling the memory.
+            kind = np.uint8 if header.BitsAllocated == 8 else np.uint16
+            stored = np.stack([decode(f, out=np.empty((header.Rows, header.Columns), kind)) for f in frames])
+            stored = stored.astype(np.int32)
             if header.PixelRepresentation:
                 stored -= (stored >> (header.BitsStored - 1) & 1) << header.BitsStored
             return stored.reshape(count, header.Rows, header.Columns)
@@ -111,7 +114,9 @@ def _frame(file: MrFile, index: int, places: list[pydicom.Dataset]) -> Frame | N
         return None
     position, cosines, spacing = (np.array(list(part), float) for part in geometry)
     down, across = cosines[3:] * spacing[0], cosines[:3] * spacing[1]
-    if not np.linalg.norm(np.cross(down, across)) > 0 or not np.isfinite(position).all():
+    if position.shape != (3,) or not np.isfinite([position, down, across]).all():
+        return None
+    if abs(down @ across) >= 0.99 * np.linalg.norm(down) * np.linalg.norm(across):
         return None
     kinds = value("FrameType", "ImageType") or []
     b = value("DiffusionBValue")
@@ -159,6 +164,8 @@ def _tiles(mosaic: Frame) -> list[Frame]:
     if not count or normal is None or not header.get("SpacingBetweenSlices"):
         return [replace(mosaic, problem="is a mosaic that has lost the Siemens header with its slice order")]
     side = math.ceil(math.sqrt(count))
+    if count > MAX_TILES or side > min(mosaic.shape):
+        return [replace(mosaic, problem="is a mosaic with a damaged Siemens header")]
     rows, columns = mosaic.shape[0] // side, mosaic.shape[1] // side
     # The stated position is that of the whole mosaic, as if it were one slice about the same centre.
     first = mosaic.position + mosaic.down * (mosaic.shape[0] - rows) / 2

@@ -11,9 +11,10 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.dicom_frames import Frame, MrFile, read_frames
 from analysis.io.dicom_privacy import discreetly
-from analysis.io.volume import Array, Volume, geometric_mean
+from analysis.io.volume import MAX_VOXELS, Array, Volume, geometric_mean
 
 SAME_PLACE_MM = 0.1
+MAX_STRAY_MM = 1.0
 MAX_MISSING_SHARE = 0.15
 
 
@@ -66,6 +67,8 @@ class Series:
         places = self.places(b)
         if self.first.problem or len(places) < 2:
             raise self.refusal(self.first.problem or "has only one slice")
+        if len(self.frames) * self.first.shape[0] * self.first.shape[1] > MAX_VOXELS:
+            raise self.refusal(f"has over {MAX_VOXELS:,} voxels")
         positions = np.array([frames[0].position for frames in places])
         gaps = np.diff(positions @ self.normal)
         steps = gaps / np.quantile(gaps, 0.5, method="lower")
@@ -83,6 +86,8 @@ class Series:
         for index in np.setdiff1d(np.arange(count), indices):
             data[index] = (data[index - 1] + data[index + 1]) / 2
         step = (positions[-1] - positions[0]) / (count - 1)
+        if np.abs(positions - positions[0] - indices[:, None] * step).max() > MAX_STRAY_MM:
+            raise self.refusal("has slices that do not lie in one stack")
         affine = np.eye(4)
         affine[:3] = np.column_stack([step, self.first.down, self.first.across, positions[0]])
         return Stack(Volume(data, affine), slices)

@@ -12,12 +12,11 @@ from nibabel.spatialimages import HeaderDataError
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.volume import Volume
+from analysis.io.volume import MAX_VOXELS, Volume
 
-MAX_VOXELS = 300_000_000
 _FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
 _REVERSED = [2, 1, 0, 3]
-_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # the codes of metres and microns
 
 
 def read_nifti(file: InputFile) -> list[Volume]:
@@ -27,16 +26,21 @@ def read_nifti(file: InputFile) -> list[Volume]:
         return InputError(cause, "Convert it from DICOM again, or give the DICOM.", file=file.name, code=code)
 
     try:
-        image: Any = nibabel.load(file.path)
+        image: Any = nibabel.load(file.path, mmap=False)
         if math.prod(image.shape) > MAX_VOXELS:
             raise refusal(f"It has over {MAX_VOXELS:,} voxels.", "too_large")
-        if len(image.shape) < 3 or min(image.shape[:3]) < 2 or image.get_data_dtype().kind not in "iuf":
+        if (
+            len(image.shape) < 3
+            or min(image.shape[:3]) < 2
+            or min(image.shape) < 1
+            or image.get_data_dtype().kind not in "iuf"
+        ):
             raise refusal("It is not a 3D grey image.")
         data = np.nan_to_num(image.get_fdata(dtype=np.float32), posinf=0, neginf=0)
-    except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error):
+        affine = (_FLIP @ image.affine)[:, _REVERSED]
+        affine[:3] *= _MM_PER_UNIT.get(int(image.header["xyzt_units"]) % 8, 1.0)
+    except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, OverflowError, zlib.error):
         raise refusal("It is damaged, cut off or not NIfTI.") from None
-    affine = (_FLIP @ image.affine)[:, _REVERSED]
-    affine[:3] *= _MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
     stated = image.header["sform_code"] or image.header["qform_code"]
     if not stated or not np.isfinite(affine).all() or not np.linalg.det(affine):
         raise refusal("Its header has no orientation, so left cannot be told from right.", "no_geometry")

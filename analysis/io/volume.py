@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 
+MAX_VOXELS = 300_000_000  # of a file or a series
+
 
 @dataclass(frozen=True)
 class Volume:

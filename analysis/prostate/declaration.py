@@ -1,5 +1,8 @@
 """Prostate MRI, as the registry lists it."""
 
+import re
+from collections.abc import Sequence
+
 from analysis.core.contract import Analysis, Label
 from analysis.core.parameters import Parameters, parameter
 
@@ -9,6 +12,8 @@ LABELS = (
     Label(LOW_SUSPICION, "Less suspicious", "#e6b800"),
     Label(UNSCORED, "Not scored", "#cc79a7", assignable=False),
 )
+MIN_PATIENTS = 4  # to train: with significant cancer, and without
+MIN_DICOM_FILES = 15
 _CHOSEN = "Its number. Left empty, it is chosen from the DICOM headers."
 
 
@@ -39,10 +44,29 @@ class TrainingParameters(Parameters):
     )
     folds: int = parameter(5, "Folds", "Of the cross-validation by patient.", ge=2, le=10)
     repeats: int = parameter(3, "Repeats", "Of the lesion model's cross-validation.", ge=1, le=20)
-    lesion_steps: int = parameter(100, "Lesion steps", "For each fit of the lesion model.", ge=1)
-    resnet_steps: int = parameter(400, "ResNet steps", "For each fit of the 3D ResNet10; 0 skips it.", ge=0)
+    lesion_epochs: int = parameter(20, "Lesion epochs", "For each fit of the lesion model.", ge=1, le=1000)
+    resnet_epochs: int = parameter(
+        20, "ResNet epochs", "For each fit of the 3D ResNet10; 0 skips it.", ge=0, le=1000
+    )
     resnet_width: int = parameter(16, "ResNet width", "Channels of its first stage.", ge=2, le=64)
-    segmenter_steps: int = parameter(4000, "Segmenter steps", "Used where rows have zone masks.", ge=1)
+    segmenter_steps: int = parameter(
+        2000, "Segmenter steps", "Used where a manifest's rows have zone masks.", ge=1, le=1_000_000
+    )
+
+
+def recognises(names: Sequence[str]) -> float:
+    """A slide in DICOM is a handful of files, and an MRI is dozens, often with no ending or a UID as a name."""
+    names = [name.lower() for name in names]
+    files = [name.rpartition("/")[2] for name in names]
+    if any(file.endswith((".nii", ".nii.gz")) for file in files):
+        return 1.0 if any("t2" in file for file in files) else 0.7
+    images = sum(bool(re.fullmatch(r".*\.(dcm|ima|dicom|\d+)|[^.]+", file)) for file in files)
+    if images >= MIN_DICOM_FILES and images > len(files) / 2:
+        return 0.9
+    is_named = any(re.search(r"prostat|(?<![a-z])(mp|bp)?mri(?![a-z])", name) for name in names)
+    if is_named and (images or any(file.endswith(".zip") for file in files)):
+        return 0.7
+    return 0.3 if images else 0.0
 
 
 ANALYSIS = Analysis(
@@ -60,4 +84,11 @@ ANALYSIS = Analysis(
     findings="lesions",
     labels=LABELS,
     training_parameters=TrainingParameters,
+    learns_from_archive=(
+        "Fits the lesion model and the whole-gland 3D network afresh, and calibrates the probabilities on your "
+        "patients. It reads each sample's outcome as its biopsy result: a grade group (ISUP 2), a Gleason score "
+        f"(3+4), significant, not significant or benign. It needs {MIN_PATIENTS} men with significant cancer "
+        f"and {MIN_PATIENTS} without; a useful model needs a hundred or more."
+    ),
+    recognises=recognises,
 )

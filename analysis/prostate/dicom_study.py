@@ -1,13 +1,15 @@
 """A study from the series that were chosen for it."""
 
+import math
 from collections.abc import Sequence
 
 from analysis.core.inputs import InputFile
 from analysis.io.dicom_privacy import discreetly
 from analysis.io.dicom_series import Series, Stack, read_series
+from analysis.io.volume import MAX_VOXELS
 from analysis.prostate.declaration import ProstateParameters
-from analysis.prostate.diffusion import b_values_for_adc, in_standard_unit
-from analysis.prostate.series_choice import CALCULATED, Choice, choose, describe, kind_of
+from analysis.prostate.diffusion import HIGH_B, b_values_for_adc, in_standard_unit
+from analysis.prostate.series_choice import CALCULATED, Choice, choose, describe, highest_b, kind_of, listing
 from analysis.prostate.study import Study
 
 
@@ -22,6 +24,7 @@ def read_dicom_study(files: Sequence[InputFile], parameters: ProstateParameters)
             vendor=choice.t2.first.file.vendor,
             t2_series=choice.t2.number,
             t2_stack=stack,
+            series=listing(series, choice),
             patient_id=str(choice.t2.first.file.header.get("PatientID") or "").strip(),
         )
         _checked(study, choice.t2, stack)
@@ -48,23 +51,44 @@ def _add_diffusion(study: Study, choice: Choice) -> None:
     dwi = choice.dwi
     if dwi and kind_of(dwi) == CALCULATED:
         study.dwi, study.origins["dwi"] = _checked(study, dwi, _single(dwi)).volume, _origin(dwi)
-    elif dwi and not dwi.b_values:
-        study.warn(
-            "no_b_values",
-            f"Series {dwi.number} states no b-values, so it was not used. Export it with its private tags.",
-        )
     if study.adc is None and (fitted := b_values_for_adc(list(measured))):
         images = {b: _checked(study, measured[b], measured[b].stack(b)).volume for b in fitted}
         study.compute_adc(images, numbers)
-    if dwi and study.dwi is None and dwi.b_values:
-        b = dwi.b_values[-1]
-        study.take_dwi(_checked(study, dwi, dwi.stack(b)).volume, b, f"series {dwi.number}")
+    if dwi and study.dwi is None:
+        _take_measured(study, dwi)
     frames = {s.first.file.text("FrameOfReferenceUID") for s in (choice.t2, choice.adc, dwi) if s}
     if len(frames - {""}) > 1:
         study.warn(
             "other_frame_of_reference",
             "The series state different frames of reference. Check in the viewer that they line up.",
         )
+
+
+def _take_measured(study: Study, dwi: Series) -> None:
+    origin = f"series {dwi.number}"
+    if (b := highest_b(dwi)) is not None:
+        study.take_dwi(_checked(study, dwi, dwi.stack(b if dwi.b_values else None)).volume, b, origin)
+    elif study.adc and (least_weighted := _least_weighted(dwi)):
+        study.take_dwi(_checked(study, dwi, least_weighted.stack()).volume, 0, origin)
+        study.origins["dwi"] = f"Computed for b = {HIGH_B} from the brightest images of {origin}, and ADC"
+        study.warn(
+            "no_b_values",
+            f"Series {dwi.number} states no b-values, so its brightest images were taken for b = 0. Export it "
+            "with its private tags.",
+        )
+    else:
+        study.warn(
+            "no_b_values",
+            f"Series {dwi.number} states no b-values, so it was not used. Export it with its private tags.",
+        )
+
+
+def _least_weighted(dwi: Series) -> Series | None:
+    """Signal falls as b rises, so the brightest image at each place is the one nearest to b = 0."""
+    places = dwi.places()
+    if min(map(len, places)) < 2 or len(dwi.frames) * math.prod(dwi.first.shape) > MAX_VOXELS:
+        return None
+    return Series(dwi.number, [max(frames, key=lambda frame: frame.pixels.mean()) for frames in places])
 
 
 def _origin(series: Series) -> str:

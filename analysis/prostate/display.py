@@ -26,23 +26,27 @@ WINDOWS: dict[str, dict[str, tuple[float, float]]] = {
 }
 
 
+def display_grid(scan: Scan) -> Volume:
+    t2, middle = scan.t2, scan.voxels.mean(axis=0)
+    # The field holds the gland with room about it, and stays inside the T2.
+    wanted = max(MAX_SIDE * PIXEL_MM, 1.3 * (np.ptp(scan.voxels, axis=0) * t2.spacing)[1:].max())
+    size = np.array(t2.data.shape)
+    field = np.minimum(size * t2.spacing, (np.inf, wanted, wanted))
+    half = field / t2.spacing / 2
+    centre = t2.position(np.clip(middle, half - 0.5, np.maximum(half, size - half) - 0.5))
+    mm = wanted / MAX_SIDE
+    shape = (len(t2.data), round(field[1] / mm), round(field[2] / mm))
+    return t2.grid(centre, shape, (t2.spacing[0], mm, mm))
+
+
 class Display:
     def __init__(self, scan: Scan, outlines: Volume) -> None:
-        t2, middle = scan.t2, scan.voxels.mean(axis=0)
-        # The field holds the gland with room about it, and stays inside the T2.
-        wanted = max(MAX_SIDE * PIXEL_MM, 1.3 * (np.ptp(scan.voxels, axis=0) * t2.spacing)[1:].max())
-        size = np.array(t2.data.shape)
-        field = np.minimum(size * t2.spacing, (np.inf, wanted, wanted))
-        half = field / t2.spacing / 2
-        centre = t2.position(np.clip(middle, half - 0.5, np.maximum(half, size - half) - 0.5))
-        mm = wanted / MAX_SIDE
-        shape = (len(t2.data), round(field[1] / mm), round(field[2] / mm))
-        self.grid = t2.grid(centre, shape, (t2.spacing[0], mm, mm))
+        self.grid = display_grid(scan)
         self.images = {role: volume.onto(self.grid).data for role, volume in scan.sequences.items()}
         self.zones, self.lesions = (
             m.onto(self.grid, nearest=True).data for m in (scan.gland.zones, outlines)
         )
-        self.middle_slice = round(middle[0])
+        self.middle_slice = round(scan.voxels[:, 0].mean())
 
     def _grey(self, role: str, frame: int) -> Array:
         low, high = WINDOWS["Standard"][role]

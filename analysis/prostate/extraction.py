@@ -18,7 +18,7 @@ from analysis.prostate.facts import Facts
 from analysis.prostate.gland import PERIPHERAL
 from analysis.prostate.lesions import Lesion, find_lesions
 from analysis.prostate.model import EMBEDDING, GLAND_FILE, WHOLE_GLAND_FILE, Settings, load_model
-from analysis.prostate.points import given_points
+from analysis.prostate.points import given_points, is_table
 from analysis.prostate.scan import Scan, prepare
 from analysis.prostate.study import TITLES, Study, read_study
 
@@ -50,6 +50,12 @@ def extract_study(
     model = load_model(context.model, context.threads)
     points = given_points(inputs, parameters.points)
     study = read_study(inputs, parameters)
+    if not points and any(map(is_table, inputs)):
+        study.warn(
+            "table_not_used",
+            "A table among the files has no columns x, y and z, so lesions were searched for. To score its "
+            "points, give it that header.",
+        )
     context.progress("Outlining the gland", 0.3)
     scan = prepare(study, open_network(context.model / GLAND_FILE, context.threads))
     _warn(study, scan, model.settings)
@@ -63,9 +69,8 @@ def extract_study(
     outlines = lesion_map(scan, lesions)
     display = Display(scan, outlines)
     features = np.array([lesion.features for lesion in lesions], np.float32).reshape(-1, EMBEDDING)
-    findings = _labelled(
-        _table(lesions, study, scan, display, model.settings), features, model.settings, context
-    )
+    table = _table(lesions, study, scan, display, model.settings).with_columns(is_found=not points)
+    findings = _labelled(table, features, model.settings, context)
     write_table(
         findings.select(
             "lesion",
@@ -82,6 +87,7 @@ def extract_study(
         gland_ml=scan.gland.ml,
         peripheral_ml=np.count_nonzero(zones.data == PERIPHERAL) * zones.voxel_ml,
         origins={title: study.origins.get(role, "None") for role, title in TITLES.items()},
+        series=study.series,
         warnings=study.warnings,
         obstacles=scan.obstacles,
         searched=scan.is_complete,

@@ -10,6 +10,7 @@ class Facts(BaseModel):
     gland_ml: float
     peripheral_ml: float
     origins: dict[str, str]  # by the sequence's title
+    series: dict[str, str]
     warnings: list[QualityWarning]
     obstacles: list[str]
     searched: bool

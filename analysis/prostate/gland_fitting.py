@@ -1,6 +1,6 @@
 """The gland segmenter and its training. Needs the `train` extra."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -11,9 +11,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from analysis.core.cards import Score
 from analysis.io.volume import Array, Volume
 from analysis.learn.fitting import export_onnx, fit
-from analysis.prostate.gland import CONTEXT_MM, PERIPHERAL, PIXEL_MM, context_of, standardise
+from analysis.learn.inference import open_network
+from analysis.learn.intervals import bootstrap
+from analysis.prostate.gland import (
+    CONTEXT_MM,
+    PERIPHERAL,
+    PIXEL_MM,
+    context_of,
+    dice_scores,
+    segment,
+    standardise,
+)
 
 WIDTHS = (16, 32, 64, 96)
 CROP, BATCH = 72, 12
@@ -101,7 +112,8 @@ def _example(image: Volume, zones: Array, random: np.random.Generator) -> tuple[
     places = (np.indices((CROP, CROP)).T - CROP / 2) @ turn.T + centre
     x, y = (places[..., n].astype(np.float32) + _smooth_noise(random, 1.5, 5, (CROP, CROP)) for n in (0, 1))
     stack = standardise(_recontrasted(image.data[context], zones[context], random))
-    slices = np.stack([cv2.remap(plane, x, y, cv2.INTER_LINEAR) for plane in stack])
+    sharpness = cv2.INTER_CUBIC if random.random() < 0.5 else cv2.INTER_LINEAR
+    slices = np.stack([cv2.remap(plane, x, y, sharpness) for plane in stack])
     labels = cv2.remap(zones[index], x, y, cv2.INTER_NEAREST)
     if cropped:
         top, left, bottom, right = random.integers(1, 17, 4)
@@ -126,7 +138,7 @@ def _loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def fit_segmenter(
-    cases: Sequence[tuple[Volume, Volume]],
+    cases: Iterable[tuple[Volume, Volume]],
     path: Path,
     steps: int,
     on_step: Callable[[int, float], None] | None = None,
@@ -141,6 +153,7 @@ def fit_segmenter(
         image = image.holding((image.data - image.data.min()) / np.ptp(image.data))
         prepared.append((image, zones.onto(image, nearest=True).data.astype(np.uint8)))
     network = _reopened(start) if start else UNet()
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def batch_loss(device: torch.device) -> Tensor:
         drawn = [_example(*prepared[int(n)], random) for n in random.integers(len(prepared), size=BATCH)]
@@ -155,3 +168,17 @@ def fit_segmenter(
     axes = {0: "slices", 2: "rows", 3: "columns"}
     example = torch.zeros(1, len(CONTEXT_MM), CROP, CROP)
     export_onnx(network, example, path, ["logits"], {"input": axes, "logits": axes})
+
+
+def score_segmenter(path: Path, cases: Iterable[tuple[Volume, Volume]]) -> list[Score]:
+    network = open_network(path, 1)
+    rows = [dice_scores(segment(t2, network).zones.data, zones.data) for t2, zones in cases]
+    return [
+        Score(
+            name=f"{part} Dice",
+            value=np.mean([row[part] for row in rows]),
+            interval=bootstrap([row[part] for row in rows], lambda drawn: float(np.mean(drawn))),
+            measured_on=f"{len(rows)} held-back examinations",
+        )
+        for part in rows[0]
+    ]

@@ -30,8 +30,8 @@ class Lesion:
 
 
 def check_inside(scan: Scan, points: Sequence[Point]) -> None:
-    for number, (position, _) in enumerate(points, 1):
-        if not scan.t2.contains(position):
+    for number, point in enumerate(points, 1):
+        if not scan.t2.contains(point.position):
             raise InputError(
                 f"Point {number} lies outside the T2 image.",
                 "Give DICOM patient coordinates (LPS) in mm. From RAS, change the signs of x and y.",
@@ -39,19 +39,28 @@ def check_inside(scan: Scan, points: Sequence[Point]) -> None:
             )
 
 
+def place_of(scan: Scan, point: Point) -> dict[str, str]:
+    return scan.place(np.array(point.position)) | ({"zone": point.zone} if point.zone else {})
+
+
 def lesion_inputs(scan: Scan, points: Sequence[Point]) -> Array:
-    positions = np.array([position for position, _ in points])
-    zones = [zone or scan.place(np.array(position))["zone"] for position, zone in points]
-    return model_input(cut_patches(scan, positions), zones)
+    zones = [place_of(scan, point)["zone"] for point in points]
+    # Most of what radiologists mark in the anterior stroma is cancer, but the search finds normal stroma.
+    zones = ["" if p.is_found and zone == "AS" else zone for p, zone in zip(points, zones, strict=True)]
+    return model_input(cut_patches(scan, np.array([point.position for point in points])), zones)
+
+
+def found_points(searched: Search) -> list[Point]:
+    return [Point(peak.tolist(), is_found=True) for peak in searched.peaks()]
 
 
 def find_lesions(scan: Scan, given: Sequence[Point], model: Model) -> list[Lesion]:
     """The most suspicious first. Given points are all kept, and unscored where a sequence is missing."""
     check_inside(scan, given)
     searched = search(scan) if scan.is_complete else None
-    points = list(given) or [(peak.tolist(), None) for peak in (searched.peaks() if searched else [])]
-    positions = [np.array(position) for position, _ in points]
-    places = [scan.place(np.array(position)) | ({"zone": zone} if zone else {}) for position, zone in points]
+    points = list(given) or (found_points(searched) if searched else [])
+    positions = [np.array(point.position) for point in points]
+    places = [place_of(scan, point) for point in points]
     if searched is None or not points:
         return [Lesion(*pair, np.zeros(EMBEDDING)) for pair in zip(positions, places, strict=True)]
     scores, embeddings = model.run(LESION_FILE, lesion_inputs(scan, points))

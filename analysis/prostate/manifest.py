@@ -3,10 +3,10 @@
 import re
 import tempfile
 import zipfile
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,150 +16,116 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.io.nifti import read_nifti
 from analysis.io.table import TableColumn, read_table
-from analysis.io.volume import Array, Volume
-from analysis.prostate.candidates import search
+from analysis.io.volume import Volume
 from analysis.prostate.declaration import ProstateParameters
-from analysis.prostate.lesions import check_inside, lesion_inputs
+from analysis.prostate.exams import Case, Exam, Mark, searched_marks
+from analysis.prostate.outcomes import HOW_TO_WRITE, read_outcomes
 from analysis.prostate.patches import PIXEL_MM, SIDE, model_input
 from analysis.prostate.points import AXES, ZONE, Point, zone_named
-from analysis.prostate.scan import prepare
 from analysis.prostate.study import Study, read_study
-from analysis.prostate.validation import Examples
 
 COLUMNS = (
     TableColumn("files", str, ("file", "path", "paths", "study", "input", "inputs")),
     TableColumn("patient", str, ("subject", "subject code", "patient id"), blank_ok=True),
-    TableColumn("significant", str, ("outcome", "label", "cspca"), blank_ok=True),
+    TableColumn("significant", str, ("outcome", "biopsy", "label", "cspca"), blank_ok=True),
     *(replace(axis, required=False, blank_ok=True) for axis in AXES),
     ZONE,
     TableColumn("zones", str, ("zone mask", "zones mask"), required=False, blank_ok=True),
 )
-_ANSWERS = {
-    **dict.fromkeys(("1", "1.0", "yes", "y", "true", "significant", "positive"), 1),
-    **dict.fromkeys(("0", "0.0", "no", "n", "false", "not significant", "negative", "benign"), 0),
-}
+
+Row = dict[str, Any]
 
 
-@dataclass
-class Exam:
-    manifest: InputFile
-    line: int
-    patient: str
-    paths: list[Path]
-    zones: Path | None
-    outcomes: list[int]
-    marks: list[tuple[Point, int]]
-
-    @contextmanager
-    def named_in_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(
-                f"Line {self.line}: {error.message}", file=self.manifest.name, code=error.code
-            ) from None
-
-    def study(self) -> Study:
-        with tempfile.TemporaryDirectory() as scratch:
-            return read_study(gather_inputs(self.paths, Path(scratch)), ProstateParameters())
-
-    def outlined(self) -> tuple[Volume, Volume]:
-        assert self.zones
-        with self.named_in_errors():
-            t2 = self.study().t2.upright()
-            zones = read_nifti(InputFile(self.zones, self.zones.name))[0].onto(t2, nearest=True)
-            if set(np.unique(zones.data)) != {0, 1, 2}:
-                raise InputError(
-                    "The zone mask must lie on the T2, and hold 0, 1 (peripheral) and 2 (transition)."
-                )
-        return t2, zones
+def read_manifest(manifest: InputFile) -> tuple[list[Exam], list[Case]]:
+    """Its examinations, and the lesions of any archives of patches that it names."""
+    rows = read_table(manifest, COLUMNS).to_dicts()
+    answers = read_outcomes(row["significant"] for row in rows if row["significant"])
+    groups: dict[tuple[Path, ...], list[Row]] = {}
+    patches = []
+    for row in rows:
+        with _named(manifest, row):
+            paths = _paths(manifest, row["files"])
+            if paths[0].suffix.lower() == ".npz":
+                patches += _stored_patches(paths[0])
+                continue
+            row["zones"] = row.get("zones") and _paths(manifest, row["zones"])[0]
+            row["patient"], row["outcome"] = (
+                (row["patient"] or "").casefold(),
+                answers.get(row["significant"]),
+            )
+            _check(row)
+            first = groups.setdefault(paths, [])[:1]
+            if first and first[0]["patient"] != row["patient"]:
+                raise InputError(f"Line {first[0]['line']} gives the same files to another patient.")
+            groups[paths].append(row)
+    return [_exam(manifest, paths, group) for paths, group in groups.items()], patches
 
 
-@dataclass(frozen=True)
-class Gathered:
-    lesions: Examples
-    glands: Examples
-    vendors: list[str]
-    left_out: list[str]
-
-
-def read_manifest(manifest: InputFile) -> list[Exam]:
-    exams: dict[tuple[Path, ...], Exam] = {}
-    for row in read_table(manifest, COLUMNS).iter_rows(named=True):
-        folder, patient = manifest.path.parent, (row["patient"] or "").casefold()
-        paths = [
-            folder / n.strip().replace("\\", "/") for n in re.split(r"[;|\n]", row["files"]) if n.strip()
-        ]
-        zones = folder / row["zones"] if row.get("zones") else None
-        fresh = Exam(manifest, row["line"], patient, paths, zones, [], [])
-        with fresh.named_in_errors():
-            if not paths or not all(path.exists() for path in [*paths, *filter(None, [zones])]):
-                raise InputError(
-                    "A file or folder that it names is not there.", "Give paths from the manifest's folder."
-                )
-            exam = exams.setdefault(tuple(sorted(path.resolve() for path in paths)), fresh)
-            exam.zones = exam.zones or zones
-            if exam.patient != patient:
-                raise InputError(f"Line {exam.line} gives the same files to another patient.")
-            if paths[0].suffix != ".npz":
-                _add_row(exam, row)
-    return list(exams.values())
-
-
-def _add_row(exam: Exam, row: dict[str, Any]) -> None:
-    position, answer = [row.get(axis) for axis in "xyz"], (row["significant"] or "").lower()
-    if not exam.patient:
-        raise InputError("It names no patient.", "Folds are made by patient, so give each a code.")
-    if not answer and exam.zones:
-        return
-    if answer not in _ANSWERS:
+@contextmanager
+def _named(manifest: InputFile, row: Row) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
         raise InputError(
-            f"significant is {answer!r:.40}.", "Write 1 for grade group 2 or higher, and otherwise 0."
+            f"Line {row['line']}: {error.message}", file=manifest.name, code=error.code
+        ) from None
+
+
+def _paths(manifest: InputFile, cell: str) -> tuple[Path, ...]:
+    names = [name.strip().replace("\\", "/") for name in re.split(r"[;|\n]", cell) if name.strip()]
+    paths = sorted((manifest.path.parent / name).resolve() for name in names)
+    if not paths or not all(path.exists() for path in paths):
+        raise InputError(
+            "A file or folder that it names is not there.", "Give paths from the manifest's folder."
         )
-    exam.outcomes.append(_ANSWERS[answer])
-    if len(stated := [value for value in position if value is not None]) == 3:
-        exam.marks.append(((stated, zone_named(row.get("zone"))), _ANSWERS[answer]))
-    elif stated:
+    return tuple(paths)
+
+
+def _check(row: Row) -> None:
+    if not row["patient"]:
+        raise InputError("It names no patient.", "Folds are made by patient, so give each a code.")
+    if row["outcome"] is None and (row["significant"] or not row["zones"]):
+        raise InputError(
+            f"significant is {row['significant'] or ''!r:.40}.", f"{HOW_TO_WRITE} 1 and 0 do too."
+        )
+    if len({row.get(axis) is None for axis in "xyz"}) > 1:
         raise InputError("It has only part of a position.", "Give x, y and z, or none.")
 
 
-def gather(
-    exams: list[Exam], segmenter: Callable[[Array], list[Array]], progress: Callable[[float], None]
-) -> Gathered:
-    """For a patient with no marked lesion, the most conspicuous place takes the examination's outcome."""
-    rows: dict[str, list[tuple[Array, int, str, str]]] = defaultdict(list)
-    vendors, left_out = set(), []
-    for exam in exams:
-        if exam.paths[0].suffix == ".npz":
-            with exam.named_in_errors():
-                rows["lesions"] += _stored_patches(exam.paths[0])
-    marked = {row[2] for row in rows["lesions"]} | {exam.patient for exam in exams if exam.marks}
-    for number, exam in enumerate(exams):
-        progress(number / len(exams))
-        if not exam.outcomes:
-            continue
-        with exam.named_in_errors():
-            study = exam.study()
-            scan = prepare(study, segmenter)
-            check_inside(scan, [point for point, _ in exam.marks])
-        if scan.obstacles:
-            left_out.append(f"Line {exam.line} of the manifest was left out: {'; '.join(scan.obstacles)}.")
-            continue
-        vendors.add(study.vendor)
-        outcome, marks, name = max(exam.outcomes), exam.marks, f"line {exam.line}"
-        rows["glands"].append((scan.whole_gland().astype(np.float16), outcome, exam.patient, name))
-        if exam.patient not in marked:
-            marks = [((peak.tolist(), None), outcome) for peak in search(scan).peaks()[:1]]
-        for point, label in marks:
-            rows["lesions"].append((lesion_inputs(scan, [point])[0], label, exam.patient, name))
-    lesions, glands = (
-        Examples(*(np.array([row[column] for row in rows[kind]]) for column in range(4)))
-        for kind in ("lesions", "glands")
+def _exam(manifest: InputFile, paths: Sequence[Path], rows: Sequence[Row]) -> Exam:
+    known = [row for row in rows if row["outcome"] is not None]
+    marks = [
+        Mark(Point([row[axis] for axis in "xyz"], zone_named(row.get("zone"))), row["outcome"])
+        for row in known
+        if row.get("x") is not None
+    ]
+    return Exam(
+        name=f"Line {rows[0]['line']} of the manifest",
+        patient=rows[0]["patient"],
+        outcome=max((row["outcome"] for row in known), default=None),
+        study=partial(_study, paths),
+        marks=(lambda scan, outcome: marks) if marks else searched_marks,
+        zones=next((partial(_outlined, manifest, paths, row) for row in rows if row["zones"]), None),
     )
-    return Gathered(lesions, glands, sorted(filter(None, vendors)), left_out)
 
 
-def _stored_patches(path: Path) -> list[tuple[Array, int, str, str]]:
+def _study(paths: Sequence[Path]) -> Study:
+    with tempfile.TemporaryDirectory() as scratch:
+        return read_study(gather_inputs(paths, Path(scratch)), ProstateParameters())
+
+
+def _outlined(manifest: InputFile, paths: Sequence[Path], row: Row) -> tuple[Volume, Volume]:
+    with _named(manifest, row):
+        t2 = _study(paths).t2.upright()
+        zones = read_nifti(InputFile(row["zones"], row["zones"].name))[0].onto(t2, nearest=True)
+        if set(np.unique(zones.data)) != {0, 1, 2}:
+            raise InputError(
+                "The zone mask must lie on the T2, and hold 0, 1 (peripheral) and 2 (transition)."
+            )
+    return t2, zones
+
+
+def _stored_patches(path: Path) -> list[Case]:
     try:
         with np.load(path) as stored:
             patches = np.stack([stored[role] for role in PIXEL_MM], axis=1)
@@ -169,10 +135,11 @@ def _stored_patches(path: Path) -> list[tuple[Array, int, str, str]]:
                 or not np.isfinite(patches).all()
             ):
                 raise ValueError
-            columns = model_input(patches, stored["zone"]), stored["significant"], stored["patient"].tolist()
+            inputs, labels = model_input(patches, stored["zone"]), (stored["significant"] == 1).astype(int)
+            patients = np.char.lower(stored["patient"].astype(str))
             return [
-                (row, int(label == 1), str(p).casefold(), str(p))
-                for row, label, p in zip(*columns, strict=True)
+                Case(row, label, labels[patients == patient].max(), patient, patient)
+                for row, label, patient in zip(inputs, labels, patients, strict=True)
             ]
     except (OSError, ValueError, KeyError, zipfile.BadZipFile):
         raise InputError(

@@ -33,6 +33,9 @@ class Settings(BaseModel):
     patient_curve: Curve  # of the whole-gland network's score where there is one, or else the top lesion's
     embedding_mean: list[float]
 
+    def save(self, path: Path) -> None:
+        path.write_text(self.model_dump_json() + "\n", encoding="utf-8")
+
 
 @dataclass(frozen=True)
 class Model:

@@ -1,5 +1,6 @@
 """The late-fusion networks, and the four losses that they are compared under. Needs the `train` extra."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,10 +13,11 @@ from analysis.io.volume import Array
 from analysis.learn.arcface import ArcFace
 from analysis.learn.fitting import fit
 from analysis.prostate.model import EMBEDDING
-from analysis.prostate.patches import IMAGE_SIDE, IMAGE_VALUES, MEASURES, ZONES
+from analysis.prostate.patches import IMAGE_SIDE, IMAGE_VALUES, JOINT_MEASURES, MEASURES, ZONES
 
 SEQUENCES = 3
 MARGIN, SCALE = 0.1, 2.5
+MIN_STEPS_PER_EPOCH = 3
 SOFTMAX = "Softmax"
 LOSSES = {
     SOFTMAX: {},
@@ -57,9 +59,9 @@ class Classifier(nn.Module):
 
 
 class LesionEmbedder(nn.Module):
-    """Each sequence has its own encoder: a group of each convolution, joined by its simple measures."""
+    """Each sequence has its own encoder: filters over its patch, joined by its simple measures."""
 
-    CHANNELS, ENCODED = 8, 16
+    FILTERS, ENCODED, NOISE = 4, 16, 1.0
     mean: Tensor
     spread: Tensor
 
@@ -68,34 +70,26 @@ class LesionEmbedder(nn.Module):
         simple = torch.from_numpy(inputs[:, IMAGE_VALUES:])
         self.register_buffer("mean", simple.mean(dim=0))
         self.register_buffer("spread", simple.std(dim=0) + 0.01)
-        width = SEQUENCES * self.CHANNELS
-        self.convolutions = nn.Sequential(
-            nn.Conv2d(SEQUENCES, width, 4, 2, groups=SEQUENCES),
-            nn.ReLU(),
-            nn.Conv2d(width, width, 3, 2, groups=SEQUENCES),
-            nn.ReLU(),
-            nn.AvgPool2d(3),
-            nn.Dropout(0.3),
-        )
-        self.encoders = nn.ModuleList(
-            nn.Linear(self.CHANNELS + MEASURES, self.ENCODED) for _ in range(SEQUENCES)
+        self.filters = nn.Conv2d(SEQUENCES, SEQUENCES * self.FILTERS, 5, groups=SEQUENCES)
+        self.encoders = nn.Conv1d(
+            SEQUENCES, SEQUENCES * self.ENCODED, self.FILTERS + MEASURES, groups=SEQUENCES
         )
         self.dropout = nn.Dropout(0.2)
-        self.fusion = nn.Linear(SEQUENCES * self.ENCODED + len(ZONES), EMBEDDING)
+        self.fusion = nn.Linear(SEQUENCES * self.ENCODED + JOINT_MEASURES + len(ZONES), EMBEDDING)
 
     def forward(self, inputs: Tensor) -> Tensor:
         images = inputs[:, :IMAGE_VALUES].reshape(-1, SEQUENCES, IMAGE_SIDE, IMAGE_SIDE)
-        simple = ((inputs[:, IMAGE_VALUES:] - self.mean) / self.spread).clamp(-4, 4)
+        simple = ((inputs[:, IMAGE_VALUES:] - self.mean) / self.spread).clamp(-3, 3)
         if self.training:
+            images = images.rot90(int(torch.randint(4, ())), (2, 3))
             images = images.flip(3) if torch.rand(()) < 0.5 else images
-            simple = simple + 0.6 * torch.randn_like(simple)
-        learned = self.convolutions(images).flatten(1).split(self.CHANNELS, dim=1)
-        *measures, zone = simple.split(MEASURES, dim=1)
-        encoded = [
-            encoder(torch.cat(parts, dim=1)).tanh()
-            for encoder, *parts in zip(self.encoders, learned, measures, strict=True)
-        ]
-        embeddings: Tensor = self.fusion(torch.cat([self.dropout(torch.cat(encoded, dim=1)), zone], dim=1))
+        learned = self.filters(images).amax(dim=(2, 3)).reshape(-1, SEQUENCES, self.FILTERS)
+        own, joint = simple[:, : SEQUENCES * MEASURES], simple[:, SEQUENCES * MEASURES :]
+        own = torch.cat([learned.tanh(), own.reshape(-1, SEQUENCES, MEASURES)], dim=2)
+        if self.training:  # with few cases, this much noise is what keeps it from learning them by heart
+            own, joint = (part + self.NOISE * torch.randn_like(part) for part in (own, joint))
+        encoded = self.dropout(self.encoders(own).flatten(1).tanh())
+        embeddings: Tensor = self.fusion(torch.cat([encoded, joint], dim=1))
         return embeddings
 
 
@@ -147,7 +141,7 @@ class WholeGlandEmbedder(nn.Module):
 @dataclass(frozen=True)
 class Recipe:
     embedder: Callable[[Array], nn.Module]  # takes the training inputs
-    steps: int
+    epochs: int
     batch: int
     learning_rate: float
 
@@ -163,13 +157,14 @@ class Recipe:
             batch, truth = torch.from_numpy(inputs[rows]), torch.from_numpy(labels[rows])
             return network.loss(batch.to(device).float(), truth.to(device).long())
 
-        fit(network, batch_loss, steps=self.steps, learning_rate=self.learning_rate, weight_decay=0.05)
+        steps = math.ceil(self.epochs * max(len(labels) / self.batch, MIN_STEPS_PER_EPOCH))
+        fit(network, batch_loss, steps=steps, learning_rate=self.learning_rate, weight_decay=0.05)
         return network
 
 
-def lesion_recipe(steps: int) -> Recipe:
-    return Recipe(LesionEmbedder, steps, batch=64, learning_rate=4e-3)
+def lesion_recipe(epochs: int) -> Recipe:
+    return Recipe(LesionEmbedder, epochs, batch=64, learning_rate=4e-3)
 
 
-def whole_gland_recipe(steps: int, width: int) -> Recipe:
-    return Recipe(lambda _: WholeGlandEmbedder(width), steps, batch=8, learning_rate=2e-3)
+def whole_gland_recipe(epochs: int, width: int) -> Recipe:
+    return Recipe(lambda _: WholeGlandEmbedder(width), epochs, batch=8, learning_rate=2e-3)

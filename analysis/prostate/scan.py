@@ -102,9 +102,12 @@ def prepare(study: Study, segmenter: Callable[[Array], list[Array]]) -> Scan:
         volume = t2 if role == "t2" else stored.upright()
         covered = volume.contains(positions)
         index = np.clip(volume.index(positions[covered]).round(), 0, np.array(volume.data.shape) - 1)
-        median = float(np.median(volume.data[tuple(index.astype(int).T)])) if covered.any() else 0
+        values = volume.data[tuple(index.astype(int).T)]
+        median = float(np.median(values)) if covered.any() else 0
         if covered.mean() < MIN_COVERAGE:
             obstacles.append(f"the {title} image covers {covered.mean():.0%} of the gland")
+        elif np.quantile(values, 0.05) < 0:
+            obstacles.append(f"the {title} image has negative values, so it is not as the scanner made it")
         elif median <= 0:
             obstacles.append(f"the {title} image has no signal in the gland")
         elif role == "adc" and not JUDGED_ADC[0] <= median <= JUDGED_ADC[1]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from analysis.core.cards import Score
 from analysis.io.volume import Array
+from analysis.prostate.validation import Examples
 
 ROUNDS = 1000
 RETRIEVAL = ("R@1", "P@10", "MAP@10")
@@ -26,7 +27,10 @@ class Estimate:
         return float(low), float(high)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.draws - other.draws, 0)
+        has_chance = self.chance is not None and other.chance is not None
+        return Estimate(
+            self.draws - other.draws, (self.chance or 0) - (other.chance or 0) if has_chance else None
+        )
 
     def score(self, name: str, measured_on: str) -> Score:
         return Score(
@@ -45,16 +49,28 @@ class Scorer:
         self.weights = weights[(weights @ self.positive > 0) & (weights @ ~self.positive > 0)]
         self.prevalence = float(self.positive.mean())
 
+    @classmethod
+    def of_exams(cls, examples: Examples, rows: Array | None = None) -> "Scorer":
+        patients = np.unique(examples.patients, return_inverse=True)[1]
+        return cls(examples.by_exam(examples.outcomes, rows), examples.by_exam(patients, rows))
+
+    def describe(self) -> str:
+        return f"{len(self.positive)} examinations ({self.positive.sum()} significant)"
+
     def _mean(self, values: Array, rows: Array | slice = slice(None)) -> Array:
         weights = self.weights[:, rows]
         return np.asarray(weights @ values[..., rows].mean(axis=0) / weights.sum(axis=1))
 
     def auc(self, scores: Array) -> Estimate:
         yes, no = self.weights[:, self.positive], self.weights[:, ~self.positive]
-        wins = sum(np.sign(row[self.positive, None] - row[~self.positive]) + 1 for row in scores) / (
-            2 * len(scores)
-        )
-        return Estimate(((yes @ wins) * no).sum(axis=1) / (yes.sum(axis=1) * no.sum(axis=1)), 0.5)
+        wins = np.zeros(len(yes))
+        for row in scores:
+            order = np.argsort(row[~self.positive])
+            below = np.pad(no[:, order].cumsum(axis=1), [(0, 0), (1, 0)])
+            for side in ("left", "right"):  # a tie is half a win
+                places = row[~self.positive][order].searchsorted(row[self.positive], side)
+                wins += (yes * below[:, places]).sum(axis=1) / (2 * len(scores))
+        return Estimate(wins / (yes.sum(axis=1) * no.sum(axis=1)), 0.5)
 
     def decisions(self, probabilities: Array, threshold: float) -> dict[str, Estimate]:
         """Chance is that of calling as many cases, at random."""

@@ -62,6 +62,16 @@ def describe(series: Series) -> str:
     return text
 
 
+def listing(series: Sequence[Series], choice: Choice) -> dict[str, str]:
+    """What each series is, and what it is used for. Of several with one number, the used one is shown."""
+    roles = {"T2": choice.t2, "ADC": choice.adc, "DWI": choice.dwi}
+    lines = {}
+    for one in sorted(series, key=lambda one: (one.number, one in roles.values())):
+        used = "".join(f"; used as {title}" for title, chosen in roles.items() if chosen is one)
+        lines[f"Series {one.number}"] = describe(one) + used
+    return lines
+
+
 def choose(series: Sequence[Series], parameters: ProstateParameters) -> Choice:
     if not series:
         raise InputError("No DICOM file is an MR image with a position.", "Give an MRI.", code="no_t2")
@@ -88,16 +98,26 @@ def choose(series: Sequence[Series], parameters: ProstateParameters) -> Choice:
     return Choice(t2, adc, dwi, measured, [] if parameters.t2_series is not None else rivals)
 
 
-def _t2_rank(series: Series) -> tuple[bool, bool, bool, int]:
+def _t2_rank(series: Series) -> tuple[bool | int, ...]:
     """A fine, small field without fat suppression; of repeats the last, since the first was found wanting."""
     first = series.first
-    suppressed = re.search(r"(?<![a-z])(fs|spair|spir|fatsat)(?![a-z])", _words(series))
+    words = f"{_words(series)} {first.file.text('ScanOptions')}"
+    suppressed = re.search(r"(?<![a-z])(fs|spair|spir|fatsat)(?![a-z])", words)
+    reformatted = first.kinds & {"MPR", "REFORMATTED", "PROJECTION IMAGE", "MIP"}
     pixel = float(np.linalg.norm(first.across))
-    return not suppressed, pixel * min(first.shape) <= 260, pixel <= 0.8, series.number
+    return not suppressed, not reformatted, pixel * min(first.shape) <= 260, pixel <= 0.8, series.number
+
+
+def highest_b(series: Series) -> int | None:
+    """Where the tags are gone, a series of one volume may still be named after its b-value."""
+    if series.b_values:
+        return series.b_values[-1]
+    named = re.findall(r"(?<![a-z])b[ =_-]?(\d{1,4})(?![\d_,/-]\d|\d)", _words(series))
+    return int(named[0]) if len(named) == 1 and len(series.frames) == len(series.places()) else None
 
 
 def _dwi_rank(series: Series) -> tuple[bool, bool, bool, int, int]:
-    highest = max(series.b_values, default=0)
+    highest = highest_b(series) or 0
     is_ready = highest >= HIGH_B or kind_of(series) == CALCULATED
     return not series.first.problem, is_ready, highest > 0, -abs(highest - HIGH_B), series.number
 

@@ -14,7 +14,7 @@ from analysis.prostate.declaration import ProstateParameters
 def inspect(inputs: Sequence[InputFile], parameters: ProstateParameters) -> Inspection:
     from analysis.io.dicom_privacy import discreetly
     from analysis.io.dicom_series import read_series
-    from analysis.prostate.series_choice import choose, describe
+    from analysis.prostate.series_choice import choose, describe, listing
     from analysis.prostate.study import TITLES, dicom_files, nifti_files
 
     inspection = Inspection(sources={})
@@ -23,9 +23,7 @@ def inspect(inputs: Sequence[InputFile], parameters: ProstateParameters) -> Insp
             series = read_series(dicom)
             choice = choose(series, parameters)
             roles = {"t2": choice.t2, "adc": choice.adc, "dwi": choice.dwi}
-            for one in sorted(series, key=lambda one: one in roles.values()):
-                used = "".join(f"; used as {TITLES[role]}" for role in roles if roles[role] is one)
-                inspection.sources[f"Series {one.number}"] = describe(one) + used
+            inspection.sources = listing(series, choice)
             for role, chosen in roles.items():
                 if chosen:
                     reason = f"By its headers: {describe(chosen)}."

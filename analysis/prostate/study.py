@@ -30,8 +30,9 @@ _NAMES = {
     r"(?![a-z])",
     "adc": r"(?<!e)adc",
     "dwi": r"dwi|hbv|diff|bval",
-    "t2": r"t2",
+    "t2": r"(?<![a-z])t2|(ax|axial|tra|tse|fse)t2",
 }
+_B_VALUE = r"\d{1,5}(\.\d*)?([eE][-+]?0*\d)?"
 MAX_FIELD_MM = 1000
 
 
@@ -42,6 +43,7 @@ class Study:
     dwi: Volume | None = None  # at a high b-value
     origins: dict[str, str] = field(default_factory=dict)  # sequence -> where it came from, in words
     warnings: list[QualityWarning] = field(default_factory=list)
+    series: dict[str, str] = field(default_factory=dict)  # every series of a DICOM study, in words
     vendor: str | None = None
     t2_series: int | None = None
     t2_stack: Stack | None = field(default=None, repr=False)
@@ -94,10 +96,12 @@ def dicom_files(inputs: Sequence[InputFile]) -> list[InputFile]:
 
 def nifti_files(inputs: Sequence[InputFile]) -> dict[str, InputFile]:
     files: dict[str, InputFile] = {}
-    for file in inputs:
-        name = PurePosixPath(file.name).name.lower()
-        role = next((role for role, pattern in _NAMES.items() if re.search(pattern, name)), "mask")
-        if name.endswith(NIFTI_SUFFIXES) and role != "mask":
+    names = {f: PurePosixPath(f.name).name.lower() for f in inputs if f.name.lower().endswith(NIFTI_SUFFIXES)}
+    # "patient2_t1" holds t2 too, so letters may come before it only where no name has it as a word.
+    patterns = _NAMES if any(re.search(_NAMES["t2"], n) for n in names.values()) else _NAMES | {"t2": "t2"}
+    for file, name in names.items():
+        role = next((role for role, pattern in patterns.items() if re.search(pattern, name)), "mask")
+        if role != "mask":
             if role in files:
                 raise InputError(
                     f"It and {files[role].name} are both named as {TITLES[role]}.",
@@ -141,7 +145,7 @@ def _read_nifti_study(inputs: Sequence[InputFile]) -> Study:
 def _b_values(inputs: Sequence[InputFile], dwi: InputFile, count: int) -> list[int]:
     lists = [file for file in inputs if file.suffix in (".bval", ".bvals")]
     words = lists[0].path.read_text("utf-8-sig", "replace").replace(",", " ").split() if lists else []
-    if len(lists) != 1 or len(words) != count or not all(re.fullmatch(r"\d+(\.\d*)?", w) for w in words):
+    if len(lists) != 1 or len(words) != count or not all(re.fullmatch(_B_VALUE, w) for w in words):
         raise InputError(
             f"It holds {count} volumes, and no one .bval file lists their {count} b-values.",
             "Add that file, or give the high b-value volume alone.",

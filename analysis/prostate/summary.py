@@ -19,7 +19,11 @@ def assess(findings: pl.DataFrame, facts: Facts, psa: float | None) -> Assessmen
     if findings.is_empty():
         lead = "No lesion is listed." if facts.searched else "Lesions were not searched for."
         warnings.append(QualityWarning(code="no_lesion", message=f"{lead} {NOT_NEGATIVE}"))
-    suspicious = findings.filter(pl.col("label") == SUSPICIOUS).height
+    called = findings.filter(pl.col("label") == SUSPICIOUS)
+    suspicious = called.height
+    if probability is not None and called["score"].null_count():
+        message = "A suspicious lesion has no score, so the probability leaves it out. Score it as a point."
+        warnings.append(QualityWarning(code="unscored_lesion", message=message))
     summary = {
         "probability": Measurement(
             title="Probability of significant cancer", value=probability, note=note, digits=2, headline=True
@@ -48,7 +52,6 @@ def assess(findings: pl.DataFrame, facts: Facts, psa: float | None) -> Assessmen
     sequences = Table(
         key="sequences",
         title="Sequences used",
-        caption="In DICOM, t2_series, adc_series and dwi_series choose others.",
         header=["Sequence", "Source"],
         rows=[[title, origin] for title, origin in facts.origins.items()],
     )
@@ -62,6 +65,12 @@ def assess(findings: pl.DataFrame, facts: Facts, psa: float | None) -> Assessmen
         "lesion's size is the longest axial diameter of an outline drawn at half its peak conspicuity.",
     ]
     tables = [sequences] if findings.is_empty() else [_lesion_table(findings), sequences]
+    if facts.series:
+        caption = "To use another, analyse the study again with t2_series, adc_series or dwi_series."
+        rows: list[list[str | int | float | None]] = [[*pair] for pair in facts.series.items()]
+        tables.append(
+            Table(key="series", title="All series", caption=caption, header=["Series", "Content"], rows=rows)
+        )
     return Assessment(summary=summary, warnings=warnings, tables=tables, notes=notes)
 
 

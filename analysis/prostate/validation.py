@@ -15,7 +15,8 @@ from analysis.prostate.model import Curve
 from analysis.prostate.networks import LOSSES, Recipe
 from analysis.prostate.patches import IMAGE_VALUES
 
-CHOSEN, BASELINE = "Loss chosen inside each fold", "Simple features and zone"
+CHOSEN, BASELINE = "Loss chosen inside each fold", "Logistic regression on the measures and zone"
+UNKNOWN = -1
 INNER_FOLDS = 3
 
 Learner = Callable[["Examples", Array, int], tuple[Array, Array]]
@@ -27,16 +28,28 @@ class Examples:
     """Lesions, or whole glands."""
 
     inputs: Array
-    labels: Array
+    labels: Array  # 1, 0 or UNKNOWN
+    outcomes: Array  # of each one's examination
     patients: Array
     exams: Array
+    listed: Array  # whether it counts towards its examination's probability
 
-    def by_exam(self, values: Array, rows: Array | slice = slice(None)) -> Array:
+    def taught(self, rows: Array | None = None) -> Array:
+        """The rows that have a label, of all or of those given."""
+        return np.flatnonzero(self.labels != UNKNOWN) if rows is None else rows[self.labels[rows] != UNKNOWN]
+
+    def by_exam(self, values: Array, rows: Array | None = None) -> Array:
         """The greatest of each examination's values, in the order of the examinations' names."""
-        exams = self.exams[rows]
-        order = np.argsort(exams, kind="stable")
-        starts = np.unique(exams[order], return_index=True)[1]
-        return np.asarray(np.maximum.reduceat(values[..., rows][..., order], starts, axis=-1))
+        rows = np.flatnonzero(self.listed) if rows is None else rows[self.listed[rows]]
+        rows = rows[np.argsort(self.exams[rows], kind="stable")]
+        starts = np.unique(self.exams[rows], return_index=True)[1]
+        return np.asarray(np.maximum.reduceat(values[..., rows], starts, axis=-1))
+
+    def patients_by_class(self) -> tuple[set[str], set[str]]:
+        """Those who show what significant cancer looks like, and those who have none."""
+        shown = set(self.patients[self.labels == 1]) & set(self.patients[self.listed == 1])
+        clear = set(self.patients[(self.labels == 0) & (self.listed == 1)])
+        return shown, clear - set(self.patients[self.outcomes == 1])
 
 
 class Held:
@@ -49,7 +62,9 @@ class Held:
 
 def learners(recipe: Recipe) -> dict[str, Learner]:
     def learn(examples: Examples, rows: Array, seed: int, loss: str) -> tuple[Array, Array]:
-        return recipe.fit(examples.inputs[rows], examples.labels[rows], loss, seed).predict(examples.inputs)
+        network = recipe.fit(examples.inputs[rows], examples.labels[rows], loss, seed)
+        scores, embeddings = network.predict(examples.inputs)
+        return scores, unit_rows(embeddings - embeddings[rows].mean(axis=0))  # as the site searches them
 
     return {loss: partial(learn, loss=loss) for loss in LOSSES}
 
@@ -78,8 +93,8 @@ def calibrate(scores: Array, labels: Array) -> Curve:
 def folds_of(examples: Examples, rows: Array, count: int, seed: int) -> Iterator[tuple[Array, Array]]:
     """Rows to learn from and rows to hold out. Patients with and without cancer are dealt out in turn."""
     patients = np.random.default_rng(seed).permutation(np.unique(examples.patients[rows]))
-    has_cancer = np.isin(patients, examples.patients[rows][examples.labels[rows] == 1])
-    dealt = patients[np.argsort(has_cancer, kind="stable")]
+    with_cancer, without = (np.isin(patients, list(group)) for group in examples.patients_by_class())
+    dealt = patients[np.argsort(2 * with_cancer + without, kind="stable")]
     for fold in range(min(count, len(dealt))):
         held = np.isin(examples.patients[rows], dealt[fold::count])
         yield rows[~held], rows[held]
@@ -100,29 +115,30 @@ def cross_validate(
     for repeat in range(repeats):
         for fold, (known, held) in enumerate(folds_of(examples, np.arange(count), folds, repeat)):
             progress((repeat * folds + fold) / (repeats * folds))
-            merit = {}
+            merit, taught, asked = {}, examples.taught(known), examples.taught(held)
             for name, learn in methods.items():
-                curve = exam_curve = Curve(slope=1, intercept=np.log(1 / (1 / labels[known].mean() - 1)))
+                curve = exam_curve = Curve(slope=1, intercept=np.log(1 / (1 / labels[taught].mean() - 1)))
                 if nested:
                     inner = np.zeros(count)
                     for inner_known, inner_held in folds_of(examples, known, INNER_FOLDS, repeat):
-                        inner[inner_held] = learn(examples, inner_known, repeat)[0][inner_held]
-                    merit[name] = roc_auc_score(labels[known], inner[known])
-                    curve = calibrate(inner[known], labels[known])
-                    exam_curve = calibrate(examples.by_exam(inner, known), examples.by_exam(labels, known))
-                scores, embeddings = learn(examples, known, repeat)
-                found, chance = retrieval_scores(
-                    *(
-                        Cases(embeddings[rows], labels[rows], examples.patients[rows])
-                        for rows in (held, known)
+                        inner[inner_held] = learn(examples, examples.taught(inner_known), repeat)[0][
+                            inner_held
+                        ]
+                    merit[name] = roc_auc_score(labels[taught], inner[taught])
+                    curve = calibrate(inner[taught], labels[taught])
+                    exam_curve = calibrate(
+                        *(examples.by_exam(one, known) for one in (inner, examples.outcomes))
                     )
-                )
+                scores, embeddings = learn(examples, taught, repeat)
                 result = results[name]
                 result.scores[repeat, held] = scores[held]
                 result.probabilities[repeat, held] = curve(scores[held])
                 result.exam_probabilities[repeat, held] = exam_curve(scores[held])
-                result.retrieval[repeat][:, held] = list(found.values())
-                result.chance[repeat][:, held] = list(chance.values())
+                if len(asked):
+                    cases = (Cases(embeddings[r], labels[r], examples.patients[r]) for r in (asked, taught))
+                    found, chance = retrieval_scores(*cases)
+                    result.retrieval[repeat][:, asked] = list(found.values())
+                    result.chance[repeat][:, asked] = list(chance.values())
             if nested:
                 best = results[max((name for name in merit if name in LOSSES), key=merit.__getitem__)]
                 for part, values in vars(results[CHOSEN]).items():

@@ -10,11 +10,11 @@ from analysis.io.volume import Volume
 from analysis.learn.inference import open_network
 from analysis.learn.intervals import wilson
 from analysis.prostate.candidates import search
+from analysis.prostate.gland_fitting import score_segmenter
 from analysis.prostate.lesions import find_lesions
 from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.scan import prepare
 from analysis.prostate.scoring import Scorer
-from analysis.prostate.training import score_segmenter
 from benchmarks.common import print_table
 from benchmarks.prostate import data, starter
 

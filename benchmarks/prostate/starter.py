@@ -6,26 +6,24 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import ndimage
 
 from analysis.core.cards import CARD_FILE, ModelCard, TrainingData, read_card
 from analysis.io.volume import Volume
-from analysis.prostate.declaration import ANALYSIS, TrainingParameters
-from analysis.prostate.gland import PERIPHERAL
-from analysis.prostate.gland_fitting import fit_segmenter
-from analysis.prostate.model import GLAND_FILE
+from analysis.prostate.declaration import ANALYSIS
+from analysis.prostate.gland_fitting import fit_segmenter, score_segmenter
+from analysis.prostate.model import GLAND_FILE, SETTINGS_FILE, load_model
 from analysis.prostate.phantom import Phantom
-from analysis.prostate.training import HELD_BACK, ZONE_MASKS, score_segmenter
+from analysis.prostate.training import HELD_BACK, ZONE_MASKS
 from analysis.run import pipeline
 from benchmarks.common import CACHE
 from benchmarks.prostate import data
 
 MODELS = CACHE / "models"
-SEGMENTER_STEPS = 10_000
+SEGMENTER_STEPS = 15_000
 SETTINGS = {
     "name": "Prostate starter",
     "cohort": "PROSTATEx, men with a suspicious finding at Radboud UMC on Siemens 3 T scanners",
-    "resnet_steps": 40,
+    "resnet_epochs": 12,
     "resnet_width": 8,
 }
 PROSTATEX = TrainingData(
@@ -108,3 +106,6 @@ if __name__ == "__main__":
     shutil.rmtree(ANALYSIS.starter_model, ignore_errors=True)
     shutil.copytree(model, ANALYSIS.starter_model)
     card.save(ANALYSIS.starter_model)
+    # The patches and volumes do not state their scanner.
+    settings = load_model(model).settings.model_copy(update={"vendors": ["Siemens"]})
+    settings.save(ANALYSIS.starter_model / SETTINGS_FILE)

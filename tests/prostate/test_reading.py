@@ -118,7 +118,7 @@ def test_a_file_that_is_cut_off_is_refused(examination, tmp_path):
     "typed", ["1.5,-2,3; 4,5,6", "(1.5, -2, 3), (4, 5, 6)", "1,5 -2 3\n4 5 6", "[[1.5,-2,3],[4,5,6]]"]
 )
 def test_points_are_read_as_people_type_them(typed):
-    assert [position for position, _ in given_points([], typed)] == [[1.5, -2, 3], [4, 5, 6]]
+    assert [point.position for point in given_points([], typed)] == [[1.5, -2, 3], [4, 5, 6]]
 
 
 def test_a_missing_slice_keeps_the_true_spacing(odd):

@@ -26,7 +26,7 @@ def test_the_3d_network_learns_planted_lesions():
     volumes = np.stack([t2 / 250, adc / 1000, signal * np.exp(-0.0014 * adc) / 35], axis=1) - 1
     volumes += np.random.default_rng(0).normal(0, 0.2, volumes.shape)
     labels = np.arange(48) % 2
-    network = whole_gland_recipe(steps=80, width=4).fit(volumes[:28], labels[:28], "ArcFace")
+    network = whole_gland_recipe(epochs=23, width=4).fit(volumes[:28], labels[:28], "ArcFace")
     scores, embeddings = network.predict(volumes[28:])
     assert roc_auc_score(labels[28:], scores) > 0.9
     assert embeddings.shape == (20, 128)
@@ -46,8 +46,8 @@ def test_training_on_an_archive_gives_a_model_that_analyses(tmp_path, analyze):
     settings = {
         "folds": 2,
         "repeats": 1,
-        "lesion_steps": 15,
-        "resnet_steps": 1,
+        "lesion_epochs": 5,
+        "resnet_epochs": 1,
         "resnet_width": 2,
         "cohort": "Phantoms",
     }
@@ -70,7 +70,7 @@ def test_a_bad_manifest_row_is_named(tmp_path):
 def test_no_patient_is_on_both_sides_of_a_fold():
     random = np.random.default_rng(0)
     patients = random.integers(20, size=60)
-    examples = Examples(np.zeros(60), random.integers(2, size=60), patients, patients)
+    examples = Examples(np.zeros(60), patients % 2, patients % 2, patients, patients, np.ones(60, bool))
     folds = list(folds_of(examples, np.arange(60), 5, seed=1))
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(60))
     assert not any(set(patients[known]) & set(patients[held]) for known, held in folds)

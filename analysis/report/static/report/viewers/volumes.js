@@ -20,6 +20,7 @@ export async function mount(element, view, host) {
   let slice = view.settings.slice;
   let pointer = null;
   let selected = new Set();
+  let marks = []; // points to score
   let centre = lesions[0] ?? { x: columns / 2, y: rows / 2 };
 
   const chip = (title, checked) => {
@@ -29,6 +30,8 @@ export async function mount(element, view, host) {
   const [showZones, zonesChip] = chip("Zones", true);
   const [showLesions, lesionsChip] = chip("Lesions", true);
   const [zoomed, zoomChip] = chip("Zoom", false);
+  const [marking, markChip] = chip("Mark points", false);
+  const score = make("button", { type: "button", className: "button quiet", onclick: () => host.rerun({ points: typedMarks() }) });
   const preset = make("select", { ariaLabel: "Window", onchange: draw }, ...windows.map((one) => make("option", {}, `${one.title} window`)));
   const slider = make("input", { type: "range", className: "volumes-slider", min: 0, max: depth - 1, ariaLabel: "Slice", oninput: () => go(Number(slider.value)) });
   const note = make("div", { className: "volumes-note" });
@@ -39,7 +42,7 @@ export async function mount(element, view, host) {
   element.append(
     make("div", { className: "volumes" },
       make("div", { className: "volumes-panels" }, ...canvases),
-      make("div", { className: "toolbar" }, slider, preset, zonesChip, lesionsChip, zoomChip),
+      make("div", { className: "toolbar" }, slider, preset, zonesChip, lesionsChip, zoomChip, markChip, score),
       note),
   );
 
@@ -85,9 +88,10 @@ export async function mount(element, view, host) {
     sequences.forEach(({ role, title, top: brightest }, number) => {
       const [low, high] = windows[preset.selectedIndex][role];
       const image = new ImageData(columns, rows);
+      const { data } = image;
       layer(number).forEach((value, at) => {
-        image.data.fill((255 * ((value / 255) * brightest - low)) / (high - low), 4 * at, 4 * at + 3);
-        image.data[4 * at + 3] = 255;
+        data[4 * at] = data[4 * at + 1] = data[4 * at + 2] = (value * brightest - 255 * low) / (high - low);
+        data[4 * at + 3] = 255;
       });
       grey.getContext("2d").putImageData(image, 0, 0);
       const pen = canvases[number].getContext("2d");
@@ -105,17 +109,29 @@ export async function mount(element, view, host) {
       for (const { lesion } of shapes) {
         if (lesion) write(String(lesion.lesion ?? "+"), (lesion.x + 5 / pixelMm - left) * scale, (lesion.y + 9 / pixelMm - top) * scale);
       }
+      for (const mark of marks.filter(({ frame: at }) => at === slice)) write("×", (mark.x + 0.5 - left) * scale - 8, (mark.y + 0.5 - top) * scale + 8);
       if (pointer) {
         const [x, y] = [(pointer.x + 0.5 - left) * scale, (pointer.y + 0.5 - top) * scale];
         for (const offset of [-22, 8]) pen.fillRect(x + offset, y - 1, 14, 2), pen.fillRect(x - 1, y + offset, 2, 14);
       }
     });
     slider.value = slice;
-    note.textContent = [`Slice ${slice + 1} of ${depth}, from the feet`, ...(pointer ? readings() : [])].join(" · ");
+    score.style.display = host.rerun && marks.length ? "" : "none";
+    score.textContent = marks.length === 1 ? "Score this point" : `Score these ${marks.length} points`;
+    const typed = marks.length && !host.rerun ? [`To score them: --set points="${typedMarks()}"`] : [];
+    note.textContent = [`Slice ${slice + 1} of ${depth}, from the feet`, ...(pointer ? readings() : []), ...typed].join(" · ");
+  }
+
+  function lps({ x, y, frame: at }) {
+    return affine.map(([a, b, c, d]) => (a * at + b * y + c * x + d).toFixed(1));
+  }
+
+  function typedMarks() {
+    return marks.map(lps).join("; ");
   }
 
   function readings() {
-    const position = affine.map(([a, b, c, d]) => (a * slice + b * pointer.y + c * pointer.x + d).toFixed(1));
+    const position = lps({ ...pointer, frame: slice });
     const adc = sequences.findIndex(({ role }) => role === "adc");
     const texts = [`LPS ${position.join(", ")} mm`];
     if (adc >= 0) texts.push(`ADC ${10 * Math.round((layer(adc)[pointer.y * columns + pointer.x] / 255) * sequences[adc].top * 100)} µm²/s`);
@@ -140,6 +156,10 @@ export async function mount(element, view, host) {
     if (host.adding) return host.add({ source: view.source, ...pointer, frame: slice });
     const rank = layer(sequences.length + 1)[pointer.y * columns + pointer.x];
     const isNear = ({ x, y, frame: at }) => at === slice && Math.hypot(x - pointer.x, y - pointer.y) * pixelMm < REACH_MM;
+    if (marking.checked) {
+      marks = marks.some(isNear) ? marks.filter((mark) => !isNear(mark)) : [...marks, { ...pointer, frame: slice }];
+      return draw();
+    }
     const hit = host.added.find(isNear) ?? lesions.find(({ lesion }) => lesion === rank) ?? lesions.find(isNear);
     if (!zoomed.checked) centre = pointer;
     host.select(hit?.key ?? null, { additive: event.shiftKey || event.ctrlKey || event.metaKey });
