@@ -11,7 +11,7 @@ from analysis.io.volume import Array, Volume
 from analysis.prostate.gland import PERIPHERAL, Gland, segment
 from analysis.prostate.study import TITLES, Study
 
-MIN_GLAND_ML, MIN_CERTAINTY = 3, 0.75  # below either, what was found is no gland
+POSSIBLE_GLAND_ML, MIN_CERTAINTY = (3, 600), 0.75  # past these, what was found is no gland
 JUDGED_CERTAINTY = 0.83  # sound outlines of real glands score about 0.9
 JUDGED_GLAND_ML = (10, 250)
 JUDGED_ADC = (800, 2000)  # the gland's median
@@ -81,7 +81,7 @@ def prepare(study: Study, segmenter: Callable[[Array], list[Array]]) -> Scan:
             "The T2 is not axial, or its pixels are over 2 mm.", "Give the axial T2.", code="no_t2"
         )
     gland = segment(t2, segmenter)
-    if gland.ml < MIN_GLAND_ML or gland.certainty < MIN_CERTAINTY:
+    if not POSSIBLE_GLAND_ML[0] <= gland.ml <= POSSIBLE_GLAND_ML[1] or gland.certainty < MIN_CERTAINTY:
         raise InputError(
             "No prostate was found in the T2 image.",
             "Check that it is an axial T2 of the prostate, and that the gland has not been removed.",

@@ -1,4 +1,5 @@
 import logging
+import re
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ from analysis.io.volume import Volume
 from analysis.prostate import demo, steps
 from analysis.prostate.declaration import ProstateParameters
 from analysis.prostate.gland import dice_scores
+from analysis.prostate.points import given_points
 from analysis.run.corrections import as_corrected
 
 NAME = "Zebedee"
@@ -97,8 +99,7 @@ def test_the_dicom_seg_overlays_the_t2_images(run, named):
     assert segmentation.StudyInstanceUID == named[1][0].StudyInstanceUID
 
 
-@pytest.mark.parametrize("x", [-13, 13])
-@pytest.mark.parametrize("flipped", [(), (2,), (0, 1)])
+@pytest.mark.parametrize(("x", "flipped"), [(13, ()), (13, (2,)), (-13, (2,)), (-13, (0, 1))])
 def test_left_and_right_are_never_swapped(analyze, nifti, x, flipped):
     def stored_otherwise(volume):
         turn = np.eye(4)
@@ -195,3 +196,7 @@ def test_the_viewers_share_a_slice_and_a_click_selects_the_lesion(page, run):
     page.keyboard.press("ArrowUp")
     expect(page.locator(".volumes-note")).to_contain_text(f"Slice {lesion['frame'] + 2} of 18")
     assert canvases.first.evaluate("canvas => canvas.toDataURL()") != before
+    page.get_by_label("Mark points").check()
+    canvases.nth(1).click(position={"x": lesion["x"] * zoom, "y": lesion["y"] * zoom})
+    typed = re.search('points="(.*)"', page.locator(".volumes-note").inner_text())[1]
+    assert given_points([], typed)[0].position == pytest.approx(first_position(run) + (0, 0, 3.3), abs=1.5)

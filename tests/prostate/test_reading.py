@@ -1,4 +1,11 @@
+import json
+import shutil
 import struct
+from contextlib import suppress
+import nibabel
+from analysis.io.nifti import read_nifti, write_nifti
+from analysis.core.inputs import InputFile
+from analysis.prostate.declaration import ANALYSIS
 
 import numpy as np
 import pytest
@@ -17,11 +24,13 @@ from analysis.prostate.points import given_points
 from analysis.prostate.study import read_study
 
 LESION = (-13, 10, 0)
+TINY = Volume(np.arange(96.0).reshape(6, 4, 4), np.diag([1.0, 1, 3, 1])[:, [2, 1, 0, 3]])
 
 
 @pytest.fixture
 def read(tmp_path):
     def study(datasets, **values):
+        shutil.rmtree(tmp_path / "in", ignore_errors=True)
         save(datasets, tmp_path / "in")
         return read_study(gather_inputs([tmp_path / "in"], tmp_path), ProstateParameters.parse(values))
 
@@ -121,6 +130,95 @@ def test_points_are_read_as_people_type_them(typed):
     assert [point.position for point in given_points([], typed)] == [[1.5, -2, 3], [4, 5, 6]]
 
 
+@given(st.text("0123456789,.;-()[]e \n", min_size=1))
+def test_any_typed_points_are_finite_or_refused(typed):
+    with suppress(InputError):
+        assert all(np.isfinite(point.position).sum() == 3 for point in given_points([], typed))
+
+
+def test_points_come_from_slicer_and_an_exports_own_table_is_passed_over(tmp_path):
+    (tmp_path / "metadata.csv").write_text("Series,Images,Size\n4,19,5\n")
+    assert given_points(gather_inputs([tmp_path], tmp_path), None) == []
+    markup = {"type": "Fiducial", "coordinateSystem": "RAS", "controlPoints": [{"position": [1, -2, 3]}]}
+    (tmp_path / "F.mrk.json").write_text(json.dumps({"markups": [markup]}))
+    assert given_points(gather_inputs([tmp_path], tmp_path), None)[0].position == [-1, 2, 3]
+
+
+def test_diffusion_without_b_value_tags_is_still_used(read, examination, images):
+    adc = series(images()["adc"], 6, "p1", **DWI_HEADER | {"ImageType": ["DERIVED", "PRIMARY", "ADC"]})
+    stripped = read(examination(b_header=lambda b: {"AcquisitionNumber": 900 - b}) + adc)
+    assert [warning.code for warning in stripped.warnings] == ["no_b_values"]
+    assert at(stripped.dwi, LESION) == pytest.approx(270 * np.exp(-1.4 * 0.68), rel=0.15)
+    named = series(images()["b1400"], 7, "p1", **DWI_HEADER | {"SeriesDescription": "Ax DWI b1400"})
+    assert read(examination(b_header=lambda b: {"AcquisitionNumber": b}) + adc + named).origins["dwi"] == (
+        "From series 7, b = 1400"
+    )
+
+
+def test_nifti_with_several_b_values_and_odd_names_gives_the_planted_adc(images, tmp_path):
+    for name in ("Hélène 2_T2.NII.GZ", "patient2_t1.nii", "dwi.nii"):
+        write_nifti(images()["b50" if "dwi" in name else "t2"], tmp_path / name)
+    volumes = np.stack([images()[f"b{b}"].data.T for b in (50, 800)], axis=3)
+    nibabel.save(nibabel.Nifti1Image(volumes, nibabel.load(tmp_path / "dwi.nii").affine), tmp_path / "dwi.nii")
+    (tmp_path / "dwi.bval").write_text("5.0e+01 8.0e+02\n")
+    study = read_study(gather_inputs([tmp_path], tmp_path), ProstateParameters())
+    assert at(study.adc, LESION) == pytest.approx(700, abs=80)
+
+
+DAMAGE = st.lists(st.tuples(st.floats(0, 1, exclude_max=True), st.integers(0, 255)), min_size=1, max_size=6)
+
+
+def damaged(path, damage, start, end):
+    content = bytearray(path.read_bytes())
+    for share, byte in damage:
+        content[start + int(share * (end - start))] = byte
+    path.write_bytes(content)
+
+
+@given(DAMAGE)
+def test_a_damaged_dicom_header_is_read_or_refused_without_quoting_it(tmp_path_factory, damage):
+    folder = tmp_path_factory.mktemp("damaged")
+    save(series(TINY, 3, "Zebedee", **T2_HEADER), folder)
+    damaged(path := folder / "synthetic-2.dcm", damage, 132, path.stat().st_size)
+    try:
+        assert np.isfinite(read_study(gather_inputs([folder], folder), ProstateParameters()).t2.affine).all()
+    except InputError as refusal:
+        assert "zebedee" not in str(refusal).lower()  # noqa: PT017
+
+
+@given(DAMAGE)
+def test_a_damaged_nifti_header_is_read_or_refused(tmp_path_factory, damage):
+    write_nifti(TINY, path := tmp_path_factory.mktemp("damaged") / "t2.nii")
+    damaged(path, damage, 0, 348)
+    with suppress(InputError):
+        assert np.isfinite(read_nifti(InputFile(path, path.name))[0].data).all()
+
+
+def test_headers_that_claim_billions_of_voxels_are_refused(read, tmp_path):
+    with pytest.raises(InputError, match="over 300,000,000"):
+        read(series(TINY, 3, "p", **T2_HEADER, Rows=60_000, Columns=60_000))
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((30_000, 30_000, 30_000))
+    (path := tmp_path / "t2.nii").write_bytes(header.binaryblock + bytes(100))
+    with pytest.raises(InputError, match="over 300,000,000"):
+        read_nifti(InputFile(path, path.name))
+
+
+@pytest.mark.parametrize(
+    ("names", "is_mri"),
+    [
+        (["case_T2W.nii.gz", "case_adc.nii.gz"], True),
+        ([f"DICOM/ST0/IM{n}" for n in range(60)] + ["DICOMDIR"], True),
+        ([f"1.2.840.{n}" for n in range(60)], True),
+        (["ProstateX-0000.zip"], True),
+        ([f"frame{n}.png" for n in range(60)], False),
+        (["slide.svs"], False),
+    ],
+)
+def test_an_mri_is_recognised_by_its_file_names(names, is_mri):
+    assert (ANALYSIS.recognises(names) > 0.5) == is_mri
+
+
 def test_a_missing_slice_keeps_the_true_spacing(odd):
     stack = read_series(odd("siemens_missing_slice.zip"))[0].stack()
     assert (len(stack.slices), stack.missing) == (19, 1)
@@ -169,6 +267,9 @@ def test_a_mosaic_without_its_slice_order_is_refused(odd):
     [
         ("ge_prostate_adc.zip", "no axial T2.*ADC map"),
         ("siemens_mosaic_dti.zip", "no axial T2"),
+        ("siemens_trio_four_b_values.zip", "no axial T2.*b = 0, 100, 400, 800"),
+        ("siemens_missing_slice.zip", "no axial T2"),
+        ("enhanced/siemens_xa10.dcm", "no axial T2|brain"),
         ("philips_dwi.zip", "study of the brain"),
         ("enhanced/philips.dcm", "study of the brain"),
         ("transfer_syntax/rle.dcm", "no axial T2"),

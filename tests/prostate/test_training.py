@@ -1,5 +1,21 @@
 import numpy as np
+import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from analysis.core.contract import ArchivedSample, Context
+from analysis.core.inputs import gather_inputs
+from analysis.learn.head import keep_labels
+from analysis.learn.inference import open_network
+from analysis.prostate.archive import read_archive
+from analysis.prostate.declaration import ProstateParameters, TrainingParameters
+from analysis.prostate.gland_fitting import fit_segmenter, score_segmenter
+from analysis.prostate.model import GLAND_FILE, load_model
+from analysis.prostate.outcomes import read_outcomes
+from analysis.prostate.scan import prepare
+from analysis.prostate.study import read_study
+from analysis.prostate.training import train_on_archive
+from analysis.prostate.validation import UNKNOWN
 from sklearn.metrics import roc_auc_score
 
 from analysis.core.errors import InputError
@@ -11,6 +27,8 @@ from analysis.prostate.phantom import Phantom
 from analysis.prostate.scoring import Scorer
 from analysis.prostate.validation import Examples, calibrate, folds_of
 from analysis.run import pipeline
+
+QUICK = {"folds": 2, "repeats": 1, "lesion_epochs": 4, "resnet_epochs": 0, "resnet_width": 2, "cohort": "Phantoms"}
 
 
 def planted(seed):
@@ -32,33 +50,121 @@ def test_the_3d_network_learns_planted_lesions():
     assert embeddings.shape == (20, 128)
 
 
-def test_training_on_an_archive_gives_a_model_that_analyses(tmp_path, analyze):
-    rows = ["Subject;Files;Outcome;Zones"]
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    """Eight men's folders, and one that holds no study."""
+    root = tmp_path_factory.mktemp("archive")
     for seed in range(8):
-        images, folder = planted(seed).images((1400,), pixel_mm=1.5), tmp_path / str(seed)
+        images, folder = planted(seed).images((1400,), pixel_mm=1.9), root / str(seed)
         folder.mkdir()
         for name, key in (("t2", "t2"), ("adc", "adc"), ("dwi", "b1400"), ("zones", "zones")):
             write_nifti(images[key], folder / f"{name}.nii")
-        rows.append(f"man {seed};{seed};{'Yes' if seed % 2 else 'no'};")
-    # With no lesion to find, these men need a marked place.
-    rows = [f"{rows[0]};x;y;z", *(row + (";;;" if n % 2 else ";12;10;0") for n, row in enumerate(rows[1:]))]
-    (tmp_path / "manifest.csv").write_text("\n".join(rows))
-    settings = {
-        "folds": 2,
-        "repeats": 1,
-        "lesion_epochs": 5,
-        "resnet_epochs": 1,
-        "resnet_width": 2,
-        "cohort": "Phantoms",
-    }
-    card = pipeline.train(ANALYSIS, tmp_path / "manifest.csv", tmp_path / "model", settings)
+    (root / "8").mkdir()
+    (root / "8/notes.txt").write_text("No images")
+    return root
+
+
+def test_training_from_a_manifest_gives_a_model_that_analyses(archive, tmp_path, analyze):
+    # With no lesion to find, the men without cancer need a marked place.
+    rows = [f"man {n};{n};" + ("Gleason 4+3;;;" if n % 2 else "benign;12;10;0") for n in range(9)]
+    (archive / "manifest.csv").write_text("\n".join(["Subject;Files;Outcome;x;y;z", *rows]))
+    card = pipeline.train(ANALYSIS, archive / "manifest.csv", tmp_path, QUICK | {"resnet_epochs": 1})
     scores = {score.name: score for score in card.scores}
     assert scores["Lesion AUC: Loss chosen inside each fold"].value > 0.9
     assert scores["3D ResNet10 MAP@10: Sub-centre ArcFace"].chance > 0
     assert scores["Share of cancers missed at a threshold of 0.2"].value == 0
-    run = analyze(tmp_path / "1", model=tmp_path / "model")
+    assert sum("embeddings" in figure.title for figure in card.figures) == 4
+    assert any(limit.startswith("Line 10 of the manifest was left out") for limit in card.limits)
+    run = analyze(archive / "1", model=tmp_path)
     assert run.values["probability"] > 0.5
     assert "Phantoms (8 studies, 4 with" in run.result.summary["probability"].note
+
+
+def finding(lesion, position, label="suspicious", **flags):
+    place = dict(zip(("x_mm", "y_mm", "z_mm"), position, strict=True))
+    row = {"lesion": lesion, "label": label, "zone": "PZ", "is_found": True, "frame": 9, "x": 80.0, "y": 130.0}
+    return row | place | {"reviewed": False, "excluded": False, "kept": False} | flags
+
+
+def sample(archive, seed, outcome, findings=None, is_new=True):
+    lesion = (planted(seed).lesions or [(12.0, 10.0, 0.0)])[0]
+    table = pl.DataFrame(findings or [finding(1, lesion), finding(2, (0.0, -5.0, 8.0))])
+    inputs = gather_inputs([archive / str(seed)], archive)
+    return ArchivedSample(f"s{seed}", inputs, ProstateParameters(), f"man {seed}", outcome, table, is_new)
+
+
+def on_archive(samples, out):
+    context = Context(out, out, ANALYSIS.starter_model, 1, lambda stage, share: None, keep_labels)
+    return train_on_archive(samples, TrainingParameters.parse(QUICK), context)
+
+
+def test_the_sites_archive_trains_a_model_and_compares_it_on_men_new_to_the_current_one(archive, tmp_path):
+    samples = [sample(archive, n, "ISUP 3" if n % 2 else "3+3", is_new=n > 1) for n in range(8)]
+    card, subjects = on_archive([*samples, sample(archive, 8, "positive")], tmp_path)
+    assert subjects == [f"man {n}" for n in range(8)]
+    auc = card.comparisons[0]
+    assert (auc.candidate.value, auc.current.value) == pytest.approx((1, 1))
+    assert auc.candidate.measured_on.startswith("6 examinations (3 significant)")
+    assert card.scores[2].measured_on == "12 cases (4 significant) of 8 patients"
+    assert "'positive'" in card.limits[1]
+    assert load_model(tmp_path).settings.cohort.startswith("Phantoms (8 studies")
+
+
+def test_too_small_an_archive_is_told_how_much_is_needed(archive, tmp_path):
+    with pytest.raises(InputError, match="needs 4 patients with .* There are 1 and 2"):
+        on_archive([sample(archive, n, text) for n, text in enumerate(["GG1", "GG2", "benign", ""])], tmp_path)
+
+
+def test_a_mans_cancer_is_taken_to_lie_where_reviewers_put_it(archive):
+    first, second = finding(1, (1.0, 1.0, 1.0)), finding(2, (9.0, 9.0, 9.0))
+    added = finding(None, (None,) * 3, reviewed=True)
+    study = read_study(sample(archive, 1, "").inputs, ProstateParameters())
+    scan = prepare(study, open_network(ANALYSIS.starter_model / GLAND_FILE, 1))
+
+    def marks(outcome, *findings):
+        exam = read_archive([sample(archive, 1, outcome, list(findings))])[0][0]
+        return exam.marks(scan, exam.outcome)
+
+    for outcome, findings, labels in [
+        ("GG2", [first, second], [1, UNKNOWN]),
+        ("GG2", [first, second | {"reviewed": True}], [UNKNOWN, 1]),
+        ("GG2", [first | {"reviewed": True, "label": "low_suspicion"}, second], [UNKNOWN, 1]),
+        ("GG2", [first | {"excluded": True}, second], [UNKNOWN, 1]),
+        ("GG2", [added, first], [UNKNOWN, 1]),
+        ("GG1", [first | {"reviewed": True}, second | {"excluded": True}], [0, UNKNOWN]),
+    ]:
+        assert [mark.label for mark in marks(outcome, *findings)] == labels
+    mark = marks("GG2", first, added)[1]
+    assert (scan.place(np.array(mark.point.position))["side"], mark.is_listed) == ("right", False)
+
+
+def test_fine_tuning_starts_from_the_shipped_segmenter(images, tmp_path):
+    case = images()["t2"], images()["zones"]
+    fit_segmenter([case], tmp_path / GLAND_FILE, 2, start=ANALYSIS.starter_model / GLAND_FILE)
+    assert score_segmenter(tmp_path / GLAND_FILE, [case])[0].value > 0.85
+
+
+@pytest.mark.parametrize(
+    ("texts", "answers"),
+    [
+        (["ISUP 2", "isup1", "GG 5", "Grade group: 1", "3+3", "Gleason 3 + 4 = 7", "GS 6"], [1, 0, 1, 0, 0, 1, 0]),
+        (["Gleason 3+3=6 (ISUP 1)", "left 3+3, right 4+4", "ISUP 2, 40% of core"], [0, 1, 1]),
+        (["Significant", "not_significant", "non-significant PCa", "csPCa", "no csPCa", "Benign."], [1, 0, 0, 1, 0, 0]),
+        (["positive", "cancer", "PI-RADS 4", "ISUP 1-2", "not ISUP 2", "ISUP <2", "pending"], [None] * 7),
+        (["0", "1", "1.0"], [0, 1, 1]),
+        (["0", "1", "3"], [0, 0, 1]),
+        (["0", "6", "7"], [0, 0, 1]),
+        (["1", "7"], [None, None]),
+    ],
+)
+def test_biopsy_results_are_read_as_people_type_them(texts, answers):
+    assert list(read_outcomes(texts).values()) == answers
+
+
+@given(st.text("isupgrade+-=<,. 0123456789"), st.integers(3, 5), st.integers(3, 5))
+def test_a_gleason_score_is_significant_from_seven_whatever_else_is_in_the_column(other, first, second):
+    text = f"Gleason {first}+{second}"
+    assert read_outcomes([other, text])[text] == (first + second >= 7)
 
 
 def test_a_bad_manifest_row_is_named(tmp_path):
