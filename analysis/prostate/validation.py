@@ -70,10 +70,14 @@ def learners(recipe: Recipe) -> dict[str, Learner]:
 
 
 def baseline(examples: Examples, rows: Array, seed: int) -> tuple[Array, Array]:
-    simple = examples.inputs[:, IMAGE_VALUES:]
-    simple = (simple - simple[rows].mean(axis=0)) / (simple[rows].std(axis=0) + 0.01)
-    regression = LogisticRegression(C=0.1).fit(simple[rows], examples.labels[rows])
-    return regression.decision_function(simple), unit_rows(simple)
+    return regression(examples.inputs[:, IMAGE_VALUES:], examples.labels, rows)
+
+
+def regression(features: Array, labels: Array, rows: Array) -> tuple[Array, Array]:
+    scaled = (features - features[rows].mean(axis=0)) / (features[rows].std(axis=0) + 0.01)
+    return LogisticRegression(C=0.1).fit(scaled[rows], labels[rows]).decision_function(scaled), unit_rows(
+        scaled
+    )
 
 
 def calibrate(scores: Array, labels: Array) -> Curve:

@@ -1,6 +1,7 @@
 from benchmarks.prostate import accuracy, speed
 
 accuracy.segmentation()
-accuracy.cross_validation()
+accuracy.lesion_scoring()
+accuracy.starter_card()
 accuracy.detection()
 speed.speed()

@@ -1,30 +1,47 @@
 """Segmentation, lesion scoring, retrieval and detection, each on patients that the model never saw."""
 
 import math
+import re
 
 import numpy as np
+import torch
 from scipy import ndimage
 
 from analysis.core.cards import Score, read_card
-from analysis.io.volume import Volume
+from analysis.io.volume import Array, Volume
 from analysis.learn.inference import open_network
 from analysis.learn.intervals import wilson
 from analysis.prostate.candidates import search
+from analysis.prostate.card_figures import method_figures
+from analysis.prostate.declaration import ANALYSIS, TrainingParameters
 from analysis.prostate.gland_fitting import score_segmenter
 from analysis.prostate.lesions import find_lesions
 from analysis.prostate.model import GLAND_FILE, load_model
+from analysis.prostate.networks import SOFTMAX, lesion_recipe
+from analysis.prostate.patches import CENTRE, PIXEL_MM, SIDE, ZONES, model_input
 from analysis.prostate.scan import prepare
 from analysis.prostate.scoring import Scorer
+from analysis.prostate.training import HELD_BACK
+from analysis.prostate.validation import (
+    BASELINE,
+    CHOSEN,
+    Examples,
+    baseline,
+    cross_validate,
+    learners,
+    regression,
+)
 from benchmarks.common import print_table
 from benchmarks.prostate import data, starter
 
 HIT_MM = 5
 CROP_MM = 72
+PLAIN = "Baseline: simple features and zone"
 
 
 def shown(score: Score) -> str:
     low, high = score.interval or (math.nan, math.nan)
-    return f"{score.value:.2f} ({low:.2f} to {high:.2f})"
+    return f"{score.value:.3f} ({low:.2f} to {high:.2f})"
 
 
 def segmentation() -> None:
@@ -36,7 +53,7 @@ def segmentation() -> None:
         )
         return t2.part(box), zones.part(box)
 
-    whole = starter.outlined(held_back=True)
+    whole, names = starter.outlined(held_back=True), list(data.zone_cases())[HELD_BACK]
     other = [
         (
             data.volume(path).upright(),
@@ -46,38 +63,80 @@ def segmentation() -> None:
     ]
     sets = {
         "NCI-ISBI, experts' masks, whole field": whole,
-        f"The same, cut to {CROP_MM} mm": [cropped(*case) for case in whole],
+        **{
+            f"Of those, {title}": [
+                case for name, case in zip(names, whole, strict=True) if name.startswith(start)
+            ]
+            for start, title in (
+                ("Prostate3T", "Siemens 3 T"),
+                ("ProstateDx", "Philips 1.5 T, endorectal coil"),
+            )
+        },
+        f"All, cut to {CROP_MM} mm": [cropped(*case) for case in whole],
         "PROSTATEx, 64 mm crops, another algorithm's masks": other,
     }
-    path = starter.segmenter() / GLAND_FILE
+    path = ANALYSIS.starter_model / GLAND_FILE
     rows = [(name, len(cases), *map(shown, score_segmenter(path, cases))) for name, cases in sets.items()]
     print_table("Dice", ["Held-out set", "Patients", "Gland", "Peripheral zone"], rows)
 
 
-def cross_validation() -> None:
-    scores = read_card(starter.trained("prostate-starter"), "prostate").scores
-    for title in ("Lesion", "3D ResNet10"):
-        methods: dict[str, dict[str, Score]] = {}
-        for score in scores:
-            if score.name.startswith(title):
-                figure, method = score.name.removeprefix(f"{title} ").split(": ")
-                methods.setdefault(method, {})[figure] = score
-        first = next(iter(methods.values()))
-        rows = [[method, *map(shown, figures.values())] for method, figures in methods.items()]
-        rows.append(["Chance", *(f"{score.chance:.2f}" for score in first.values())])
-        print_table(f"{title}: {first['AUC'].measured_on}", ["Method", *first], rows)
-    rest = [
-        (s.name, shown(s), s.chance, s.measured_on)
-        for s in scores
-        if ": " not in s.name and "Dice" not in s.name
-    ]
-    print_table("Patients", ["Figure", "Value", "Chance", "Measured on"], rest)
+def plain_features() -> Array:
+    """The baseline's: statistics of the patches as published, about the point and in a ring, and the zone."""
+    stored = data.equalised_patches()
+    radius = np.hypot(*(np.indices((SIDE, SIDE)) - np.array(CENTRE)[:, None, None]))
+    columns = [stored["zone"] == zone for zone in ZONES]
+    for role, mm in PIXEL_MM.items():
+        near, ring = (stored[role][:, mask] / 65535 for mask in (radius * mm <= 4, abs(radius * mm - 8) < 4))
+        columns += [
+            near.mean(axis=1),
+            near.std(axis=1),
+            near.min(axis=1),
+            near.max(axis=1),
+            ring.mean(axis=1),
+        ]
+    return np.column_stack(columns)
+
+
+def lesion_scoring() -> None:
+    stored, plain, defaults = data.restored_patches(), plain_features(), TrainingParameters()
+    labels, patients = stored["significant"].astype(int), stored["patient"]
+    inputs = model_input(np.stack([stored[role] for role in PIXEL_MM], axis=1), stored["zone"].tolist())
+    outcomes = np.isin(patients, patients[labels == 1]).astype(int)
+    examples = Examples(inputs, labels, outcomes, patients, patients, np.ones(len(labels), bool))
+    methods = learners(lesion_recipe(defaults.lesion_epochs))
+    methods |= {BASELINE: baseline, PLAIN: lambda examples, rows, seed: regression(plain, labels, rows)}
+    torch.set_num_threads(1)
+    results = cross_validate(examples, methods, defaults.folds, defaults.repeats, nested=True)
+    figures = {name: method_figures(examples, held, defaults.threshold) for name, held in results.items()}
+    figures["Chosen less baseline, paired"] = {n: e - figures[PLAIN][n] for n, e in figures[CHOSEN].items()}
+    scores = {method: {n: e.score(n, "") for n, e in row.items()} for method, row in figures.items()}
+    print_methods(f"Lesions: {len(labels)} ({labels.sum()} significant)", scores)
+
+
+def print_methods(title: str, methods: dict[str, dict[str, Score]]) -> None:
+    first = next(iter(methods.values()))
+    rows = [[method, *map(shown, figures.values())] for method, figures in methods.items()]
+    print_table(title, ["Method", *first], [*rows, ["Chance", *(f"{s.chance:.2f}" for s in first.values())]])
+
+
+def starter_card() -> None:
+    """What `benchmarks.prostate.starter` measured as it trained."""
+    scores = read_card(ANALYSIS.starter_model, "prostate").scores
+    methods: dict[str, dict[str, Score]] = {}
+    for score in scores:
+        if score.name.startswith("3D ResNet10"):
+            figure, method = score.name.removeprefix("3D ResNet10 ").split(": ")
+            methods.setdefault(method, {})[figure] = score
+    print_methods(f"3D ResNet10: {methods[SOFTMAX]['AUC'].measured_on}", methods)
+    rest = [(s.name, shown(s), s.chance, s.measured_on) for s in scores if not re.search(": |Dice", s.name)]
+    print_table("Patients, by their given points", ["Figure", "Value", "Chance", "Measured on"], rest)
 
 
 def detection() -> None:
     """A lesion is hit by a point within HIT_MM of its mask. Chance is two random points in the gland."""
     studies, outcomes = data.studies("bpmri_crops", "nifti_native", "dicom"), data.outcomes()
-    folder = starter.trained("prostate-unseen", studies, repeats=1)
+    folder = starter.MODELS / "prostate-unseen"
+    starter.train(folder, ANALYSIS.starter_model, studies, repeats=1)
     model, network = load_model(folder), open_network(folder / GLAND_FILE, 1)
     ranks: list[float] = []
     plain: list[float] = []

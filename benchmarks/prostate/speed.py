@@ -1,15 +1,20 @@
 """From a DICOM zip to a result folder on one thread, in CPU time, beside the parts of the published route."""
 
+import io
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import pydicom
 import torch
 from torch import nn
 
@@ -19,7 +24,8 @@ from analysis.run import pipeline
 from benchmarks.common import print_table
 from benchmarks.prostate import data
 
-ROUNDS = 3
+ROUNDS = 2
+OTHER_SERIES = 60
 
 
 def best_time(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
@@ -35,10 +41,29 @@ def children_time() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def ten_times(archive: Path, path: Path) -> Path:
+    """The same study with ten times the files, as its dynamic contrast series would make it."""
+    shutil.copyfile(archive, path)
+    with zipfile.ZipFile(path, "a") as zipped:
+        datasets = [pydicom.dcmread(io.BytesIO(zipped.read(n))) for n in zipped.namelist() if n[-1] != "/"]
+        template = [dataset for dataset in datasets if dataset.SeriesNumber == 7]
+        for number in range(100, 100 + OTHER_SERIES):
+            for dataset in template:
+                dataset.SeriesNumber, dataset.SeriesInstanceUID = number, f"1.2.{number}"
+                dataset.ImageType, dataset.SeriesDescription = ["ORIGINAL", "PRIMARY", "M"], "dynamic"
+                dataset[0x0019100C].value, dataset.SequenceName = None, ""
+                with zipped.open(f"{number}/{dataset.InstanceNumber}", "w") as member:
+                    dataset.save_as(content := io.BytesIO())
+                    member.write(content.getvalue())
+    return path
+
+
 def speed() -> None:
     archive = data.folder() / "dicom/ProstateX-0000.zip"
     with tempfile.TemporaryDirectory() as out:
         ours = best_time(lambda: pipeline.analyze(ANALYSIS, [archive], Path(out)))
+        large = ten_times(archive, Path(out) / "large.zip")
+        ours_large = best_time(lambda: pipeline.analyze(ANALYSIS, [large], Path(out)))
         command = [
             sys.executable,
             "-c",
@@ -56,6 +81,7 @@ def speed() -> None:
         parts = {"ResNet10, three passes": 3 * best_time(lambda: published(torch.zeros(1, 1, 24, 144, 144)))}
     rows: list[tuple[str, object]] = [
         ("Coverslip, libraries loaded", ours),
+        ("The same, with ten times the files", ours_large),
         ("Coverslip, the whole command", cold),
     ]
     if peer := os.environ.get("COVERSLIP_RADIOMICS_PYTHON"):
@@ -76,6 +102,12 @@ def speed() -> None:
         parts |= {part: min(run[part] for run in runs) for part in runs[0]}
         rows += [*parts.items(), ("Peer's sum, libraries loaded", sum(parts.values()))]
         rows.append(("Ratio, libraries loaded", f"{sum(parts.values()) / ours:.1f}x"))
+        loading = sum(
+            best_time(partial(subprocess.run, [python, "-c", f"import {module}"], check=True), children_time)
+            for python, module in ((peer, "radiomics.featureextractor"), (sys.executable, "torch"))
+        )
+        rows.append(("Peer's start and imports", loading))
+        rows.append(("Ratio, whole commands", f"{(sum(parts.values()) + loading) / cold:.1f}x"))
     else:
         rows.append(("Peer", "set COVERSLIP_RADIOMICS_PYTHON to a Python with SimpleITK and pyradiomics"))
     print_table("DICOM zip to result", ["", "CPU seconds"], rows)

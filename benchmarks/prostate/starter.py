@@ -1,13 +1,14 @@
 """Rebuild the shipped model from the public data: `python -m benchmarks.prostate.starter`."""
 
 import shutil
+import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from analysis.core.cards import CARD_FILE, ModelCard, TrainingData, read_card
+from analysis.core.cards import ModelCard, TrainingData
 from analysis.io.volume import Volume
 from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.gland_fitting import fit_segmenter, score_segmenter
@@ -79,33 +80,30 @@ def segmenter() -> Path:
     return folder
 
 
-def trained(name: str, unseen: Collection[str] = (), **settings: object) -> Path:
-    """A cached model from every patient but those `unseen`."""
-    out, work = MODELS / name, CACHE / "prostate" / name
-    if not (out / CARD_FILE).exists():
-        work.mkdir(parents=True, exist_ok=True)
-        patches, outcomes = data.restored_patches(), data.outcomes()
-        kept = ~np.isin(patches["patient"], list(unseen))
+def train(out: Path, segmenter_folder: Path, unseen: Collection[str] = (), **settings: object) -> ModelCard:
+    """From every patient but those `unseen`."""
+    patches, outcomes = data.restored_patches(), data.outcomes()
+    kept = ~np.isin(patches["patient"], list(unseen))
+    rows: list[tuple[str, str | None, int | None]] = [("patches.npz", None, None)]
+    for patient, paths in data.studies("bpmri_crops").items():
+        if patient not in unseen:
+            rows.append((";".join(str(path.resolve()) for path in paths), patient, outcomes[patient]))
+    with tempfile.TemporaryDirectory() as work:
+        manifest = Path(work) / "manifest.csv"
         np.savez(
-            work / "patches.npz", allow_pickle=False, **{key: array[kept] for key, array in patches.items()}
+            manifest.with_name("patches.npz"), allow_pickle=False, **{k: v[kept] for k, v in patches.items()}
         )
-        rows: list[tuple[str, str | None, int | None]] = [("patches.npz", None, None)]
-        for patient, paths in data.studies("bpmri_crops").items():
-            if patient not in unseen:
-                rows.append((";".join(str(path.resolve()) for path in paths), patient, outcomes[patient]))
-        pl.DataFrame(rows, ["files", "patient", "significant"], orient="row").write_csv(work / "manifest.csv")
-        pipeline.train(ANALYSIS, work / "manifest.csv", out, SETTINGS | settings, model=segmenter())
-    return out
+        pl.DataFrame(rows, ["files", "patient", "significant"], orient="row").write_csv(manifest)
+        return pipeline.train(ANALYSIS, manifest, out, SETTINGS | settings, model=segmenter_folder)
 
 
 if __name__ == "__main__":
-    model = trained("prostate-starter")
-    card = read_card(model, "prostate")
+    model = MODELS / "prostate-starter"
+    card = train(model, segmenter())
     card.data = [PROSTATEX, NCI_ISBI, PLANTED]
     card.limits = [*LIMITS, *(limit for limit in card.limits if "starting model" not in limit)]
-    shutil.rmtree(ANALYSIS.starter_model, ignore_errors=True)
-    shutil.copytree(model, ANALYSIS.starter_model)
-    card.save(ANALYSIS.starter_model)
+    card.save(model)
     # The patches and volumes do not state their scanner.
-    settings = load_model(model).settings.model_copy(update={"vendors": ["Siemens"]})
-    settings.save(ANALYSIS.starter_model / SETTINGS_FILE)
+    load_model(model).settings.model_copy(update={"vendors": ["Siemens"]}).save(model / SETTINGS_FILE)
+    shutil.rmtree(ANALYSIS.starter_model)
+    shutil.copytree(model, ANALYSIS.starter_model)

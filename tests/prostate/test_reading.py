@@ -2,22 +2,20 @@ import json
 import shutil
 import struct
 from contextlib import suppress
-import nibabel
-from analysis.io.nifti import read_nifti, write_nifti
-from analysis.core.inputs import InputFile
-from analysis.prostate.declaration import ANALYSIS
 
+import nibabel
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.core.errors import InputError
-from analysis.core.inputs import gather_inputs
+from analysis.core.inputs import InputFile, gather_inputs
 from analysis.io.dicom_series import read_series
+from analysis.io.nifti import read_nifti, write_nifti
 from analysis.io.volume import Volume
 from analysis.prostate import steps
-from analysis.prostate.declaration import ProstateParameters
+from analysis.prostate.declaration import ANALYSIS, ProstateParameters
 from analysis.prostate.demo import DWI_HEADER, T2_HEADER, save, series
 from analysis.prostate.diffusion import fit_adc, in_standard_unit
 from analysis.prostate.points import given_points
@@ -159,7 +157,9 @@ def test_nifti_with_several_b_values_and_odd_names_gives_the_planted_adc(images,
     for name in ("Hélène 2_T2.NII.GZ", "patient2_t1.nii", "dwi.nii"):
         write_nifti(images()["b50" if "dwi" in name else "t2"], tmp_path / name)
     volumes = np.stack([images()[f"b{b}"].data.T for b in (50, 800)], axis=3)
-    nibabel.save(nibabel.Nifti1Image(volumes, nibabel.load(tmp_path / "dwi.nii").affine), tmp_path / "dwi.nii")
+    nibabel.save(
+        nibabel.Nifti1Image(volumes, nibabel.load(tmp_path / "dwi.nii").affine), tmp_path / "dwi.nii"
+    )
     (tmp_path / "dwi.bval").write_text("5.0e+01 8.0e+02\n")
     study = read_study(gather_inputs([tmp_path], tmp_path), ProstateParameters())
     assert at(study.adc, LESION) == pytest.approx(700, abs=80)

@@ -3,32 +3,37 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
 from analysis.core.contract import ArchivedSample, Context
+from analysis.core.errors import InputError
 from analysis.core.inputs import gather_inputs
+from analysis.io.nifti import write_nifti
+from analysis.io.volume import Volume
 from analysis.learn.head import keep_labels
 from analysis.learn.inference import open_network
 from analysis.prostate.archive import read_archive
-from analysis.prostate.declaration import ProstateParameters, TrainingParameters
+from analysis.prostate.declaration import ANALYSIS, ProstateParameters, TrainingParameters
 from analysis.prostate.gland_fitting import fit_segmenter, score_segmenter
 from analysis.prostate.model import GLAND_FILE, load_model
+from analysis.prostate.networks import whole_gland_recipe
 from analysis.prostate.outcomes import read_outcomes
+from analysis.prostate.phantom import Phantom
 from analysis.prostate.scan import prepare
+from analysis.prostate.scoring import Scorer
 from analysis.prostate.study import read_study
 from analysis.prostate.training import train_on_archive
-from analysis.prostate.validation import UNKNOWN
-from sklearn.metrics import roc_auc_score
-
-from analysis.core.errors import InputError
-from analysis.io.nifti import write_nifti
-from analysis.io.volume import Volume
-from analysis.prostate.declaration import ANALYSIS
-from analysis.prostate.networks import whole_gland_recipe
-from analysis.prostate.phantom import Phantom
-from analysis.prostate.scoring import Scorer
-from analysis.prostate.validation import Examples, calibrate, folds_of
+from analysis.prostate.validation import UNKNOWN, Examples, calibrate, folds_of
 from analysis.run import pipeline
 
-QUICK = {"folds": 2, "repeats": 1, "lesion_epochs": 4, "resnet_epochs": 0, "resnet_width": 2, "cohort": "Phantoms"}
+QUICK = {
+    "folds": 2,
+    "repeats": 1,
+    "lesion_epochs": 4,
+    "resnet_epochs": 0,
+    "resnet_width": 2,
+    "cohort": "Phantoms",
+}
 
 
 def planted(seed):
@@ -82,7 +87,15 @@ def test_training_from_a_manifest_gives_a_model_that_analyses(archive, tmp_path,
 
 def finding(lesion, position, label="suspicious", **flags):
     place = dict(zip(("x_mm", "y_mm", "z_mm"), position, strict=True))
-    row = {"lesion": lesion, "label": label, "zone": "PZ", "is_found": True, "frame": 9, "x": 80.0, "y": 130.0}
+    row = {
+        "lesion": lesion,
+        "label": label,
+        "zone": "PZ",
+        "is_found": True,
+        "frame": 9,
+        "x": 80.0,
+        "y": 130.0,
+    }
     return row | place | {"reviewed": False, "excluded": False, "kept": False} | flags
 
 
@@ -112,7 +125,9 @@ def test_the_sites_archive_trains_a_model_and_compares_it_on_men_new_to_the_curr
 
 def test_too_small_an_archive_is_told_how_much_is_needed(archive, tmp_path):
     with pytest.raises(InputError, match="needs 4 patients with .* There are 1 and 2"):
-        on_archive([sample(archive, n, text) for n, text in enumerate(["GG1", "GG2", "benign", ""])], tmp_path)
+        on_archive(
+            [sample(archive, n, text) for n, text in enumerate(["GG1", "GG2", "benign", ""])], tmp_path
+        )
 
 
 def test_a_mans_cancer_is_taken_to_lie_where_reviewers_put_it(archive):
@@ -147,9 +162,15 @@ def test_fine_tuning_starts_from_the_shipped_segmenter(images, tmp_path):
 @pytest.mark.parametrize(
     ("texts", "answers"),
     [
-        (["ISUP 2", "isup1", "GG 5", "Grade group: 1", "3+3", "Gleason 3 + 4 = 7", "GS 6"], [1, 0, 1, 0, 0, 1, 0]),
+        (
+            ["ISUP 2", "isup1", "GG 5", "Grade group: 1", "3+3", "Gleason 3 + 4 = 7", "GS 6"],
+            [1, 0, 1, 0, 0, 1, 0],
+        ),
         (["Gleason 3+3=6 (ISUP 1)", "left 3+3, right 4+4", "ISUP 2, 40% of core"], [0, 1, 1]),
-        (["Significant", "not_significant", "non-significant PCa", "csPCa", "no csPCa", "Benign."], [1, 0, 0, 1, 0, 0]),
+        (
+            ["Significant", "not_significant", "non-significant PCa", "csPCa", "no csPCa", "Benign."],
+            [1, 0, 0, 1, 0, 0],
+        ),
         (["positive", "cancer", "PI-RADS 4", "ISUP 1-2", "not ISUP 2", "ISUP <2", "pending"], [None] * 7),
         (["0", "1", "1.0"], [0, 1, 1]),
         (["0", "1", "3"], [0, 0, 1]),

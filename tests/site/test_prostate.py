@@ -52,4 +52,6 @@ def test_headers_give_a_hashed_subject_and_nothing_else_and_a_search_shows_other
     lesion = manager.findings(reports[0])[0]
     for path in (f"findings/{lesion['id']}/similar/", f"samples/{reports[0]['sample']}/similar/"):
         matches = manager.get(path)["results"]
-        assert {(match["sample"], match["outcome"]) for match in matches} == {(reports[2]["sample"], "ISUP 3")}
+        assert {(match["sample"], match["outcome"]) for match in matches} == {
+            (reports[2]["sample"], "ISUP 3")
+        }
