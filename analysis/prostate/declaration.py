@@ -55,7 +55,7 @@ class TrainingParameters(Parameters):
 
 
 def recognises(names: Sequence[str]) -> float:
-    """A slide in DICOM is a handful of files, and an MRI is dozens, often with no ending or a UID as a name."""
+    """A slide in DICOM is a handful of files, and an MRI is dozens, often with no ending or a UID."""
     names = [name.lower() for name in names]
     files = [name.rpartition("/")[2] for name in names]
     if any(file.endswith((".nii", ".nii.gz")) for file in files):
@@ -85,10 +85,10 @@ ANALYSIS = Analysis(
     labels=LABELS,
     training_parameters=TrainingParameters,
     learns_from_archive=(
-        "Fits the lesion model and the whole-gland 3D network afresh, and calibrates the probabilities on your "
-        "patients. It reads each sample's outcome as its biopsy result: a grade group (ISUP 2), a Gleason score "
-        f"(3+4), significant, not significant or benign. It needs {MIN_PATIENTS} men with significant cancer "
-        f"and {MIN_PATIENTS} without; a useful model needs a hundred or more."
+        "Fits the lesion model and the whole-gland 3D network afresh, and calibrates the probabilities on "
+        "your patients. It reads each sample's outcome as its biopsy result: a grade group (ISUP 2), a "
+        f"Gleason score (3+4), significant, not significant or benign. It needs {MIN_PATIENTS} men with "
+        f"significant cancer and {MIN_PATIENTS} without; a useful model needs a hundred or more."
     ),
     recognises=recognises,
 )

@@ -73,8 +73,8 @@ def _take_measured(study: Study, dwi: Series) -> None:
         study.origins["dwi"] = f"Computed for b = {HIGH_B} from the brightest images of {origin}, and ADC"
         study.warn(
             "no_b_values",
-            f"Series {dwi.number} states no b-values, so its brightest images were taken for b = 0. Export it "
-            "with its private tags.",
+            f"Series {dwi.number} states no b-values, so its brightest images were taken for b = 0. "
+            "Export it with its private tags.",
         )
     else:
         study.warn(

@@ -93,7 +93,7 @@ class Display:
                 if rank:
                     _outline(panel, self.lesions[frame] == rank, (255, 140, 40))
                     if not (self.lesions[frame] == rank).any():
-                        cv2.circle(panel, (round(2 * x), round(2 * y)), 14, (255, 140, 40), 1, cv2.LINE_AA)
+                        cv2.circle(panel, (round(2 * x), round(2 * y)), 14, (255, 140, 40), 2, cv2.LINE_AA)
                 panels.append(panel)
             path = f"lesion-{rank}.jpg" if rank else "gland.jpg"
             Image.fromarray(np.hstack(panels)).save(out / path, quality=85)
@@ -108,4 +108,4 @@ class Display:
 def _outline(panel: Array, mask: Array, colour: tuple[int, int, int]) -> None:
     enlarged = (cv2.resize(mask.astype(np.float32), panel.shape[1::-1]) > 0.5).astype(np.uint8)
     contours, _ = cv2.findContours(enlarged, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(panel, contours, -1, colour, 1, cv2.LINE_AA)
+    cv2.drawContours(panel, contours, -1, colour, 2, cv2.LINE_AA)

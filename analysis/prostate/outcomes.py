@@ -7,11 +7,12 @@ HOW_TO_WRITE = "Write a grade group (ISUP 2), a Gleason score (3+4), significant
 _GRADE_GROUP = r"\b(?:isup|ggg?|grade ?group|grade)[ :=]*([0-5])(?!\d)"
 _PATTERNS = r"(?<!\d)([2-5]) ?\+ ?([2-5])(?!\d)"
 _GLEASON_SUM = r"\b(?:gleason|gs)(?: score| sum)?[ :=]*(10|[6-9])(?!\d)"
+_HEDGED = r"\b(no|not|below|under)\b|[<≤?]|\d ?(to|or|/|,| ) ?\d\b(?! ?[+%/])"  # a negation or a range
 _CANCER = r"(?: (?:prostate )?(?:cancer|pca))?"
 _WORDS = {
     rf"yes|y|true|cs ?pca|(?:clinically )?significant{_CANCER}": 1,
-    r"no|n|false|negative|benign|normal|bph|prostatitis|no (?:cancer|tumou?r|malignancy)|(?:no|non|not) ?cs ?pca"
-    rf"|(?:clinically )?(?:no|not|non|in) ?(?:clinically )?significant{_CANCER}": 0,
+    r"no|n|false|negative|benign|normal|bph|prostatitis|no (?:cancer|tumou?r|malignancy)": 0,
+    rf"(?:no|non|not) ?cs ?pca|(?:clinically )?(?:no|not|non|in) ?(?:clinically )?significant{_CANCER}": 0,
 }
 
 
@@ -35,10 +36,6 @@ def _in_words(text: str) -> int | None:
     graded = [int(group) >= 2 for group in re.findall(_GRADE_GROUP, text)]
     graded += [int(first) + int(second) >= 7 for first, second in re.findall(_PATTERNS, text)]
     graded += [int(total) >= 7 for total in re.findall(_GLEASON_SUM, text)]
-    if graded:  # the worst core counts; a negation or a range could turn the meaning round
-        return (
-            None
-            if re.search(r"\b(no|not|below|under)\b|[<?]|\d ?(to|or|/|,| ) ?\d\b(?! ?[+%/])", text)
-            else int(any(graded))
-        )
+    if graded:  # the worst core counts
+        return None if re.search(_HEDGED, text) else int(any(graded))
     return next((answer for pattern, answer in _WORDS.items() if re.fullmatch(pattern, text)), None)

@@ -16,11 +16,12 @@ def assess(findings: pl.DataFrame, facts: Facts, psa: float | None) -> Assessmen
     probability, note = _probability(findings, facts)
     if facts.obstacles:
         warnings.append(QualityWarning(code="outside_model", message=note))
-    if findings.is_empty():
-        lead = "No lesion is listed." if facts.searched else "Lesions were not searched for."
-        warnings.append(QualityWarning(code="no_lesion", message=f"{lead} {NOT_NEGATIVE}"))
     called = findings.filter(pl.col("label") == SUSPICIOUS)
     suspicious = called.height
+    if not suspicious:
+        lead = "No lesion is called suspicious." if findings.height else "No lesion is listed."
+        lead = lead if facts.searched or findings.height else "Lesions were not searched for."
+        warnings.append(QualityWarning(code="no_lesion", message=f"{lead} {NOT_NEGATIVE}"))
     if probability is not None and called["score"].null_count():
         message = "A suspicious lesion has no score, so the probability leaves it out. Score it as a point."
         warnings.append(QualityWarning(code="unscored_lesion", message=message))
@@ -37,12 +38,12 @@ def assess(findings: pl.DataFrame, facts: Facts, psa: float | None) -> Assessmen
             note="No PSA was given." if psa is None else "",
             headline=True,
         ),
+        "first_lesion": _first_lesion(findings),
         "suspicious_lesions": Measurement(
             title="Suspicious lesions",
             value=None if facts.obstacles and not suspicious else suspicious,
             digits=0,
             note="Lesions were not judged." if facts.obstacles else "" if suspicious else NOT_NEGATIVE,
-            headline=True,
         ),
         "peripheral_volume": Measurement(title="Peripheral zone", value=facts.peripheral_ml, unit="mL"),
         "transition_volume": Measurement(
@@ -83,6 +84,18 @@ def _probability(findings: pl.DataFrame, facts: Facts) -> tuple[float | None, st
     if score is None:
         return None, f"There is no scored lesion to judge by. {NOT_NEGATIVE}"
     return float(facts.patient_curve(score)), f"Calibrated on {facts.cohort}."
+
+
+def _first_lesion(findings: pl.DataFrame) -> Measurement:
+    places = (
+        findings.drop_nulls("score").sort("score", descending=True).select("side", "zone", "level").rows()
+    )
+    return Measurement(
+        title="First-ranked lesion",
+        value=f"{places[0][0].capitalize()} {places[0][1]}, {places[0][2]}" if places else None,
+        note="" if places else "No lesion has a score.",
+        headline=True,
+    )
 
 
 def _lesion_table(findings: pl.DataFrame) -> Table:

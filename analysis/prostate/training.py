@@ -84,7 +84,7 @@ class _Training:
             name=parameters.name,
             description="",
             data=[TrainingData(name=parameters.cohort, terms="As the owner of the data sets them")],
-            split=f"By patient, in {parameters.folds} folds, repeated {parameters.repeats} times for lesions.",
+            split=f"By patient, in {parameters.folds} folds; {parameters.repeats} repeats for lesions.",
         )
         self._segmenter([exam for exam in exams if exam.zones])
         segmenter = open_network(context.out / GLAND_FILE, context.threads)

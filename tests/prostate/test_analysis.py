@@ -76,6 +76,7 @@ def test_a_planted_lesion_is_ranked_first_and_measured(run, images):
     assert run.values["gland_volume"] == pytest.approx(4 / 3 * np.pi * 24 * 19 * 20 / 1000, rel=0.2)
     assert run.values["psa_density"] == pytest.approx(6.5 / run.values["gland_volume"])
     assert run.values["probability"] > 0.4
+    assert run.values["first_lesion"] == "Right PZ, mid"
     assert "PROSTATEx" in run.result.summary["probability"].note
 
 
@@ -159,6 +160,9 @@ def test_with_no_lesion_left_the_study_does_not_read_as_negative(run):
         assert summary["probability"].value is None
         assert "not a negative study" in summary["probability"].note
     assert summary["suspicious_lesions"].value == 1
+    calmed = [Correction(key=key, label="low_suspicion") for key in findings["key"]]
+    assessment = steps.summarize(as_corrected(findings, calmed), run.result.facts, ProstateParameters())
+    assert "not a negative study" in assessment.warnings[-1].message
 
 
 def test_the_demo_is_analysed_without_torch(tmp_path):
@@ -199,4 +203,6 @@ def test_the_viewers_share_a_slice_and_a_click_selects_the_lesion(page, run):
     page.get_by_label("Mark points").check()
     canvases.nth(1).click(position={"x": lesion["x"] * zoom, "y": lesion["y"] * zoom})
     typed = re.search('points="(.*)"', page.locator(".volumes-note").inner_text())[1]
-    assert given_points([], typed)[0].position == pytest.approx(first_position(run) + (0, 0, 3.3), abs=1.5)
+    assert given_points([], typed)[0].position == pytest.approx(
+        np.add(first_position(run), (0, 0, 3.3)), abs=1.5
+    )

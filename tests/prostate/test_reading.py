@@ -183,7 +183,7 @@ def test_a_damaged_dicom_header_is_read_or_refused_without_quoting_it(tmp_path_f
     try:
         assert np.isfinite(read_study(gather_inputs([folder], folder), ProstateParameters()).t2.affine).all()
     except InputError as refusal:
-        assert "zebedee" not in str(refusal).lower()  # noqa: PT017
+        assert "zebedee" not in str(refusal).lower()
 
 
 @given(DAMAGE)

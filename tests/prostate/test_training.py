@@ -124,7 +124,7 @@ def test_the_sites_archive_trains_a_model_and_compares_it_on_men_new_to_the_curr
 
 
 def test_too_small_an_archive_is_told_how_much_is_needed(archive, tmp_path):
-    with pytest.raises(InputError, match="needs 4 patients with .* There are 1 and 2"):
+    with pytest.raises(InputError, match=r"needs 4 patients with .* There are 1 and 2"):
         on_archive(
             [sample(archive, n, text) for n, text in enumerate(["GG1", "GG2", "benign", ""])], tmp_path
         )

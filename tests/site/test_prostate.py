@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from pathlib import Path
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -23,8 +24,8 @@ def export(folder, patient, seed):
     for b in (50, 800):
         datasets += demo.series(images[f"b{b}"], 5, patient, **demo.DWI_HEADER, **planted, DiffusionBValue=b)
     demo.save(datasets, folder / str(seed) / NAME)
-    with open(shutil.make_archive(folder / str(seed), "zip", folder / str(seed)), "rb") as zipped:
-        return SimpleUploadedFile("export.zip", zipped.read())
+    zipped = shutil.make_archive(folder / str(seed), "zip", folder / str(seed))
+    return SimpleUploadedFile("export.zip", Path(zipped).read_bytes())
 
 
 def everything_in_postgres():

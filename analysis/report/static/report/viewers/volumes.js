@@ -67,7 +67,7 @@ export async function mount(element, view, host) {
   function overlays() {
     const shapes = [];
     if (showZones.checked) {
-      for (const [zone, colour] of Object.entries(ZONE_COLOURS)) shapes.push({ path: edges(layer(sequences.length), Number(zone)), colour, width: 1.2 });
+      for (const [zone, colour] of Object.entries(ZONE_COLOURS)) shapes.push({ path: edges(layer(sequences.length), Number(zone)), colour, width: 2 });
     }
     const ranks = layer(sequences.length + 1);
     for (const lesion of showLesions.checked ? [...lesions, ...host.added] : []) {
@@ -77,7 +77,7 @@ export async function mount(element, view, host) {
       const path = outlined ? edges(ranks, lesion.lesion) : new Path2D();
       if (!outlined) path.arc(lesion.x + 0.5, lesion.y + 0.5, 4 / pixelMm, 0, 2 * Math.PI);
       const label = host.labels.find(({ value }) => value === (correction?.label ?? lesion.label));
-      shapes.push({ path, colour: correction?.excluded ? "#8a96a0" : label?.colour ?? "#fff", width: selected.has(lesion.key) ? 4.5 : 2.2, lesion });
+      shapes.push({ path, colour: correction?.excluded ? "#8a96a0" : label?.colour ?? "#fff", width: selected.has(lesion.key) ? 5.5 : 3, lesion });
     }
     return shapes;
   }
