@@ -46,9 +46,9 @@ def read_archive(samples: Sequence[ArchivedSample]) -> tuple[list[Exam], list[st
 def _marks(sample: ArchivedSample, scan: Scan, outcome: int) -> list[Mark]:
     """A man's cancer lies in the lesions that a reviewer called suspicious, or else in the first."""
     rows = sample.findings.sort("lesion", nulls_last=True).to_dicts()
-    kept = [row for row in rows if not row["excluded"]]
-    confirmed = [row for row in kept if row["reviewed"] and row["label"] == SUSPICIOUS]
-    taught = (confirmed or [row for row in kept if not row["reviewed"]][:1]) if outcome else kept
+    usable = [row for row in rows if not row["excluded"]]
+    confirmed = [row for row in usable if row["reviewed"] and row["label"] == SUSPICIOUS]
+    taught = (confirmed or [row for row in usable if not row["reviewed"]][:1]) if outcome else usable
     marks = []
     for row in rows:
         label = outcome if row in taught else UNKNOWN

@@ -1,9 +1,7 @@
 """Prostate MRI, as the registry lists it."""
 
-import re
-from collections.abc import Sequence
-
 from analysis.core.contract import Analysis, Label
+from analysis.core.name_clues import by_clues
 from analysis.core.parameters import Parameters, parameter
 
 SUSPICIOUS, LOW_SUSPICION, UNSCORED = "suspicious", "low_suspicion", "unscored"
@@ -13,7 +11,6 @@ LABELS = (
     Label(UNSCORED, "Not scored", "#cc79a7", assignable=False),
 )
 MIN_PATIENTS = 4  # to train: with significant cancer, and without
-MIN_DICOM_FILES = 15
 _CHOSEN = "Its number. Left empty, it is chosen from the DICOM headers."
 
 
@@ -54,21 +51,6 @@ class TrainingParameters(Parameters):
     )
 
 
-def recognises(names: Sequence[str]) -> float:
-    """A slide in DICOM is a handful of files, and an MRI is dozens, often with no ending or a UID."""
-    names = [name.lower() for name in names]
-    files = [name.rpartition("/")[2] for name in names]
-    if any(file.endswith((".nii", ".nii.gz")) for file in files):
-        return 1.0 if any("t2" in file for file in files) else 0.7
-    images = sum(bool(re.fullmatch(r".*\.(dcm|ima|dicom|\d+)|[^.]+", file)) for file in files)
-    if images >= MIN_DICOM_FILES and images > len(files) / 2:
-        return 0.9
-    is_named = any(re.search(r"prostat|(?<![a-z])(mp|bp)?mri(?![a-z])", name) for name in names)
-    if is_named and (images or any(file.endswith(".zip") for file in files)):
-        return 0.7
-    return 0.3 if images else 0.0
-
-
 ANALYSIS = Analysis(
     name="prostate",
     title="Prostate MRI",
@@ -77,7 +59,7 @@ ANALYSIS = Analysis(
     description="Segments the gland, ranks lesions, and gives a probability of significant cancer.",
     accepts=(
         "One examination in DICOM, as a folder or a zip, or NIfTI files with t2, adc and dwi in their names. "
-        "Optionally a table of points to score."
+        "Optionally a table, or a 3D Slicer list, of points to score."
     ),
     parameters=ProstateParameters,
     finding="lesion",
@@ -90,5 +72,11 @@ ANALYSIS = Analysis(
         f"Gleason score (3+4), significant, not significant or benign. It needs {MIN_PATIENTS} men with "
         f"significant cancer and {MIN_PATIENTS} without; a useful model needs a hundred or more."
     ),
-    recognises=recognises,
+    recognises=by_clues(
+        {
+            r"\.nii(\.gz)?$": 1.0,
+            r"(prostat|(?<![a-z])(mp|bp)?mri).*\.(zip|dcm)$": 0.9,
+            r"\.(dcm|ima)$|(^|/)(dicomdir|(im|img|mr|i)?[_.-]?\d[\d.]*)$": 0.7,  # as archives name them
+        }
+    ),
 )

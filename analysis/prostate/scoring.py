@@ -90,7 +90,7 @@ class Scorer:
         """The mean over the two classes, since the commoner one would flatter any search."""
 
         def balanced(values: Array) -> Array:
-            return np.asarray(self._mean(values, self.positive) + self._mean(values, ~self.positive)) / 2
+            return np.asarray((self._mean(values, self.positive) + self._mean(values, ~self.positive)) / 2)
 
         return {
             name: Estimate(balanced(found[:, n]), float(balanced(chance[:, n])[0]))

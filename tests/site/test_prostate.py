@@ -50,7 +50,12 @@ def test_headers_give_a_hashed_subject_and_nothing_else_and_a_search_shows_other
     assert subjects[0] in stored
     assert NAME.lower() not in (stored + caplog.text + manager.page(f"/reports/{reports[0]['id']}/")).lower()
     assert NAME.encode().hex() not in stored
+    assert 'name="outcome"' in manager.page(f"/reports/{reports[0]['id']}/")
     lesion = manager.findings(reports[0])[0]
+    side_by_side = manager.page(f"/samples/{reports[0]['sample']}/similar/")
+    assert all(
+        text in side_by_side for text in (lesion["id"], manager.findings(reports[2])[0]["id"], "ISUP 3")
+    )
     for path in (f"findings/{lesion['id']}/similar/", f"samples/{reports[0]['sample']}/similar/"):
         matches = manager.get(path)["results"]
         assert {(match["sample"], match["outcome"]) for match in matches} == {

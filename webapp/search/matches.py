@@ -48,6 +48,16 @@ def sample_matches(sample: Sample, search: Search) -> list[dict[str, Any]]:
     ]
 
 
+def sample_thumbnails(sample: Sample) -> list[str]:
+    report = sample.reports.order_by("-is_current", "-version").first()
+    firsts = Finding.objects.filter(position__lt=THUMBNAILS_PER_SAMPLE, is_added=False).order_by("position")
+    return (
+        [_thumbnail(id) for id in firsts.filter(result=report.result_id).values_list("id", flat=True)]
+        if report
+        else []
+    )
+
+
 def _current_reports(results: Sequence[Result]) -> dict[UUID, UUID]:
     current = Report.objects.filter(sample__in=[result.sample_id for result in results], is_current=True)
     return dict(current.values_list("sample", "id"))

@@ -12,7 +12,7 @@ from webapp.accounts.pages import SignedInRequest
 from webapp.reports.models import Finding
 from webapp.samples.models import Sample
 from webapp.search.api import SearchSerializer, record_search
-from webapp.search.matches import finding_matches, sample_matches
+from webapp.search.matches import finding_matches, sample_matches, sample_thumbnails
 from webapp.search.nearest import Search
 
 MATCHES_SHOWN = 24
@@ -34,6 +34,7 @@ def _page(
     context: dict[str, Any] = {
         "sample": sample,
         "finding": finding,
+        "thumbnails": [] if finding else sample_thumbnails(sample),
         "clinics": Clinic.objects.visible_to(request.user),
     }
     given = SearchSerializer(data={"k": MATCHES_SHOWN} | {name: v for name, v in request.GET.items() if v})
