@@ -78,7 +78,8 @@ class Gathered:
                 self.left_out.append(f"{exam.name} was left out. {error.message}")
                 continue
             self.vendors.update(filter(None, [study.vendor]))
-            whose = exam.outcome, exam.patient, exam.name
+            # Stored patches name no examination, so they go by their patient.
+            whose = exam.outcome, exam.patient, exam.patient if exam.patient in has_patches else exam.name
             self.glands.append(Case(scan.whole_gland().astype(np.float16), exam.outcome, *whose))
             for mark in marks:
                 self.lesions.append(

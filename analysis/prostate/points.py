@@ -64,12 +64,17 @@ def _may_hold_points(file: InputFile) -> bool:
     """Archives put tables of their own in an export. Those have no x, y and z, and are passed over."""
     if not is_table(file):
         return False
-    try:
-        _read(file, headerless=False)
-    except InputError as error:
-        is_called_so = re.search(r"point|mark|lesion|finding|target", PurePosixPath(file.name).name.lower())
-        return error.code != "missing_column" or bool(is_called_so)
-    return True
+    if re.search(r"point|mark|lesion|finding|target|\.mrk\.", PurePosixPath(file.name).name.lower()):
+        return True
+    for headerless in (False, True):
+        try:
+            lines = read_table(file, AXES, headerless=headerless)["line"]
+        except InputError as error:
+            if not headerless and error.code != "missing_column":
+                return True  # reading it for real says what is wrong
+        else:
+            return not headerless or lines[0] == 1
+    return False
 
 
 def _only(files: Sequence[InputFile]) -> InputFile:
@@ -83,10 +88,10 @@ def _only(files: Sequence[InputFile]) -> InputFile:
     return files[0]
 
 
-def _read(file: InputFile, headerless: bool = True) -> list[Point]:
+def _read(file: InputFile) -> list[Point]:
     if file.name.lower().endswith(MARKUPS):
         return _slicer_points(file)
-    rows = read_table(file, [*AXES, ZONE], headerless=headerless).iter_rows(named=True)
+    rows = read_table(file, [*AXES, ZONE], headerless=True).iter_rows(named=True)
     return [Point([row[axis] for axis in "xyz"], zone_named(row.get("zone"))) for row in rows]
 
 

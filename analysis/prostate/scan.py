@@ -11,8 +11,8 @@ from analysis.io.volume import Array, Volume
 from analysis.prostate.gland import PERIPHERAL, Gland, segment
 from analysis.prostate.study import TITLES, Study
 
-POSSIBLE_GLAND_ML, MIN_CERTAINTY = (3, 600), 0.75  # past these, what was found is no gland
-JUDGED_CERTAINTY = 0.83  # sound outlines of real glands score about 0.9
+POSSIBLE_GLAND_ML, MIN_CERTAINTY = (3, 600), 0.84  # past these, what was found is no gland
+JUDGED_CERTAINTY = 0.87  # sound outlines of real glands score over 0.9
 JUDGED_GLAND_ML = (10, 250)
 JUDGED_ADC = (800, 2000)  # the gland's median
 MAX_SLICE_MM, MAX_DIFFUSION_PIXEL_MM = 5.1, 3.1
