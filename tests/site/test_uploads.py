@@ -1,5 +1,6 @@
 import io
 import random
+import zipfile
 from itertools import pairwise
 
 import pytest
@@ -100,3 +101,38 @@ def test_the_paths_of_a_dicom_upload_are_not_kept(member):
     assert sorted((file["name"], file["size"]) for file in sample["files"]) == [
         ("folder-1/regions.xml", 4), ("folder-2/dicom-1.dcm", 133), ("folder-2/dicom-2.dcm", 134),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("name", ["page.html", "picture.svg", 'a"; x=\u202e.xhtml'])
+def test_an_uploaded_page_is_only_ever_a_download_that_can_run_nothing(member, name):
+    sample = member.post("samples/", 202, analysis="dots", uploads=[member.upload(name, b"<script/>")])["id"]
+    [file] = member.get(f"samples/{sample}/")["files"]
+    headers = member.api.get(f"/api/v1/samples/{sample}/files/{file['id']}/").headers
+    assert (
+        headers["Content-Disposition"].startswith("attachment;")
+        and '"; x' not in headers["Content-Disposition"]
+    )
+    assert (
+        headers["Content-Security-Policy"].startswith("sandbox;")
+        and headers["X-Content-Type-Options"] == "nosniff"
+    )
+
+
+@pytest.mark.parametrize(
+    "body", [b"[" * 100_000, b'{"a": "' + b"x" * 17_000_000 + b'"}'], ids=["deep", "long"]
+)
+def test_a_request_too_deep_or_too_long_is_refused(member, body):
+    assert member.api.post("/api/v1/samples/", body, content_type="application/json").status_code == 413
+
+
+def test_the_name_of_a_zip_of_dicom_files_is_not_kept_and_that_of_another_zip_is(member):
+    def stored_name(content):
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("viewer/readme.txt", "A viewer")
+            archive.writestr("IM0001", content)
+        sample = member.get(f"samples/{member.submit(buffer.getvalue(), file_name='DOE^JANE.ZIP')['id']}/")
+        return sample["name"], sample["files"][0]["name"]
+
+    assert stored_name(bytes(128) + b"DICM") == ("dicom-1.zip", "dicom-1.zip")
+    assert stored_name(bytes(132)) == ("DOE^JANE.ZIP", "DOE^JANE.ZIP")
