@@ -1,20 +1,16 @@
 """From a DICOM zip to a result folder on one thread, in CPU time, beside the parts of the published route."""
 
-import io
 import json
 import os
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import pydicom
 import torch
 from torch import nn
 
@@ -22,10 +18,9 @@ from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.networks import resnet10
 from analysis.run import pipeline
 from benchmarks.common import print_table
-from benchmarks.prostate import data
+from benchmarks.prostate import data, sizes
 
 ROUNDS = 2
-OTHER_SERIES = 60
 
 
 def best_time(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
@@ -41,29 +36,15 @@ def children_time() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def ten_times(archive: Path, path: Path) -> Path:
-    """The same study with ten times the files, as its dynamic contrast series would make it."""
-    shutil.copyfile(archive, path)
-    with zipfile.ZipFile(path, "a") as zipped:
-        datasets = [pydicom.dcmread(io.BytesIO(zipped.read(n))) for n in zipped.namelist() if n[-1] != "/"]
-        template = [dataset for dataset in datasets if dataset.SeriesNumber == 7]
-        for number in range(100, 100 + OTHER_SERIES):
-            for dataset in template:
-                dataset.SeriesNumber, dataset.SeriesInstanceUID = number, f"1.2.{number}"
-                dataset.ImageType, dataset.SeriesDescription = ["ORIGINAL", "PRIMARY", "M"], "dynamic"
-                dataset[0x0019100C].value, dataset.SequenceName = None, ""
-                with zipped.open(f"{number}/{dataset.InstanceNumber}", "w") as member:
-                    dataset.save_as(content := io.BytesIO())
-                    member.write(content.getvalue())
-    return path
-
-
 def speed() -> None:
     archive = data.folder() / "dicom/ProstateX-0000.zip"
     with tempfile.TemporaryDirectory() as out:
         ours = best_time(lambda: pipeline.analyze(ANALYSIS, [archive], Path(out)))
-        large = ten_times(archive, Path(out) / "large.zip")
-        ours_large = best_time(lambda: pipeline.analyze(ANALYSIS, [large], Path(out)))
+        synthetic = []
+        for times in (1, 10):
+            sizes.write(folder := Path(out) / f"export-{times}", times)
+            seconds = best_time(partial(pipeline.analyze, ANALYSIS, [folder], Path(out) / "result"))
+            synthetic.append((f"Coverslip, a synthetic export of {144 * times:,} files", seconds))
         command = [
             sys.executable,
             "-c",
@@ -81,7 +62,6 @@ def speed() -> None:
         parts = {"ResNet10, three passes": 3 * best_time(lambda: published(torch.zeros(1, 1, 24, 144, 144)))}
     rows: list[tuple[str, object]] = [
         ("Coverslip, libraries loaded", ours),
-        ("The same, with ten times the files", ours_large),
         ("Coverslip, the whole command", cold),
     ]
     if peer := os.environ.get("COVERSLIP_RADIOMICS_PYTHON"):
@@ -110,4 +90,4 @@ def speed() -> None:
         rows.append(("Ratio, whole commands", f"{(sum(parts.values()) + loading) / cold:.1f}x"))
     else:
         rows.append(("Peer", "set COVERSLIP_RADIOMICS_PYTHON to a Python with SimpleITK and pyradiomics"))
-    print_table("DICOM zip to result", ["", "CPU seconds"], rows)
+    print_table("DICOM zip to result", ["", "CPU seconds"], [*rows, *synthetic])
