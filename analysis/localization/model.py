@@ -18,6 +18,7 @@ Array = NDArray[Any]
 
 SEGMENTERS = {"nucleus": "nuclei", "protein": "nuclei_from_protein"}  # by the channel that each reads
 CELL_NETWORKS = ("cells_bce", "cells_focal")
+FOCAL, FOCUS = 1, 2  # which of them is trained with the focal loss, and its gamma
 FEATURE_NETWORK, FIELD_NETWORK = "features", "field"
 CELLS_AT_ONCE = 4  # with their four turns, they stay in the processor's cache
 
@@ -47,8 +48,9 @@ class Model:
 
     def call(self, crops: Array, features: Array) -> Calls:
         """Average the feature model, and each cell network over four turns of the crop."""
-        members = [self._turned(CELL_NETWORKS, crops), [self.network(FEATURE_NETWORK)(features)]]
-        probabilities, embeddings = zip(*(pair for pairs in members for pair in pairs), strict=True)
+        members = [*self._turned(CELL_NETWORKS, crops), self.network(FEATURE_NETWORK)(features)]
+        probabilities, embeddings = map(list, zip(*members, strict=True))
+        probabilities[FOCAL] = unfocused(probabilities[FOCAL])
         embedding = np.hstack(embeddings)
         if self.settings.embedding_mean:
             embedding = (embedding - self.settings.embedding_mean) / self.settings.embedding_scale
@@ -67,6 +69,13 @@ class Model:
                     [out.reshape(-1, TURNS, out.shape[1]).mean(1) for out in self.network(name)(turns)]
                 )
         return [[np.concatenate(output) for output in zip(*found, strict=True)] for found in parts]
+
+
+def unfocused(outputs: Array) -> Array:
+    """The probability at which the focal loss is least for each output. That loss pulls towards a half."""
+    both = np.clip([outputs, 1 - outputs], 1e-6, 1 - 1e-6)
+    slopes = (1 - both) ** FOCUS / both - FOCUS * (1 - both) ** (FOCUS - 1) * np.log(both)
+    return np.asarray(slopes[1] / slopes.sum(axis=0))
 
 
 def _incomplete(folder: Path, name: str) -> InputError:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -17,9 +18,9 @@ from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.networks import resnet10
 from analysis.run import pipeline
 from benchmarks.common import print_table
-from benchmarks.prostate import data
+from benchmarks.prostate import data, sizes
 
-ROUNDS = 3
+ROUNDS = 2
 
 
 def best_time(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
@@ -39,6 +40,11 @@ def speed() -> None:
     archive = data.folder() / "dicom/ProstateX-0000.zip"
     with tempfile.TemporaryDirectory() as out:
         ours = best_time(lambda: pipeline.analyze(ANALYSIS, [archive], Path(out)))
+        synthetic = []
+        for times in (1, 10):
+            sizes.write(folder := Path(out) / f"export-{times}", times)
+            seconds = best_time(partial(pipeline.analyze, ANALYSIS, [folder], Path(out) / "result"))
+            synthetic.append((f"Coverslip, a synthetic export of {144 * times:,} files", seconds))
         command = [
             sys.executable,
             "-c",
@@ -76,6 +82,12 @@ def speed() -> None:
         parts |= {part: min(run[part] for run in runs) for part in runs[0]}
         rows += [*parts.items(), ("Peer's sum, libraries loaded", sum(parts.values()))]
         rows.append(("Ratio, libraries loaded", f"{sum(parts.values()) / ours:.1f}x"))
+        loading = sum(
+            best_time(partial(subprocess.run, [python, "-c", f"import {module}"], check=True), children_time)
+            for python, module in ((peer, "radiomics.featureextractor"), (sys.executable, "torch"))
+        )
+        rows.append(("Peer's start and imports", loading))
+        rows.append(("Ratio, whole commands", f"{(sum(parts.values()) + loading) / cold:.1f}x"))
     else:
         rows.append(("Peer", "set COVERSLIP_RADIOMICS_PYTHON to a Python with SimpleITK and pyradiomics"))
-    print_table("DICOM zip to result", ["", "CPU seconds"], rows)
+    print_table("DICOM zip to result", ["", "CPU seconds"], [*rows, *synthetic])

@@ -1,31 +1,30 @@
 """Rebuild the shipped model from the public data: `python -m benchmarks.prostate.starter`."""
 
 import shutil
+import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import ndimage
 
-from analysis.core.cards import CARD_FILE, ModelCard, TrainingData, read_card
+from analysis.core.cards import ModelCard, TrainingData
 from analysis.io.volume import Volume
-from analysis.prostate.declaration import ANALYSIS, TrainingParameters
-from analysis.prostate.gland import PERIPHERAL
-from analysis.prostate.gland_fitting import fit_segmenter
-from analysis.prostate.model import GLAND_FILE
+from analysis.prostate.declaration import ANALYSIS
+from analysis.prostate.gland_fitting import fit_segmenter, score_segmenter
+from analysis.prostate.model import GLAND_FILE, SETTINGS_FILE, load_model
 from analysis.prostate.phantom import Phantom
-from analysis.prostate.training import HELD_BACK, ZONE_MASKS, score_segmenter
+from analysis.prostate.training import HELD_BACK, ZONE_MASKS
 from analysis.run import pipeline
 from benchmarks.common import CACHE
 from benchmarks.prostate import data
 
 MODELS = CACHE / "models"
-PLANTED_STEPS = 700
+SEGMENTER_STEPS = 15_000
 SETTINGS = {
     "name": "Prostate starter",
     "cohort": "PROSTATEx, men with a suspicious finding at Radboud UMC on Siemens 3 T scanners",
-    "resnet_steps": 40,
+    "resnet_epochs": 12,
     "resnet_width": 8,
 }
 PROSTATEX = TrainingData(
@@ -54,31 +53,21 @@ def outlined(held_back: bool) -> list[tuple[Volume, Volume]]:
     return [(data.volume(t2).upright(), data.volume(zones).upright()) for t2, zones in chosen]
 
 
-def with_planted_lesions(cases: list[tuple[Volume, Volume]]) -> list[tuple[Volume, Volume]]:
-    """Add darkened copies and phantoms, since the network otherwise leaves dark lesions out of the gland."""
-    random, added = np.random.default_rng(0), []
-    for t2, zones in cases:
-        shade, peripheral = np.ones(t2.data.shape), np.argwhere(zones.data == PERIPHERAL)
-        indices = np.moveaxis(np.indices(t2.data.shape), 0, -1)
-        for centre in random.choice(peripheral, 2):
-            inside = np.linalg.norm((indices - centre) * t2.spacing, axis=-1) < random.uniform(5, 10)
-            shade[inside & (zones.data > 0)] = random.uniform(0.4, 0.7)
-        added.append((t2.holding(t2.data * ndimage.gaussian_filter(shade, (0, 0.7, 0.7))), zones))
-    for seed in range(1000, 1008):
+def phantoms() -> list[tuple[Volume, Volume]]:
+    """So that the network also outlines the demo's synthetic glands."""
+    random, cases = np.random.default_rng(0), []
+    for seed in range(1000, 1003):
         wide, deep, tall = random.uniform(0.85, 1.2) * np.array(Phantom.radii)
         images = Phantom(seed, ((random.uniform(-15, 15), 10, 0),), (wide, deep, tall)).images(())
-        added.append((images["t2"], images["zones"]))
-    return cases + added
+        cases.append((images["t2"], images["zones"]))
+    return cases
 
 
 def segmenter() -> Path:
     folder = MODELS / "prostate-segmenter"
     folder.mkdir(parents=True, exist_ok=True)
-    first = MODELS / "prostate-first-segmenter.onnx"
-    if not first.exists():
-        fit_segmenter(outlined(False), first, TrainingParameters().segmenter_steps)
     if not (folder / GLAND_FILE).exists():
-        fit_segmenter(with_planted_lesions(outlined(False)), folder / GLAND_FILE, PLANTED_STEPS, start=first)
+        fit_segmenter(outlined(False) + phantoms(), folder / GLAND_FILE, SEGMENTER_STEPS)
     scores = score_segmenter(folder / GLAND_FILE, outlined(True))
     ModelCard(
         analysis="prostate",
@@ -91,30 +80,30 @@ def segmenter() -> Path:
     return folder
 
 
-def trained(name: str, unseen: Collection[str] = (), **settings: object) -> Path:
-    """A cached model from every patient but those `unseen`."""
-    out, work = MODELS / name, CACHE / "prostate" / name
-    if not (out / CARD_FILE).exists():
-        work.mkdir(parents=True, exist_ok=True)
-        patches, outcomes = data.restored_patches(), data.outcomes()
-        kept = ~np.isin(patches["patient"], list(unseen))
+def train(out: Path, segmenter_folder: Path, unseen: Collection[str] = (), **settings: object) -> ModelCard:
+    """From every patient but those `unseen`."""
+    patches, outcomes = data.restored_patches(), data.outcomes()
+    kept = ~np.isin(patches["patient"], list(unseen))
+    rows: list[tuple[str, str | None, int | None]] = [("patches.npz", None, None)]
+    for patient, paths in data.studies("bpmri_crops").items():
+        if patient not in unseen:
+            rows.append((";".join(str(path.resolve()) for path in paths), patient, outcomes[patient]))
+    with tempfile.TemporaryDirectory() as work:
+        manifest = Path(work) / "manifest.csv"
         np.savez(
-            work / "patches.npz", allow_pickle=False, **{key: array[kept] for key, array in patches.items()}
+            manifest.with_name("patches.npz"), allow_pickle=False, **{k: v[kept] for k, v in patches.items()}
         )
-        rows: list[tuple[str, str | None, int | None]] = [("patches.npz", None, None)]
-        for patient, paths in data.studies("bpmri_crops").items():
-            if patient not in unseen:
-                rows.append((";".join(str(path.resolve()) for path in paths), patient, outcomes[patient]))
-        pl.DataFrame(rows, ["files", "patient", "significant"], orient="row").write_csv(work / "manifest.csv")
-        pipeline.train(ANALYSIS, work / "manifest.csv", out, SETTINGS | settings, model=segmenter())
-    return out
+        pl.DataFrame(rows, ["files", "patient", "significant"], orient="row").write_csv(manifest)
+        return pipeline.train(ANALYSIS, manifest, out, SETTINGS | settings, model=segmenter_folder)
 
 
 if __name__ == "__main__":
-    model = trained("prostate-starter")
-    card = read_card(model, "prostate")
+    model = MODELS / "prostate-starter"
+    card = train(model, segmenter())
     card.data = [PROSTATEX, NCI_ISBI, PLANTED]
     card.limits = [*LIMITS, *(limit for limit in card.limits if "starting model" not in limit)]
-    shutil.rmtree(ANALYSIS.starter_model, ignore_errors=True)
+    card.save(model)
+    # The patches and volumes do not state their scanner.
+    load_model(model).settings.model_copy(update={"vendors": ["Siemens"]}).save(model / SETTINGS_FILE)
+    shutil.rmtree(ANALYSIS.starter_model)
     shutil.copytree(model, ANALYSIS.starter_model)
-    card.save(ANALYSIS.starter_model)

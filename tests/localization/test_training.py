@@ -16,6 +16,7 @@ from analysis.localization.labels import class_value
 from analysis.localization.learning.folds import stratified_folds
 from analysis.localization.learning.manifest import read_manifest
 from analysis.localization.learning.scoring import average_precision, check_class
+from analysis.localization.model import unfocused
 from analysis.localization.synthetic.scenes import draw_field
 from analysis.run import pipeline
 
@@ -147,3 +148,12 @@ def test_a_check_counts_groups_and_fails_a_guess():
     assert check_class(scores, truth, list("aabbccddeeff")).passed
     assert check_class(scores, truth, list("aaabbbddeeff")).verdict == "Not checked"
     assert check_class(np.arange(12) % 2, truth, list("abcdefghijkl")).verdict == "Failed its check"
+
+
+@pytest.mark.parametrize("probability", [0.02, 0.3, 0.9])
+def test_the_focal_networks_output_is_turned_back_into_a_probability(probability):
+    outputs = np.linspace(0.001, 0.999, 9999)
+    losses = -probability * (1 - outputs) ** 2 * np.log(outputs) - (1 - probability) * outputs**2 * np.log(
+        1 - outputs
+    )
+    assert unfocused(outputs[losses.argmin()]) == pytest.approx(probability, abs=0.001)

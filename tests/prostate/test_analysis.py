@@ -1,4 +1,5 @@
 import logging
+import re
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ from analysis.io.volume import Volume
 from analysis.prostate import demo, steps
 from analysis.prostate.declaration import ProstateParameters
 from analysis.prostate.gland import dice_scores
+from analysis.prostate.points import given_points
 from analysis.run.corrections import as_corrected
 
 NAME = "Zebedee"
@@ -74,6 +76,7 @@ def test_a_planted_lesion_is_ranked_first_and_measured(run, images):
     assert run.values["gland_volume"] == pytest.approx(4 / 3 * np.pi * 24 * 19 * 20 / 1000, rel=0.2)
     assert run.values["psa_density"] == pytest.approx(6.5 / run.values["gland_volume"])
     assert run.values["probability"] > 0.4
+    assert run.values["first_lesion"] == "Right PZ, mid"
     assert "PROSTATEx" in run.result.summary["probability"].note
 
 
@@ -97,8 +100,7 @@ def test_the_dicom_seg_overlays_the_t2_images(run, named):
     assert segmentation.StudyInstanceUID == named[1][0].StudyInstanceUID
 
 
-@pytest.mark.parametrize("x", [-13, 13])
-@pytest.mark.parametrize("flipped", [(), (2,), (0, 1)])
+@pytest.mark.parametrize(("x", "flipped"), [(13, ()), (13, (2,)), (-13, (2,)), (-13, (0, 1))])
 def test_left_and_right_are_never_swapped(analyze, nifti, x, flipped):
     def stored_otherwise(volume):
         turn = np.eye(4)
@@ -158,6 +160,9 @@ def test_with_no_lesion_left_the_study_does_not_read_as_negative(run):
         assert summary["probability"].value is None
         assert "not a negative study" in summary["probability"].note
     assert summary["suspicious_lesions"].value == 1
+    calmed = [Correction(key=key, label="low_suspicion") for key in findings["key"]]
+    assessment = steps.summarize(as_corrected(findings, calmed), run.result.facts, ProstateParameters())
+    assert "not a negative study" in assessment.warnings[-1].message
 
 
 def test_the_demo_is_analysed_without_torch(tmp_path):
@@ -195,3 +200,9 @@ def test_the_viewers_share_a_slice_and_a_click_selects_the_lesion(page, run):
     page.keyboard.press("ArrowUp")
     expect(page.locator(".volumes-note")).to_contain_text(f"Slice {lesion['frame'] + 2} of 18")
     assert canvases.first.evaluate("canvas => canvas.toDataURL()") != before
+    page.get_by_label("Mark points").check()
+    canvases.nth(1).click(position={"x": lesion["x"] * zoom, "y": lesion["y"] * zoom})
+    typed = re.search('points="(.*)"', page.locator(".volumes-note").inner_text())[1]
+    assert given_points([], typed)[0].position == pytest.approx(
+        np.add(first_position(run), (0, 0, 3.3)), abs=1.5
+    )

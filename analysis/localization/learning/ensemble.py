@@ -18,6 +18,7 @@ from analysis.localization.model import (
     CELL_NETWORKS,
     FEATURE_NETWORK,
     FIELD_NETWORK,
+    FOCAL,
     SEGMENTERS,
     Model,
 )
@@ -132,7 +133,7 @@ def _fit_member(
         targets, weights = (
             torch.from_numpy(part[chosen]).to(device) for part in (lesson.targets, lesson.weights)
         )
-        return loss_of(logits, targets, weights, focal=name.endswith("focal"))
+        return loss_of(logits, targets, weights, focal=name == CELL_NETWORKS[FOCAL])
 
     losses = fit(
         network,

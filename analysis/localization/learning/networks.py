@@ -7,9 +7,9 @@ from torch.nn import functional
 from analysis.learn.fitting import convolution
 from analysis.localization.crops import REGIONS
 from analysis.localization.feature_names import NAMES
+from analysis.localization.model import FOCUS
 
 EMBEDDING_SIZE = 64
-FOCUS = 2  # the focal loss's gamma
 
 
 class Member(nn.Module):
