@@ -1,11 +1,8 @@
 """A demo clinic with synthetic samples of each analysis."""
 
-import tempfile
 from collections.abc import Iterator
 from datetime import timedelta
-from pathlib import Path
 
-from django.conf import settings
 from django.utils import timezone
 
 from analysis.core.contract import Analysis
@@ -15,6 +12,7 @@ from webapp.accounts import people
 from webapp.accounts.models import Clinic, Role, User
 from webapp.intake.submitting import Submission, submit_sample
 from webapp.jobs.models import UNFINISHED, Job
+from webapp.jobs.scratch import scratch_folder
 from webapp.samples import uploads
 from webapp.samples.models import Sample
 
@@ -59,8 +57,7 @@ def _submit(analysis: Analysis, number: int, accession: str, clinic: Clinic, use
         "subject": f"SYN-{number:02}",
         "group": "Odd seeds" if number % 2 else "Even seeds",
     }
-    with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         parameters = analysis.demo.generate(folder, number)
         files = [
             uploads.keep(uploads.whole_file(user, file.name, file.path), file.path, move=True)
