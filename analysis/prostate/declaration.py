@@ -1,6 +1,7 @@
 """Prostate MRI, as the registry lists it."""
 
 from analysis.core.contract import Analysis, Label
+from analysis.core.name_clues import by_clues
 from analysis.core.parameters import Parameters, parameter
 
 SUSPICIOUS, LOW_SUSPICION, UNSCORED = "suspicious", "low_suspicion", "unscored"
@@ -9,6 +10,7 @@ LABELS = (
     Label(LOW_SUSPICION, "Less suspicious", "#e6b800"),
     Label(UNSCORED, "Not scored", "#cc79a7", assignable=False),
 )
+MIN_PATIENTS = 4  # to train: with significant cancer, and without
 _CHOSEN = "Its number. Left empty, it is chosen from the DICOM headers."
 
 
@@ -39,10 +41,14 @@ class TrainingParameters(Parameters):
     )
     folds: int = parameter(5, "Folds", "Of the cross-validation by patient.", ge=2, le=10)
     repeats: int = parameter(3, "Repeats", "Of the lesion model's cross-validation.", ge=1, le=20)
-    lesion_steps: int = parameter(100, "Lesion steps", "For each fit of the lesion model.", ge=1)
-    resnet_steps: int = parameter(400, "ResNet steps", "For each fit of the 3D ResNet10; 0 skips it.", ge=0)
+    lesion_epochs: int = parameter(20, "Lesion epochs", "For each fit of the lesion model.", ge=1, le=1000)
+    resnet_epochs: int = parameter(
+        20, "ResNet epochs", "For each fit of the 3D ResNet10; 0 skips it.", ge=0, le=1000
+    )
     resnet_width: int = parameter(16, "ResNet width", "Channels of its first stage.", ge=2, le=64)
-    segmenter_steps: int = parameter(4000, "Segmenter steps", "Used where rows have zone masks.", ge=1)
+    segmenter_steps: int = parameter(
+        2000, "Segmenter steps", "Used where a manifest's rows have zone masks.", ge=1, le=1_000_000
+    )
 
 
 ANALYSIS = Analysis(
@@ -53,11 +59,24 @@ ANALYSIS = Analysis(
     description="Segments the gland, ranks lesions, and gives a probability of significant cancer.",
     accepts=(
         "One examination in DICOM, as a folder or a zip, or NIfTI files with t2, adc and dwi in their names. "
-        "Optionally a table of points to score."
+        "Optionally a table, or a 3D Slicer list, of points to score."
     ),
     parameters=ProstateParameters,
     finding="lesion",
     findings="lesions",
     labels=LABELS,
     training_parameters=TrainingParameters,
+    learns_from_archive=(
+        "Fits the lesion model and the whole-gland 3D network afresh, and calibrates the probabilities on "
+        "your patients. It reads each sample's outcome as its biopsy result: a grade group (ISUP 2), a "
+        f"Gleason score (3+4), significant, not significant or benign. It needs {MIN_PATIENTS} men with "
+        f"significant cancer and {MIN_PATIENTS} without; a useful model needs a hundred or more."
+    ),
+    recognises=by_clues(
+        {
+            r"\.nii(\.gz)?$": 1.0,
+            r"(prostat|(?<![a-z])(mp|bp)?mri).*\.(zip|dcm)$": 0.9,
+            r"\.(dcm|ima)$|(^|/)(dicomdir|(im|img|mr|i)?[_.-]?\d[\d.]*)$": 0.7,  # as archives name them
+        }
+    ),
 )

@@ -11,8 +11,8 @@ from analysis.io.volume import Array, Volume
 from analysis.prostate.gland import PERIPHERAL, Gland, segment
 from analysis.prostate.study import TITLES, Study
 
-MIN_GLAND_ML, MIN_CERTAINTY = 3, 0.75  # below either, what was found is no gland
-JUDGED_CERTAINTY = 0.83  # sound outlines of real glands score about 0.9
+POSSIBLE_GLAND_ML, MIN_CERTAINTY = (3, 600), 0.84  # past these, what was found is no gland
+JUDGED_CERTAINTY = 0.87  # sound outlines of real glands score over 0.9
 JUDGED_GLAND_ML = (10, 250)
 JUDGED_ADC = (800, 2000)  # the gland's median
 MAX_SLICE_MM, MAX_DIFFUSION_PIXEL_MM = 5.1, 3.1
@@ -81,7 +81,7 @@ def prepare(study: Study, segmenter: Callable[[Array], list[Array]]) -> Scan:
             "The T2 is not axial, or its pixels are over 2 mm.", "Give the axial T2.", code="no_t2"
         )
     gland = segment(t2, segmenter)
-    if gland.ml < MIN_GLAND_ML or gland.certainty < MIN_CERTAINTY:
+    if not POSSIBLE_GLAND_ML[0] <= gland.ml <= POSSIBLE_GLAND_ML[1] or gland.certainty < MIN_CERTAINTY:
         raise InputError(
             "No prostate was found in the T2 image.",
             "Check that it is an axial T2 of the prostate, and that the gland has not been removed.",
@@ -102,9 +102,12 @@ def prepare(study: Study, segmenter: Callable[[Array], list[Array]]) -> Scan:
         volume = t2 if role == "t2" else stored.upright()
         covered = volume.contains(positions)
         index = np.clip(volume.index(positions[covered]).round(), 0, np.array(volume.data.shape) - 1)
-        median = float(np.median(volume.data[tuple(index.astype(int).T)])) if covered.any() else 0
+        values = volume.data[tuple(index.astype(int).T)]
+        median = float(np.median(values)) if covered.any() else 0
         if covered.mean() < MIN_COVERAGE:
             obstacles.append(f"the {title} image covers {covered.mean():.0%} of the gland")
+        elif np.quantile(values, 0.05) < 0:
+            obstacles.append(f"the {title} image has negative values, so it is not as the scanner made it")
         elif median <= 0:
             obstacles.append(f"the {title} image has no signal in the gland")
         elif role == "adc" and not JUDGED_ADC[0] <= median <= JUDGED_ADC[1]:

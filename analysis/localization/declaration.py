@@ -1,0 +1,37 @@
+"""Protein localization, as the registry lists it."""
+
+from analysis.core.contract import Analysis
+from analysis.core.name_clues import by_clues
+from analysis.localization.labels import ATLAS, NO_ANSWERS
+from analysis.localization.parameters import LocalizationParameters, TrainingParameters
+from analysis.localization.words import CHANNEL_NUMBER
+
+_IMAGE = r"\.(tiff?|png|jpe?g)$"
+_CLUES = {
+    r"\.(nd2|lif|czi|lsm)$": 1.0,
+    rf"(dapi|hoechst|gfp|fitc|_green|{CHANNEL_NUMBER.pattern}).*{_IMAGE}": 0.9,
+    _IMAGE: 0.45,
+}
+
+ANALYSIS = Analysis(
+    name="localization",
+    title="Protein localization",
+    version="1",
+    package="analysis.localization",
+    description="Outlines the cells of fluorescence fields, measures a protein in "
+    "each, and calls its pattern.",
+    accepts=(
+        "Fields as OME-TIFF, ImageJ stacks, ND2, LIF, CZI or RGB pictures, or as a file for each channel "
+        "(a_DAPI.tif and a_GFP.tif). A nucleus and a protein channel are enough."
+    ),
+    parameters=LocalizationParameters,
+    finding="cell",
+    findings="cells",
+    labels=(*ATLAS.values(), *NO_ANSWERS),
+    training_parameters=TrainingParameters,
+    learns_from_archive=(
+        "Trains the pattern networks on whole samples. Give each sample's patterns as its outcome, with | "
+        "between them: Atlas classes, such as Nucleoplasm|Cytosol, or names of your own."
+    ),
+    recognises=by_clues(_CLUES),
+)
