@@ -45,7 +45,7 @@ def test_a_simulation_is_written_and_shown_beside_the_recording(simulated):
 def test_a_trained_model_finds_the_rules_that_made_its_data_and_simulates_strangers(
     analyze, table, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("analysis.behavior.models.closed_loop.ROUNDS", 80)
+    monkeypatch.setattr("analysis.behavior.models.closed_loop.ROUNDS", 100)
     files = [table(*shoal(3, frames, 500, frames, pull=0.15)) for frames in (5000, 2000)]
     (tmp_path / "m.csv").write_text(f"file,split\n{files[0]},\n{files[1]},TEST\n")
     card = pipeline.train(ANALYSIS, tmp_path / "m.csv", tmp_path / "model", SETUP | {"effort": 0.5})

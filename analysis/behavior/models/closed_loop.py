@@ -22,10 +22,11 @@ from analysis.behavior.models.rollout import Groups
 from analysis.behavior.senses import nearest_wall, neighbours
 from analysis.behavior.tracks import Floats, finite, mean_of
 
-ROUNDS = 240
+ROUNDS = 360
 ANIMALS = 288  # simulated at once
 HORIZON = 32
-_WARM_UP = 0.15  # of the rounds, in which only the critic learns
+_WARM_UP = 0.1  # of the rounds, in which only the critic learns
+_SETTLED = 0.45  # after which only the multipliers do, so that the gradients' noise cannot undo their work
 _DISCOUNT, _TRACE = 0.99, 0.9
 _MEMORY = 0.985  # of the gradients, from round to round
 _GAIN = 0.04
@@ -54,7 +55,7 @@ class Moments:
 
     def of(self, seen: Floats, blocked: Floats) -> Floats:
         ranks = np.stack([np.interp(seen[..., n], own, _LEVELS) for n, own in enumerate(self.quantiles)], -1)
-        sides, extremes = np.clip(4 * ranks - 2, -1, 1), 2 * np.abs(2 * ranks - 1) - 1
+        sides, extremes = np.clip(10 * ranks - 5, -1, 1), 2 * np.abs(2 * ranks - 1) - 1
         at_wall = np.maximum(1 - 50 * ranks[..., 1:2], 0) + blocked[..., None]
         return np.concatenate([sides, extremes, 3 * at_wall], -1)
 
@@ -109,21 +110,20 @@ def fit_closed_loop(
         on_step(done)
         parts = [_run(worlds[n], moments) for n in rng.permutation(len(worlds))[:_WORLDS_AT_ONCE]]
         near, hidden, excess, blocked, seen = (torch.cat(part, 1) for part in zip(*parts, strict=True))
-        gains = critic.advantages(torch.cat([near, hidden.relu()], -1), seen).flatten(0, 1)
         mismatch = -seen.mean((0, 1))
         history.append(float(mismatch[:-1].square().mean().sqrt()))
-        scores = (functional.pad(near, (0, 1), value=1)[:-1, ..., None] * excess[:-1, :, None]).reshape(
-            -1, weights
-        )
-        keep = _MEMORY if done > _WARM_UP else 0.85
-        fisher = keep * fisher + scores[::4].T @ scores[::4] / len(scores[::4])
-        gradients, mass = keep * gradients + scores.T @ gains / len(scores), keep * mass + 1
-        if done > _WARM_UP:
-            directions = torch.linalg.solve(
-                fisher + _RIDGE * fisher.diag().mean() * torch.eye(weights), gradients
-            )
+        if done < _SETTLED:
+            gains = critic.advantages(torch.cat([near, hidden.relu()], -1), seen).flatten(0, 1)
+            inputs = functional.pad(near, (0, 1), value=1)
+            scores = (inputs[:-1, ..., None] * excess[:-1, :, None]).reshape(-1, weights)
+            keep = _MEMORY if done > _WARM_UP else 0.85
+            fisher = keep * fisher + scores[::4].T @ scores[::4] / len(scores[::4])
+            gradients, mass = keep * gradients + scores.T @ gains / len(scores), keep * mass + 1
+            ridge = _RIDGE * fisher.diag().mean() * torch.eye(weights)
+            directions = torch.linalg.solve(fisher + ridge, gradients)
             effects = directions.T @ gradients / mass  # of each multiplier on each moment
-            gain, matched = _GAIN * min(1, 2.5 * (1 - done)), effects[:-1, :-1]
+        if done > _WARM_UP:
+            gain, matched = _GAIN * min(1, 2 * (1 - done)), effects[:-1, :-1]
             multipliers[:-1] += gain * torch.linalg.solve(
                 matched + torch.diag(0.5 * matched.diag() + 1e-3), mismatch[:-1]
             )
