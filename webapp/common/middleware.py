@@ -2,12 +2,15 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
-# Plotly adds its rules to an empty style element, which this hash allows. It and the viewers set style
-# attributes, which can run nothing and, under the other rules, load nothing from elsewhere.
-_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+# The hashes allow an empty style element, to which Plotly adds its rules, and OpenSeadragon's one rule.
+# Style attributes can run nothing and, under the other rules, load nothing from elsewhere.
+_STYLES = (
+    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' "
+    "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"
+)
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; font-src 'self'; img-src 'self' data: blob:; "
-    f"media-src 'self' blob:; worker-src 'self' blob:; style-src 'self' {_EMPTY_STYLE}; "
+    f"media-src 'self' blob:; worker-src 'self' blob:; style-src 'self' {_STYLES}; "
     "style-src-attr 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 
