@@ -12,6 +12,7 @@ PACKAGES = [
     "analysis.histology",
     "analysis.localization",
     "analysis.prostate",
+    "analysis.behavior",
 ]
 CLOSE_TO_THE_BEST = 0.7
 
