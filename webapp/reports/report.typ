@@ -45,11 +45,11 @@
   #if data.is_corrected { block(sticky: true, small[Charts follow the reviewer's corrections. Pictures show the machine's answer.]) }
   #grid(
     columns: (1fr, 1fr), gutter: 12pt,
-    ..data.figures.map(figure => block(breakable: false)[
+    ..data.figures.map(figure => grid.cell(colspan: figure.columns, block(breakable: false)[
       #strong(figure.title)
       #image(figure.file, width: 100%, height: 56mm, fit: "contain", alt: figure.title)
       #small(figure.caption)
-    ]),
+    ])),
   )
 ]
 
