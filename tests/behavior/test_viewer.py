@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-INK = """(canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, "
-    "canvas.height).data.filter((v, n) => n % 4 === 3 && v).length"""
+INK = """(canvas) => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return data.filter((value, n) => n % 4 === 3 && value).length;
+}"""
 
 
 @pytest.fixture(scope="module")
