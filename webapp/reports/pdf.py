@@ -9,8 +9,8 @@ from typing import Any
 
 import matplotlib
 import typst
-from PIL import Image
 from django.utils import timezone
+from PIL import Image
 
 from analysis.report import text
 from analysis.report.rendering import parameters_as_used
@@ -41,7 +41,9 @@ def report_pdf(report: Report) -> bytes:
             fetch(f"{report.result.prefix}/{picture.path}", folder / file)
             with Image.open(folder / file) as image:
                 columns = 2 if image.width > 2.5 * image.height else 1
-            content["figures"].append({"file": file, "title": picture.title, "caption": picture.caption, "columns": columns})
+            content["figures"].append(
+                {"file": file, "title": picture.title, "caption": picture.caption, "columns": columns}
+            )
         (folder / "content.json").write_text(json.dumps(content))
         return bytes(typst.compile(str(shutil.copy(LAYOUT, folder)), root=name, font_paths=_fonts()))
 
