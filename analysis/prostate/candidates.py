@@ -1,5 +1,6 @@
 """Places in the gland where diffusion is restricted and T2 is dark, and how far each reaches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ MAX_CANDIDATES = 6
 MIN_DISTANCE_MM = 10
 MAX_RADIUS_MM = 15
 MIN_CONSPICUITY = 1.0
+OUTLINE_FLOOR = 2.5
 MIN_SHARE_OF_BEST = 0.4
 MIN_SPREAD = {"t2": 0.15, "adc": 0.15, "dwi": 0.15}  # so that noise in an even gland is no lesion
 
@@ -35,13 +37,17 @@ class Search:
             position = self.conspicuity.position(index)
             if not taken[tuple(index)] and all(np.linalg.norm(position - k) > MIN_DISTANCE_MM for k in kept):
                 kept.append(position)
-                taken |= self.outline(position)
+                taken |= self._about(position, lambda peak: peak / 2)
             if len(kept) == MAX_CANDIDATES:
                 break
         return np.array(kept).reshape(-1, 3)
 
     def outline(self, position: Array) -> Array:
-        """The voxels that join a position and are over half as conspicuous; none where nothing stands out."""
+        """At half the peak, or higher about a faint one, which would spread through sound tissue."""
+        return self._about(position, lambda peak: max(peak / 2, min(0.75 * peak, OUTLINE_FLOOR)))
+
+    def _about(self, position: Array, level: Callable[[float], float]) -> Array:
+        """The voxels over a level that join a position; none where nothing stands out."""
         grid = self.conspicuity
         index = tuple(grid.index(position).round().astype(int))
         if not all(0 <= i < n for i, n in zip(index, grid.data.shape, strict=True)) or grid.data[index] < 0.5:
@@ -49,7 +55,9 @@ class Search:
         axes = np.ogrid[tuple(slice(-i, n - i) for i, n in zip(index, grid.data.shape, strict=True))]
         squares = sum((axis * mm) ** 2 for axis, mm in zip(axes, grid.spacing, strict=True))
         inside = self.allowed | (squares <= 5**2)
-        pieces, _ = ndimage.label((grid.data > grid.data[index] / 2) & inside & (squares <= MAX_RADIUS_MM**2))
+        pieces, _ = ndimage.label(
+            (grid.data > level(grid.data[index])) & inside & (squares <= MAX_RADIUS_MM**2)
+        )
         return np.asarray(pieces == pieces[index])
 
 

@@ -63,7 +63,7 @@ def assess(findings: pl.DataFrame, facts: Facts, psa: float | None) -> Assessmen
         f"A lesion is called suspicious from a probability of {facts.threshold:.2f}. Excluding a lesion "
         "takes it out of the patient's probability; relabelling or adding one leaves that as it is.",
         "Zones: PZ is peripheral, TZ transition and central, AS anterior stroma. Sides are the patient's. A "
-        "lesion's size is the longest axial diameter of an outline drawn at half its peak conspicuity.",
+        "lesion's size is the longest axial diameter of an outline drawn about its most conspicuous point.",
     ]
     tables = [sequences] if findings.is_empty() else [_lesion_table(findings), sequences]
     if facts.series:

@@ -70,7 +70,7 @@ export async function mount(element, view, host) {
       for (const [zone, colour] of Object.entries(ZONE_COLOURS)) shapes.push({ path: edges(layer(sequences.length), Number(zone)), colour, width: 2 });
     }
     const ranks = layer(sequences.length + 1);
-    for (const lesion of showLesions.checked ? [...lesions, ...host.added] : []) {
+    for (const lesion of showLesions.checked ? [...lesions, ...host.added].reverse() : []) {
       const correction = host.corrections.get(lesion.key);
       const outlined = ranks.includes(lesion.lesion);
       if (!outlined && lesion.frame !== slice) continue;
