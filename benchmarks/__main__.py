@@ -10,6 +10,7 @@ BENCHMARKS = (
     "paths",
     "motility",
     "histology",
+    "localization",
     "prostate",
     "retraining",
     "search",

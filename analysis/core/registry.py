@@ -10,6 +10,7 @@ from analysis.core.errors import InputError
 PACKAGES = [
     "analysis.motility",
     "analysis.histology",
+    "analysis.localization",
     "analysis.prostate",
 ]
 CLOSE_TO_THE_BEST = 0.7
