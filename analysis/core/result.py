@@ -42,6 +42,7 @@ class Table(BaseModel):
     header: list[str]
     rows: list[list[str | int | float | None]]
     keys: list[str] | None = None  # the finding that each row selects
+    headline: bool = False  # also in the PDF
 
 
 class Gallery(BaseModel):

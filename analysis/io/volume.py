@@ -62,15 +62,11 @@ class Volume:
 
     def onto(self, grid: "Volume", *, nearest: bool = False, outside: float = 0) -> "Volume":
         """Resample in patient space. A voxel reaches half a step past its centre."""
-        from scipy import ndimage
-
         mapping, shape = np.linalg.inv(self.affine) @ grid.affine, grid.data.shape
         source = self.data if nearest else self.data.astype(np.float32, copy=False)
         if source.shape == shape and np.allclose(mapping, np.eye(4), atol=1e-6):
             return grid.holding(source)
-        data = ndimage.affine_transform(
-            source, mapping, output_shape=shape, order=0 if nearest else 1, mode="nearest"
-        )
+        data = _resampled(source, mapping, shape, nearest)
         steps = np.ogrid[: shape[0], : shape[1], : shape[2]]
         for row, size in zip(mapping, source.shape, strict=False):
             corners = row[3] + np.sort([np.zeros(3), row[:3] * (np.array(shape) - 1)], axis=0).sum(axis=1)
@@ -97,6 +93,36 @@ class Volume:
         affine = self.affine.copy()
         affine[:3, 3] = self.position([side.start or 0 for side in box])
         return Volume(self.data[box], affine)
+
+
+def _resampled(source: Array, mapping: Array, shape: tuple[int, ...], nearest: bool) -> Array:
+    """A study's series mostly have parallel slices, which OpenCV resamples several times faster."""
+    import cv2
+    from scipy import ndimage
+
+    is_parallel = np.abs(mapping[0, 1:3]) @ shape[1:] < 0.01
+    if (
+        not is_parallel
+        or source.dtype not in (np.uint8, np.float32)
+        or max(*source.shape, *shape) >= 2**15 - 1
+    ):
+        return np.asarray(
+            ndimage.affine_transform(
+                source, mapping, output_shape=shape, order=int(not nearest), mode="nearest"
+            )
+        )
+    data = np.empty(shape, source.dtype)
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR)
+    for index in range(shape[0]):
+        depth, top, left = mapping[:3, 0] * index + mapping[:3, 3]
+        depth = min(max(depth, 0), len(source) - 1)
+        below = int(depth + 0.5 * nearest)
+        plane = source[below]
+        if not nearest and depth > below:
+            plane = plane + np.float32(depth - below) * (source[below + 1] - plane)
+        warp = np.array([[mapping[2, 2], mapping[2, 1], left], [mapping[1, 2], mapping[1, 1], top]])
+        data[index] = cv2.warpAffine(plane, warp, shape[:0:-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return data
 
 
 def geometric_mean(images: Sequence[Array]) -> Array:

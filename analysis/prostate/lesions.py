@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from analysis.core.errors import InputError
 from analysis.io.volume import Array, Volume
@@ -81,9 +80,8 @@ def _measured(
         index = tuple(grid.index(position).round().clip(0, np.array(outline.shape) - 1).astype(int))
         adc = float(searched.adc[index]) if grid.contains(position) and score is not None else None
         return Lesion(position, place, features, score, adc=adc)
-    widest = max(
-        pdist(np.argwhere(plane) * grid.spacing[1:]).max(initial=0) for plane in outline if plane.any()
-    )
+    sections = (np.argwhere(plane) @ (grid.spacing[1:] * (1, 1j)) for plane in outline if plane.any())
+    widest = max(np.abs(places[:, None] - places).max() for places in sections)
     return Lesion(
         position,
         place,

@@ -52,6 +52,7 @@ def assess(findings: pl.DataFrame, facts: Facts, psa: float | None) -> Assessmen
     }
     sequences = Table(
         key="sequences",
+        headline=True,
         title="Sequences used",
         header=["Sequence", "Source"],
         rows=[[title, origin] for title, origin in facts.origins.items()],
@@ -113,6 +114,7 @@ def _lesion_table(findings: pl.DataFrame) -> Table:
     )
     return Table(
         key="lesions",
+        headline=True,
         title="Lesions, most suspicious first",
         header=[
             *("Lesion", "Label", "Probability", "Side", "Zone", "Level"),

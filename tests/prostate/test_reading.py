@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
@@ -53,6 +54,20 @@ def test_setting_a_volume_upright_moves_no_voxel_in_the_patient(order, signs):
     assert at(upright, volume.position((1, 3, 2))) == volume.data[1, 3, 2]
     assert (np.diag(upright.affine[2::-1, :3]) > 0.4).all()
     assert (upright.onto(volume, nearest=True).data == volume.data).all()
+
+
+@given(st.floats(-3, 3), st.sampled_from([0, 0.2]), st.floats(0.4, 2), st.tuples(*[st.floats(-2, 2)] * 3))
+def test_resampling_keeps_a_ramp_where_it_is_in_the_patient(turn, tilt, spacing, shift):
+    def ramp(volume):
+        return volume.position(np.moveaxis(np.indices(volume.data.shape), 0, -1)) @ (1.0, -2.0, 0.5)
+
+    source = TINY.grid((0, 0, 0), (12, 30, 34), (3, 1, 1))
+    turning = np.eye(4)
+    turning[:3, :3] = Rotation.from_euler("zx", (turn, tilt)).as_matrix()
+    grid = Volume(TINY.data, turning @ TINY.affine).grid(shift, (3, 5, 6), (2, spacing, spacing))
+    source = source.holding(ramp(source).astype(np.float32))
+    assert source.onto(grid).data == pytest.approx(ramp(grid), abs=0.06)
+    assert source.onto(grid, nearest=True).data == pytest.approx(ramp(grid), abs=(1 + 2 + 1.5) / 2 + 0.01)
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def test_headers_give_a_hashed_subject_and_nothing_else_and_a_search_shows_other
     assert NAME.lower() not in (stored + caplog.text + manager.page(f"/reports/{reports[0]['id']}/")).lower()
     assert NAME.encode().hex() not in stored
     assert 'name="outcome"' in manager.page(f"/reports/{reports[0]['id']}/")
+    assert manager.get(f"reports/{reports[0]['id']}/pdf/").startswith(b"%PDF")
     lesion = manager.findings(reports[0])[0]
     side_by_side = manager.page(f"/samples/{reports[0]['sample']}/similar/")
     assert all(

@@ -88,6 +88,15 @@ def _content(report: Report) -> dict[str, Any]:
         "warnings": [
             f"{w.source}: {w.message}" if w.source else w.message for w in report.assessment.warnings
         ],
+        "tables": [
+            {
+                "title": t.title,
+                "header": t.header,
+                "cells": [text.MISSING if c is None else str(c) for row in t.rows for c in row],
+            }
+            for t in report.assessment.tables
+            if t.headline
+        ],
         "figures": [],
         "notes": report.assessment.notes,
         "method": [

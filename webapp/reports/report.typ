@@ -40,6 +40,11 @@
   #notice(list(..data.warnings))
 ]
 
+#for shown in data.tables [
+  = #shown.title
+  #table(columns: shown.header.len(), table.header(..shown.header.map(small)), ..shown.cells)
+]
+
 #if data.figures.len() > 0 [
   = Charts and pictures
   #if data.is_corrected { block(sticky: true, small[Charts follow the reviewer's corrections. Pictures show the machine's answer.]) }
