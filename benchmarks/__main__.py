@@ -12,6 +12,7 @@ BENCHMARKS = (
     "histology",
     "localization",
     "prostate",
+    "behavior",
     "retraining",
     "search",
 )

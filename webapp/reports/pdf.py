@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 import typst
+from PIL import Image
 from django.utils import timezone
 
 from analysis.report import text
@@ -33,12 +34,14 @@ def report_pdf(report: Report) -> bytes:
         for index, figure in enumerate(figures):
             (folder / f"{index}.svg").write_bytes(figure_svg(figure))
             content["figures"].append(
-                {"file": f"{index}.svg", "title": figure.title, "caption": figure.caption}
+                {"file": f"{index}.svg", "title": figure.title, "caption": figure.caption, "columns": 1}
             )
         for index, picture in enumerate(report.result.document.pictures[:MAX_PICTURES]):
             file = f"picture-{index}{Path(picture.path).suffix}"
             fetch(f"{report.result.prefix}/{picture.path}", folder / file)
-            content["figures"].append({"file": file, "title": picture.title, "caption": picture.caption})
+            with Image.open(folder / file) as image:
+                columns = 2 if image.width > 2.5 * image.height else 1
+            content["figures"].append({"file": file, "title": picture.title, "caption": picture.caption, "columns": columns})
         (folder / "content.json").write_text(json.dumps(content))
         return bytes(typst.compile(str(shutil.copy(LAYOUT, folder)), root=name, font_paths=_fonts()))
 
