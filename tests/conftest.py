@@ -10,6 +10,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that the two processes end together."""
+    items.sort(key=lambda item: (item.path.parent.name != "live", item.path))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = os.environ.get("COVERSLIP_TEST_DATA")

@@ -1,6 +1,7 @@
 """The table that lists the recordings to train on."""
 
 import tempfile
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from analysis.behavior.recording import Recording, read_recording
 from analysis.behavior.sources import find_sources
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
+from analysis.io.manifest import is_test_row, on_line, paths_in
 from analysis.io.table import TableColumn, read_table
 
 _SETTINGS = ("fps", "cm_per_px", "animals", "body_length", "start_frame", "end_frame", "swaps")
@@ -27,40 +29,34 @@ class Entry:
 
     @property
     def held_out(self) -> bool:
-        return str(self.row.get("split")).lower() == "test"
+        return is_test_row(self.row.get("split"))
 
-    def error(self, message: str, code: str = "bad_input") -> InputError:
-        return InputError(f"Line {self.row['line']}: {message}", file=self.manifest.name, code=code)
+    def named_in_refusals(self) -> AbstractContextManager[None]:
+        return on_line(self.manifest, self.row["line"])
 
     def paths(self, column: str) -> list[Path]:
-        names = filter(str.strip, (self.row.get(column) or "").replace("\\", "/").split(";"))
-        return [(self.manifest.path.parent / name.strip()).resolve() for name in names]
+        return [path.resolve() for path in paths_in(self.manifest, self.row.get(column))]
 
     def read(self, defaults: RecordingParameters) -> Recording:
         values = defaults.model_dump(include=set(RecordingParameters.model_fields))
-        try:
+        with self.named_in_refusals():
             parameters = RecordingParameters.parse(
                 values | {n: self.row[n] for n in _SETTINGS if self.row.get(n)}
             )
             with tempfile.TemporaryDirectory() as scratch:
                 inputs = gather_inputs([*self.paths("file"), *self.paths("arena")], Path(scratch))
                 return read_recording(find_sources(inputs), parameters, lambda stage, share: None)
-        except InputError as error:
-            raise self.error(error.message, error.code) from None
 
 
 def read_manifest(manifest: InputFile) -> list[Entry]:
     entries = [Entry(manifest, row) for row in read_table(manifest, _COLUMNS).to_dicts()]
     sides: dict[object, bool] = {}
     for entry in entries:
-        if (entry.row.get("split") or "train").lower() not in ("train", "test"):
-            raise entry.error(f"The split is {entry.row['split']!r:.40}. Write train or test.")
-        for shared in filter(
-            None, (frozenset(entry.paths("file")), (entry.row.get("group") or "").casefold())
-        ):
-            if sides.setdefault(shared, entry.held_out) != entry.held_out:
-                raise entry.error(
-                    "Its file or group is in both the train and the test rows. Keep each on one side."
+        with entry.named_in_refusals():
+            files, group = frozenset(entry.paths("file")), (entry.row.get("group") or "").casefold()
+            if any(sides.setdefault(key, entry.held_out) != entry.held_out for key in (files, group) if key):
+                raise InputError(
+                    "Its file or group is in both the train and the test rows.", "Keep each on one side."
                 )
     if all(entry.held_out for entry in entries):
         raise InputError("Every row is a test row.", "Mark some as train.", file=manifest.name)

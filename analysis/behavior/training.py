@@ -43,7 +43,10 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
         if parameters.movement:
             kind = kind or Kind.of(recording)
             if unlike := kind.unlike(Kind.of(recording)):
-                raise entry.error(f"It is unlike the first recording: {unlike}. Train a model for each kind.")
+                with entry.named_in_refusals():
+                    raise InputError(
+                        f"It is unlike the first recording: {unlike}.", "Train a model for each kind."
+                    )
             episodes[entry.held_out].append(
                 Episode.of(recording, entry.held_out, 2 * MAX_STEPS // len(entries))
             )

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from analysis.core.errors import InputError
-from analysis.core.inputs import InputFile
+from analysis.core.inputs import InputFile, files_under
 from analysis.histology.companions import attach
 from analysis.histology.labels import type_named
 from analysis.histology.model import TYPES
 from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX
 from analysis.histology.sample import Source, calibrate, sort_files
+from analysis.io.manifest import on_line, paths_in
 from analysis.io.table import TableColumn, read_table
 
 MAX_IMAGE_MM2 = 1.1
@@ -39,7 +40,7 @@ def read_manifest(manifest: InputFile, um_per_px: float | None, seed: int) -> di
     stated: dict[str, str] = {}
     owners: dict[Any, str] = {}
     for row in rows:
-        try:
+        with on_line(manifest, row["line"]):
             source = _source(manifest, row, um_per_px)
             patient = (row.get("patient") or row["image"]).casefold()
             if owners.setdefault(source.slide.path.resolve(), patient) != patient:
@@ -51,10 +52,6 @@ def read_manifest(manifest: InputFile, um_per_px: float | None, seed: int) -> di
                     raise InputError("Its split is not train, validation or test.")
                 if stated.setdefault(patient, split) != split:
                     raise InputError("This patient is in two splits.", "Keep each patient in one.")
-        except InputError as error:
-            raise InputError(
-                f"Line {row['line']}: {error.message}", file=manifest.name, code=error.code
-            ) from None
     if not stated:
         held = max(1, round(0.15 * len(patients)))
         names = ["test"] * held + ["validation"] * held + ["train"] * len(patients)
@@ -75,21 +72,20 @@ def read_manifest(manifest: InputFile, um_per_px: float | None, seed: int) -> di
 
 
 def _source(manifest: InputFile, row: dict[str, Any], um_per_px: float | None) -> Source:
-    def file(name: str) -> InputFile:
-        path = manifest.path.parent / name.replace("\\", "/")
-        if not path.is_file():
-            raise InputError("There is no such file.", "Paths start at the manifest's folder.", file=name)
-        return InputFile(path, name)
+    def files(*columns: str) -> list[InputFile]:
+        return list(files_under([path for name in columns for path in paths_in(manifest, row.get(name))]))
 
     size = row.get("um_per_px") or um_per_px
     if size and not FINEST_UM_PER_PX <= size <= COARSEST_UM_PER_PX:
         raise InputError(f"um_per_px is not from {FINEST_UM_PER_PX} to {COARSEST_UM_PER_PX}.")
-    source, *_ = calibrate(sort_files([file(row["image"])]), size)
+    if len(images := files("image")) != 1:
+        raise InputError("It must name one image.")
+    source, *_ = calibrate(sort_files(images), size)
     if np.prod(source.slide.size) * (source.um_per_px / 1000) ** 2 > MAX_IMAGE_MM2:
         raise InputError(
             f"The image is over {MAX_IMAGE_MM2} mm².", "Cut out the labelled parts.", code="too_large"
         )
-    attach([source], [file(row[name]) for name in ("outlines", "points") if row.get(name)], "nuclei")
+    attach([source], files("outlines", "points"), "nuclei")
     if not source.given or source.regions:
         raise InputError(
             "It needs outlines or points for the whole image, and no regions.",

@@ -79,6 +79,8 @@ def export_onnx(
     path: Path,
     output_names: Sequence[str],
     dynamic_axes: Mapping[str, Mapping[int, str]],
+    *,
+    fuse_layers: bool = True,
 ) -> None:
     """Write one self-contained file whose input is named `input`."""
     with warnings.catch_warnings():
@@ -91,5 +93,6 @@ def export_onnx(
             input_names=["input"],
             output_names=list(output_names),
             dynamic_axes=dynamic_axes,
+            do_constant_folding=fuse_layers,
             dynamo=False,
         )

@@ -1,7 +1,5 @@
 """A small ONNX file that analysis runs and further training starts from. Needs the `train` extra."""
 
-import io
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,6 +8,8 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
+
+from analysis.learn.fitting import export_onnx
 
 _HALF = ".half"
 
@@ -22,20 +22,8 @@ def save_restorable(
     dynamic_axes: Mapping[str, Mapping[int, str]],
 ) -> None:
     """Kernels are stored as 16-bit floats, and layers unfused so that `stored_weights` can restore them."""
-    exported = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            network.eval(),
-            (example,),
-            exported,  # type: ignore[arg-type]
-            input_names=["input"],
-            output_names=list(output_names),
-            dynamic_axes=dynamic_axes,
-            do_constant_folding=False,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(exported.getvalue())
+    export_onnx(network, example, path, output_names, dynamic_axes, fuse_layers=False)
+    model = onnx.load(path)
     for tensor in model.graph.initializer:
         if len(tensor.dims) == 4 and (name := tensor.name).endswith("weight"):
             half = numpy_helper.to_array(tensor).astype(np.float16)

@@ -10,6 +10,7 @@ import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
+from analysis.io.manifest import is_test_row, on_line, paths_in
 from analysis.io.table import TableColumn, read_table
 from analysis.motility.declaration import MotilityParameters, TrainingParameters
 from analysis.motility.scoring import Rows
@@ -38,12 +39,8 @@ def read_manifest(manifest: InputFile, defaults: TrainingParameters, scratch: Pa
     rows = read_table(manifest, _COLUMNS).to_dicts()
     entries = []
     for row in rows:
-        try:
-            entries.append(_entry(row, manifest.path.parent, defaults, scratch / str(row["line"])))
-        except InputError as error:
-            raise InputError(
-                f"Line {row['line']}: {error.message}", file=manifest.name, code=error.code
-            ) from None
+        with on_line(manifest, row["line"]):
+            entries.append(_entry(row, manifest, defaults, scratch / str(row["line"])))
     for column in ("donor", "file"):
         fitted, scored = ({row.get(column) for row in _side(rows, entries, side)} for side in (False, True))
         if both := (fitted & scored) - {None}:
@@ -59,19 +56,16 @@ def _side(rows: list[dict[str, Any]], entries: list[Entry], held_out: bool) -> I
     return (row for row, entry in zip(rows, entries, strict=True) if entry.held_out == held_out)
 
 
-def _entry(row: dict[str, Any], folder: Path, defaults: TrainingParameters, scratch: Path) -> Entry:
-    split = (row.get("split") or "train").lower()
-    if split not in ("train", "test"):
-        raise InputError(f"The split is {split!r:.40}.", "Write train or test.")
+def _entry(row: dict[str, Any], manifest: InputFile, defaults: TrainingParameters, scratch: Path) -> Entry:
     values = defaults.model_dump(include=set(_SETTINGS)) | {n: row[n] for n in _SETTINGS if row.get(n)}
     parameters = MotilityParameters.parse(values)
     scratch.mkdir()
-    sources = find_sources(gather_inputs([folder / row["file"].replace("\\", "/")], scratch))
+    sources = find_sources(gather_inputs(paths_in(manifest, row["file"]), scratch))
     heads = None
     if row.get("heads"):
         if len(sources.videos) != 1:
             raise InputError("Labelled heads belong to exactly one video.", "Give that video as the file.")
-        heads = _read_heads(gather_inputs([folder / row["heads"].replace("\\", "/")], scratch)[0])
+        heads = _read_heads(gather_inputs(paths_in(manifest, row["heads"]), scratch)[0])
     elif not parameters.calibrated:
         raise InputError(
             "The experts need a scale and a capture rate.",
@@ -79,7 +73,14 @@ def _entry(row: dict[str, Any], folder: Path, defaults: TrainingParameters, scra
             code="needs_input",
         )
     label = row.get("label")
-    return Entry(row["file"], sources, parameters, heads, label.lower() if label else None, split == "test")
+    return Entry(
+        row["file"],
+        sources,
+        parameters,
+        heads,
+        label.lower() if label else None,
+        is_test_row(row.get("split")),
+    )
 
 
 def _read_heads(file: InputFile) -> Rows:

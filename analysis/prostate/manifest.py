@@ -1,10 +1,8 @@
 """A training manifest: a row for each examination, or for each of its lesions."""
 
-import re
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +12,7 @@ import numpy as np
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
+from analysis.io.manifest import names_in, on_line, paths_in
 from analysis.io.nifti import read_nifti
 from analysis.io.table import TableColumn, read_table
 from analysis.io.volume import Volume
@@ -43,7 +42,7 @@ def read_manifest(manifest: InputFile) -> tuple[list[Exam], list[Case]]:
     groups: dict[tuple[Path, ...], list[Row]] = {}
     patches = []
     for row in rows:
-        with _named(manifest, row):
+        with on_line(manifest, row["line"]):
             paths = _paths(manifest, row["files"])
             if paths[0].suffix.lower() == ".npz":
                 patches += _stored_patches(paths[0])
@@ -61,24 +60,10 @@ def read_manifest(manifest: InputFile) -> tuple[list[Exam], list[Case]]:
     return [_exam(manifest, paths, group) for paths, group in groups.items()], patches
 
 
-@contextmanager
-def _named(manifest: InputFile, row: Row) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(
-            f"Line {row['line']}: {error.message}", file=manifest.name, code=error.code
-        ) from None
-
-
 def _paths(manifest: InputFile, cell: str) -> tuple[Path, ...]:
-    names = [name.strip().replace("\\", "/") for name in re.split(r"[;|\n]", cell) if name.strip()]
-    paths = sorted((manifest.path.parent / name).resolve() for name in names)
-    if not paths or not all(path.exists() for path in paths):
-        raise InputError(
-            "A file or folder that it names is not there.", "Give paths from the manifest's folder."
-        )
-    return tuple(paths)
+    if not names_in(cell):
+        raise InputError("It names no file or folder.")
+    return tuple(sorted(path.resolve() for path in paths_in(manifest, cell)))
 
 
 def _check(row: Row) -> None:
@@ -115,7 +100,7 @@ def _study(paths: Sequence[Path]) -> Study:
 
 
 def _outlined(manifest: InputFile, paths: Sequence[Path], row: Row) -> tuple[Volume, Volume]:
-    with _named(manifest, row):
+    with on_line(manifest, row["line"]):
         t2 = _study(paths).t2.upright()
         zones = read_nifti(InputFile(row["zones"], row["zones"].name))[0].onto(t2, nearest=True)
         if set(np.unique(zones.data)) != {0, 1, 2}:

@@ -1,6 +1,5 @@
 """The manifest of an archive: a row for each sample, with its files, details and parameters."""
 
-import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from analysis.core.contract import Analysis
 from analysis.core.dates import day_order, read_moment
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, with_content
+from analysis.io.manifest import paths_in
 from analysis.io.table import TableColumn, read_table
 
 MAX_ROWS = 100_000
@@ -72,7 +72,7 @@ def read_archive(analysis: Analysis, manifest: InputFile, within: Path | None = 
             row.parameters = analysis.parameters.parse(
                 {c.name: cells.get(c.name) for c in parameters}
             ).given()
-            row.files = _files(cells["files"] or "", manifest.path.parent, within)
+            row.files = _files(paths_in(manifest, cells["files"], within))
         except InputError as error:
             row.problem = error.message
         rows.append(row)
@@ -80,19 +80,7 @@ def read_archive(analysis: Analysis, manifest: InputFile, within: Path | None = 
     return Archive(rows=rows, unused_columns=[name for name in table.columns if name not in known])
 
 
-def _files(cell: str, folder: Path, within: Path | None) -> dict[str, Path]:
-    paths = []
-    for name in filter(None, (part.strip() for part in re.split(r"[;|\n]", cell))):
-        path = folder / name.replace("\\", "/")
-        try:
-            is_there = path.exists() and (within is None or path.resolve().is_relative_to(within.resolve()))
-        except OSError:
-            is_there = False
-        if not is_there:
-            raise InputError(
-                "There is no such file or folder.", "Give its path from the manifest's folder.", file=name
-            )
-        paths.append(path)
+def _files(paths: list[Path]) -> dict[str, Path]:
     files = {file.name: file.path for file in with_content(list(files_under(paths)))}
     if not files:
         raise InputError("The row has no files.", "Name files or folders, with ; between them.")

@@ -35,6 +35,7 @@ def demo(tmp_path_factory):
     [packages] = environment.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(python_site.getsitepackages()[0])
     settings = {"cwd": tmp_path, "env": {name: v for name, v in os.environ.items() if name != "PYTHONPATH"}}
+    settings["env"]["COVERSLIP_DEMO_SAMPLES"] = "1"
     where = subprocess.check_output(
         [environment / "bin/python", "-c", "import webapp; print(webapp.__file__)"], **settings
     )

@@ -8,6 +8,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection, connections
+from django.db.models.signals import post_migrate
 from environ import Env
 from pydantic import validate_call
 from pydantic_core import to_jsonable_python
@@ -44,7 +45,9 @@ def django_db_setup(servers, django_db_blocker):
         cursor.execute("ALTER SYSTEM SET fsync = off")
         cursor.execute("SELECT pg_reload_conf()")
         call_command("migrate", verbosity=0)
-        # Django empties the tables between tests by truncating them.
+        # Django empties the tables between tests by truncating them, and would refill some that we never use.
+        post_migrate.receivers.clear()
+        post_migrate.sender_receivers_cache.clear()
         cursor.execute("ALTER TABLE accounts_auditentry DISABLE TRIGGER no_truncation")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.conf import settings
 from django.utils import timezone
 
 from analysis.core.contract import Analysis
@@ -18,7 +19,6 @@ from webapp.samples.models import Sample
 
 CLINIC = "Demo clinic"
 MANAGER, MEMBER = "demo", "demo-member"
-SAMPLES_PER_ANALYSIS = 8
 DAYS_APART = timedelta(days=3)
 
 
@@ -41,7 +41,7 @@ def create_accounts(secret: str) -> str:
 def trickle_samples() -> Iterator[None]:
     """Submit a sample whenever a step finds the queue empty, so that a visitor's upload never waits long."""
     clinic, user = people.clinic_named(CLINIC, None), User.objects.get(username=MEMBER)
-    for number in range(1, SAMPLES_PER_ANALYSIS + 1):
+    for number in range(1, settings.DEMO_SAMPLES + 1):
         for analysis in analyses().values():
             accession = f"DEMO-{analysis.name[:3].upper()}-{number:02}"
             if not Sample.objects.filter(accession=accession).exists():

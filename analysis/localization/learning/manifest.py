@@ -11,6 +11,7 @@ from natsort import natsorted, ns
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, is_clutter
+from analysis.io.manifest import names_in, on_line
 from analysis.io.names import stem
 from analysis.io.table import TableColumn, read_table
 from analysis.localization.fields import DERIVED, IMAGE_SUFFIXES
@@ -58,11 +59,9 @@ def read_manifest(manifest: InputFile) -> list[Row]:
     fields = cache(lambda: _fields_under(folder))
     lines: dict[Path, int] = {}
     for cells in read_table(manifest, COLUMNS).iter_rows(named=True):
-        try:
+        with on_line(manifest, cells["line"]):
             paths: list[Path] = []
-            for name in filter(
-                None, (part.strip().replace("\\", "/") for part in re.split(r"[;|]", cells["id"]))
-            ):
+            for name in names_in(cells["id"]):
                 is_path = len(name) < 250 and (folder / name).exists()
                 paths += [folder / name] if is_path else _one_field(name, fields(), stem(manifest.name))
             files = natsorted(files_under(paths), key=lambda file: file.name, alg=ns.IGNORECASE)
@@ -74,8 +73,6 @@ def read_manifest(manifest: InputFile) -> list[Row]:
                     raise InputError(
                         f"{file.name} is also on line {line}.", "Join its labels with | on one line."
                     )
-        except InputError as error:
-            raise InputError(f"Line {cells['line']}: {error.message}", file=manifest.name) from None
         group = (cells.get("group") or "").strip().lower() or f"line {cells['line']}"
         rows.append(
             Row(cells["id"], files, titles, group, _keys(cells.get("keep")), _keys(cells.get("drop")))
