@@ -29,5 +29,5 @@ def _without_blanks(plane: Array) -> Array:
     measured = sample[sample != 0]
     if not sample.size / 2 < len(measured) < sample.size:
         return plane
-    darkest, dark = np.percentile(measured, [0.5, 10], method="lower")
+    darkest, dark = np.percentile(measured, [0.5, 20], method="lower")
     return np.where(plane == 0, dark, plane) if darkest > max(CAMERA_OFFSET, dark / 2) else plane

@@ -167,7 +167,7 @@ def report(name: str, cells: Sequence[Cell], nucleus_px: int, epochs: int, clean
 def main() -> None:
     torch.set_num_threads(1)
     report("Atlas cells", atlas(), 32, 20, ("confidence", "heuristics"))
-    report("HEp-2", hep2(), HEP2_NUCLEUS_PX, 8, ("confidence",))
+    report("HEp-2", hep2(), HEP2_NUCLEUS_PX, 6, ("confidence",))
 
 
 if __name__ == "__main__":

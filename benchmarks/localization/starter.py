@@ -18,7 +18,7 @@ import torch
 
 from analysis.core.cards import ModelCard, Score, TrainingData
 from analysis.learn.intervals import wilson
-from analysis.localization.cells import find_cells
+from analysis.localization.cells import Cells, find_cells
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.fields import Planes
 from analysis.localization.labels import ATLAS, class_value
@@ -39,7 +39,7 @@ from analysis.localization.nuclei import Nuclei
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation import segment
 from analysis.localization.settings import Check, Settings
-from analysis.localization.synthetic.patterns import Painter, Random
+from analysis.localization.synthetic.patterns import Host, Painter, Random, blur
 from analysis.vision.regions import resized
 from benchmarks.common import CACHE, print_table
 from benchmarks.localization import data, segmenter
@@ -49,7 +49,8 @@ from benchmarks.localization.outlines import nucleus_scores
 STAGES = CACHE / "localization"
 NUCLEUS_PX = 32
 DRAWN_CELLS, DRAWN_EPOCHS = 16_000, 7
-DRAWN_CELLS_KEPT, BLENDED_CELLS, EPOCHS, FOLDS = 4000, 2500, 2.5, 3
+DRAWN_AGAIN = {"drawn": 4000, "blend": 2000, "widefield": 1000}  # for the second stage
+EPOCHS, FOLDS = 3, 3
 # The channels besides the protein, and how often each set is drawn.
 REFERENCES = {
     ("nucleus", "tubules", "er"): 0.42,
@@ -58,13 +59,8 @@ REFERENCES = {
     ("nucleus", "er"): 0.03,
     (): 0.15,
 }
-SHARES = {
-    "drawn": 0.3,
-    "blend": 0.2,
-    "cell": 0.24,
-    "field": 0.19,
-    "picture": 0.07,
-}  # of the second stage's batches
+# Of the second stage's batches.
+SHARES = {"drawn": 0.24, "blend": 0.18, "widefield": 0.1, "cell": 0.24, "field": 0.18, "picture": 0.06}
 NO_LICENCE = "The copies state no licence; the Human Protein Atlas publishes its images under CC BY-SA"
 DATA = [
     TrainingData(
@@ -112,18 +108,28 @@ def fit_drawn(examples: Examples, folder: Path) -> None:
     )
 
 
-def drawn_cells(model: Model, seed: int, blended: bool = False) -> Iterator[Batch]:
-    """`blended` draws over the cell's real protein, so that a real look does not give the class away.
+def drawn_cells(model: Model, seed: int, kind: str = "drawn") -> Iterator[Batch]:
+    """Of the kind `drawn`, `widefield` or `blend`.
 
-    Such cells belong to their sheet's group. Otherwise the real protein is not used.
+    A blend is drawn over the cell's real protein, so that a real look does not give the class away, and
+    belongs to that cell's group. The other kinds do not use the real protein.
     """
+    blended = kind == "blend"
     rng, hosts = np.random.default_rng(seed), list(real_hosts(model.network("nuclei")))
     hosts = [cell for cell in hosts if not blended or cell.pattern in ("cytosol", "nucleoplasm")]
     for number in range(2**31):
         cell, patterns = hosts[rng.integers(len(hosts))], draw_patterns(rng)
         painter = Painter(cell.host, rng)
-        image = Image("", f"drawn {number}", tuple(patterns), "drawn", may_be_scored=False, is_certain=True)
-        if not blended:
+        image = Image("", f"drawn {number}", tuple(patterns), kind, may_be_scored=False, is_certain=True)
+        if kind == "widefield":
+            if "plasma_membrane" in patterns or "negative" in patterns:
+                continue  # so blurred, they look like the cytosol
+            patterns = patterns[:1] if rng.random() < 0.6 else [str(rng.choice(["cytosol", "nucleoplasm"]))]
+            image = replace(image, patterns=tuple(patterns))
+            protein = _widefield(
+                painter.paint(patterns, clean=True), cell.host, patterns[0] == "cytosol", rng
+            )
+        elif not blended:
             protein = painter.paint(patterns)
         elif patterns[0] in ("negative", "mitotic_spindle", cell.pattern):
             continue
@@ -132,19 +138,33 @@ def drawn_cells(model: Model, seed: int, blended: bool = False) -> Iterator[Batc
             shows = rng.random() < 0.45
             protein = painter.paint(patterns[:1], clean=True) * painter.grain(0.5)
             protein += cell.protein * (rng.uniform(0.6, 1.2) if shows else rng.uniform(0.15, 0.45))
-            image = replace(
-                image, group=cell.sheet, sample="blend", patterns=(patterns[0], cell.pattern)[: 1 + shows]
-            )
+            image = replace(image, group=cell.sheet, patterns=(patterns[0], cell.pattern)[: 1 + shows])
         stains = {"nucleus": painter.dna, "tubules": painter.tubules, "er": cell.host.er}
         roles = list(REFERENCES)[rng.choice(len(REFERENCES), p=list(REFERENCES.values()))]
         planes = {"protein": protein} | {role: stains[role] for role in roles}
-        if rng.random() < 0.15:  # a lower magnification
+        if rng.random() < (0.6 if kind == "widefield" else 0.15):  # a lower magnification
             scale = rng.uniform(0.25, 0.6)
             planes = {
                 role: resized(p, tuple(round(scale * n) for n in p.shape)) for role, p in planes.items()
             }
         cells = find_cells(planes, cell.nuclei if roles else _misplaced(cell.nuclei, rng))
+        if kind != "drawn" and rng.random() < 0.4:
+            cells = _crowded(cells, rng)
         yield batch_of(image, planes, cells, {0: "1"}, NUCLEUS_PX)
+
+
+def _widefield(light: Array, host: Host, fills_the_cell: bool, rng: Random) -> Array:
+    """Without a pinhole, light from above and below adds to the plane in focus, over the nucleus too."""
+    over_nucleus = light[host.body & ~host.nucleus].mean() * rng.uniform(0, 0.8) * fills_the_cell
+    light = light + np.float32(over_nucleus) * host.nuclear
+    haze = rng.uniform(0.1, 0.6)
+    return (1 - haze) * blur(light, rng.uniform(0.6, 3)) + haze * blur(light, rng.uniform(4, 10))
+
+
+def _crowded(cells: Cells, rng: Random) -> Cells:
+    """Neighbours leave the cell only what lies near its nucleus."""
+    reach = resized(rng.uniform(0.1, 0.4, (4, 4)) * rng.uniform(0.8, 2.5), cells.ids.shape)
+    return replace(cells, ids=cells.ids * (cells.beyond < reach))
 
 
 def _misplaced(nuclei: Nuclei, rng: Random) -> Nuclei:
@@ -299,7 +319,10 @@ def write_starter(course: Course, probabilities: Array, out: Path) -> None:
         ],
     )
     card.save(out)
-    rows = [(s.name, s.value, s.interval, s.chance, s.measured_on) for s in card.scores]
+    rows = [
+        (s.name, s.value, "{:.3f} to {:.3f}".format(*s.interval or ()), s.chance, s.measured_on)
+        for s in card.scores
+    ]
     print_table("The starter", ("Score", "Value", "95%", "Chance", "On"), rows)
 
 
@@ -307,8 +330,11 @@ def main() -> None:
     torch.set_num_threads(1)
     base = drawn_model()
     with tempfile.TemporaryDirectory() as scratch:
-        drawn, blended = drawn_cells(base, 0), drawn_cells(base, 1, blended=True)
-        batches = chain(islice(drawn, DRAWN_CELLS_KEPT), islice(blended, BLENDED_CELLS), real_cells(base))
+        drawn = (
+            islice(drawn_cells(base, seed, kind), count)
+            for seed, (kind, count) in enumerate(DRAWN_AGAIN.items())
+        )
+        batches = chain(*drawn, real_cells(base))
         course = starter_course(batches, Path(scratch))
         write_starter(course, cross_validated(course, Path(scratch) / "fold"), ANALYSIS.starter_model)
 

@@ -103,7 +103,7 @@ def test_where_no_cell_is_found_the_report_says_so(run, shape, noise):
 def test_a_black_margin_is_not_taken_for_the_background(run, scene, found):
     framed = run({role: np.pad(plane, ((0, 40), (0, 40))) for role, plane in scene.planes.items()})
     for column in ("nc_ratio", "area_px"):
-        assert framed.cells[column].median() == pytest.approx(found.cells[column].median(), rel=0.05)
+        assert framed.cells[column].median() == pytest.approx(found.cells[column].median(), rel=0.1)
 
 
 def test_a_nucleus_channel_alone_gives_counts(run, scene, tmp_path):

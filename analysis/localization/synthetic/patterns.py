@@ -72,8 +72,8 @@ class Host:
 
 
 class Painter:
-    def __init__(self, host: Host, rng: Random) -> None:
-        self.host, self.rng = host, rng
+    def __init__(self, host: Host, rng: Random, graininess: float = 1) -> None:
+        self.host, self.rng, self.graininess = host, rng, graininess
         self.dna, self.tubules = host.dna, host.tubules  # a spindle changes them
 
     def paint(self, patterns: Sequence[str], clean: bool = False) -> Array:
@@ -104,7 +104,7 @@ class Painter:
         return cv2.resize(coarse / coarse.std(), (columns, rows), interpolation=cv2.INTER_CUBIC)
 
     def grain(self, strength: float) -> Array:
-        amount = self.rng.uniform(0.1, 1) * strength
+        amount = self.rng.uniform(0.1, 1) * strength * self.graininess
         return np.asarray(np.exp(amount * self.noise(self.rng.uniform(0.5, 1.2)) - amount**2 / 2))
 
     def places(self, weights: Array, count: int | np.integer[Any]) -> Array:

@@ -25,7 +25,10 @@ def draw_field(patterns: Sequence[Sequence[str]], columns: int, seed: int) -> Sc
     light, masks = np.zeros((4, *shape), np.float32), np.zeros((2, *shape), np.int32)
     for index, shown in enumerate(patterns):
         top, left = (CELL_PX * place for place in divmod(index, columns))
-        painter, window = Painter(_drawn_cell(rng), rng), np.s_[:, top : top + CELL_PX, left : left + CELL_PX]
+        painter, window = (
+            Painter(_drawn_cell(rng), rng, 0.4),
+            np.s_[:, top : top + CELL_PX, left : left + CELL_PX],
+        )
         protein = painter.paint(shown, clean=True) * rng.uniform(0.6, 1.1)
         light[window] = painter.dna, protein, painter.tubules, painter.host.er
         masks[window] = np.stack([painter.host.nucleus, painter.host.body]) * (index + 1)
