@@ -50,7 +50,7 @@ STAGES = CACHE / "localization"
 NUCLEUS_PX = 32
 DRAWN_CELLS, DRAWN_EPOCHS = 16_000, 7
 DRAWN_AGAIN = {"drawn": 4000, "blend": 2000, "widefield": 1000}  # for the second stage
-EPOCHS, FOLDS = 3, 3
+EPOCHS, FOLDS = 2.5, 3
 # The channels besides the protein, and how often each set is drawn.
 REFERENCES = {
     ("nucleus", "tubules", "er"): 0.42,
