@@ -21,7 +21,7 @@ from analysis.run.pipeline import analyze
 from benchmarks.common import print_table
 from benchmarks.localization import data, peers
 
-FIELD = "10580_1756_B1_1"
+FIELD, SMALL_FIELD = "10580_1756_B1_1", "000a6c98"
 ESTIMATED_ENSEMBLE_SECONDS = 44
 # Multiply-adds of DenseNet-121, Inception v3 and MobileNet v3, scaled from their usual sizes to 448 pixels.
 ENSEMBLE_MULTIPLY_ADDS = 2.87e9 * 4 + 5.7e9 * (448 / 299) ** 2 + 0.22e9 * 4
@@ -51,14 +51,12 @@ def main() -> None:
     cv2.setNumThreads(1)
     paths = sorted((data.folder() / "more_hpa/hpa_fields2").glob(f"{FIELD}_*"))
     large, model = data.read_field(paths), Model(ANALYSIS.starter_model)
-    small = {
-        role: cv2.resize(plane, (512, 512), interpolation=cv2.INTER_AREA) for role, plane in large.items()
-    }
+    small = data.read_field((data.folder() / "hpa_fields").glob(f"{SMALL_FIELD}*"))
     many = {role: np.tile(plane, (3, 3)) for role, plane in small.items()}
     survey = partial(survey_field, model=model, parameters=LocalizationParameters(), relabel=keep_labels)
     rows = []
     with threadpool_limits(1), tempfile.TemporaryDirectory() as out:
-        for name, planes, repeats in (("512 px", small, 9), ("1536 px of the same", many, 2)):
+        for name, planes, repeats in (("512 px", small, 9), ("1536 px of the same", many, 1)):
             found, own = survey(planes), seconds(partial(survey, planes), repeats)
             peer = seconds(
                 partial(peers.watershed_and_features, planes, found.quality.diameter_px or 0), repeats

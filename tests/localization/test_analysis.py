@@ -200,6 +200,7 @@ def test_the_demo_is_recognised_and_inspected_without_a_question(tmp_path):
 def test_the_translocation_wells_differ_clearly(run, shared_data):
     found = run(shared_data / "localization/translocation", channels="protein,nucleus")
     nuclear, cytoplasmic = (found.cells.filter(source=name) for name in ("01-A-01-00", "12-A-12-00"))
+    assert cytoplasmic["pattern"].mode().to_list() == ["cytosol"]
     assert nuclear["nc_ratio"].quantile(0.25) > cytoplasmic["nc_ratio"].quantile(0.75)
     assert (
         (nuclear["pattern"] == "nucleoplasm").mean()
