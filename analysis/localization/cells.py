@@ -103,9 +103,8 @@ def _lit(plane: Array, smooth: Array, beside: Array) -> Array:
     floor, dark, top = np.percentile(sparse, [3, 20, 99.5])
     noise = np.abs(plane[::2, ::2] - sparse)[sparse <= dark].mean()
     usual = np.percentile(smooth[beside], 60) - floor if beside.any() else 0
-    return np.clip(
-        (smooth - np.float32(floor)) / np.float32(max(usual, 0.15 * (top - floor), 10 * noise, 1e-12)), 0, 2
-    )
+    unit = max(usual, 0.15 * (top - floor), 10 * noise, 1e-12)
+    return np.asarray(np.clip((smooth - np.float32(floor)) / np.float32(unit), 0, 2))
 
 
 def _background(smooth: Array, ids: Array) -> float:

@@ -70,5 +70,5 @@ def _light(planes: Mapping[str, Array], cells: Cells, shape: tuple[int, ...], ma
 
 def _as_bytes(light: Array) -> Array:
     brightest = np.maximum(light.max(axis=0).max(axis=0), 1e-20)
-    shares = cv2.multiply(light, tuple(map(float, 1 / brightest)))  # type: ignore[call-overload]
+    shares = cv2.multiply(light, tuple(map(float, 1 / brightest)))
     return np.asarray(cv2.convertScaleAbs(cv2.sqrt(shares), alpha=255))

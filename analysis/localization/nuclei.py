@@ -123,7 +123,7 @@ def _separate(inside: Array, core: Array, brightness: Array) -> Nuclei:
     count, seeds, stats, _ = cv2.connectedComponentsWithStats(
         (covered & (core > CORE_LEVEL)).view(np.uint8), connectivity=4
     )
-    seeds[(stats[:, cv2.CC_STAT_AREA] < 6)[seeds]] = 0
+    seeds[(stats[:, cv2.CC_STAT_AREA] < 6)[np.asarray(seeds)]] = 0
     ids = grow(seeds, np.where(covered, 1 + np.clip(-core, 0, 4), np.float32(np.inf)))
     # What the border cuts may show no core.
     extra, coreless = cv2.connectedComponents((covered & (ids == 0)).view(np.uint8))

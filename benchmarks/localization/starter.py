@@ -61,7 +61,7 @@ REFERENCES = {
 }
 # Of the second stage's batches.
 SHARES = {"drawn": 0.24, "blend": 0.18, "widefield": 0.1, "cell": 0.24, "field": 0.18, "picture": 0.06}
-NO_LICENCE = "The copies state no licence; the Human Protein Atlas publishes its images under CC BY-SA"
+NO_LICENCE = "The public copies state no licence; see the Human Protein Atlas's own terms"
 DATA = [
     TrainingData(
         name="Human Protein Atlas: 591 cells, 52 fields and 47 textbook pictures",

@@ -101,7 +101,7 @@ class Painter:
         coarse = blur(
             self.rng.standard_normal((rows // step + 2, columns // step + 2), np.float32), sigma / step
         )
-        return cv2.resize(coarse / coarse.std(), (columns, rows), interpolation=cv2.INTER_CUBIC)
+        return np.asarray(cv2.resize(coarse / coarse.std(), (columns, rows), interpolation=cv2.INTER_CUBIC))
 
     def grain(self, strength: float) -> Array:
         amount = self.rng.uniform(0.1, 1) * strength * self.graininess
