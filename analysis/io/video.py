@@ -72,7 +72,8 @@ class VideoFile(Video):
             raise self._unreadable("The video is damaged or cut off.") from None
 
     def key_frames(self, fewest: int, start: int = 0, stop: int | None = None) -> Iterator[Frame] | None:
-        """From `fewest` to twice as many, evenly spread, without decoding the rest. None if it has too few."""
+        """From `fewest` to twice as many, evenly spread, without decoding the rest. None if it has too few.
+        """
         with self.opened() as (source, stream):
             packets = islice(enumerate(source.demux(stream)), start, stop)
             keys = [number for number, packet in packets if packet.is_keyframe]

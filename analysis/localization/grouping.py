@@ -16,6 +16,7 @@ _NUMBER_AND_WORD = re.compile(
 # ImageXpress follows the wavelength with an identifier of its own for each file.
 _NUMBER = re.compile(rf"_w\d[0-9a-f]{{8}}-[0-9a-f-]{{27}}|{CHANNEL_NUMBER.pattern}", re.IGNORECASE)
 _SHORT_NUMBER = re.compile(r"(?<![a-z])c[=_]?0{0,2}\d(?!\d)|(?<=\d)d\d$", re.IGNORECASE)
+_NUMBERED = re.compile(rf"{CHANNEL_NUMBER.pattern}|(?<![a-z0-9])c\d(?![a-z0-9])", re.IGNORECASE)
 _ANY_ENDING = re.compile(r"(?<![^\W_])[^\W_]+$")
 _GAP = "\0"
 
@@ -80,9 +81,11 @@ def _beside_a_named_channel(names: Sequence[str], left: set[int]) -> dict[str, l
 
 
 def _are_channels(parts: set[str]) -> bool:
-    """A word that several share, as in `C1_blue` and `C2_blue`, shows that they hold more than channels."""
-    words = [word.lower() for part in parts for word in set(CHANNEL_WORD.findall(part))]
-    return len(parts) > 1 and len(words) == len(set(words))
+    """A word or a number that several share, as in `C1_blue` and `C1_green`, belongs to the field's name."""
+    pieces = [
+        piece.lower() for part in parts for piece in {*CHANNEL_WORD.findall(part), *_NUMBERED.findall(part)}
+    ]
+    return len(parts) > 1 and len(pieces) == len(set(pieces))
 
 
 def _cuts(name: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:

@@ -27,22 +27,21 @@ ESTIMATED_ENSEMBLE_SECONDS = 44
 ENSEMBLE_MULTIPLY_ADDS = 2.87e9 * 4 + 5.7e9 * (448 / 299) ** 2 + 0.22e9 * 4
 
 
-def seconds(work: Callable[[], object], repeats: int = 7) -> float:
-    """The median processor time, after one run to warm up."""
-    work()
-    times = []
-    for _ in range(repeats):
+def seconds(*works: Callable[[], object], repeats: int = 7) -> list[float]:
+    """The median processor time of each, taken in turns so that they meet the same load, after a warm-up."""
+    times = np.zeros((repeats + 1, len(works)))
+    for index in np.ndindex(times.shape):
         start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return float(np.median(times))
+        works[index[1]]()
+        times[index] = time.process_time() - start
+    return list(np.median(times[1:], axis=0))
 
 
 def ensemble_floor(cells: int) -> float:
     """The least that its four passes could take here: at the rate of one large, plain convolution."""
     layer, batch = nn.Conv2d(128, 128, 3, padding=1), torch.rand(1, 128, 56, 56)
     with torch.inference_mode():
-        rate = 128 * 128 * 9 * 56 * 56 / seconds(lambda: layer(batch))
+        rate = 128 * 128 * 9 * 56 * 56 / seconds(lambda: layer(batch))[0]
     return cells * 4 * ENSEMBLE_MULTIPLY_ADDS / rate
 
 
@@ -57,16 +56,15 @@ def main() -> None:
     rows = []
     with threadpool_limits(1), tempfile.TemporaryDirectory() as out:
         for name, planes, repeats in (("512 px", small, 9), ("1536 px of the same", many, 1)):
-            found, own = survey(planes), seconds(partial(survey, planes), repeats)
-            peer = seconds(
-                partial(peers.watershed_and_features, planes, found.quality.diameter_px or 0), repeats
-            )
+            found = survey(planes)
+            watershed = partial(peers.watershed_and_features, planes, found.quality.diameter_px or 0)
+            own, peer = seconds(partial(survey, planes), watershed, repeats=repeats)
             rows.append((name, found.table.height, own, "watershed and features", peer, peer / own))
-        cells, own = survey(large).table.height, seconds(partial(survey, large))
+        cells, own = survey(large).table.height, seconds(partial(survey, large))[0]
         estimate, floor = ESTIMATED_ENSEMBLE_SECONDS * cells / 20, ensemble_floor(cells)
         rows.append(("2048 px", cells, own, "published ensemble, estimated", estimate, estimate / own))
         rows.append(("2048 px", cells, own, "published ensemble, at best here", floor, floor / own))
-        whole = seconds(partial(analyze, ANALYSIS, paths, Path(out)), 3)
+        whole = seconds(partial(analyze, ANALYSIS, paths, Path(out)), repeats=3)[0]
         rows.append(
             (
                 "2048 px, from files to report",

@@ -40,6 +40,8 @@ def opened(tmp_path):
         (["GFP-LC3_s1_DAPI", "GFP-LC3_s1_GFP"], {"GFP-LC3_s1": "nucleus protein"}),
         (["x_w1DAPI_s1", "x_w2FITC_s1", "x_w3Brightfield_s1"], {"x_s1": "nucleus protein skip"}),
         (["DAPI/f1", "DAPI/f2", "mCherry/f1", "mCherry/f2"], dict.fromkeys(["f1", "f2"], "nucleus protein")),
+        (["B3_DAPI", "B3_GFP", "C3_DAPI", "C3_GFP"], dict.fromkeys(["B3", "C3"], "nucleus protein")),
+        (["a_c1_DAPI", "a_c2_GFP"], {"a": "nucleus protein"}),
         (["DAPI", "GFP"], {"field": "nucleus protein"}),
         (["a_DAPI", "a_GFP", "a_merge", "a_mask"], {"a": "nucleus protein"}),
         (["a_DAPI", "b_DAPI"], {"a_DAPI": "nucleus", "b_DAPI": "nucleus"}),
