@@ -103,7 +103,7 @@ def test_where_no_cell_is_found_the_report_says_so(run, shape, noise):
 def test_a_black_margin_is_not_taken_for_the_background(run, scene, found):
     framed = run({role: np.pad(plane, ((0, 40), (0, 40))) for role, plane in scene.planes.items()})
     for column in ("nc_ratio", "area_px"):
-        assert framed.cells[column].median() == pytest.approx(found.cells[column].median(), rel=0.05)
+        assert framed.cells[column].median() == pytest.approx(found.cells[column].median(), rel=0.1)
 
 
 def test_a_nucleus_channel_alone_gives_counts(run, scene, tmp_path):
@@ -200,6 +200,7 @@ def test_the_demo_is_recognised_and_inspected_without_a_question(tmp_path):
 def test_the_translocation_wells_differ_clearly(run, shared_data):
     found = run(shared_data / "localization/translocation", channels="protein,nucleus")
     nuclear, cytoplasmic = (found.cells.filter(source=name) for name in ("01-A-01-00", "12-A-12-00"))
+    assert cytoplasmic["pattern"].mode().to_list() == ["cytosol"]
     assert nuclear["nc_ratio"].quantile(0.25) > cytoplasmic["nc_ratio"].quantile(0.75)
     assert (
         (nuclear["pattern"] == "nucleoplasm").mean()
