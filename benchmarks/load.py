@@ -17,7 +17,7 @@ from benchmarks.large_archive import database_of, large_site
 from benchmarks.live_site import Client
 
 CLIENTS = 500
-POLL_SECONDS = 20
+POLL_SECONDS = 15
 JOBS = 16
 
 Answer = tuple[float, bool]  # seconds, and whether it was a 200

@@ -65,6 +65,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "webapp.common.middleware.private_by_default",
+    "webapp.jobs.shortcut.answer_polls",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -90,7 +91,7 @@ WHITENOISE_USE_FINDERS = True
 
 DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///coverslip")}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 0  # only `Prepared` binds on the server
+DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 if _pool_size := env.int("COVERSLIP_DATABASE_POOL", 0):
     DATABASES["default"]["OPTIONS"]["pool"] = {
         "min_size": 2,

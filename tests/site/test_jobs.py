@@ -232,6 +232,7 @@ def test_a_slow_analysis_leaves_the_queue_of_short_ones(
 def test_a_poll_ends_with_the_access_that_allowed_it(member, outsider):
     path = f"jobs/{member.submit()['job']}/"
     assert member.get(path).items() >= member.get("samples/")["results"][0]["jobs"][0].items()
+    assert member.get(path) == member.browser.get(f"/api/v1/{path}").json()
     outsider.get(path, 404)
     User.objects.filter(id=outsider.user.id).update(manages_all_clinics=True)
     outsider.get(path)

@@ -1,5 +1,7 @@
-"""The two queries of a poll. Django takes longer to write one, and Postgres to plan it, than to run it."""
+"""The two queries of a poll. Writing, planning and connecting each cost more than running them."""
 
+import contextlib
+import threading
 from typing import Any
 
 import psycopg
@@ -7,11 +9,12 @@ from django.db import connection
 from django.db.models import QuerySet
 from psycopg.rows import dict_row
 from psycopg.sql import Literal
-from psycopg.types.json import JsonbLoader
+
+_lock = threading.Lock()
 
 
 class Prepared:
-    """A queryset of `values()`, written and planned once. Each call replaces the stand-ins in its filters."""
+    """A queryset of `values()`, on a connection of its own. Each call replaces its stand-ins."""
 
     def __init__(self, rows: QuerySet[Any, Any], *stand_ins: object) -> None:
         text, parameters = rows.query.sql_with_params()
@@ -19,12 +22,17 @@ class Prepared:
         self._sql = text % tuple(
             f"${stand_ins.index(p) + 1}" if p in stand_ins else Literal(p).as_string() for p in parameters
         )
+        self._cursor: psycopg.RawCursor[dict[str, Any]] | None = None
 
     def first(self, *values: object) -> dict[str, Any] | None:
-        connection.ensure_connection()
-        with (
-            connection.wrap_database_errors,
-            psycopg.RawCursor(connection.connection, row_factory=dict_row) as cursor,
-        ):
-            cursor.adapters.register_loader("jsonb", JsonbLoader)
-            return cursor.execute(self._sql, values, prepare=True).fetchone()
+        with _lock:
+            if self._cursor:
+                with contextlib.suppress(psycopg.Error):  # Postgres may have restarted since the last call
+                    return self._cursor.execute(self._sql, values, prepare=True).fetchone()
+                self._cursor.connection.close()
+            with connection.wrap_database_errors:
+                place = connection.get_connection_params() | {"context": None, "prepare_threshold": 0}
+                self._cursor = psycopg.RawCursor(
+                    psycopg.connect(**place, autocommit=True), row_factory=dict_row
+                )
+                return self._cursor.execute(self._sql, values).fetchone()

@@ -1,16 +1,18 @@
 import hashlib
 import time
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
+from django.http import HttpRequest, HttpResponse
 from django.utils.http import parse_etags
 from drf_spectacular.utils import extend_schema
+from pydantic_core import to_json
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from webapp.accounts.models import User
 from webapp.common.api import ErrorField, FiniteFloat, ModelSerializer, Resource, Serializer
@@ -57,6 +59,32 @@ def _visible_job(manages_all_clinics: bool) -> Prepared:
     )
 
 
+def _now(user: User, id: UUID) -> tuple[HttpResponse, bool]:
+    """Also says whether the job has ended."""
+    row = _visible_job(user.manages_all_clinics).first(id, user.id)
+    if row is None:
+        raise NotFound
+    content = to_json(_DETAILS.to_representation(row))
+    headers = {"Content-Type": "application/json", "ETag": f'"{hashlib.sha256(content).hexdigest()[:24]}"'}
+    return HttpResponse(content, headers=headers), bool(row["finished_at"])
+
+
+def poll(request: HttpRequest, user: User, id: UUID, seconds: float) -> HttpResponse:
+    sent = [tag.removeprefix("W/") for tag in parse_etags(request.META.get("HTTP_IF_NONE_MATCH", ""))]
+    deadline = time.monotonic() + min(MAX_WAIT_SECONDS, seconds)
+    with watcher.changes_of(id) if seconds else nullcontext() as changed:
+        response, has_ended = _now(user, id)
+        known = sent or [response["ETag"]]
+        while changed and response["ETag"] in known and not has_ended and time.monotonic() < deadline:
+            release_database()
+            changed.wait(deadline - time.monotonic())
+            changed.clear()
+            response, has_ended = _now(user, id)
+    return (
+        HttpResponse(status=304, headers={"ETag": response["ETag"]}) if response["ETag"] in sent else response
+    )
+
+
 class StartedSerializer(Serializer):
     job = serializers.UUIDField()
 
@@ -75,45 +103,18 @@ class Jobs(Resource):
     filter_backends = ()
 
     @extend_schema(parameters=[WaitSerializer], responses={200: JobDetailSerializer, 304: None})
-    def retrieve(self, request: Request, id: Any) -> Response:
+    def retrieve(self, request: Request, id: Any) -> HttpResponse:
         """With `wait`, a change counts from the `If-None-Match` ETag, or else from now."""
-        asked = self.read(WaitSerializer, request.query_params)["wait"] if request.query_params else 0
-        seconds = min(MAX_WAIT_SECONDS, asked)
-        known = [tag.removeprefix("W/") for tag in parse_etags(request.headers.get("If-None-Match", ""))]
-        response = self._after_change(id, known, seconds) if seconds else self._now()
-        if response["ETag"] in known:
-            return Response(status=304, headers={"ETag": response["ETag"]})
-        return response
-
-    def _now(self) -> Response:
-        row = _visible_job(self.user.manages_all_clinics).first(self.kwargs["id"], self.user.id)
-        if row is None:
-            raise NotFound
-        job = _DETAILS.to_representation(row)
-        return Response(job, headers={"ETag": f'"{hashlib.sha256(repr(job).encode()).hexdigest()[:24]}"'})
-
-    def _after_change(self, id: Any, known: list[str], seconds: float) -> Response:
-        deadline = time.monotonic() + seconds
-        with watcher.changes_of(id) as changed:
-            response = self._now()
-            known = known or [response["ETag"]]
-            while (
-                response["ETag"] in known and not response.data["finished_at"] and time.monotonic() < deadline
-            ):
-                release_database()
-                changed.wait(deadline - time.monotonic())
-                changed.clear()
-                response = self._now()
-        return response
+        return poll(request, self.user, id, self.read(WaitSerializer, request.query_params)["wait"])
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
-    def cancel(self, request: Request, id: str) -> Response:
+    def cancel(self, request: Request, id: UUID) -> HttpResponse:
         queue.cancel(self.get_object(), self.user)
-        return self._now()
+        return _now(self.user, id)[0]
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
-    def retry(self, request: Request, id: str) -> Response:
+    def retry(self, request: Request, id: UUID) -> HttpResponse:
         queue.retry(self.get_object(), self.user)
-        return self._now()
+        return _now(self.user, id)[0]

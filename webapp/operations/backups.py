@@ -97,7 +97,6 @@ def restore(folder: Path, contents: Contents, programs: Path) -> None:
 def _run(program: Path, *arguments: str | Path) -> None:
     parameters = connection.get_connection_params()
     password = parameters.pop("password", "")  # kept off the command line, which other users can read
-    del parameters["prepare_threshold"]  # psycopg's own
     address = make_conninfo(**{name: str(v) for name, v in parameters.items() if isinstance(v, str | int)})
     done = subprocess.run(
         [program, f"--dbname={address}", *arguments],
