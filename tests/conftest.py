@@ -4,9 +4,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 from playwright.sync_api import sync_playwright
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+# Hypothesis would draw on the constants of whatever modules earlier tests happened to import.
+providers.is_local_module_file = lambda path: False
+EXAMPLES = int(os.environ.get("COVERSLIP_FUZZ_EXAMPLES", 50))
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=EXAMPLES)
 settings.load_profile("seeded")
 
 

@@ -193,7 +193,9 @@ def _reading(name: str) -> Iterator[None]:
         raise InputError(
             "The image is too large.", "Export it smaller.", file=name, code="too_large"
         ) from None
-    except (OSError, ValueError, RuntimeError, IndexError, SyntaxError, struct.error):
+    except (InputError, MemoryError):
+        raise
+    except Exception:  # decoders raise errors of every kind
         raise _unreadable(name) from None
 
 

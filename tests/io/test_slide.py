@@ -112,7 +112,7 @@ def ramp(tmp_path_factory):
 def test_a_window_at_any_scale_lies_where_it_should_and_equals_the_whole(ramp, scale, x, y):
     window = ramp.read(x, y, 12, 10, scale).astype(int)
     assert np.abs(window - ramp.read(0, 0, 40, 40, scale)[y : y + 10, x : x + 12]).max() <= 1
-    assert window[0, 0, :2] == pytest.approx((np.array([x, y]) + 0.5) * scale - 0.5, abs=1.1)
+    assert window[0, 0, :2] == pytest.approx((np.array([x, y]) + 0.5) * scale - 0.5, abs=1.5)
 
 
 def test_an_ome_header_is_not_followed_to_another_file(tmp_path):

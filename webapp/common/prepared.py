@@ -30,9 +30,9 @@ class Prepared:
                 with contextlib.suppress(psycopg.Error):  # Postgres may have restarted since the last call
                     return self._cursor.execute(self._sql, values, prepare=True).fetchone()
                 self._cursor.connection.close()
+            place: dict[str, Any] = connection.get_connection_params()
+            place.update(context=None, prepare_threshold=0, autocommit=True, row_factory=dict_row)
             with connection.wrap_database_errors:
-                place = connection.get_connection_params() | {"context": None, "prepare_threshold": 0}
-                self._cursor = psycopg.RawCursor(
-                    psycopg.connect(**place, autocommit=True), row_factory=dict_row
-                )
+                own: psycopg.Connection[Any] = psycopg.connect(**place)
+                self._cursor = psycopg.RawCursor(own)
                 return self._cursor.execute(self._sql, values).fetchone()

@@ -2,7 +2,7 @@ from collections import Counter
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import F, FilteredRelation, Q
+from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -53,6 +53,7 @@ def example_gallery(request: SignedInRequest, id: UUID) -> HttpResponse:
     """The findings of labelled samples that this model's training left out, or those that it used."""
     model = get_object_or_404(Model.objects.visible_to(request.user), id=id)
     shows_kept = request.GET.get("show") == "kept"
+    doubts = model.doubts.filter(finding=OuterRef("id"))
     findings = (
         Finding.objects.managed_by(request.user)
         .filter(
@@ -63,12 +64,11 @@ def example_gallery(request: SignedInRequest, id: UUID) -> HttpResponse:
             is_excluded=False,
         )
         .exclude(result__sample__outcome="")
-        .annotate(doubt=FilteredRelation("doubts", condition=Q(doubts__model=model)))
-        .filter(doubt__isnull=shows_kept)
+        .filter(~Exists(doubts) if shows_kept else Q(doubts__model=model))
         .order_by("result__sample__outcome", "result", "position")
         .values(
             "id",
-            reason=F("doubt__reason"),
+            reason=Subquery(doubts.values("reason")),
             outcome=F("result__sample__outcome"),
             is_kept=Coalesce("choice__is_kept", shows_kept),
         )
