@@ -86,9 +86,7 @@ def frame_ticks(stamps: Iterable[float]) -> NDArray[np.float64]:
 
 def eight_bit_window(samples: Iterable[NDArray[Any]]) -> Callable[[NDArray[Any]], Frame]:
     """One mapping to 8 bits for a whole recording; cameras fill only part of a 16-bit range."""
-    limits = np.array(
-        [np.percentile(np.astype(np.float32).nan_to_num(sample), [0.002, 99.998]) for sample in samples]
-    )
+    limits = np.array([np.percentile(np.nan_to_num(s.astype(np.float64)), [0.002, 99.998]) for s in samples])
     low, high = float(limits.min()), float(limits.max())
     gain = 225 / (high - low) if high > low else 1.0
 

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -75,7 +76,7 @@ def main() -> None:
         client = site.add_user("benchmark", "Benchmark", "member")
         rows = (
             row(client, name, times, Path(folder) / f"{name}-{times}")
-            for name in analyses()
+            for name in sys.argv[1:] or analyses()
             for times in REPEATS
         )
         print_table(

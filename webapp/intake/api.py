@@ -71,9 +71,7 @@ class Samples(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
             details={name: given.get(name, "") for name in DETAILS},
             preset=given["preset"],
         )
-        job = submit_sample(
-            submission, self.user, key, lambda: [uploads.keep(*file, move=True) for file in sent]
-        )
+        job = submit_sample(submission, self.user, key, lambda: uploads.keep(sent, move=True))
         return _accepted(job)
 
     @extend_schema(request=shapes.DetailsSerializer)

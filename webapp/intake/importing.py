@@ -1,6 +1,6 @@
 """Turning the rows of an archive's manifest into samples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -16,7 +16,7 @@ from webapp.samples.models import Sample, Upload
 if TYPE_CHECKING:
     from analysis.run.archive import Archive, ArchiveRow
 
-Keep = Callable[[Upload, Path], object]
+Keep = Callable[[Sequence[tuple[Upload, Path]]], object]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _import_row(
     if twin:
         return RowOutcome(row.line, "skipped", "The clinic has these files already.", str(twin.id))
     submission = Submission(clinic, analysis, described, row.parameters, row.details, is_imported=True)
-    job = submit_sample(submission, user, keep_files=lambda: [keep(*file) for file in files])
+    job = submit_sample(submission, user, keep_files=lambda: keep(files))
     if row.received:
         received = row.received if row.received.tzinfo else timezone.make_aware(row.received)
         Sample.objects.filter(jobs=job).update(created_at=received)

@@ -18,7 +18,7 @@ from webapp.common.errors import Conflict
 from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.samples.models import Preset, Sample, Upload
-from webapp.samples.uploads import check_names, joint_digest
+from webapp.samples.uploads import check_names, joint_digest, save_all
 
 DETAILS = ("name", "accession", "subject", "group", "outcome")
 
@@ -58,6 +58,7 @@ def submit_sample(
     renamed = [file for file in submission.files if names[file.name] != file.name]
     for file in renamed:
         file.name = names[file.name]
+    renamed = [file for file in renamed if file.key]  # the others have no row yet
     arguments = _job_arguments(submission.analysis, submission.parameters, submission.preset)
     if earlier := _earlier_job(submission, user, idempotency_key):
         return earlier
@@ -82,7 +83,7 @@ def submit_sample(
             raise Conflict(
                 "One of these uploads is part of a sample already. Rerun that, or upload it again."
             )
-        Upload.objects.bulk_update(renamed, ["name"], batch_size=500)
+        save_all(renamed, "name")
         action = "imported a sample" if sample.is_imported else "submitted a sample"
         audit.record(user, action, sample.clinic_id, sample=sample.id)
         return enqueue("analyze", user=user, clinic=sample.clinic_id, sample=sample, **arguments)

@@ -1,5 +1,6 @@
 """The jobs that look at uploads before they are samples."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -39,10 +40,11 @@ def import_archive(run: Run) -> None:
     archive = Archive.model_validate(run.in_child("read_manifest", arguments))
     keys = {file.name: file.key for file in files}
 
-    def keep(upload: Upload, path: Path) -> None:
+    def keep(of_row: Sequence[tuple[Upload, Path]]) -> None:
         # Fetched anew, since several rows may name one file.
-        fetch(keys[path.relative_to(root).as_posix()], run.scratch / "next")
-        uploads.keep(upload, run.scratch / "next", move=True)
+        for upload, path in of_row:
+            fetch(keys[path.relative_to(root).as_posix()], run.scratch / upload.id.hex)
+        uploads.keep([(upload, run.scratch / upload.id.hex) for upload, _ in of_row], move=True)
 
     rows = []
     for outcome in import_rows(archive, given["analysis"], run.job.clinic, run.job.user, keep):

@@ -59,10 +59,9 @@ def _submit(analysis: Analysis, number: int, accession: str, clinic: Clinic, use
     }
     with scratch_folder() as folder:
         parameters = analysis.demo.generate(folder, number)
-        files = [
-            uploads.keep(uploads.whole_file(user, file.name, file.path), file.path, move=True)
-            for file in list(files_under([folder], folder))
-        ]
+        sent = [(uploads.whole_file(user, f.name, f.path), f.path) for f in files_under([folder], folder)]
+        uploads.keep(sent, move=True)
+    files = [upload for upload, _ in sent]
     job = submit_sample(Submission(clinic, analysis.name, files, parameters, details), user)
     # Spread over the past weeks, so that the dashboard has a course to show.
     Sample.objects.filter(jobs=job).update(created_at=timezone.now() - (number - 1) * DAYS_APART)

@@ -12,6 +12,7 @@ from analysis.run.supervisor import failure
 from webapp.catalog.current import current_model, model_folder
 from webapp.catalog.models import Model
 from webapp.common.files import store_folder
+from webapp.common.models import copy_in
 from webapp.jobs import sharing
 from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import Run
@@ -75,7 +76,7 @@ def analyze(run: Run) -> None:
                 code = subject_code(sample.clinic_id, patient_id)
                 Sample.objects.filter(id=sample.id, subject="").update(subject=code)
             result.save()
-            Finding.objects.bulk_create(findings, batch_size=1000)
+            copy_in(Finding, findings)
             output["report"] = str(versions.new_version(result, result.document).id)
             versions.update_current(sample)
 

@@ -22,7 +22,7 @@ from analysis.core.dicom_names import holds_dicom
 from analysis.core.errors import InputError
 from analysis.core.inputs import MAX_FILES, is_clutter, relative_name
 from webapp.accounts.models import User
-from webapp.common.files import fetch, release_database
+from webapp.common.files import fetch, release_database, store_files
 from webapp.common.storage import BLOCK_BYTES, storage
 from webapp.samples import litter
 from webapp.samples.models import Upload
@@ -91,15 +91,23 @@ def whole_file(user: User | None, name: str, path: Path) -> Upload:
     return upload
 
 
-def keep(upload: Upload, path: Path, *, move: bool) -> Upload:
-    upload.save()  # first, so that a crash leaves a row by which the file is found and cleared
+def keep(files: Sequence[tuple[Upload, Path]], *, move: bool) -> None:
+    # The rows come first, so that what a crash leaves in storage is found and cleared.
+    Upload.objects.bulk_create([upload for upload, _ in files], batch_size=1000)
     release_database()
-    storage.put(path, upload.future_key, move=move)
-    if move:
-        path.unlink(missing_ok=True)
-    upload.key = upload.future_key
-    upload.save(update_fields=["key"])
-    return upload
+    store_files({upload.future_key: path for upload, path in files}, move=move)
+    for upload, path in files:
+        upload.key = upload.future_key
+        if move:
+            path.unlink(missing_ok=True)
+    save_all([upload for upload, _ in files], "key")
+
+
+def save_all(uploads: Sequence[Upload], field: str) -> None:
+    """As `bulk_update`, whose statement takes seconds to write for a DICOM export."""
+    Upload.objects.bulk_create(
+        uploads, 1000, update_conflicts=True, unique_fields=["id"], update_fields=[field]
+    )
 
 
 def _extended_digest(path: Path, upload: Upload, before: int) -> str:

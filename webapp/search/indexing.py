@@ -12,6 +12,7 @@ from analysis.core.contract import Progress
 from webapp.accounts.models import Clinic
 from webapp.catalog.current import current_model, head_of
 from webapp.catalog.models import Model, Promotion
+from webapp.common.models import copy_in
 from webapp.reports.models import LISTED_FROM_THE_START, Finding, Report, Result
 from webapp.reports.tables import stored_features
 from webapp.search.models import Embedding, SampleEmbedding
@@ -116,7 +117,7 @@ def _embed(result: Result, model: Model, vectors: "NDArray[Any]") -> None:
         Embedding(finding_id=id, vector=vector, **place)
         for id, vector in compress(zip(ids, vectors, strict=True), is_seen)
     )
-    Embedding.objects.bulk_create(rows, batch_size=1000)
+    copy_in(Embedding, rows)
 
 
 def _index_name(model: Model) -> str:
