@@ -1,8 +1,10 @@
 """Many clients that poll or wait, on a large archive; and what a second worker adds."""
 
 import asyncio
+import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from analysis.core.registry import get_analysis
 from benchmarks.common import print_table
 from benchmarks.deployment import deployment
 from benchmarks.large_archive import database_of, large_site
-from benchmarks.live_site import Client
+from benchmarks.live_site import COVERSLIP, Client
 
 CLIENTS = 500
 POLL_SECONDS = 15
@@ -110,6 +112,22 @@ def clients() -> None:
     )
 
 
+def bare_seconds(files: Path, values: dict[str, Any], at_once: int) -> float:
+    """What the machine itself allows."""
+
+    def several(number: int) -> None:
+        options = [f"--out={files}-{number}", "--threads=1", *(f"--set={k}={v}" for k, v in values.items())]
+        for _ in range(JOBS // 4):
+            subprocess.run(
+                [*COVERSLIP, "analyze", "motility", str(files), *options], check=True, capture_output=True
+            )
+
+    started = time.monotonic()
+    with ThreadPoolExecutor(at_once) as pool:
+        list(pool.map(several, range(at_once)))
+    return time.monotonic() - started
+
+
 def workers() -> None:
     with (
         tempfile.TemporaryDirectory() as name,
@@ -131,6 +149,8 @@ def workers() -> None:
                 "SELECT max(finished_at) - min(started_at) FROM jobs_job WHERE id = ANY(%s::uuid[])", jobs
             )
             rates.append(60 * JOBS / span.total_seconds())
+        alone, together = (bare_seconds(files, values, count) for count in (1, 2))
+    print(f"\nWith no site, two commands at once do {2 * alone / together:.2f}x the work of one.")
     rows = [[count, f"{rate:.1f}", f"{rate / rates[0]:.2f}x"] for count, rate in enumerate(rates, 1)]
     print_table("Single-threaded jobs, through S3", ["Workers", "Jobs a minute", "To one worker"], rows)
 
