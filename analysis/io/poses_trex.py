@@ -15,7 +15,6 @@ from analysis.io.poses_grid import Grid
 from analysis.io.poses_numpy import read_npz
 
 KIND = "TRex export"
-DEFAULT_WIDTH_CM = 30
 _CENTRES = ("#wcentroid", "#centroid", "#pcentroid", "")  # plain X and Y are the head
 _FIELDS = ("frame", "time", "missing", "ANGLE", *(axis + centre for centre in _CENTRES for axis in "XY"))
 _MARKS = {"X#wcentroid", "X#pcentroid", "X#centroid", "midline_length", "num_pixels", "SPEED#wcentroid"}

@@ -4,7 +4,8 @@ Each task imports what it alone needs, since its start-up time is what a user wa
 """
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,15 @@ from analysis.core.registry import get_analysis
 from analysis.core.result import Result
 
 
+@contextmanager
+def _inputs_under(root: Path) -> Iterator[list[InputFile]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield gather_inputs([root], Path(scratch), root)
+
+
 def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
     declared = get_analysis(analysis)
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs = gather_inputs([root], Path(scratch), root)
+    with _inputs_under(root) as inputs:
         return declared.steps.inspect(inputs, declared.parameters.parse(values))
 
 
@@ -55,8 +61,7 @@ def analyze(
 
 def count_parts(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
     declared = get_analysis(analysis)
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs = gather_inputs([root], Path(scratch), root)
+    with _inputs_under(root) as inputs:
         return declared.parts.count(inputs, declared.parameters.parse(values))
 
 

@@ -30,6 +30,11 @@ def _plain_failures() -> Iterator[None]:
         raise click.ClickException(str(error)) from None
 
 
+def _is_local(data: Path | None) -> bool:
+    """Whether the command means a data folder, and not the servers that the environment names."""
+    return data is not None or not is_deployed()
+
+
 @contextlib.contextmanager
 def _site(data: Path | None, demo: bool | None = None) -> Iterator[bool]:
     """Gives whether the workers may be running."""
@@ -37,7 +42,7 @@ def _site(data: Path | None, demo: bool | None = None) -> Iterator[bool]:
     from webapp.local.launcher import connected
 
     os.umask(0o077)
-    if data is None and is_deployed():
+    if not _is_local(data):
         set_up_django()
         yield True
         return
@@ -135,7 +140,7 @@ def backup(folder: Path, data: Path | None) -> None:
 
     if folder.exists() and any(folder.iterdir()):
         raise InputError("The folder is not empty.", "Name a new one.", file=str(folder))
-    if (data or not is_deployed()) and not Installation.exists(data):
+    if _is_local(data) and not Installation.exists(data):
         raise InputError(
             "There is no installation here.", "Check --data.", file=str(Installation.place(data))
         )
@@ -163,7 +168,7 @@ def restore(folder: Path, data: Path | None) -> None:
             f"Set it to `secret_key` of {folder / CONTENTS_FILE}.",
         )
     check_files(folder, contents)
-    is_local = data is not None or not is_deployed()
+    is_local = _is_local(data)
     with _site(data, contents.is_demo) as is_running:
         from webapp.operations import backups
 

@@ -47,6 +47,8 @@ class Bucket(S3Storage):
     @_plain_errors()
     def put(self, path: Path, key: str, *, move: bool) -> None:
         self.client.upload_file(str(path), self.bucket_name, key)
+        if move:
+            path.unlink(missing_ok=True)
 
     @_plain_errors()
     def fetch(self, key: str, target: Path) -> None:

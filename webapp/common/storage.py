@@ -18,7 +18,7 @@ class StorageAway(Exception):
 
 class Store(Protocol):
     def put(self, path: Path, key: str, *, move: bool) -> None:
-        """Once this returns, the file outlives a power cut."""
+        """Once this returns, the file outlives a power cut. With `move`, `path` is then gone."""
 
     def fetch(self, key: str, target: Path) -> None:
         """Make a stored file readable at `target`, in a folder that exists."""
@@ -65,7 +65,8 @@ class Disk(FileSystemStorage):
             shutil.copyfile(self.path(key), target)
 
     def blocks(self, key: str, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
-        end = min(self.size(key), stop) if stop else self.size(key)
+        size = self.size(key)
+        end = min(size, stop or size)
 
         def read() -> Iterator[bytes]:
             with self.open(key) as file:

@@ -1,12 +1,12 @@
 """A backup is a folder: `database.dump`, `files/`, and `backup.json`, which is written last."""
 
-import hashlib
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
 
 CONTENTS_FILE = "backup.json"
 DUMP_FILE = "database.dump"
@@ -19,11 +19,6 @@ class Contents(BaseModel):
     secret_key: str  # subject codes are keyed by it
     migrations: list[tuple[str, str]]
     digests: dict[str, str]  # SHA-256, by path in the folder
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_contents(folder: Path) -> Contents:
@@ -40,6 +35,8 @@ def check_files(folder: Path, contents: Contents) -> None:
     for name, digest in contents.digests.items():
         path = folder / name
         if not (
-            path.resolve().is_relative_to(folder.resolve()) and path.is_file() and digest_of(path) == digest
+            path.resolve().is_relative_to(folder.resolve())
+            and path.is_file()
+            and InputFile(path, name).sha256() == digest
         ):
             raise InputError("This file of the backup is missing or damaged.", file=str(path))

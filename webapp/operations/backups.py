@@ -12,13 +12,14 @@ from django.db.migrations.loader import MigrationLoader
 from psycopg.conninfo import make_conninfo
 
 from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
 from webapp.accounts import audit
 from webapp.accounts.models import Clinic, User
 from webapp.catalog.models import Model
 from webapp.common.storage import storage
 from webapp.jobs.models import Job, Worker
 from webapp.jobs.scheduler import recover
-from webapp.operations.backup_format import CONTENTS_FILE, DUMP_FILE, Contents, digest_of
+from webapp.operations.backup_format import CONTENTS_FILE, DUMP_FILE, Contents
 from webapp.operations.preparing import prepare
 from webapp.reports.models import Result
 from webapp.samples import litter
@@ -51,7 +52,7 @@ def back_up(folder: Path, programs: Path) -> Contents:
         is_demo=settings.IS_DEMO,
         secret_key=settings.SECRET_KEY,
         migrations=migrations,
-        digests={name: digest_of(folder / name) for name in names},
+        digests={name: InputFile(folder / name, name).sha256() for name in names},
     )
     os.sync()
     (folder / CONTENTS_FILE).write_text(contents.model_dump_json())

@@ -80,7 +80,6 @@ def finish(upload: Upload) -> None:
             raise Http404 from None
     if not Upload.objects.filter(id=upload.id).update(key=upload.future_key):
         litter.throw_away([upload.future_key])
-    upload.partial_path.unlink(missing_ok=True)
 
 
 def whole_file(user: User | None, name: str, path: Path) -> Upload:
@@ -96,10 +95,8 @@ def keep(files: Sequence[tuple[Upload, Path]], *, move: bool) -> None:
     Upload.objects.bulk_create([upload for upload, _ in files], batch_size=1000)
     release_database()
     store_files({upload.future_key: path for upload, path in files}, move=move)
-    for upload, path in files:
+    for upload, _ in files:
         upload.key = upload.future_key
-        if move:
-            path.unlink(missing_ok=True)
     save_all([upload for upload, _ in files], "key")
 
 
