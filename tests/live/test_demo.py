@@ -74,6 +74,8 @@ def test_every_page_is_accessible_and_fits_a_tablet(demo, visitor):
     found = {}
     for path in PAGES.split():
         visitor.goto(demo.url + path, wait_until="networkidle")
+        if path.endswith("/docs/"):
+            visitor.locator(".opblock").first.wait_for()
         found[path] = barriers(visitor)
     assert not {path: problems for path, problems in found.items() if problems}
 
