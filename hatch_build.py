@@ -13,7 +13,7 @@ LIBRARIES = {
         "openseadragon": ["build/openseadragon/openseadragon.min.js"],
         "@fontsource-variable/inter": ["files/inter-latin-wght-normal.woff2"],
     },
-    "webapp/static/vendor": {
+    "static/vendor": {
         "htmx.org": ["dist/htmx.min.js"],
         "tus-js-client": ["dist/tus.min.js"],
         "swagger-ui-dist": ["swagger-ui-bundle.js", "swagger-ui.css"],
@@ -34,3 +34,5 @@ class VendorHook(BuildHookInterface):
                     shutil.copy(source / file, target)
                 shutil.copy(next(source.glob("LICENSE*")), target / f"{source.name}.LICENSE.txt")
             build_data["artifacts"].append(f"/{folder}/")
+        if version != "editable":  # where a copy would go stale
+            build_data["force_include"] |= {name: f"webapp/{name}" for name in ("templates", "static")}

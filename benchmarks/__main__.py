@@ -13,6 +13,7 @@ BENCHMARKS = (
     "localization",
     "prostate",
     "behavior",
+    "robustness",
     "retraining",
     "search",
 )

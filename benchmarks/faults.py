@@ -21,9 +21,9 @@ import psycopg
 import requests
 
 from benchmarks.common import print_table
-from benchmarks.deployment import Deployment, deployment
 from benchmarks.large_archive import small_table
-from benchmarks.live_site import Client
+from tests.support.deployment import Deployment, deployment
+from tests.support.live_site import Client
 
 JOBS = 200
 WORKERS = ("worker-analysis", "worker-analysis-2")

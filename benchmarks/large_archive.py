@@ -9,7 +9,7 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.live_site import Client, LiveSite, live_site
+from tests.support.live_site import Client, LiveSite, live_site
 
 SAMPLES = 100_000
 OTHER_CLINICS = 19

@@ -14,9 +14,9 @@ import psycopg
 
 from analysis.core.registry import get_analysis
 from benchmarks.common import print_table
-from benchmarks.deployment import deployment
 from benchmarks.large_archive import database_of, large_site
-from benchmarks.live_site import COVERSLIP, Client
+from tests.support.deployment import deployment
+from tests.support.live_site import COVERSLIP, Client
 
 CLIENTS = 500
 POLL_SECONDS = 15

@@ -13,7 +13,7 @@ from statistics import median
 import psutil
 
 from benchmarks.common import print_table
-from benchmarks.live_site import Client, LiveSite, live_site
+from tests.support.live_site import Client, LiveSite, live_site
 
 MEGABYTE = 1024**2
 FILE_MEGABYTES = 2048

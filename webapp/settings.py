@@ -12,7 +12,9 @@ from django.core.exceptions import ImproperlyConfigured
 from analysis.report import rendering
 
 env = environ.Env()
-HERE = Path(__file__).parent
+_package = Path(__file__).parent
+# The wheel carries `templates/` and `static/` inside the package. In a checkout they stand beside it.
+PAGES_ROOT = _package if (_package / "templates").is_dir() else _package.parent
 
 DATA_DIR = Path(env.str("COVERSLIP_DATA", "coverslip-data"))
 IS_DEMO = env.bool("COVERSLIP_DEMO", False)
@@ -78,7 +80,7 @@ ROOT_URLCONF = "webapp.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.jinja2.Jinja2",
-        "DIRS": [HERE / "templates", rendering.TEMPLATES],
+        "DIRS": [PAGES_ROOT / "templates", rendering.TEMPLATES],
         "OPTIONS": {
             "environment": "webapp.common.templates.environment",
             "context_processors": ["webapp.reports.notifications.navigation"],
@@ -86,7 +88,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [HERE / "static", rendering.STATIC]
+STATICFILES_DIRS = [PAGES_ROOT / "static", rendering.STATIC]
 WHITENOISE_USE_FINDERS = True
 
 DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///coverslip")}

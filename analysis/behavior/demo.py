@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis.behavior.synthetic import film, shoal, tank
-from analysis.io.browser_video import write_h264
+from analysis.behavior.synthetic.shoal import film, shoal, tank
+from analysis.io.video.browser import write_h264
 
 SIDE, FPS, SECONDS, ANIMALS = 480, 30, 12, 5
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import TypeVar
 
-from analysis.core.contract import Progress
+from analysis.core.progress import Progress
 
 Outcome = TypeVar("Outcome")
 OnShare = Callable[[float], None]

@@ -3,11 +3,11 @@
 import hashlib
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from analysis.core.errors import InputError
 from analysis.core.figures import Figure
 from analysis.core.labels import Label
+from analysis.core.model_folders import bad_model, read_json, write_json
 
 CARD_FILE = "card.json"
 HEAD_FILE = "head.safetensors"
@@ -62,19 +62,13 @@ class ModelCard(BaseModel):
     doubts: list[Doubt] = []  # only from `ArchiveTraining`; the site shows them, for a person to overrule
 
     def save(self, folder: Path) -> None:
-        (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        write_json(folder, self, CARD_FILE, indent=1)
 
 
 def read_card(folder: Path, analysis: str) -> ModelCard:
-    fix = f"Give a folder that `coverslip train {analysis}` wrote."
-    try:
-        card = ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
-    except (OSError, ValidationError):
-        raise InputError(
-            f"It has no readable {CARD_FILE}.", fix, file=str(folder), code="bad_model"
-        ) from None
+    card = read_json(folder, ModelCard, CARD_FILE)
     if card.analysis != analysis:
-        raise InputError(f"It is a {card.analysis} model.", fix, file=str(folder), code="bad_model")
+        raise bad_model(folder, f"It is a {card.analysis} model.")
     return card
 
 

@@ -7,14 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Generic, Protocol
 
 from pydantic import BaseModel
+from typing_extensions import TypeVar
 
 from analysis.core.cards import ModelCard
 from analysis.core.inputs import InputFile
-from analysis.core.labels import Label as Label
+from analysis.core.labels import Label
 from analysis.core.parameters import Parameters
+from analysis.core.progress import Progress
 from analysis.core.result import Assessment, Calibration, Column, Download, Picture, View
 
 if TYPE_CHECKING:
@@ -24,8 +26,13 @@ if TYPE_CHECKING:
 
 MAX_LISTED_FINDINGS = 5000
 
-Progress = Callable[[str, float], None]
-"""Takes the stage, in words for users, and the share of the whole job that is done. Cheap to call."""
+# An analysis's own types. Code that serves every analysis leaves them open.
+P = TypeVar("P", bound=Parameters, default=Any)
+T = TypeVar("T", bound=Parameters, default=Any)  # the parameters of training
+F = TypeVar("F", bound=BaseModel, default=Any)  # its facts
+P_contra = TypeVar("P_contra", bound=Parameters, contravariant=True, default=Any)
+T_contra = TypeVar("T_contra", bound=Parameters, contravariant=True, default=Any)
+F_contra = TypeVar("F_contra", bound=BaseModel, contravariant=True, default=Any)
 
 Relabel = Callable[
     ["NDArray[Any]", "NDArray[np.str_]", "NDArray[Any]"], tuple["NDArray[np.str_]", "NDArray[Any]"]
@@ -64,7 +71,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Extraction:
+class Extraction(Generic[F]):
     """What `extract` found. Its files are already in `Context.out`.
 
     `findings` has a row for every finding: `key` (text, unique, the same on a rerun), `source`, `label`,
@@ -82,7 +89,7 @@ class Extraction:
     listed: NDArray[np.integer[Any]]
     thumbnails: Sequence[NDArray[np.uint8]]
     features: NDArray[np.floating[Any]]
-    facts: dict[str, Any]  # small JSON: whatever else `summarize` needs
+    facts: F  # whatever else `summarize` needs; small, and stored as JSON
     files: Sequence[Download] = ()
     views: Sequence[View] = ()
     pictures: Sequence[Picture] = ()
@@ -90,16 +97,10 @@ class Extraction:
     patient_id: str = ""  # from the files' headers; written nowhere, and only its keyed hash is kept
 
 
-class Steps(Protocol):
-    """The functions of an analysis's `steps` module."""
+class Summary(Protocol[P_contra, F_contra]):
+    """The function of `report/summary.py`. The web server imports it, so it loads no network or compiler."""
 
-    def inspect(self, inputs: Sequence[InputFile], parameters: Any) -> Inspection:
-        """Read headers, and little more, for the upload form."""
-
-    def extract(self, inputs: Sequence[InputFile], parameters: Any, context: Context) -> Extraction:
-        """Do the slow work, once."""
-
-    def summarize(self, findings: pl.DataFrame, facts: dict[str, Any], parameters: Any) -> Assessment:
+    def summarize(self, findings: pl.DataFrame, facts: F_contra, parameters: P_contra) -> Assessment:
         """Assess findings as corrected, without touching any file.
 
         A reviewer may have changed a `label` or dropped any row, even all. A row that a reviewer added
@@ -107,15 +108,25 @@ class Steps(Protocol):
         """
 
 
-class Training(Protocol):
-    """The function of an analysis's `training` module."""
+class Pipeline(Summary[P_contra, F], Protocol[P_contra, F]):
+    """The functions of `pipeline.py`, which takes `summarize` from `report/summary.py`."""
 
-    def train(self, manifest: InputFile, parameters: Any, context: Context) -> ModelCard:
+    def inspect(self, inputs: Sequence[InputFile], parameters: P_contra) -> Inspection:
+        """Read headers, and little more, for the upload form."""
+
+    def extract(self, inputs: Sequence[InputFile], parameters: P_contra, context: Context) -> Extraction[F]:
+        """Do the slow work, once."""
+
+
+class Training(Protocol[T_contra]):
+    """The function of `training/train.py`."""
+
+    def train(self, manifest: InputFile, parameters: T_contra, context: Context) -> ModelCard:
         """Write a complete model into `context.out`, starting from `context.model`."""
 
 
 @dataclass(frozen=True)
-class ArchivedSample:
+class ArchivedSample(Generic[P]):
     """A sample of the site, with what people know of it.
 
     `findings` is the table of its current report, as corrected, with three more flags. `kept` is true
@@ -125,18 +136,18 @@ class ArchivedSample:
 
     id: str
     inputs: Sequence[InputFile]
-    parameters: Any  # those of its current report
+    parameters: P  # those of its current report
     subject: str
     outcome: str  # as typed; may be empty
     findings: pl.DataFrame
     may_be_held_back: bool  # False for a subject that `Context.model` was trained on
 
 
-class ArchiveTraining(Protocol):
-    """A second function of the `training` module, in an analysis that declares `learns_from_archive`."""
+class ArchiveTraining(Protocol[P, T_contra]):
+    """A second function of `training/train.py`, in an analysis that declares `learns_from_archive`."""
 
     def train_on_archive(
-        self, samples: Sequence[ArchivedSample], parameters: Any, context: Context
+        self, samples: Sequence[ArchivedSample[P]], parameters: T_contra, context: Context
     ) -> tuple[ModelCard, Sequence[str]]:
         """As `train`, split by subject. Gives the card, and the subjects that the model was fitted on.
 
@@ -145,26 +156,26 @@ class ArchiveTraining(Protocol):
         """
 
 
-class Revisit(Protocol):
+class Revisit(Protocol[P_contra]):
     """The function of the `revisit` module, which an analysis has if it may find more than it lists."""
 
     def revisit(
-        self, inputs: Sequence[InputFile], parameters: Any, context: Context, findings: pl.DataFrame
+        self, inputs: Sequence[InputFile], parameters: P_contra, context: Context, findings: pl.DataFrame
     ) -> tuple[Sequence[NDArray[np.uint8]], NDArray[np.floating[Any]]]:
         """The thumbnails and features of a few rows of an earlier `Extraction.findings`."""
 
 
-class Parts(Protocol):
+class Parts(Protocol[P_contra]):
     """The functions of the `parts` module, by which several workers share one large input.
 
     `extract` then joins `Context.parts`, and gives what it would have given alone.
     """
 
-    def count(self, inputs: Sequence[InputFile], parameters: Any) -> int:
+    def count(self, inputs: Sequence[InputFile], parameters: P_contra) -> int:
         """How many parts the input is worth cutting into, at most. 1 for one that is soon done."""
 
     def extract_part(
-        self, inputs: Sequence[InputFile], parameters: Any, context: Context, index: int, count: int
+        self, inputs: Sequence[InputFile], parameters: P_contra, context: Context, index: int, count: int
     ) -> None:
         """Do one of `count` shares of the slow work, into `context.out`."""
 
@@ -177,8 +188,8 @@ class Demo(Protocol):
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """`package` holds the modules `steps`, `training` and `demo`, and the model folder `starter`."""
+class Analysis(Generic[P, T]):
+    """What the site and the command know of an analysis. The modules of `package` load when first used."""
 
     name: str
     title: str
@@ -186,46 +197,71 @@ class Analysis:
     package: str
     description: str
     accepts: str  # the inputs, in a sentence for the upload page
-    parameters: type[Parameters]
+    parameters: type[P]
+    training_parameters: type[T]
     finding: str  # what one finding is called
     findings: str  # and several
     labels: tuple[Label, ...]
-    training_parameters: type[Parameters] = field(default=Parameters)
     learns_from_archive: str = ""  # what `ArchiveTraining` fits and which outcomes it reads, for managers
     warm_up_with: Mapping[str, Any] = field(default_factory=dict)  # makes the demo reach all compiled code
     recognises: Callable[[Sequence[str]], float] = lambda names: 0.0  # how well file names suit it, 0 to 1
 
-    @property
-    def steps(self) -> Steps:
-        return cast(Steps, importlib.import_module(f"{self.package}.steps"))
+    def is_served_by(
+        self,
+        *,
+        facts: type[F],
+        pipeline: Pipeline[P, F],
+        training: Training[T],
+        demo: Demo,
+        archive_training: ArchiveTraining[P, T] | None = None,
+        revisit: Revisit[P] | None = None,
+        parts: Parts[P] | None = None,
+    ) -> None:
+        """Each declaration calls this under `TYPE_CHECKING`, so that mypy holds its modules to this file."""
+
+    def summarize(self, findings: pl.DataFrame, stored_facts: Mapping[str, Any], parameters: P) -> Assessment:
+        """Assess a stored result again, without loading the pipeline."""
+        summary: Summary[P] = self._module("report.summary")
+        facts = self._module("report.facts").Facts.model_validate(stored_facts)
+        return summary.summarize(findings, facts, parameters)
 
     @property
-    def training(self) -> Training:
-        return cast(Training, importlib.import_module(f"{self.package}.training"))
+    def pipeline(self) -> Pipeline[P]:
+        module: Pipeline[P] = self._module("pipeline")
+        return module
 
     @property
-    def archive_training(self) -> ArchiveTraining:
-        return cast(ArchiveTraining, self.training)
+    def training(self) -> Training[T]:
+        module: Training[T] = self._module("training.train")
+        return module
+
+    @property
+    def archive_training(self) -> ArchiveTraining[P, T]:
+        module: ArchiveTraining[P, T] = self._module("training.train")
+        return module
 
     @property
     def can_revisit(self) -> bool:
         return find_spec(f"{self.package}.revisit") is not None
 
     @property
-    def revisit(self) -> Revisit:
-        return cast(Revisit, importlib.import_module(f"{self.package}.revisit"))
+    def revisit(self) -> Revisit[P]:
+        module: Revisit[P] = self._module("revisit")
+        return module
 
     @property
     def can_split(self) -> bool:
         return find_spec(f"{self.package}.parts") is not None
 
     @property
-    def parts(self) -> Parts:
-        return cast(Parts, importlib.import_module(f"{self.package}.parts"))
+    def parts(self) -> Parts[P]:
+        module: Parts[P] = self._module("parts")
+        return module
 
     @property
     def demo(self) -> Demo:
-        return cast(Demo, importlib.import_module(f"{self.package}.demo"))
+        module: Demo = self._module("demo")
+        return module
 
     @property
     def starter_model(self) -> Path:
@@ -235,3 +271,6 @@ class Analysis:
 
     def labels_under(self, card: ModelCard) -> list[Label]:
         return card.labels or list(self.labels)
+
+    def _module(self, name: str) -> Any:
+        return importlib.import_module(f"{self.package}.{name}")

@@ -4,11 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-# Okabe and Ito's colours, which stay apart under colour blindness, then four more.
-PALETTE = (
-    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
-    "#7f7f7f", "#b8a800", "#6a3d9a", "#8c564b", "#17becf", "#1b2a41",
-)  # fmt: skip
+from analysis.core.colours import nth_colour
 
 
 class Series(BaseModel):
@@ -56,4 +52,4 @@ class Figure(BaseModel):
     headline: bool = False  # also printed in the PDF
 
     def colour_of(self, index: int) -> str | list[str]:
-        return self.series[index].colour or PALETTE[index % len(PALETTE)]
+        return self.series[index].colour or nth_colour(index)

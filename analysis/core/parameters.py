@@ -19,13 +19,21 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def parameter(
-    default: Any, title: str, help: str, *, unit: str = "", section: Section = "Analysis", **limits: Any
+    default: Any,
+    title: str,
+    help: str,
+    *,
+    unit: str = "",
+    section: Section = "Analysis",
+    summary_only: bool = False,
+    **limits: Any,
 ) -> Any:
     """Declare a number, flag, `Literal` choice, text or datetime; a default of None means "not given".
 
     `limits` are pydantic's (`gt`, `le`, `max_length`, ...). A clinic's presets hold the Microscope section.
+    `summary_only` marks one that `extract` never reads, so that changing it needs no new extraction.
     """
-    extra: dict[str, Any] = {"unit": unit, "section": section}
+    extra: dict[str, Any] = {"unit": unit, "section": section, "summary_only": summary_only}
     return Field(default, title=title, description=help, json_schema_extra=extra, **limits)
 
 
@@ -39,6 +47,7 @@ class ParameterInfo:
     kind: type
     choices: tuple[str, ...]
     default: Any
+    summary_only: bool
 
 
 class Parameters(BaseModel):
@@ -63,6 +72,7 @@ class Parameters(BaseModel):
                     kind=str if choices else kind,
                     choices=choices,
                     default=field.default,
+                    summary_only=extra["summary_only"],
                 )
             )
         return described

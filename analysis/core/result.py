@@ -1,6 +1,7 @@
 """The parts of a result, as `result.json` holds them."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,7 +14,7 @@ REPORT_FILE = "report.html"
 
 
 class Measurement(BaseModel):
-    """A value is None only with a `note` that says why."""
+    """Right, or withheld: a value is None only with a `note` that says why, and what to do."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -26,11 +27,20 @@ class Measurement(BaseModel):
     digits: int = 1
     headline: bool = False  # shown large, and in lists of samples; four at most
 
+    def withheld(self, reason: str) -> Self:
+        """The same measurement, with `reason` in place of a value that could be wrong."""
+        return self.model_copy(update={"value": None, "interval": None, "note": reason})
+
 
 class QualityWarning(BaseModel):
     code: str
     message: str  # what was seen, then what to do
     source: str | None = None
+
+
+def warnings_of(found: Iterable[tuple[str, str]], source: str | None = None) -> list[QualityWarning]:
+    """From the codes and messages that a check yields."""
+    return [QualityWarning(code=code, message=message, source=source) for code, message in found]
 
 
 class Table(BaseModel):

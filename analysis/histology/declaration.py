@@ -1,5 +1,7 @@
 """Histology, as the registry lists it."""
 
+from typing import TYPE_CHECKING
+
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
 from analysis.histology.labels import LABELS
@@ -29,3 +31,12 @@ ANALYSIS = Analysis(
         }
     ),
 )
+
+if TYPE_CHECKING:
+    from analysis.histology import demo, parts, pipeline, revisit
+    from analysis.histology.report.facts import Facts
+    from analysis.histology.training import train
+
+    ANALYSIS.is_served_by(
+        facts=Facts, pipeline=pipeline, training=train, demo=demo, revisit=revisit, parts=parts
+    )

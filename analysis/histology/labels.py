@@ -1,7 +1,7 @@
 """The types of nucleus, and the colours of types, clusters and given classes."""
 
-from analysis.core.contract import Label
-from analysis.core.figures import PALETTE
+from analysis.core.colours import PALETTE
+from analysis.core.labels import Label
 
 LABELS = (
     Label("epithelial", "Epithelial", "#e69f00"),

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from analysis.core.contract import Context
 from analysis.core.inputs import InputFile
-from analysis.histology.catch import Catch
-from analysis.histology.clusters import feature_sets
-from analysis.histology.collection import route, visit
-from analysis.histology.opening import open_sample
+from analysis.histology.features.clusters import feature_sets
+from analysis.histology.inputs.sample import open_sample
 from analysis.histology.parameters import HistologyParameters
+from analysis.histology.segmentation.accumulator import Catch
+from analysis.histology.segmentation.tile_jobs import route, visit
 
 TILES_IN_A_ROW = 4  # dealt out in turn, so that each part gets as much tissue
 

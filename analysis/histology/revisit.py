@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from analysis.core.contract import Context
 from analysis.core.inputs import InputFile
+from analysis.histology.inputs.sample import open_sample
 from analysis.histology.model import load_model
-from analysis.histology.opening import open_sample
 from analysis.histology.parameters import HistologyParameters
-from analysis.histology.survey import Surveyor, tiles_of
+from analysis.histology.segmentation.tile_processor import Surveyor, tiles_of
 from analysis.vision.tiling import Box
 
 # A nucleus belongs to the tile that holds its seed, which lies a little off its centre.

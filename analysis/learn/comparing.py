@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from analysis.core.cards import Comparison, Score
 from analysis.learn.examples import Examples
 from analysis.learn.head import Head, embed, unit_rows
-from analysis.learn.intervals import bootstrap
 from analysis.learn.retrieval import Cases, retrieval_scores
+from analysis.stats.intervals import bootstrap
 
 Array = NDArray[Any]
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from analysis.core.errors import InputError
 from analysis.core.figures import Series
 
 WARM_UP_SHARE = 0.05
@@ -39,6 +40,9 @@ def fit(
         optimizer.param_groups[0]["lr"] = learning_rate * min((step + 1) / warm_up, decay)
         network.train()
         loss = batch_loss(device)
+        if not loss.isfinite():
+            fix = "Check the examples for damaged files, or set a lower learning rate where there is one."
+            raise InputError("Training diverged.", fix, code="bad_parameter")
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
@@ -57,13 +61,6 @@ def half_precision(device: torch.device) -> torch.autocast:
     else:
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
-
-
-def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    padding = (size - 1) // 2
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, padding, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(True)
-    )
 
 
 def loss_curve(losses: Sequence[float], name: str = "") -> Series:

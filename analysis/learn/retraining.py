@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.core.cards import ModelCard, TrainingData, read_card
-from analysis.core.contract import Progress
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure, Series
+from analysis.core.progress import Progress
 from analysis.learn.comparing import compare, labels_by
 from analysis.learn.examples import Examples
 from analysis.learn.head import Head

@@ -1,10 +1,12 @@
 """Protein localization, as the registry lists it."""
 
+from typing import TYPE_CHECKING
+
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
+from analysis.localization.inputs.channel_names import CHANNEL_NUMBER
 from analysis.localization.labels import ATLAS, NO_ANSWERS
 from analysis.localization.parameters import LocalizationParameters, TrainingParameters
-from analysis.localization.words import CHANNEL_NUMBER
 
 _IMAGE = r"\.(tiff?|png|jpe?g)$"
 _CLUES = {
@@ -35,3 +37,12 @@ ANALYSIS = Analysis(
     ),
     recognises=by_clues(_CLUES),
 )
+
+if TYPE_CHECKING:
+    from analysis.localization import demo, pipeline, revisit
+    from analysis.localization.report.facts import Facts
+    from analysis.localization.training import train
+
+    ANALYSIS.is_served_by(
+        facts=Facts, pipeline=pipeline, training=train, demo=demo, revisit=revisit, archive_training=train
+    )

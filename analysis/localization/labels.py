@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from analysis.core.figures import PALETTE
+from analysis.core.colours import PALETTE
 from analysis.core.labels import Label
 
 _ATLAS = (

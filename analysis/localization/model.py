@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from analysis.core.errors import InputError
 from analysis.learn.inference import Network, open_network
-from analysis.localization.network_input import TURNS, four_turns
-from analysis.localization.settings import SETTINGS_FILE, Settings
+from analysis.localization.classification.network_input import TURNS, four_turns
+from analysis.localization.classification.settings import SETTINGS_FILE, Settings
 
 Array = NDArray[Any]
 

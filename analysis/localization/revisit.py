@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from analysis.core.contract import Context
 from analysis.core.inputs import InputFile
-from analysis.localization.crops import cut_crops, thumbnail
-from analysis.localization.features import describe
-from analysis.localization.fields import open_fields
+from analysis.localization.features.crops import cut_crops, thumbnail
+from analysis.localization.features.patterns import describe
+from analysis.localization.inputs.fields import open_fields
 from analysis.localization.model import Model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation import segment
+from analysis.localization.segmentation.field import segment
 
 
 def revisit(

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from analysis.io.browser_video import write_h264
-from analysis.motility.declaration import GRADES
+from analysis.io.video.browser import write_h264
+from analysis.motility.labels import GRADES
 from analysis.motility.synthetic.swimmers import UM_PER_PX, Swimmer, film
 
 SIZE = (448, 336)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 
-from analysis.io.volume import Volume
-from analysis.prostate.phantom import Phantom
+from analysis.io.mri.volume import Volume
+from analysis.prostate.synthetic.phantom import Phantom
 
 T2_HEADER = {
     "SeriesDescription": "t2_tse_tra",

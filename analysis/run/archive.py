@@ -10,8 +10,8 @@ from analysis.core.contract import Analysis
 from analysis.core.dates import day_order, read_moment
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, with_content
-from analysis.io.manifest import paths_in
-from analysis.io.table import TableColumn, read_table
+from analysis.io.tables.manifest import paths_in
+from analysis.io.tables.table import TableColumn, read_table
 
 MAX_ROWS = 100_000
 

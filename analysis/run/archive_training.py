@@ -8,8 +8,9 @@ import polars as pl
 
 from analysis.core.archived import DETAILS_FILE, FILES_FOLDER, TABLE_FILE, SampleDetails
 from analysis.core.cards import HEAD_FILE, feature_space
-from analysis.core.contract import Analysis, ArchivedSample, Progress
+from analysis.core.contract import Analysis, ArchivedSample
 from analysis.core.inputs import gather_inputs
+from analysis.core.progress import Progress
 from analysis.run.corrections import with_corrections
 from analysis.run.pipeline import context_for
 

@@ -10,9 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from analysis.core.contract import Analysis, Progress
+from analysis.core.contract import Analysis
 from analysis.core.findings import Place
 from analysis.core.inputs import gather_inputs
+from analysis.core.progress import Progress
 from analysis.run.pipeline import context_for
 
 _PLACE = {"source": pl.String, "x": pl.Float64, "y": pl.Float64, "frame": pl.Float64}
@@ -34,7 +35,7 @@ def describe_again(
         context_for(Path(unused), model, threads, progress) as context,
     ):
         inputs = gather_inputs([root], context.scratch, root)
-        found = analysis.steps.extract(inputs, analysis.parameters.parse(values), context)
+        found = analysis.pipeline.extract(inputs, analysis.parameters.parse(values), context)
     rows = counterparts(pl.DataFrame([dict(place) for place in places], _PLACE), found.findings[found.listed])
     features = np.full((len(places), found.features.shape[1]), np.nan, np.float32)
     features[rows >= 0] = found.features[rows[rows >= 0]]

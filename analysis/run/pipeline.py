@@ -12,10 +12,11 @@ from typing import Any
 import polars as pl
 
 from analysis.core.cards import ModelCard, feature_space, read_card
-from analysis.core.contract import Analysis, Context, Progress
+from analysis.core.contract import Analysis, Context
 from analysis.core.errors import InputError
 from analysis.core.extras import TRAINING_LIBRARIES, missing_train_extra
 from analysis.core.inputs import InputFile, gather_inputs
+from analysis.core.progress import Progress, between, no_progress
 from analysis.core.registry import get_analysis
 from analysis.core.result import RESULT_FILE, InputRecord, Provenance, Result
 from analysis.learn.head import Head, keep_labels
@@ -23,10 +24,6 @@ from analysis.report.standalone import write_report
 from analysis.run.folder import as_stored, listed_findings, write_findings
 
 EXTRACTION_SHARE = 0.95
-
-
-def _no_progress(stage: str, share: float) -> None:
-    pass
 
 
 def analyze(
@@ -37,7 +34,7 @@ def analyze(
     *,
     model: Path | None = None,
     threads: int = 1,
-    progress: Progress = _no_progress,
+    progress: Progress = no_progress,
     root: Path | None = None,
     ignore: Collection[Path] = (),
     from_preset: Collection[str] = (),
@@ -49,16 +46,14 @@ def analyze(
     model = model or analysis.starter_model
     card = read_card(model, analysis.name)
 
-    def extraction_progress(stage: str, share: float) -> None:
-        progress(stage, share * EXTRACTION_SHARE)
-
+    extraction_progress = between(progress, 0, EXTRACTION_SHARE)
     progress("Reading the files", 0)
     with context_for(out, model, threads, extraction_progress, relabels=True, parts=parts) as context:
         inputs = gather_inputs(paths, context.scratch, root, ignore)
-        extraction = analysis.steps.extract(inputs, parameters, context)
+        extraction = analysis.pipeline.extract(inputs, parameters, context)
         progress("Writing the report", EXTRACTION_SHARE)
         records = [InputRecord(name=f.name, size=f.path.stat().st_size, sha256=f.sha256()) for f in inputs]
-    assessment = analysis.steps.summarize(extraction.findings, extraction.facts, parameters)
+    assessment = analysis.pipeline.summarize(extraction.findings, extraction.facts, parameters)
     write_findings(out, extraction)
     result = Result(
         **dict(assessment),
@@ -68,7 +63,7 @@ def analyze(
         views=list(extraction.views),
         pictures=list(extraction.pictures),
         files=list(extraction.files),
-        facts=extraction.facts,
+        facts=extraction.facts.model_dump(mode="json"),
         patient_id=extraction.patient_id,
         provenance=Provenance(
             analysis=analysis.name,
@@ -117,7 +112,7 @@ def train(
     *,
     model: Path | None = None,
     threads: int = 1,
-    progress: Progress = _no_progress,
+    progress: Progress = no_progress,
 ) -> ModelCard:
     """Write the model folder `out`."""
     parameters = analysis.training_parameters.parse(values or {})

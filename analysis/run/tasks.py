@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from analysis.core.contract import Progress
 from analysis.core.findings import Place
 from analysis.core.inputs import InputFile, gather_inputs
+from analysis.core.progress import Progress
 from analysis.core.registry import get_analysis
 from analysis.core.result import Result
 
@@ -25,7 +25,7 @@ def _inputs_under(root: Path) -> Iterator[list[InputFile]]:
 def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
     declared = get_analysis(analysis)
     with _inputs_under(root) as inputs:
-        return declared.steps.inspect(inputs, declared.parameters.parse(values))
+        return declared.pipeline.inspect(inputs, declared.parameters.parse(values))
 
 
 def analyze(

@@ -3,7 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from analysis.core.contract import Analysis, Progress
+from analysis.core.contract import Analysis
+from analysis.core.progress import Progress
 from analysis.run.pipeline import analyze
 
 

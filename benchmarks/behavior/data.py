@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from analysis.behavior.declaration import BehaviorParameters
-from analysis.behavior.recording import Recording, read_recording
-from analysis.behavior.sources import find_sources
-from analysis.behavior.tracks import Floats
+from analysis.behavior.inputs.recording import Recording, read_recording
+from analysis.behavior.inputs.sources import find_sources
+from analysis.behavior.parameters import BehaviorParameters
+from analysis.behavior.tracking.tracks import Floats
 from analysis.core.inputs import InputFile
-from analysis.io.poses_files import group_recordings, read_poses
+from analysis.io.poses.reader import group_recordings, read_poses
 from benchmarks.common import data_folder
 
 # The frames that the recordings' authors use. Those of one group may share fish.

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.behavior.declaration import FittingParameters
-from analysis.behavior.models.answers import Answers, in_words
-from analysis.behavior.models.episodes import Episode
-from analysis.behavior.models.evaluation import Examination
-from analysis.behavior.models.facts import Kind
-from analysis.behavior.models.inputs import layout
-from analysis.behavior.models.learning import learn
-from analysis.behavior.models.simulation import run_groups
-from analysis.behavior.tracks import Floats
+from analysis.behavior.parameters import FittingParameters
+from analysis.behavior.simulation.comparison import run_groups
+from analysis.behavior.simulation.inputs import layout
+from analysis.behavior.simulation.settings import Kind
+from analysis.behavior.tracking.tracks import Floats
+from analysis.behavior.training.ablations import Answers, in_words
+from analysis.behavior.training.episodes import Episode
+from analysis.behavior.training.evaluate import Examination
+from analysis.behavior.training.movement import learn
 from analysis.learn.fitting import fit
 from benchmarks.behavior.data import ELEPHANT_FISH, GROUP_31, elephant_fish, quietly
 from benchmarks.behavior.simulation import HEADER, row_of

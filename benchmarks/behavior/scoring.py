@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from analysis.behavior.tracks import Floats, lengths
+from analysis.behavior.tracking.tracks import Floats, lengths
 
 
 def idf1(truth: Floats, found: Floats, radius: float) -> tuple[float, float]:

@@ -4,13 +4,13 @@ import sys
 
 import numpy as np
 
-from analysis.behavior.declaration import BehaviorParameters
-from analysis.behavior.models.episodes import Episode
-from analysis.behavior.models.facts import Kind
-from analysis.behavior.models.learning import learn
-from analysis.behavior.models.simulation import distributions_of, run_groups
-from analysis.behavior.recording import Recording
-from analysis.behavior.tracks import Tracks, median_of
+from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.parameters import BehaviorParameters
+from analysis.behavior.simulation.comparison import distributions_of, run_groups
+from analysis.behavior.simulation.settings import Kind
+from analysis.behavior.tracking.tracks import Tracks, median_of
+from analysis.behavior.training.episodes import Episode
+from analysis.behavior.training.movement import learn
 from benchmarks.behavior.data import elephant_fish, guppy_files, load, quietly
 from benchmarks.common import print_table
 

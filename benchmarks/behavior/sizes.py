@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from analysis.core.inputs import InputFile
-from analysis.io.browser_video import write_h264
-from analysis.io.video import VideoFile
+from analysis.io.video.browser import write_h264
+from analysis.io.video.reader import VideoFile
 from benchmarks.behavior import data
 
 

@@ -12,17 +12,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from analysis.behavior.cleaning import clean
-from analysis.behavior.declaration import RecordingParameters
-from analysis.behavior.gathering import gather
-from analysis.behavior.kinematics import Kinematics, group_measures
-from analysis.behavior.locomotion import locomotion
-from analysis.behavior.senses import AGENT_FIELD, agent_rays, wall_rays
-from analysis.behavior.synthetic import film, shoal
-from analysis.behavior.tracks import Floats, Tracks, directions, lengths, unit_vectors, wrapped
+from analysis.behavior.features.kinematics import Kinematics, group_measures
+from analysis.behavior.features.locomotion import locomotion
+from analysis.behavior.features.ray_casts import AGENT_FIELD, agent_rays, wall_rays
+from analysis.behavior.inputs.gathering import gather
+from analysis.behavior.parameters import RecordingParameters
+from analysis.behavior.synthetic.shoal import film, shoal
+from analysis.behavior.tracking.cleaning import clean
+from analysis.behavior.tracking.tracks import Floats, Tracks, directions, lengths, unit_vectors, wrapped
 from analysis.core.inputs import InputFile
-from analysis.io.browser_video import write_h264
-from analysis.io.poses_files import read_poses
+from analysis.io.poses.reader import read_poses
+from analysis.io.video.browser import write_h264
 from benchmarks.behavior.data import elephant_files, elephant_fish, folder, load
 from benchmarks.common import print_table
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import trackpy
 
-from analysis.behavior.tracks import Floats
+from analysis.behavior.tracking.tracks import Floats
 from analysis.core.inputs import InputFile
-from analysis.io.video import VideoFile
+from analysis.io.video.reader import VideoFile
 from benchmarks.behavior.data import dense, folder, load
 from benchmarks.behavior.scoring import idf1
 from benchmarks.common import print_table

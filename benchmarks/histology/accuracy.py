@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.core.cards import Score
-from analysis.histology import clusters, evaluation
 from analysis.histology.declaration import ANALYSIS
+from analysis.histology.features import clusters
 from analysis.histology.model import Model, load_model
-from analysis.histology.survey import FeatureSet, Surveyor, Texture
+from analysis.histology.segmentation.tile_processor import FeatureSet, Surveyor, Texture
+from analysis.histology.training import evaluate as evaluation
 from analysis.learn import clustering
 from analysis.learn.head import keep_labels
-from analysis.learn.intervals import bootstrap
+from analysis.stats.intervals import bootstrap
 from benchmarks.common import print_table
 from benchmarks.histology.data import Row, brca_rows, consep_rows, course_rows, monuseg_rows, source_of
 

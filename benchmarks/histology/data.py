@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from analysis.core.inputs import gather_inputs
-from analysis.histology.companions import attach
-from analysis.histology.sample import Source, calibrate, sort_files
+from analysis.histology.inputs.annotations import attach
+from analysis.histology.inputs.sources import Source, calibrate, sort_files
 from benchmarks.common import data_folder
 
 COURSE_TILES = ("train_8", "train_11", "train_14", "train_21", "test_1", "test_10")

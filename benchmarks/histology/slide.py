@@ -49,7 +49,7 @@ def analyse(slide: Path, out: Path) -> list[object]:
     result = Result.model_validate_json((out / RESULT_FILE).read_bytes())
     findings, mm2 = pl.read_parquet(out / FINDINGS_FILE), float(result.summary["tissue_area"].value or 0)
     started = time.process_time()
-    ANALYSIS.steps.summarize(findings, result.facts, ANALYSIS.parameters())
+    ANALYSIS.summarize(findings, result.facts, ANALYSIS.parameters())
     summarizing, seconds = time.process_time() - started, usage.ru_utime + usage.ru_stime
     disk = sum(path.stat().st_size for path in out.rglob("*"))
     return [

@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 from analysis.core.contract import Context
 from analysis.core.inputs import gather_inputs
 from analysis.histology.declaration import ANALYSIS
-from analysis.histology.evaluation import tally
 from analysis.histology.model import load_model
-from analysis.histology.survey import Surveyor
+from analysis.histology.segmentation.tile_processor import Surveyor
+from analysis.histology.training.evaluate import tally
 from analysis.learn.head import keep_labels
 from benchmarks.common import print_table
 from benchmarks.histology.accuracy import detection_row, print_detection
@@ -40,7 +40,7 @@ def time_extraction(
         )
         cpu, wall = time.process_time(), time.perf_counter()
         parameters = ANALYSIS.parameters.parse({"um_per_px": um_per_px})
-        ANALYSIS.steps.extract(gather_inputs(paths, context.scratch), parameters, context)
+        ANALYSIS.pipeline.extract(gather_inputs(paths, context.scratch), parameters, context)
         return time.process_time() - cpu, time.perf_counter() - wall
 
 

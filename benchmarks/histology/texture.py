@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.feature import graycomatrix, graycoprops
 
-from analysis.histology.texture import texture_features
+from analysis.histology.features.texture import texture_features
 from benchmarks.common import print_table
 from benchmarks.histology.data import course_rows, source_of
 

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analysis.core.inputs import InputFile
-from analysis.localization.fields import Planes, open_fields
+from analysis.localization.inputs.fields import Planes, open_fields
 from analysis.localization.labels import class_value
 from benchmarks.common import data_folder
 

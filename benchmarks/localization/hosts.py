@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.learn.inference import Network
-from analysis.localization.cells import find_cells, only_central
 from analysis.localization.labels import ATLAS, class_value
-from analysis.localization.nuclei import Nuclei, find_nuclei
+from analysis.localization.segmentation.cells import find_cells, only_central
+from analysis.localization.segmentation.nuclei import Nuclei, find_nuclei
 from analysis.localization.synthetic.patterns import Host, Random
 from benchmarks.localization.data import Array, atlas_cells
 

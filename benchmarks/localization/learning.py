@@ -12,15 +12,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from analysis.localization.fields import Planes
+from analysis.localization.classification.settings import Settings
+from analysis.localization.inputs.fields import Planes
 from analysis.localization.labels import class_value, labels_named
-from analysis.localization.learning import scoring
-from analysis.localization.learning.examples import Array, Examples, Image, gather
-from analysis.localization.learning.validation import Course
 from analysis.localization.model import Model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation import segment
-from analysis.localization.settings import Settings
+from analysis.localization.segmentation.field import segment
+from analysis.localization.training import evaluate as scoring
+from analysis.localization.training.cross_validation import Course
+from analysis.localization.training.dataset import Array, Examples, Image, gather
 from benchmarks.common import print_table
 from benchmarks.localization import data, peers
 from benchmarks.localization.starter import cells_of, drawn_model

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from analysis.core.cards import Score
-from analysis.learn.intervals import bootstrap
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.model import Model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation import segment
+from analysis.localization.segmentation.field import segment
+from analysis.stats.intervals import bootstrap
 from analysis.vision.instance_scores import matched_overlaps
 from analysis.vision.regions import resized
 from benchmarks.common import print_table

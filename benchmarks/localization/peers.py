@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from skimage import feature, filters, measure, morphology, segmentation
 
-from analysis.localization.fields import Planes
+from analysis.localization.inputs.fields import Planes
 from benchmarks.localization.data import Array
 
 

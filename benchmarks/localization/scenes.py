@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis.localization.nuclei import WORKING_DIAMETER, network_input
+from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, network_input
 from analysis.localization.synthetic.patterns import Host
 from benchmarks.localization.data import Array, atlas_cells
 

@@ -1,4 +1,4 @@
-"""The network behind `analysis.localization.nuclei`, and its training."""
+"""The network behind `analysis.localization.segmentation.nuclei`, and its training."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.learn.fitting import convolution, fit, half_precision
+from analysis.learn.blocks import convolution
+from analysis.learn.fitting import fit, half_precision
 from analysis.learn.inference import open_network
 from analysis.learn.network_files import save_restorable, stored_weights
-from analysis.localization.nuclei import find_nuclei
+from analysis.localization.segmentation.nuclei import find_nuclei
 from analysis.localization.synthetic.patterns import Painter
 from analysis.vision.regions import resized, resized_ids
 from benchmarks.localization.data import FOUR_CHANNELS, atlas_fields, outlined_nuclei

@@ -14,9 +14,9 @@ from torch import nn
 
 from analysis.learn.head import keep_labels
 from analysis.localization.declaration import ANALYSIS
+from analysis.localization.features.field import survey_field
 from analysis.localization.model import Model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.survey import survey_field
 from analysis.run.pipeline import analyze
 from benchmarks.common import print_table
 from benchmarks.localization import data, peers

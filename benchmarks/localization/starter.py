@@ -17,13 +17,20 @@ import numpy as np
 import torch
 
 from analysis.core.cards import ModelCard, Score, TrainingData
-from analysis.learn.intervals import wilson
-from analysis.localization.cells import Cells, find_cells
+from analysis.learn.folds import stratified_folds
+from analysis.localization.classification.settings import Check, Settings
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.fields import Planes
+from analysis.localization.inputs.fields import Planes
 from analysis.localization.labels import ATLAS, class_value
-from analysis.localization.learning import scoring
-from analysis.localization.learning.examples import (
+from analysis.localization.model import SEGMENTERS, Model
+from analysis.localization.parameters import LocalizationParameters
+from analysis.localization.segmentation.cells import Cells, find_cells
+from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.nuclei import Nuclei
+from analysis.localization.synthetic.patterns import Host, Painter, Random, blur
+from analysis.localization.training import evaluate as scoring
+from analysis.localization.training.cross_validation import Course
+from analysis.localization.training.dataset import (
     Array,
     Batch,
     Examples,
@@ -32,14 +39,7 @@ from analysis.localization.learning.examples import (
     batch_of,
     gather,
 )
-from analysis.localization.learning.folds import stratified_folds
-from analysis.localization.learning.validation import Course
-from analysis.localization.model import SEGMENTERS, Model
-from analysis.localization.nuclei import Nuclei
-from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation import segment
-from analysis.localization.settings import Check, Settings
-from analysis.localization.synthetic.patterns import Host, Painter, Random, blur
+from analysis.stats.intervals import wilson
 from analysis.vision.regions import resized
 from benchmarks.common import CACHE, print_table
 from benchmarks.localization import data, segmenter

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from analysis.core.inputs import InputFile
-from analysis.io.video import VideoFile
-from analysis.motility.scoring import Rows
-from analysis.motility.tracks import Points
+from analysis.io.video.reader import VideoFile
+from analysis.motility.tracking.tracks import Points
+from analysis.motility.training.evaluate import Rows
 from benchmarks.common import data_folder
 
 DONORS = (11, 12, 19)

@@ -7,10 +7,10 @@ from itertools import islice
 import numpy as np
 
 from analysis.core.cards import Score
-from analysis.learn.intervals import bootstrap
 from analysis.motility.detection.detector import Detector
-from analysis.motility.field import track_field
-from analysis.motility.scoring import Agreement, Rows, as_rows, compare
+from analysis.motility.tracking.field import track_field
+from analysis.motility.training.evaluate import Agreement, Rows, as_rows, compare
+from analysis.stats.intervals import bootstrap
 from benchmarks.common import print_table
 from benchmarks.motility import data, models
 

@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from analysis.io.frames import Frame
-from analysis.motility.followed import follow_background
-from analysis.motility.tracks import Points, interpolate, lengths
+from analysis.io.video.frames import Frame
+from analysis.motility.tracking.followed import follow_background
+from analysis.motility.tracking.tracks import Points, interpolate, lengths
 from benchmarks.common import print_table
 from benchmarks.motility import data
 from benchmarks.motility.peers import published_offsets

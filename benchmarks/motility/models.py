@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from analysis.motility.declaration import TrainingParameters
 from analysis.motility.detection.detector import JUDGE_FILE
-from analysis.motility.detection.examples import Example, synthetic_examples
 from analysis.motility.detection.imaging import HEAD_PX
+from analysis.motility.parameters import TrainingParameters
+from analysis.motility.training.dataset import Example, synthetic_examples
 from benchmarks.common import CACHE
 from benchmarks.motility import data
 
@@ -20,7 +20,7 @@ def detector_trained_on(donors: Sequence[int]) -> Path:
     """With no donors, the detector that knows only rendered pictures, from which the others start."""
     out = CACHE / "motility" / "-".join(["rendered", *map(str, donors)])
     if not (out / JUDGE_FILE).exists():
-        from analysis.motility.detection.training import train_detector, video_examples
+        from analysis.motility.training.detector import train_detector, video_examples
 
         start = detector_trained_on(()) if donors else None
         print(f"Training {out.name}", file=sys.stderr, flush=True)

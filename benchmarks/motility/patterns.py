@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.core.cards import Score
-from analysis.learn.intervals import wilson
-from analysis.motility.cells import Cell, measure_cells
-from analysis.motility.declaration import ANALYSIS, MotilityParameters
-from analysis.motility.experts.fitting import fit_experts
+from analysis.motility.declaration import ANALYSIS
 from analysis.motility.experts.model import EXPERTS, PROGRESSIVE, Experts
-from analysis.motility.grading import swim_mode
-from analysis.motility.tracks import Points, Recording, Track
+from analysis.motility.kinematics.cells import Cell, measure_cells
+from analysis.motility.kinematics.grading import swim_mode
+from analysis.motility.parameters import MotilityParameters
+from analysis.motility.tracking.tracks import Points, Recording, Track
+from analysis.motility.training.experts import fit_experts
+from analysis.stats.intervals import wilson
 from benchmarks.common import print_table
 from benchmarks.motility import data
 

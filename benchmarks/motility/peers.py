@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import trackpy
 
-from analysis.io.frames import Frame
-from analysis.motility.scoring import Rows
-from analysis.motility.tracks import Points
+from analysis.io.video.frames import Frame
+from analysis.motility.tracking.tracks import Points
+from analysis.motility.training.evaluate import Rows
 
 # From a grid on the scored frames themselves: the fastest setting within 0.005 of the best F1.
 PHASE_CONTRAST = {"diameter": 13, "minmass": 1600}

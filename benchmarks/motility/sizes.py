@@ -4,7 +4,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from analysis.io.browser_video import write_h264
+from analysis.io.video.browser import write_h264
 from benchmarks.motility import data
 
 LONG_DONOR = 12  # 30 s

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from analysis.motility.declaration import ANALYSIS
 from analysis.motility.detection.detector import Detector
-from analysis.motility.field import track_field
+from analysis.motility.tracking.field import track_field
 from benchmarks.common import print_table
 from benchmarks.motility import data, sizes
 

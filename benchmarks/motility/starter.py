@@ -3,11 +3,12 @@
 import shutil
 
 from analysis.core.cards import ModelCard, TrainingData
-from analysis.motility.cells import measure_cells
-from analysis.motility.declaration import ANALYSIS, MotilityParameters
+from analysis.motility.declaration import ANALYSIS
 from analysis.motility.detection.detector import Detector
-from analysis.motility.experts.fitting import fit_experts
-from analysis.motility.field import track_field
+from analysis.motility.kinematics.cells import measure_cells
+from analysis.motility.parameters import MotilityParameters
+from analysis.motility.tracking.field import track_field
+from analysis.motility.training.experts import fit_experts
 from benchmarks.motility import data, detection, models, patterns
 
 

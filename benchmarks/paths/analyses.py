@@ -16,7 +16,7 @@ import psutil
 
 from analysis.core.registry import analyses
 from benchmarks.common import print_table
-from benchmarks.live_site import COVERSLIP, Client, live_site
+from tests.support.live_site import COVERSLIP, Client, live_site
 
 REPEATS = {1: 3, 10: 1}
 

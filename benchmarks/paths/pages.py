@@ -5,7 +5,7 @@ from statistics import median
 
 from benchmarks.common import print_table
 from benchmarks.large_archive import SAMPLES, large_site
-from benchmarks.live_site import Client
+from tests.support.live_site import Client
 
 REPEATS = 5
 PATHS = """

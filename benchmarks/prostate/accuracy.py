@@ -8,21 +8,17 @@ import torch
 from scipy import ndimage
 
 from analysis.core.cards import Score, read_card
-from analysis.io.volume import Array, Volume
+from analysis.io.mri.volume import Array, Volume
 from analysis.learn.inference import open_network
-from analysis.learn.intervals import wilson
-from analysis.prostate.candidates import search
-from analysis.prostate.card_figures import method_figures
-from analysis.prostate.declaration import ANALYSIS, TrainingParameters
-from analysis.prostate.gland_fitting import score_segmenter
-from analysis.prostate.lesions import find_lesions
+from analysis.prostate.declaration import ANALYSIS
+from analysis.prostate.detection.candidates import search
+from analysis.prostate.detection.lesions import find_lesions
+from analysis.prostate.detection.patches import CENTRE, PIXEL_MM, SIDE, ZONES, model_input
 from analysis.prostate.model import GLAND_FILE, load_model
-from analysis.prostate.networks import SOFTMAX, lesion_recipe
-from analysis.prostate.patches import CENTRE, PIXEL_MM, SIDE, ZONES, model_input
-from analysis.prostate.scan import prepare
-from analysis.prostate.scoring import Scorer
-from analysis.prostate.training import HELD_BACK
-from analysis.prostate.validation import (
+from analysis.prostate.parameters import TrainingParameters
+from analysis.prostate.segmentation.scan import prepare
+from analysis.prostate.training.card import method_figures
+from analysis.prostate.training.cross_validation import (
     BASELINE,
     CHOSEN,
     Examples,
@@ -31,6 +27,11 @@ from analysis.prostate.validation import (
     learners,
     regression,
 )
+from analysis.prostate.training.evaluate import Scorer
+from analysis.prostate.training.gland import score_segmenter
+from analysis.prostate.training.networks import SOFTMAX, lesion_recipe
+from analysis.prostate.training.train import HELD_BACK
+from analysis.stats.intervals import wilson
 from benchmarks.common import print_table
 from benchmarks.prostate import data, starter
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from analysis.core.inputs import InputFile, gather_inputs
-from analysis.io.nifti import read_nifti
-from analysis.io.volume import Array, Volume
-from analysis.prostate.declaration import ProstateParameters
-from analysis.prostate.study import TITLES, Study, read_study
+from analysis.io.mri.nifti import read_nifti
+from analysis.io.mri.volume import Array, Volume
+from analysis.prostate.inputs.study import TITLES, Study, read_study
+from analysis.prostate.parameters import ProstateParameters
 from benchmarks.common import data_folder
 
 

@@ -15,7 +15,7 @@ import torch
 from torch import nn
 
 from analysis.prostate.declaration import ANALYSIS
-from analysis.prostate.networks import resnet10
+from analysis.prostate.training.networks import resnet10
 from analysis.run import pipeline
 from benchmarks.common import print_table
 from benchmarks.prostate import data, sizes

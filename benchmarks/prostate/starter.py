@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from analysis.core.cards import ModelCard, TrainingData
-from analysis.io.volume import Volume
+from analysis.io.mri.volume import Volume
 from analysis.prostate.declaration import ANALYSIS
-from analysis.prostate.gland_fitting import fit_segmenter, score_segmenter
 from analysis.prostate.model import GLAND_FILE, SETTINGS_FILE, load_model
-from analysis.prostate.phantom import Phantom
-from analysis.prostate.training import HELD_BACK, ZONE_MASKS
+from analysis.prostate.synthetic.phantom import Phantom
+from analysis.prostate.training.gland import fit_segmenter, score_segmenter
+from analysis.prostate.training.train import HELD_BACK, ZONE_MASKS
 from analysis.run import pipeline
 from benchmarks.common import CACHE
 from benchmarks.prostate import data

@@ -8,7 +8,7 @@ from unittest import mock
 
 import numpy as np
 
-from analysis.learn.intervals import bootstrap
+from analysis.stats.intervals import bootstrap
 from benchmarks.common import print_table
 from benchmarks.search.archive import FINDINGS_PER_SAMPLE, Archive, build_archive
 from webapp.accounts import people

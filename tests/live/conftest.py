@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.live_site import live_site
+from tests.support.live_site import live_site
 
 PASSWORD = "a long pass phrase"
 

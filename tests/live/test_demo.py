@@ -11,7 +11,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from analysis.core.registry import analyses
-from benchmarks.live_site import live_site
+from tests.support.live_site import live_site
 
 ROOT = Path(__file__).parents[2]
 PAGES = """

@@ -13,8 +13,8 @@ from PIL import Image
 from analysis.core.registry import get_analysis
 from analysis.histology.demo import render
 from analysis.run.pipeline import analyze
-from benchmarks.deployment import SECRETS, compose_config, deployment
-from benchmarks.live_site import COVERSLIP, Client, live_site
+from tests.support.deployment import SECRETS, compose_config, deployment
+from tests.support.live_site import COVERSLIP, Client, live_site
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import time
 import psutil
 import requests
 
-from benchmarks.live_site import COVERSLIP, LiveSite, live_site
+from tests.support.live_site import COVERSLIP, LiveSite, live_site
 from webapp.local.installation import Installation
 
 

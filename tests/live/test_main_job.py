@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.live_site import COVERSLIP
+from tests.support.live_site import COVERSLIP
 
 expect.set_options(timeout=60_000)
 DOCS = Path(__file__).parents[2] / "docs"

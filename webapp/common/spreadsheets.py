@@ -16,7 +16,7 @@ MAX_XLSX_ROWS = 200_000
 
 
 def csv_download(table: "pl.DataFrame", name: str) -> HttpResponse:
-    from analysis.io.table import write_table
+    from analysis.io.tables.table import write_table
 
     content = io.BytesIO()
     content.write("\ufeff".encode())  # without it, Excel misreads accents

@@ -14,8 +14,8 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from analysis.core.contract import Progress
 from analysis.core.errors import InputError
+from analysis.core.progress import Progress
 from analysis.run.supervisor import Limits, TaskFailed, failure, internal_error, out_of_disk, run_task
 from webapp.common.logs import frames_in
 from webapp.common.storage import StorageAway

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Avg
 
-from analysis.core.contract import Progress
+from analysis.core.progress import Progress
 from analysis.run.supervisor import TaskFailed
 from webapp.common.files import fetch, store_folder
 from webapp.jobs.models import UNFINISHED, Job, State, Worker

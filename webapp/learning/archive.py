@@ -5,8 +5,8 @@ from pathlib import Path
 
 from analysis.core import cards
 from analysis.core.archived import DETAILS_FILE, FILES_FOLDER, TABLE_FILE, SampleDetails
-from analysis.core.contract import Progress
 from analysis.core.findings import FINDINGS_FILE
+from analysis.core.progress import Progress
 from webapp.catalog.models import Model
 from webapp.common.files import fetch
 from webapp.learning.material import Material

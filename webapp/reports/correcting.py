@@ -55,7 +55,7 @@ def correct(report: Report, user: User, revision: int, change: Change) -> Report
     )
 
     parameters = declared.parameters.parse(document.provenance.parameters)
-    assessment = declared.steps.summarize(
+    assessment = declared.summarize(
         as_corrected(findings, corrections_of(report)), document.facts, parameters
     )
     report.revision += 1

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from analysis.core.contract import Progress
+from analysis.core.progress import Progress
 from webapp.accounts.models import Clinic
 from webapp.catalog.current import current_model, head_of
 from webapp.catalog.models import Model, Promotion

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.io.frames import Frame
+from analysis.io.video.frames import Frame
 from analysis.learn.inference import open_network
 from analysis.motility.detection.imaging import PATCH_PX, Contrast, flatten, patches
 from analysis.motility.detection.peaks import find_heads

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.io.frames import Frame
+from analysis.io.video.frames import Frame
 
 HEAD_PX = 10.0
 PATCH_PX = 48

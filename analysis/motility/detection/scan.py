@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.io.frames import Frame
+from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
 from analysis.motility.detection.detector import Detector
 from analysis.motility.detection.imaging import PATCH_PX, Look

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.motility.kinematics import EvenPath
-from analysis.motility.tracks import interpolate, lengths
+from analysis.motility.kinematics.measures import EvenPath
+from analysis.motility.tracking.tracks import interpolate, lengths
 
 SECONDS = 1.0
 POINTS = 16

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.io.frames import Frame
+from analysis.io.video.frames import Frame
 from analysis.motility.synthetic.optics import Microscope
 from analysis.motility.synthetic.specimen import Sperm, add_debris
 

@@ -1,4 +1,4 @@
-// Drawing one frame of a group. `analysis/behavior/view.py` says how poses are packed.
+// Drawing one frame of a group. `analysis/behavior/report/viewer.py` says how poses are packed.
 
 const MISSING = 65535;
 const TURN_STEPS = 32767;

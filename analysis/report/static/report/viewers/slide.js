@@ -1,5 +1,5 @@
 // A deep-zoom slide with its nuclei: outlines close up, dots further out, and a density map from afar.
-// Only the nuclei in view are fetched. analysis/histology/views.py describes the files.
+// Only the nuclei in view are fetched. analysis/histology/report/viewer.py describes the files.
 
 const HEADER_BYTES = 16;
 const OUTLINE_UM_PER_PX = 0.9;

@@ -1,0 +1,1 @@
+"""Finding the animals in each frame."""

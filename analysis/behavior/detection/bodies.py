@@ -1,0 +1,234 @@
+"""The animals in each frame: how many each blob holds, where each lies, and what a lone one looks like."""
+
+import numpy as np
+from numba import njit
+
+from analysis.behavior.detection.blobs import Pixels, moments
+from analysis.behavior.detection.scene import Scene
+from analysis.behavior.features.ray_casts import Singles
+from analysis.behavior.tracking.tracks import Floats, Integers
+from analysis.io.video.frames import Frame
+
+# The columns of a body. Which end is the head is settled later.
+X, Y, ANGLE, TOUCHING, SKEW, FRONT_X, FRONT_Y, BACK_X, BACK_Y, _VX, _VY, _ALONG, _ACROSS, _AREA = range(14)
+COLUMNS = 14
+STATIONS, LANES = 16, 4  # of the straightened picture, whose two sides are folded together
+_LEVELS = 7
+LOOKS = STATIONS * LANES + _LEVELS + 4
+_MOST_FITTED_PIXELS = 1500
+_ROUNDS = 12
+
+
+class BodyFinder:
+    """Give it frames in order: touching animals are parted from where they just were."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.previous = np.empty((0, COLUMNS))
+
+    def find(self, frame: Frame) -> tuple[Floats, Singles]:
+        scene = self.scene
+        difference = scene.difference(frame)
+        blobs = scene.blobs(difference)
+        homes = _homes(blobs.pixels, blobs.bounds, self.previous, scene.length)
+        counts = _counts(np.diff(blobs.bounds), homes, self.previous, scene.area, scene.animals)
+        sizes = (float(scene.area), float(scene.length), float(scene.width))
+        self.previous, looks = _bodies(
+            blobs.pixels,
+            blobs.bounds,
+            counts,
+            homes,
+            self.previous,
+            difference,
+            scene.background,
+            scene.bright,
+            sizes,
+        )
+        return self.previous, looks
+
+
+@njit(cache=True, nogil=True)
+def _homes(pixels: Pixels, bounds: Integers, previous: Floats, length: float) -> Integers:
+    """The blob into which each body of the last frame has moved, or -1."""
+    homes = np.full(len(previous), -1)
+    for n, body in enumerate(previous):
+        x, y, least = body[X] + body[_VX], body[Y] + body[_VY], length**2
+        for blob in range(len(bounds) - 1):
+            for at in range(bounds[blob], bounds[blob + 1], 1 + int(length / 12)):
+                squared = (pixels[at, 0] - x) ** 2 + (pixels[at, 1] - y) ** 2
+                if squared < least:
+                    least, homes[n] = squared, blob
+    return homes
+
+
+@njit(cache=True, nogil=True)
+def _counts(areas: Integers, homes: Integers, previous: Floats, area: float, animals: int) -> Integers:
+    """Seats go one by one to the blob with the most room, and those that animals moved into have more."""
+    counts, arrived, brought = np.zeros(len(areas), np.int64), np.zeros(len(areas)), np.zeros(len(areas))
+    for n, home in enumerate(homes):
+        if home >= 0:
+            arrived[home] += 1
+            brought[home] += previous[n, _AREA]
+    for _ in range(animals):
+        best, most = -1, 0.0
+        for blob in range(len(areas)):
+            seat = counts[blob] + 1
+            room = areas[blob] / (brought[blob] / arrived[blob] if arrived[blob] and seat > 1 else area)
+            known = arrived[blob] >= seat
+            if room > (0.2 if seat == 1 else 0.4 * seat if known else seat - 0.55):
+                claim = min(room - seat + 1, 1.0) * (2.5 if seat == 1 else 1.0) + 0.6 * known
+                if best < 0 or claim > most:
+                    best, most = blob, claim
+        if best < 0:
+            break
+        counts[best] += 1
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def _bodies(
+    pixels: Pixels,
+    bounds: Integers,
+    counts: Integers,
+    homes: Integers,
+    previous: Floats,
+    difference: Frame,
+    background: Frame,
+    bright: bool,
+    sizes: tuple[float, float, float],
+) -> tuple[Floats, Singles]:
+    area, length, width = sizes
+    bodies, looks = np.zeros((counts.sum(), COLUMNS)), np.zeros((counts.sum(), LOOKS), np.float32)
+    row, origins = 0, np.zeros(len(previous), np.int64)
+    for blob in range(len(counts)):
+        own, count = pixels[bounds[blob] : bounds[blob + 1]], counts[blob]
+        found, arrived = bodies[row : row + count], 0
+        for n in range(len(previous)):
+            if homes[n] == blob and arrived < count:
+                for column in range(COLUMNS):
+                    found[arrived, column] = previous[n, column]
+                origins[arrived], arrived = n, arrived + 1
+        if count == 1:
+            _measure(own, found[0], difference, background, bright, width, looks[row])
+        elif count:
+            for body in found[arrived:]:
+                body[_ALONG], body[_ACROSS], body[_AREA] = length / 4.2, width / 4, area
+            _part(own[:: 1 + len(own) // _MOST_FITTED_PIXELS].copy(), found, arrived)
+        for n in range(arrived):
+            for axis in (X, Y):
+                moved = found[n, axis] - previous[origins[n], axis]
+                found[n, _VX + axis] = 0.6 * moved + 0.3 * found[n, _VX + axis]
+        row += count
+    return bodies, looks
+
+
+@njit(cache=True, nogil=True)
+def _part(pixels: Pixels, bodies: Floats, known: int) -> None:
+    """Fit a mixture of Gaussians, each as long and wide as its animal was when it was last alone."""
+    x, y, angle, _, _ = moments(pixels, np.ones(len(pixels)))
+    for n, body in enumerate(bodies):
+        if n < known:
+            body[X], body[Y] = body[X] + body[_VX], body[Y] + body[_VY]
+        else:  # a newcomer starts at the pixel farthest from the others
+            most = -1.0
+            for at in range(len(pixels)):
+                apart = np.inf if n else np.hypot(pixels[at, 0] - x, pixels[at, 1] - y)
+                for other in bodies[:n]:
+                    apart = min(apart, np.hypot(pixels[at, 0] - other[X], pixels[at, 1] - other[Y]))
+                if apart > most:
+                    most, body[X], body[Y], body[ANGLE] = apart, pixels[at, 0], pixels[at, 1], angle
+    shares, totals = np.empty((len(bodies), len(pixels))), np.empty(len(pixels))
+    for turn in range(_ROUNDS if known == len(bodies) else 3 * _ROUNDS):
+        slack, totals[:] = 1 + 2.0 * (turn < 2), 1e-300
+        for n, body in enumerate(bodies):
+            cos, sin = np.cos(body[ANGLE]), np.sin(body[ANGLE])
+            for at in range(len(pixels)):
+                dx, dy = pixels[at, 0] - body[X], pixels[at, 1] - body[Y]
+                u, v = (cos * dx + sin * dy) / body[_ALONG], (cos * dy - sin * dx) / body[_ACROSS]
+                shares[n, at] = 1 / (1 + (u**2 + v**2 / slack) / 16) ** 10
+                totals[at] += shares[n, at]
+        for n, body in enumerate(bodies):
+            for at in range(len(pixels)):  # where two overlap, a pixel belongs wholly to both
+                shares[n, at] = max(shares[n, at] / totals[at], min(2 * shares[n, at], 1.0))
+            body[X], body[Y], body[ANGLE], _, _ = moments(pixels, shares[n])
+    for body in bodies:
+        dx, dy = 1.8 * body[_ALONG] * np.cos(body[ANGLE]), 1.8 * body[_ALONG] * np.sin(body[ANGLE])
+        body[FRONT_X], body[FRONT_Y], body[BACK_X], body[BACK_Y] = (
+            body[X] + dx,
+            body[Y] + dy,
+            body[X] - dx,
+            body[Y] - dy,
+        )
+        body[TOUCHING], body[SKEW] = 1, 0
+
+
+@njit(cache=True, nogil=True)
+def _measure(
+    pixels: Pixels,
+    body: Floats,
+    difference: Frame,
+    background: Frame,
+    bright: bool,
+    width: float,
+    look: Singles,
+) -> None:
+    x, y, angle, along, across = moments(pixels, np.ones(len(pixels)))
+    cos, sin = np.cos(angle), np.sin(angle)
+    light = 255.0 if bright else background[int(y), int(x)] + 1.0
+    area, shades = len(pixels), np.zeros(256, np.int64)
+    low = high = second = third = fourth = bend = mass = lean = 1e-9
+    for n in range(area):
+        dx, dy, shade = pixels[n, 0] - x, pixels[n, 1] - y, difference[pixels[n, 1], pixels[n, 0]]
+        u, v = (cos * dx + sin * dy) / along, cos * dy - sin * dx
+        second, third, fourth = second + u**2 / area, third + u**3 / area, fourth + u**4 / area
+        low, high, bend, mass, lean = (
+            min(low, u),
+            max(high, u),
+            bend + v * u**2 / area,
+            mass + shade,
+            lean + shade * u,
+        )
+        shades[shade] += 1
+    # The midline is the parabola of least squares; its lower terms follow from the axes being principal.
+    bend /= max(fourth - second**2 - third**2 / second, 0.1)
+    for station in range(-1, STATIONS + 1):
+        u = low + (high - low) * min(max((station + 0.5) / STATIONS, 0), 1)
+        v, slope = bend * (u**2 - second - third / second * u), bend * (2 * u - third / second) / along
+        px, py = x + cos * u * along - sin * v, y + sin * u * along + cos * v
+        if station < 0:
+            body[BACK_X], body[BACK_Y] = px, py
+        elif station == STATIONS:
+            body[FRONT_X], body[FRONT_Y] = px, py
+        else:
+            normal = angle + np.arctan(slope) + np.pi / 2
+            step_x, step_y = np.cos(normal) * width / (2 * LANES), np.sin(normal) * width / (2 * LANES)
+            for lane in range(LANES):
+                for side in (-lane - 0.3, lane + 0.3):
+                    look[station * LANES + lane] += (
+                        _between(difference, px + side * step_x, py + side * step_y) / light
+                    )
+    shade, below = 0, shades[0]
+    for level in range(_LEVELS):
+        while below <= int((level + 0.8) / _LEVELS * area):
+            shade, below = shade + 1, below + shades[shade + 1]
+        look[STATIONS * LANES + level] = shade / light
+    look[-4], look[-3], look[-2], look[-1] = (
+        np.log(area),
+        np.log(along),
+        np.log(mass / light),
+        abs(bend) / along,
+    )
+    body[X], body[Y], body[ANGLE], body[TOUCHING] = x, y, angle, 0
+    body[SKEW] = 4 * lean / mass - third  # towards the end that is more solid, and broader
+    gain = 0.3 if body[_AREA] else 1.0
+    for column, value in ((_ALONG, along), (_ACROSS, across), (_AREA, float(area))):
+        body[column] += gain * (value - body[column])
+
+
+@njit(cache=True, nogil=True)
+def _between(picture: Frame, x: float, y: float) -> float:
+    x, y = min(max(x, 0.0), picture.shape[1] - 1.001), min(max(y, 0.0), picture.shape[0] - 1.001)
+    left, top = int(x), int(y)
+    upper = picture[top, left] * (left + 1 - x) + picture[top, left + 1] * (x - left)
+    lower = picture[top + 1, left] * (left + 1 - x) + picture[top + 1, left + 1] * (x - left)
+    return float(upper * (top + 1 - y) + lower * (y - top))

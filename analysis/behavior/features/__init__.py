@@ -1,0 +1,1 @@
+"""What is measured of animals, pairs, groups and bouts."""

@@ -1,0 +1,138 @@
+"""Tidy tables of what each animal, pair and group did, over the whole recording or in time bins."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+from numpy.typing import NDArray
+
+from analysis.behavior.features.freezing import freezing_bouts
+from analysis.behavior.features.kinematics import Kinematics, group_measures
+from analysis.behavior.features.pairs import Pairs
+from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.parameters import BehaviorParameters
+from analysis.behavior.tracking.tracks import Flags, Floats, Integers, mean_of, ratio
+
+WHOLE = np.zeros(1, np.int64)  # the one bin that is the recording
+
+
+@dataclass
+class Measures:
+    """Methods take the first frame of each bin."""
+
+    recording: Recording
+    kinematics: Kinematics
+    zones: Mapping[str, Floats]
+    bouts: pl.DataFrame
+    parameters: BehaviorParameters
+
+    def bins(self, frames: float) -> Integers:
+        return np.flatnonzero(np.diff((self.recording.tracks.ticks + 1e-6) // max(frames, 1), prepend=-1))
+
+    def animals(self, bins: Integers) -> pl.DataFrame:
+        recording, motion, units = self.recording, self.kinematics, self.recording.units
+        tracks, per_time, body = recording.tracks, units.scale * units.rate, recording.body_length or np.nan
+        speed, nearest = self._mean(motion.speed, bins), self._mean(motion.nearest, bins)
+        walls = recording.wall_distances
+        near_wall = np.where(tracks.present, walls < self.parameters.wall_band * recording.size, np.nan)
+        starts, frozen = self._freezing
+        columns = {
+            "seen": 100 * self._mean(tracks.present & ~tracks.filled, bins),
+            "filled_share": 100 * self._mean(tracks.filled, bins),
+            "distance": self._sum(motion.speed, bins) * units.scale + 0 * speed,
+            "speed": speed * per_time,
+            "speed_bl": speed * units.rate / body,
+            "top_speed": np.fmax.reduceat(motion.speed, bins) * per_time,
+            "acceleration": self._mean(motion.acceleration, bins) * per_time * units.rate,
+            "turn_rate": np.degrees(self._mean(np.abs(motion.turning), bins)) * units.rate,
+            "wall_distance": self._mean(walls, bins) * units.scale,
+            "thigmotaxis": 100 * self._mean(near_wall, bins),
+            "nnd": nearest * units.scale,
+            "nnd_bl": nearest / body,
+            "freezing_bouts": np.add.reduceat(starts, bins) * (1 if units.fps else np.nan),
+            "freezing": self._sum(frozen, bins) / (units.fps or np.nan),
+        }
+        return self._by_animal(bins, columns)
+
+    def group(self, bins: Integers) -> pl.DataFrame:
+        scale = self.recording.units.scale
+        factors = {"iid": scale, "hull_area": scale**2}
+        means = {
+            name: self._mean(v[:, None], bins)[:, 0] * factors.get(name, 1) for name, v in self._group.items()
+        }
+        return pl.DataFrame(self._times(bins) | means).fill_nan(None)
+
+    def zone_use(self, bins: Integers) -> pl.DataFrame:
+        tracks, rate = self.recording.tracks, self.recording.units.rate
+        parts = []
+        for name, (inside, entries) in self._in_zones.items():
+            time, first = self._sum(inside, bins), np.where(inside, tracks.ticks[:, None], np.nan)
+            columns = {
+                "zone_time": time / rate,
+                "zone_share": 100 * ratio(time, self._sum(tracks.present, bins)),
+                "visits": np.add.reduceat(entries.astype(np.int64), bins),
+                "latency": (np.fmin.reduceat(first, bins) - tracks.ticks[bins, None]) / rate,
+            }
+            parts.append(self._by_animal(bins, columns).insert_column(0, pl.lit(name).alias("zone")))
+        return pl.concat(parts)
+
+    def pairs(self, pairs: Pairs) -> pl.DataFrame:
+        names, units = np.array(self.recording.tracks.names), self.recording.units
+        first, second = np.nonzero(~np.eye(len(names), dtype=bool))
+        speed = units.scale * units.rate
+        values = {
+            "iid": (pairs.distance, units.scale),
+            "follow": (pairs.follow, speed),
+            "tlvc": (pairs.tlvc, speed**2),
+        }
+        means = {name: mean_of(own, 0)[first, second] * factor for name, (own, factor) in values.items()}
+        return pl.DataFrame({"animal": names[first], "other": names[second], **means}).fill_nan(None)
+
+    @cached_property
+    def _group(self) -> dict[str, Floats]:
+        return group_measures(self.recording.tracks)
+
+    @cached_property
+    def _in_zones(self) -> dict[str, tuple[Flags, Flags]]:
+        tracks, found = self.recording.tracks, {}
+        latest = np.maximum.accumulate(np.where(tracks.present, np.arange(len(tracks.ticks))[:, None], 0))
+        for name, corners in self.zones.items():
+            inside = (
+                shapely.intersects_xy(shapely.Polygon(corners), *tracks.centres.transpose(2, 0, 1))
+                & tracks.present
+            )
+            held = np.take_along_axis(inside, latest, 0)
+            found[name] = inside, held & np.diff(held, axis=0, prepend=False)
+        return found
+
+    @cached_property
+    def _freezing(self) -> tuple[Integers, Flags]:
+        tracks = self.recording.tracks
+        starts, frozen = np.zeros(tracks.headings.shape, np.int64), np.zeros(tracks.headings.shape, bool)
+        rests = freezing_bouts(self.bouts, self.parameters.freezing_s)
+        for name, first, last in rests.select("animal", "frame", "end_frame").rows():
+            animal = tracks.names.index(name)
+            starts[first - tracks.first_frame, animal] = 1
+            frozen[first - tracks.first_frame : last - tracks.first_frame, animal] = True
+        return starts, frozen
+
+    def _sum(self, values: NDArray[Any], bins: Integers) -> Floats:
+        """Over time, so that a frame before dropped ones counts for them too."""
+        return np.add.reduceat(np.nan_to_num(values * self.kinematics.intervals), bins)
+
+    def _mean(self, values: NDArray[Any], bins: Integers) -> Floats:
+        return np.asarray(ratio(self._sum(values, bins), self._sum(np.isfinite(values), bins)))
+
+    def _times(self, bins: Integers) -> dict[str, Floats]:
+        ticks, rate = self.recording.tracks.ticks, self.recording.units.rate
+        return {"start": ticks[bins] / rate, "duration": np.diff(ticks[bins], append=ticks[-1] + 1) / rate}
+
+    def _by_animal(self, bins: Integers, columns: Mapping[str, NDArray[Any]]) -> pl.DataFrame:
+        names = self.recording.tracks.names
+        times = {name: np.tile(values, len(names)) for name, values in self._times(bins).items()}
+        flat = {name: values.T.ravel() for name, values in columns.items()}
+        return pl.DataFrame({"animal": np.repeat(names, len(bins))} | times | flat).fill_nan(None)

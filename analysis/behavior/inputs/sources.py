@@ -1,0 +1,68 @@
+"""Which of a user's files is the recording, and which are its polygons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis.behavior.inputs.arena import read_polygons
+from analysis.behavior.tracking.tracks import Floats
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.io.poses.poses import Poses
+from analysis.io.poses.reader import FORMATS, group_recordings, read_poses
+from analysis.io.tables.table import TABLE_SUFFIXES
+from analysis.io.video.frames import Video
+from analysis.io.video.reader import find_videos
+
+
+@dataclass(frozen=True)
+class Sources:
+    """With both, the tracks are measured, and the video is only shown."""
+
+    poses: Poses | None
+    video: Video | None
+    arena: Floats | None
+    zones: dict[str, Floats]
+    polygon_files: list[InputFile]
+    ignored: list[InputFile]
+
+
+def find_sources(inputs: Sequence[InputFile]) -> Sources:
+    videos, others = find_videos(inputs)
+    read = {file: read_poses(file) for file in others}
+    tracked = group_recordings([poses for poses in read.values() if poses])
+    rest = [file for file, poses in read.items() if poses is None]
+    if not videos and not tracked:
+        is_table = rest[0].suffix in TABLE_SUFFIXES
+        raise InputError(
+            "The table has no header with frame, x and y."
+            if is_table
+            else "It is not a video or a file of tracks.",
+            f"Give a video, or tracks from {FORMATS}.",
+            file=rest[0].name,
+            code="missing_column" if is_table else "unreadable_file",
+        )
+    for names in ([video.name for video in videos], [poses.name for poses in tracked]):
+        if len(names) > 1:
+            raise InputError(
+                f"There are {len(names)} recordings: {', '.join(names[:3])}{' and more' * (len(names) > 3)}.",
+                "Each is a sample of its own, so give one at a time.",
+            )
+    # A text file may be a note. Any other table is meant as a polygon, and must not be passed over.
+    tables = [
+        file for file in rest if file.suffix in TABLE_SUFFIXES and (file.suffix != ".txt" or _has_xy(file))
+    ]
+    return Sources(
+        tracked[0] if tracked else None,
+        videos[0] if videos else None,
+        *read_polygons(tables),
+        tables,
+        [file for file in rest if file not in tables],
+    )
+
+
+def _has_xy(file: InputFile) -> bool:
+    try:
+        read_polygons([file])
+    except InputError as error:
+        return error.code not in ("missing_column", "unreadable_file")
+    return True

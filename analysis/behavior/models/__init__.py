@@ -1,1 +1,0 @@
-"""Models of the next step, and their simulation. Those that import torch need the `train` extra."""

@@ -1,0 +1,1 @@
+"""A model of the next step, and groups that move by it."""

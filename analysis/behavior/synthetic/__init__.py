@@ -1,0 +1,1 @@
+"""Synthetic animals, for the demo, tests and benchmarks."""

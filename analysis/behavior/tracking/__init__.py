@@ -1,0 +1,1 @@
+"""From detections or a tracker's file to one clean track for each animal."""

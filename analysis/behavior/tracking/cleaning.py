@@ -1,0 +1,275 @@
+"""Repairing a tracker's output: flips, outliers, impossible skeletons and short gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from analysis.behavior.tracking.skeleton import Skeleton
+from analysis.behavior.tracking.tracks import (
+    Flags,
+    Floats,
+    Tracks,
+    directions,
+    finite,
+    lengths,
+    median_of,
+    wrapped,
+)
+
+_SAMPLED_POSES = 3000
+_LONGEST_OUTLIER = 15  # frames
+_OUTLIER_FLOOR = 0.3  # body lengths in a frame
+_OUTLIER_FACTOR = 5.0  # times the speed just before or after
+_JUMP_FLOOR = 0.6
+_FLIPPED_COST = 0.04  # radians for each frame, so that a flip which lasts some 150 frames is believed
+_HEADING_AFTER = 0.03  # body lengths of travel
+
+
+@dataclass(frozen=True)
+class Repairs:
+    flips: int  # poses
+    outliers: int  # poses
+    misplaced: int  # nodes
+
+
+def body_length(points: Floats, skeleton: Skeleton) -> float | None:
+    """Along the spine, from poses of any leading shape. It takes both a head and a tail."""
+    if skeleton.head is None or skeleton.tail is None:
+        return None
+    poses = _sample(points)
+    halves = (lengths(poses[:, end] - poses[:, skeleton.centre]) for end in (skeleton.head, skeleton.tail))
+    length = median_of(np.add(*halves))
+    return length if length > 0 else None
+
+
+def clean(tracks: Tracks, size: float, max_gap: int) -> Repairs:
+    """Repair `tracks` in place, and set its headings, `seen` and `jumps`. `size` is about a body length."""
+    points, skeleton = tracks.points, tracks.skeleton
+    flips = _unflip(tracks)
+    misplaced = _drop_misplaced(points, skeleton, size) if skeleton.limbs else 0
+    outliers = _drop_outliers(points, skeleton.centre, tracks.ticks, size, tracks.jumps)
+    tracks.seen = np.isfinite(points[..., 0])
+    _fill(points, skeleton.centre, tracks.ticks, max_gap)
+    if skeleton.head is not None:
+        tracks.headings = directions(points[:, :, skeleton.head] - tracks.centres)
+    elif np.isfinite(tracks.headings).any():
+        tracks.headings = _fill_headings(tracks)
+    else:
+        tracks.headings = _travel_headings(np.ascontiguousarray(tracks.centres), _HEADING_AFTER * size)
+    return Repairs(flips, outliers, misplaced)
+
+
+def _sample(points: Floats) -> Floats:
+    poses = points.reshape(-1, *points.shape[-2:])
+    return poses[np.random.default_rng(0).integers(len(poses), size=_SAMPLED_POSES)]
+
+
+def _unflip(tracks: Tracks) -> int:
+    points, head, tail = tracks.points, tracks.skeleton.head, tracks.skeleton.tail
+    if head is None:
+        headings = tracks.headings
+    else:
+        headings = directions(points[:, :, head] - (tracks.centres if tail is None else points[:, :, tail]))
+    flipped = np.zeros(headings.shape, bool)
+    for animal in range(headings.shape[1]):
+        known = np.flatnonzero(np.isfinite(headings[:, animal]))
+        # Across a gap, any turn is possible.
+        stiffness = 1 / np.maximum(np.diff(tracks.ticks[known], prepend=0) / 2, 1) ** 2
+        doubt = np.full(len(known), _FLIPPED_COST)
+        flipped[known, animal] = reversals(headings[known, animal], stiffness, doubt, 1.0)
+    tracks.headings[flipped] = wrapped(tracks.headings[flipped] + np.pi)
+    if head is not None:
+        poses = points[flipped]
+        repaired = np.full_like(poses, np.nan)  # nothing says where the other nodes went
+        repaired[:, tracks.skeleton.centre] = poses[:, tracks.skeleton.centre]
+        if tail is not None:
+            repaired[:, [head, tail]] = poses[:, [tail, head]]
+        points[flipped] = repaired
+    return int(flipped.sum())
+
+
+@njit(cache=True, nogil=True)
+def reversals(angles: Floats, stiffness: Floats, doubt: Floats, switch: float) -> Flags:
+    """Which angles to turn by half a circle, by Viterbi's algorithm.
+
+    It costs `doubt` to reverse an angle, `stiffness` for each radian of turn from the one before, and
+    `switch` to start or stop reversing.
+    """
+    switched = np.zeros((len(angles), 2), np.bool_)
+    kept = turned = 0.0
+    for n in range(len(angles)):
+        turn = abs(angles[n] - angles[max(n - 1, 0)]) % (2 * np.pi)
+        change = stiffness[n] * (np.pi - 2 * min(turn, 2 * np.pi - turn)) + switch
+        switched[n, 0], switched[n, 1] = turned + change < kept, kept + change < turned
+        kept, turned = min(kept, turned + change), min(turned, kept + change) + doubt[n]
+    result, state = np.zeros(len(angles), np.bool_), turned < kept
+    for n in range(len(angles) - 1, -1, -1):
+        result[n] = state
+        state ^= switched[n, int(state)]
+    return result
+
+
+def _drop_misplaced(points: Floats, skeleton: Skeleton, size: float) -> int:
+    poses = _sample(points)
+    longest = np.full(len(skeleton.nodes), np.inf)
+    for node in skeleton.limbs:
+        if len(reaches := finite(lengths(poses[:, node] - poses[:, skeleton.centre]))):
+            longest[node] = 1.5 * np.quantile(reaches, 0.9) + 0.15 * size
+    ends = (-1, -1) if skeleton.head is None or skeleton.tail is None else (skeleton.head, skeleton.tail)
+    return int(_check_skeletons(points.reshape(-1, *points.shape[2:]), skeleton.centre, *ends, longest))
+
+
+@njit(cache=True, nogil=True)
+def _check_skeletons(poses: Floats, centre: int, head: int, tail: int, longest: Floats) -> int:
+    dropped = 0
+    for pose in poses:
+        x, y, near, far = pose[centre, 0], pose[centre, 1], 0, 0
+        for node in range(len(pose)):
+            squared = (pose[node, 0] - x) ** 2 + (pose[node, 1] - y) ** 2
+            near += squared <= longest[node] ** 2
+            far += squared > longest[node] ** 2
+        if far > near:  # it is the centre that has strayed
+            pose[centre] = np.nan
+            dropped += 1
+            continue
+        for node in range(len(pose) if far else 0):
+            if (pose[node, 0] - x) ** 2 + (pose[node, 1] - y) ** 2 > longest[node] ** 2:
+                pose[node] = np.nan
+                dropped += 1
+        if head >= 0:
+            hx, hy, tx, ty = pose[head, 0] - x, pose[head, 1] - y, pose[tail, 0] - x, pose[tail, 1] - y
+            if hx * tx + hy * ty > 0.7 * np.sqrt((hx**2 + hy**2) * (tx**2 + ty**2)):  # folded in two
+                pose[head], pose[tail] = np.nan, np.nan
+                dropped += 2
+    return dropped
+
+
+@njit(cache=True, nogil=True)
+def _drop_outliers(points: Floats, centre: int, ticks: Floats, size: float, jumps: Flags) -> int:
+    """A leap is far faster than the steps around it. One that soon returns is dropped; others are marked."""
+    dropped = 0
+    for animal in range(points.shape[1]):
+        frames = np.flatnonzero(np.isfinite(points[:, animal, centre, 0]))
+        x, y, times = points[frames, animal, centre, 0], points[frames, animal, centre, 1], ticks[frames]
+        speeds = np.zeros(max(len(frames) - 1, 0))
+        for n in range(len(speeds)):
+            speeds[n] = np.sqrt((x[n + 1] - x[n]) ** 2 + (y[n + 1] - y[n]) ** 2) / (times[n + 1] - times[n])
+        floor = (
+            max(_OUTLIER_FLOOR * size, 3 * _middle(speeds[:: len(speeds) // 100 + 1]))
+            if len(speeds) > 3
+            else np.inf
+        )
+        n = 0
+        while n < len(speeds):
+            if speeds[n] > floor:
+                usual = _middle(speeds[max(n - 4, 0) : n + 5])
+                limit, leap = max(floor, _OUTLIER_FACTOR * usual), speeds[n] * (times[n + 1] - times[n])
+                for back in range(
+                    n + 2, min(n + 2 + _LONGEST_OUTLIER, len(frames)) if speeds[n] > limit else 0
+                ):
+                    off = np.hypot(x[back] - x[n], y[back] - y[n]) - usual * (times[back] - times[n])
+                    if speeds[back - 1] > limit / 2 and off < leap / 3:
+                        for stray in range(n + 1, back):
+                            points[frames[stray], animal] = np.nan
+                        dropped, n = dropped + back - n - 1, back - 1
+                        break
+                else:
+                    # A startled fish is fast for several frames on end.
+                    beside = max(speeds[n - 1] if n else 0, speeds[n + 1] if n + 1 < len(speeds) else 0)
+                    if speeds[n] > max(limit, _JUMP_FLOOR * size) and speeds[n] > min(3 * beside, 3 * size):
+                        jumps[frames[n] : frames[n + 1], animal] = True
+            n += 1
+    return dropped
+
+
+@njit(cache=True, nogil=True)
+def _middle(values: Floats) -> float:
+    """The lower median of a few values. NumPy's takes seconds to compile."""
+    middle = np.inf
+    for value in values:
+        within = 0
+        for other in values:
+            within += other <= value
+        middle = min(middle, value) if 2 * within >= len(values) else middle
+    return middle
+
+
+@njit(cache=True, nogil=True)
+def _fill(points: Floats, centre: int, ticks: Floats, max_gap: int) -> None:
+    """The centre follows a cubic that keeps its speed at both ends; other nodes swing round the centre."""
+    for animal in range(points.shape[1]):
+        path, before = points[:, animal, centre], -1
+        for frame in range(len(points)):
+            if np.isfinite(path[frame, 0]):
+                if before >= 0 and frame > before + 1 and ticks[frame] - ticks[before] <= max_gap + 1.25:
+                    _bridge(path, ticks, before, frame)
+                before = frame
+    latest = np.full(points.shape[1:3], -1)
+    for frame in range(len(points)):
+        for animal in range(points.shape[1]):
+            for node in range(points.shape[2] if np.isfinite(points[frame, animal, centre, 0]) else 0):
+                if np.isfinite(points[frame, animal, node, 0]):
+                    before, latest[animal, node] = latest[animal, node], frame
+                    if before >= 0 and 1 < frame - before <= max_gap + 1:
+                        _swing(points[:, animal, node], points[:, animal, centre], before, frame)
+
+
+@njit(cache=True, nogil=True)
+def _bridge(path: Floats, ticks: Floats, start: int, end: int) -> None:
+    span = ticks[end] - ticks[start]
+    back, ahead = max(start - 2, 0), min(end + 2, len(path) - 1)
+    trust = 0.9 / (1 + span / 100)
+    for axis in range(2):
+        chord = path[end, axis] - path[start, axis]
+        leaving = (path[start, axis] - path[back, axis]) / max(
+            ticks[start] - ticks[back], 1e-9
+        ) * span - chord
+        arriving = (path[ahead, axis] - path[end, axis]) / max(ticks[ahead] - ticks[end], 1e-9) * span - chord
+        leaving = trust * leaving if back < start and np.isfinite(leaving) else 0.0
+        arriving = trust * arriving if ahead > end and np.isfinite(arriving) else 0.0
+        for frame in range(start + 1, end):
+            s = (ticks[frame] - ticks[start]) / span
+            path[frame, axis] = (
+                path[start, axis] + s * chord + s * (1 - s) * ((1 - s) * leaving - s * arriving)
+            )
+
+
+@njit(cache=True, nogil=True)
+def _swing(node: Floats, centre: Floats, start: int, end: int) -> None:
+    x0, y0 = node[start, 0] - centre[start, 0], node[start, 1] - centre[start, 1]
+    x1, y1 = node[end, 0] - centre[end, 0], node[end, 1] - centre[end, 1]
+    turn = np.arctan2(x0 * y1 - y0 * x1, x0 * x1 + y0 * y1)
+    for frame in range(start + 1, end):
+        if np.isnan(node[frame, 0]):
+            s = (frame - start) / (end - start)
+            reach, angle = (1 - s) * np.hypot(x0, y0) + s * np.hypot(x1, y1), np.arctan2(y0, x0) + s * turn
+            node[frame, 0] = centre[frame, 0] + reach * np.cos(angle)
+            node[frame, 1] = centre[frame, 1] + reach * np.sin(angle)
+
+
+def _fill_headings(tracks: Tracks) -> Floats:
+    headings = np.where(tracks.seen[:, :, tracks.skeleton.centre], tracks.headings, np.nan)
+    for own in headings.T:
+        if (known := np.isfinite(own)).any():
+            own[~known] = np.interp(tracks.ticks[~known], tracks.ticks[known], np.unwrap(own[known]))
+    return np.where(tracks.present, wrapped(headings), np.nan)
+
+
+@njit(cache=True, nogil=True)
+def _travel_headings(centres: Floats, least: float) -> Floats:
+    """The direction of the latest travel, held while still. It looks only back, or models would cheat."""
+    headings = np.full(centres.shape[:2], np.nan)
+    for animal in range(centres.shape[1]):
+        x = y = heading = np.nan
+        since = 0
+        for frame in range(len(centres)):
+            dx, dy = centres[frame, animal, 0] - x, centres[frame, animal, 1] - y
+            if np.isnan(dx):
+                x, y, heading, since = centres[frame, animal, 0], centres[frame, animal, 1], np.nan, frame
+            elif dx**2 + dy**2 > least**2:
+                if np.isnan(heading):  # before its first move, it is taken to face that way
+                    headings[since:frame, animal] = np.arctan2(dy, dx)
+                x, y, heading = x + dx, y + dy, np.arctan2(dy, dx)
+            headings[frame, animal] = heading
+    return headings

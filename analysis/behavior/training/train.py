@@ -1,0 +1,108 @@
+"""`coverslip train behavior`: cluster the bouts of many recordings, and fit one movement model to them."""
+
+import shutil
+from collections.abc import Sequence
+
+import numpy as np
+
+from analysis.behavior.features.bouts import SHAPE_FEATURES, find_bouts
+from analysis.behavior.features.kinematics import Kinematics
+from analysis.behavior.features.repertoire import Repertoire
+from analysis.behavior.parameters import BehaviorParameters, TrainingParameters
+from analysis.behavior.simulation.settings import Kind
+from analysis.behavior.tracking.tracks import Floats
+from analysis.behavior.training.episodes import MAX_STEPS, Episode
+from analysis.behavior.training.manifest import read_manifest
+from analysis.core.cards import ModelCard, Score, TrainingData
+from analysis.core.contract import Context
+from analysis.core.errors import InputError
+from analysis.core.extras import can_train, missing_train_extra
+from analysis.core.figures import Figure
+from analysis.core.inputs import InputFile
+from analysis.stats.intervals import bootstrap
+
+_READING_SHARE = 0.1
+_BOUTS_A_CLUSTER = 5
+_DEFAULTS = BehaviorParameters()
+
+
+def train(manifest: InputFile, parameters: TrainingParameters, context: Context) -> ModelCard:
+    if parameters.movement and not can_train():
+        raise missing_train_extra()
+    entries = read_manifest(manifest)
+    features: dict[bool, list[Floats]] = {False: [], True: []}
+    episodes: dict[bool, list[Episode]] = {False: [], True: []}
+    kind = None
+    for number, entry in enumerate(entries):
+        context.progress(f"Reading {entry.row['file']}", _READING_SHARE * number / len(entries))
+        recording = entry.read(parameters)
+        kinematics = Kinematics.of(
+            recording.tracks, round(_DEFAULTS.smoothing_s * recording.units.second / 2)
+        )
+        features[entry.held_out].append(find_bouts(recording, kinematics, _DEFAULTS.rest_speed).features)
+        if parameters.movement:
+            kind = kind or Kind.of(recording)
+            if unlike := kind.unlike(Kind.of(recording)):
+                with entry.named_in_refusals():
+                    raise InputError(
+                        f"It is unlike the first recording: {unlike}.", "Train a model for each kind."
+                    )
+            episodes[entry.held_out].append(
+                Episode.of(recording, entry.held_out, 2 * MAX_STEPS // len(entries))
+            )
+    bouts = np.concatenate(features[False])
+    if len(bouts) < (needed := _BOUTS_A_CLUSTER * parameters.clusters):
+        raise InputError(
+            f"It gives {len(bouts)} bouts, and the clusters need {needed}.",
+            "Add recordings.",
+            file=manifest.name,
+        )
+    repertoire = Repertoire.fit(bouts, parameters.clusters)
+    staged = context.scratch / "model"  # until all has worked, nothing goes into `context.out`
+    staged.mkdir()
+    repertoire.save(staged)
+    scores, figures = _cluster_scores(repertoire, features[True]), list[Figure]()
+    if kind:
+        from analysis.behavior.training.card import fit_for_card
+
+        scored, figures = fit_for_card(
+            kind, episodes[False], episodes[True], parameters, staged, context.progress
+        )
+        scores += scored
+    shutil.copytree(staged, context.out, dirs_exist_ok=True)
+    fitted, held_out = len(features[False]), len(features[True])
+    return ModelCard(
+        analysis="behavior",
+        name=f"Behavior, trained on {manifest.name}",
+        description=f"{len(repertoire.centres)} clusters of {len(bouts):,} "
+        f"bouts{', and a movement model' * bool(kind)}.",
+        data=[TrainingData(name=f"{fitted} recordings of {manifest.name}", terms="Those of your data")],
+        split=f"{held_out} recordings were held out whole."
+        + " Of the others, every fifth block of time was held back." * bool(kind),
+        scores=scores,
+        limits=["The movement model suits recordings with the same body points, unit and rate."] * bool(kind),
+        figures=figures,
+    )
+
+
+def _cluster_scores(repertoire: Repertoire, recordings: Sequence[Floats]) -> list[Score]:
+    sums = []
+    for features in filter(len, recordings):
+        places = repertoire.scaled(features)[:, :SHAPE_FEATURES]
+        centres = np.array(repertoire.centres)[repertoire.clusters(features) - 1]
+        sums.append((((places - centres) ** 2).sum(), (places**2).sum()))
+
+    def explained(drawn: Sequence[tuple[float, float]]) -> float:
+        return float(1 - np.divide(*np.sum(drawn, axis=0)))
+
+    if not sums:
+        return []
+    return [
+        Score(
+            name="Share of the bouts' variance that the clusters explain",
+            value=explained(sums),
+            interval=bootstrap(sums, explained) if len(sums) > 2 else None,
+            chance=0,
+            measured_on=f"{len(sums)} held-out recordings",
+        )
+    ]

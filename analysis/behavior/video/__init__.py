@@ -1,1 +1,0 @@
-"""From a video to tracks, with no threshold to set."""

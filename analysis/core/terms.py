@@ -1,0 +1,18 @@
+"""Reading what people type as a label. Only a whole term counts: a part of one can mean its opposite."""
+
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+Meaning = TypeVar("Meaning")
+
+
+def plain_term(text: str) -> str:
+    """In lower case, with one space for any run of spaces, hyphens and underscores."""
+    return re.sub(r"[\s_\-‐-―]+", " ", text.casefold()).strip(" .")
+
+
+def meaning_of(text: str, vocabulary: Mapping[str, Meaning]) -> Meaning | None:
+    """`vocabulary` maps patterns of a `plain_term` to meanings. None is for the caller to ask about."""
+    term = plain_term(text)
+    return next((meaning for pattern, meaning in vocabulary.items() if re.fullmatch(pattern, term)), None)

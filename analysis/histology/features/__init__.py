@@ -1,0 +1,1 @@
+"""Measuring, typing and clustering nuclei."""

@@ -1,0 +1,182 @@
+"""Clustering a sample's nuclei together, or by the centres that an earlier result saved."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.histology.labels import cluster_colour
+from analysis.histology.parameters import MAX_CLUSTERS, HistologyParameters
+from analysis.histology.report.facts import ClusterFacts, Trial
+from analysis.histology.segmentation.tile_processor import FeatureSet, Texture
+from analysis.learn import clustering
+from analysis.learn.clustering import Clustering
+
+CENTRES_FILE = "clusters.json"
+METHOD_KS = (3, 5)
+METHOD_TEXTURES = [
+    Texture(size, bins, distance) for size, distance, bins in product((30, 40), (1, 2), (4, 10))
+]
+
+
+class SavedCentres(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    coverslip_clusters: Literal[1] = 1
+    features: Literal["stain", "texture", "learned"]
+    patch_size: int
+    bins: int
+    distance: int
+    feature_space: str
+    mean: list[float]
+    scale: list[PositiveFloat]
+    centres: list[list[float]] = Field(min_length=1, max_length=MAX_CLUSTERS)
+
+    def as_clustering(self, width: int) -> Clustering:
+        if {len(row) for row in (self.mean, self.scale, *self.centres)} != {width}:
+            raise _damaged(CENTRES_FILE)
+        return Clustering(np.array(self.mean), np.array(self.scale), np.array(self.centres))
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(
+        "The saved clusters are damaged.", "Download them again.", file=name, code="unreadable_file"
+    )
+
+
+def holds_centres(file: InputFile) -> bool:
+    with file.path.open("rb") as stream:
+        return b'"coverslip_clusters"' in stream.read(65536)
+
+
+def read_centres(
+    files: Sequence[InputFile], parameters: HistologyParameters, feature_space: str
+) -> tuple[SavedCentres, HistologyParameters]:
+    """The centres, and the parameters with the features that they need."""
+    from analysis.io.annotations.shapes import read_json
+
+    name = files[0].name
+    if len(files) > 1:
+        raise InputError(f"Both it and {files[1].name} hold saved clusters.", "Leave one out.", file=name)
+    try:
+        saved = SavedCentres.model_validate(read_json(files[0]))
+        needed = saved.model_dump(include={"features", "patch_size", "bins", "distance"})
+        adjusted = HistologyParameters.model_validate(parameters.model_dump() | needed)
+    except ValidationError:
+        raise _damaged(name) from None
+    if saved.features == "learned" and saved.feature_space != feature_space:
+        raise InputError(
+            "These clusters were made with another model's embedding.",
+            "Use that model, or leave them out.",
+            file=name,
+        )
+    for key, value in (needed | {"clusters": len(saved.centres)}).items():
+        if getattr(parameters, key) not in (value, HistologyParameters.model_fields[key].default):
+            raise InputError(
+                f"These clusters were made with {key} = {value}, not {getattr(parameters, key)}.",
+                f"Leave {key} unset, or leave this file out.",
+                file=name,
+            )
+    return saved, adjusted
+
+
+def feature_sets(parameters: HistologyParameters) -> list[FeatureSet]:
+    """The set to cluster on, then any to compare it with."""
+    texture = Texture(parameters.patch_size, parameters.bins, parameters.distance)
+    chosen: FeatureSet = texture if parameters.features == "texture" else parameters.features
+    others: list[FeatureSet] = [*METHOD_TEXTURES, "stain", "learned"] if parameters.compare else []
+    return list(dict.fromkeys([chosen, *others]))
+
+
+def fit(
+    features: NDArray[Any],
+    kind: FeatureSet,
+    k: int | None,
+    weights: NDArray[Any] | None = None,
+    seed: int = 0,
+) -> tuple[Clustering, dict[int, float]]:
+    # The embedding's channels share a unit, and their spread is itself what the network learned.
+    return clustering.fit_clusters(features, k, weights=weights, standardize=kind != "learned", seed=seed)
+
+
+def cluster_nuclei(
+    features: Mapping[FeatureSet, NDArray[Any]],
+    given: pl.Series,
+    parameters: HistologyParameters,
+    saved: SavedCentres | None,
+) -> tuple[Clustering, pl.DataFrame, ClusterFacts]:
+    """Also gives each nucleus's cluster, distance from its centre and place in the plot."""
+    kind, *_ = feature_sets(parameters)
+    own, labelled = features[kind], given.is_not_null().to_numpy()
+    names = given.drop_nulls().unique().sort().to_list()
+    classes = given.drop_nulls().cast(pl.Enum(names)).to_physical().to_numpy()
+    weights = None
+    if parameters.balance and names:
+        weights = np.ones(len(own))
+        weights[labelled] = clustering.balancing_weights(classes)
+
+    facts = ClusterFacts(
+        features=_title(kind), k=0, reused=bool(saved), balanced=weights is not None and not saved
+    )
+    if saved:
+        fitted = saved.as_clustering(own.shape[1])
+    else:
+        fitted, facts.silhouettes = fit(own, kind, parameters.clusters, weights)
+        if len(fitted.centres) > 1:
+            facts.stability, facts.cluster_stability = clustering.stability(fitted, own, weights)
+    facts.k = len(fitted.centres)
+    assigned, distances = fitted.assign(own)
+    if names:
+        facts.class_colours = _class_colours(assigned[labelled], classes, names, facts.k)
+    if names and parameters.compare:
+        ks = sorted({*METHOD_KS, facts.k})
+        for (name, values), k in product(features.items(), ks):
+            trial = fit(values, name, k, weights)[0].assign(values[labelled])[0]
+            table = clustering.contingency(trial, classes, (k, len(names)))
+            accuracy, rand = clustering.match_clusters(table)[1], clustering.adjusted_rand(table)
+            facts.comparison.append(Trial(features=_title(name), k=k, accuracy=accuracy, adjusted_rand=rand))
+    across, up = _principal_components(fitted, own).T
+    columns = {"cluster": (assigned + 1).astype(np.int16), "off_centre": distances, "pc1": across, "pc2": up}
+    return fitted, pl.DataFrame(columns), facts
+
+
+def save_centres(path: Path, fitted: Clustering, parameters: HistologyParameters, feature_space: str) -> None:
+    saved = SavedCentres(
+        **parameters.model_dump(include={"features", "patch_size", "bins", "distance"}),
+        feature_space=feature_space,
+        mean=fitted.mean.tolist(),
+        scale=fitted.scale.tolist(),
+        centres=fitted.centres.tolist(),
+    )
+    path.write_text(saved.model_dump_json(), encoding="utf-8")
+
+
+def _title(kind: FeatureSet) -> str:
+    if isinstance(kind, Texture):
+        return f"texture (patch {kind.patch_size} px, {kind.bins} bins, distance {kind.distance})"
+    return kind
+
+
+def _class_colours(
+    assigned: NDArray[Any], classes: NDArray[Any], names: Sequence[str], k: int
+) -> dict[str, str]:
+    """Each class takes the colour of its matched cluster, so that the two pictures can be compared."""
+    match, _ = clustering.match_clusters(clustering.contingency(classes, assigned, (len(names), k)))
+    spare = iter(range(k, k + len(names)))
+    return {
+        name: cluster_colour(1 + (match[i] if i in match else next(spare))) for i, name in enumerate(names)
+    }
+
+
+def _principal_components(fitted: Clustering, features: NDArray[Any]) -> NDArray[np.float32]:
+    sample = fitted.scaled(features[clustering.sample_rows(len(features), clustering.MAX_FITTED_ROWS)])
+    sample -= sample.mean(0)
+    axes = np.linalg.eigh(sample.T @ sample)[1][:, :-3:-1] / fitted.scale[:, None]
+    return np.asarray(features @ axes.astype(np.float32) - fitted.mean @ axes, np.float32)

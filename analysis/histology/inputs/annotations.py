@@ -1,0 +1,166 @@
+"""Giving each image its points, outlines, mask and regions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os.path import commonpath
+
+import numpy as np
+import shapely
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.core.result import QualityWarning
+from analysis.histology.inputs import user_nuclei as given
+from analysis.histology.inputs.regions import make_regions
+from analysis.histology.inputs.sources import Source, unused
+from analysis.histology.inputs.user_nuclei import GivenNuclei
+from analysis.io.annotations.shapes import Shape, annotation_format, read_shapes
+from analysis.io.names import stem
+from analysis.io.slides.reader import image_format
+
+LARGEST_USUAL_NUCLEUS_UM2 = 300
+
+
+@dataclass
+class _Belongings:
+    points: list[GivenNuclei] = field(default_factory=list)
+    point_ids: list[str] | None = None
+    outlines: list[GivenNuclei] = field(default_factory=list)
+    areas: list[Shape] = field(default_factory=list)
+    areas_file: str = ""
+
+
+def attach(sources: Sequence[Source], files: Sequence[InputFile], shapes_are: str) -> list[QualityWarning]:
+    """Set each source's `given` and `regions`."""
+    found: dict[str, _Belongings] = defaultdict(_Belongings)
+    warnings = []
+    owners = _Owners(sources)
+    for file in files:
+        if image_format(file.path):
+            source = owners.of(file)
+            found[source.name].outlines.append(given.from_mask(file, source.slide.size))
+        elif annotation_format(file):
+            source = owners.of(file)
+            warnings += _add_shapes(found[source.name], file, source, shapes_are)
+        else:
+            warnings += _add_table(found, file, owners)
+    for source in sources:
+        own = found[source.name]
+        for rivals in (own.points, own.outlines):
+            if len(rivals) > 1:
+                raise InputError(
+                    f"Both {rivals[0].file} and {rivals[1].file} give its nuclei.",
+                    "Leave one out, or start each name with that of its own image.",
+                    file=source.slide.name,
+                )
+            if rivals:
+                given.check_given(rivals[0], source.slide.size)
+        if own.points and own.outlines:
+            source.given = given.with_labels_of(own.outlines[0], own.points[0], own.point_ids)
+        else:
+            source.given = next(iter(own.points + own.outlines), None)
+        if own.areas:
+            source.regions = make_regions(own.areas, source.slide.size, own.areas_file)
+    _unify_spelling([source.given for source in sources if source.given])
+    return warnings
+
+
+def _unify_spelling(nuclei: Sequence[GivenNuclei]) -> None:
+    """Labels that differ only in case are one class, under its commonest spelling."""
+    counts = Counter(label for own in nuclei for label in own.labels)
+    usual = {label.casefold(): label for label, _ in reversed(counts.most_common())}
+    for own in nuclei:
+        own.labels[:] = [usual[label.casefold()] for label in own.labels]
+
+
+class _Owners:
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.only = sources[0] if len(sources) == 1 else None
+        self._by_name: dict[str, dict[str, Source]] = defaultdict(dict)
+        for source in sources:
+            for name in (source.name, stem(source.slide.name)):
+                self._by_name[name.lower()][source.name] = source
+
+    def named(self, name: str) -> list[Source]:
+        return list((self._by_name.get(name.lower()) or self._by_name.get(stem(name).lower(), {})).values())
+
+    def find(self, file: InputFile) -> Source | None:
+        """The image with the longest name that starts the file's; of several, the nearest."""
+        name = file.path.name.lower()
+        for end in range(len(name), 0, -1):
+            if not name[end : end + 1].isalnum() and name[:end] in self._by_name:
+                rivals = list(self._by_name[name[:end]].values())
+                nearness = [len(commonpath([s.slide.name, file.name])) for s in rivals]
+                return rivals[int(np.argmax(nearness))] if nearness.count(max(nearness)) == 1 else None
+        return self.only
+
+    def of(self, file: InputFile) -> Source:
+        if source := self.find(file):
+            return source
+        raise InputError(
+            "It is not clear which image it belongs to.",
+            "Start its name with that of the image, as in slide7_cells.csv for slide7.svs.",
+            file=file.name,
+        )
+
+
+def _add_table(found: dict[str, _Belongings], file: InputFile, owners: _Owners) -> list[QualityWarning]:
+    try:
+        table = given.read_points(file)
+    except InputError as error:
+        if error.code == "missing_column" and not owners.find(file):
+            return [unused(file, "has no x and y columns")]
+        raise
+    parts, strays = [], 0
+    if "image" in table.columns:
+        for (image,), rows in table.group_by("image", maintain_order=True):
+            named = owners.named(image or "")
+            if len(named) == 1:
+                parts.append((named[0], rows))
+            else:
+                strays += len(rows)
+        if not parts and table["image"].n_unique() > 1:
+            raise InputError(
+                f"Its image column names none of the images, such as {str(table['image'][0])[:60]!r}.",
+                "Write each image's file name there.",
+                file=file.name,
+            )
+    for source, rows in parts or [(owners.of(file), table)]:
+        found[source.name].points.append(given.from_table(file.name, rows, source.slide.contents.origin))
+        found[source.name].point_ids = rows["id"].to_list() if "id" in rows.columns else None
+    message = f"{strays:,} points of {file.name} name no one image of this sample, and were not used."
+    return [QualityWarning(code="points_not_used", message=message)] if parts and strays else []
+
+
+def _add_shapes(own: _Belongings, file: InputFile, source: Source, shapes_are: str) -> list[QualityWarning]:
+    shapes = read_shapes(file)
+    origin = source.slide.contents.origin
+    if annotation_format(file) == "json" and any(origin):
+        shapes = [replace(s, geometry=shapely.transform(s.geometry, lambda xy: xy + origin)) for s in shapes]
+    points = [shape for shape in shapes if shape.geometry.geom_type == "Point"]
+    areas = [shape for shape in shapes if shape.geometry.geom_type != "Point"]
+    cells, drawn = [s for s in areas if s.is_cell], [s for s in areas if not s.is_cell]
+    if drawn and not cells and shapes_are != "regions":
+        usual_um2 = np.median([shape.geometry.area for shape in drawn]) * source.um_per_px**2
+        if shapes_are == "nuclei" or usual_um2 < LARGEST_USUAL_NUCLEUS_UM2:
+            large = 20 * max(usual_um2, LARGEST_USUAL_NUCLEUS_UM2) / source.um_per_px**2
+            cells = [s for s in drawn if s.geometry.area < large and not s.excludes]
+            drawn = [s for s in drawn if s.geometry.area >= large]
+    if drawn:
+        own.areas += drawn
+        own.areas_file = file.name
+    if shapes_are == "regions":
+        return [] if drawn else [unused(file, "holds no regions")]
+    if cells:
+        own.outlines.append(given.from_shapes(file.name, cells))
+    # Beside areas, a few points are landmarks, and would otherwise replace every nucleus.
+    if points and (not areas or shapes_are == "nuclei" or len(points) >= 10):
+        own.points.append(given.from_shapes(file.name, points))
+    elif points:
+        message = (
+            f"The {len(points)} points of {file.name} were taken for landmarks. "
+            "If they are nuclei, put them in a file of their own."
+        )
+        return [QualityWarning(code="points_not_used", message=message, source=source.name)]
+    return []

@@ -1,0 +1,42 @@
+"""A sample, ready to survey: its images with their points and regions, and the settings that follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from analysis.core.cards import feature_space
+from analysis.core.inputs import InputFile
+from analysis.core.result import QualityWarning
+from analysis.histology.features import clusters
+from analysis.histology.inputs.annotations import attach
+from analysis.histology.inputs.sources import Source, calibrate, sort_files
+from analysis.histology.parameters import HistologyParameters
+
+
+@dataclass(frozen=True)
+class OpenSample:
+    sources: list[Source]
+    parameters: HistologyParameters
+    saved_centres: clusters.SavedCentres | None
+    warnings: list[QualityWarning]
+
+
+def open_sample(
+    inputs: Sequence[InputFile], parameters: HistologyParameters, model: Path | None = None
+) -> OpenSample:
+    """Saved cluster centres belong to a model, and are read only if it is given."""
+    files, saved = sort_files(inputs), None
+    sources = calibrate(files, parameters.um_per_px)
+    centres = [file for file in files.companions if clusters.holds_centres(file)]
+    if centres and model:
+        saved, parameters = clusters.read_centres(centres, parameters, feature_space(model))
+    others = [file for file in files.companions if file not in centres]
+    warnings = files.warnings + attach(sources, others, parameters.shapes)
+    labelled = any(source.given and any(source.given.labels) for source in sources)
+    if not labelled and (parameters.compare or parameters.balance):
+        message = (
+            "Balancing and comparing need labelled nuclei, and none were given. Add a file of x, y and label."
+        )
+        warnings.append(QualityWarning(code="no_labels", message=message))
+        parameters = parameters.model_copy(update={"compare": False})
+    return OpenSample(sources, parameters, saved, warnings)

@@ -1,0 +1,165 @@
+"""Sorting a sample's files into images and what belongs to each."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.core.result import QualityWarning
+from analysis.histology.inputs.regions import Regions
+from analysis.histology.inputs.user_nuclei import GivenNuclei
+from analysis.histology.model import UM_PER_PX
+from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX
+from analysis.io.annotations.shapes import annotation_format
+from analysis.io.names import source_names, stem
+from analysis.io.slides.reader import Slide, image_format, open_slides
+from analysis.io.tables.table import TABLE_SUFFIXES
+from analysis.vision.tiling import Box
+
+MAX_IMAGES = 2000
+_MASK_ENDINGS = "instances?|masks?|labels|nuclei"
+_GLASS_ENDINGS = "label|macro|overview|thumbnail"
+_DOCUMENTS = (".md", ".pdf", ".doc", ".docx", ".html", ".qpdata", ".qpproj")
+
+
+@dataclass
+class Source:
+    """One image, and what the user says of it."""
+
+    name: str
+    slide: Slide
+    um_per_px: float
+    origin: Literal["user", "file"] = "user"
+    given: GivenNuclei | None = None
+    regions: Regions | None = None
+
+    @property
+    def scale(self) -> float:
+        """Image pixels in one of the network's. A near power of two is used as it is, without resampling."""
+        exact = UM_PER_PX / self.um_per_px
+        octave = round(math.log2(exact))
+        return 2.0**octave if abs(math.log2(exact) - octave) < 0.15 else exact
+
+    @property
+    def view_zoom(self) -> int:
+        """How many times finer than the network's picture the viewer's is."""
+        return 2 if self.scale > 1.4 else 1
+
+    def given_in(self, box: Box) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The rows of the given nuclei in a box of the network's pixels, and their places there."""
+        rows, places, heights = self._given_from_the_top
+        band = slice(*np.searchsorted(heights, (box.y - 1, box.y + box.height)))
+        inside = box.holds(places[band] + 0.5)
+        return rows[band][inside], places[band][inside]
+
+    @cached_property
+    def _given_from_the_top(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        assert self.given
+        last = np.array(self.slide.size_at(self.scale)) - 1
+        places = np.clip((self.given.points + 0.5) / self.scale - 0.5, 0, last)
+        rows = np.argsort(places[:, 1], kind="stable")
+        return rows, places[rows], places[rows, 1]
+
+
+@dataclass
+class Files:
+    slides: dict[str, Slide]  # by source name
+    companions: list[InputFile]  # points, masks, regions and saved centres
+    warnings: list[QualityWarning] = field(default_factory=list)
+
+
+def sort_files(inputs: Sequence[InputFile]) -> Files:
+    images, companions, warnings = [], [], []
+    for file in inputs:
+        if image_format(file.path):
+            images.append(file)
+        elif annotation_format(file) or file.suffix in TABLE_SUFFIXES or stem(file.name) == file.path.name:
+            companions.append(file)
+        elif file.suffix in _DOCUMENTS:
+            warnings.append(unused(file, "is not an image, points or regions"))
+        else:
+            raise InputError(
+                "It is damaged, or not a kind of slide or image that can be read.",
+                "Give SVS, NDPI, SCN, DICOM, TIFF, OME-TIFF, PNG, JPEG or WebP.",
+                file=file.name,
+                code="unreadable_file",
+            )
+    masks, of_glass = _beside_an_image(images, _MASK_ENDINGS), _beside_an_image(images, _GLASS_ENDINGS)
+    warnings += [
+        unused(file, "is named as a slide's label or overview (masks end in _mask)") for file in of_glass
+    ]
+    not_tissue = {*masks, *of_glass}
+    slides = open_slides([file for file in images if file not in not_tissue])
+    if not slides:
+        raise InputError("There is no slide or image here.", "Add the image too.", file=inputs[0].name)
+    if len(slides) > MAX_IMAGES:
+        raise InputError(f"There are over {MAX_IMAGES:,} images.", "Split them.", code="too_large")
+    companions += masks
+    names = source_names([stem(slide.name) for slide in slides], [slide.name for slide in slides])
+    return Files(dict(zip(names, slides, strict=True)), companions, warnings)
+
+
+def _beside_an_image(images: Sequence[InputFile], endings: str) -> list[InputFile]:
+    """The files named as another of the images, plus one of these endings."""
+    stems = {stem(file.name).lower() for file in images}
+    matches = (re.fullmatch(rf"(.+)[_\-. ]({endings})", stem(file.name).lower()) for file in images)
+    return [file for file, match in zip(images, matches, strict=True) if match and match[1] in stems]
+
+
+def unused(file: InputFile, reason: str) -> QualityWarning:
+    return QualityWarning(code="file_not_used", message=f"{file.path.name} {reason}, so it was not used.")
+
+
+def missing_pixel_size(slides: Sequence[Slide]) -> str:
+    """What to ask where some files state no pixel size, or nothing."""
+    names = [slide.name for slide in slides if slide.contents.um_per_px is None]
+    others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+    return (
+        f"No pixel size is stated in {names[0]}{others}; a print resolution (dpi) is not one."
+        if names
+        else ""
+    )
+
+
+def calibrate(files: Files, um_per_px: float | None) -> list[Source]:
+    """A given size fills in for files that state none. Where all state one, it is a correction."""
+    missing = missing_pixel_size(list(files.slides.values()))
+    if missing and um_per_px is None:
+        raise InputError(
+            missing,
+            "Set um_per_px: about 0.25 for a 40x scan, and 0.5 for 20x.",
+            code="needs_input",
+            choices={"um_per_px": []},
+        )
+    sources = []
+    for name, slide in files.slides.items():
+        stated = slide.contents.um_per_px
+        size = (stated if missing else um_per_px) or stated or um_per_px
+        assert size
+        if not FINEST_UM_PER_PX <= size <= COARSEST_UM_PER_PX:
+            raise InputError(
+                f"It states {size:.3g} µm a pixel, outside {FINEST_UM_PER_PX} to {COARSEST_UM_PER_PX}.",
+                "Scan at 20x or 40x, or set um_per_px if the file is wrong.",
+                file=slide.name,
+            )
+        if stated and um_per_px and abs(um_per_px / stated - 1) > 0.05:
+            message = (
+                f"The file states {stated:.4g} µm a pixel, you gave {um_per_px:.4g}; {size:.4g} was used."
+            )
+            files.warnings.append(QualityWarning(code="pixel_size_differs", message=message, source=name))
+        if slide.contents.other_images:
+            message = (
+                f"The file holds {slide.contents.other_images} more scenes, planes or channels, which were "
+                "not analysed. Export each as its own image to include it."
+            )
+            files.warnings.append(QualityWarning(code="images_not_read", message=message, source=name))
+        from_file = stated and math.isclose(size, stated, rel_tol=1e-4)
+        sources.append(Source(name, slide, size, "file" if from_file else "user"))
+    return sources

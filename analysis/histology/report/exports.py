@@ -1,0 +1,97 @@
+"""One image's nuclei as an instance mask, and as GeoJSON that QuPath opens."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+from numpy.typing import NDArray
+
+from analysis.histology.labels import LABELS
+from analysis.histology.segmentation.tile_jobs import SurveyedImage
+from analysis.io.annotations.masks import MASK_TILE_PX, pack_mask_tile, write_mask
+from analysis.vision.instances import paint_outlines
+from analysis.vision.tiling import map_in_order
+
+_ROWS_AT_ONCE = 4000
+
+
+def rgb_of(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:]))
+
+
+def export_mask(path: Path, image: SurveyedImage, threads: int) -> None:
+    places, numbers = image.table.select("x", "y").to_numpy(), image.table["nucleus"].to_numpy()
+    dtype = np.uint16 if numbers.max(initial=0) < 2**16 else np.uint32
+    shape = (MASK_TILE_PX, MASK_TILE_PX)
+    blank = pack_mask_tile(np.zeros(shape, dtype))
+    # No vertex is further from its nucleus than this; reading the bits of the magnitude is the quick way.
+    reach = (image.outlines.view(np.uint16) & 0x7FFF).max((1, 2), initial=0).view(np.float16).astype(
+        float
+    ) + 1
+    by_y = np.argsort(places[:, 1], kind="stable")
+    sorted_y, furthest = places[by_y, 1], reach.max(initial=0)
+    width, height = image.source.slide.size
+
+    def row_of_tiles(top: int) -> list[bytes]:
+        first, last = np.searchsorted(sorted_y, (top - furthest, top + MASK_TILE_PX + furthest))
+        band = np.sort(by_y[first:last])
+        x, tiles = places[band, 0], []
+        for left in range(0, width, MASK_TILE_PX):
+            rows = band[(x + reach[band] >= left) & (x - reach[band] < left + MASK_TILE_PX)]
+            if len(rows):
+                outlines = image.outlines[rows] + (places[rows] - (left, top))[:, None]
+                tiles.append(pack_mask_tile(paint_outlines(outlines, numbers[rows], shape).astype(dtype)))
+            else:
+                tiles.append(blank)
+        return tiles
+
+    rows = map_in_order(row_of_tiles, range(0, height, MASK_TILE_PX), threads)
+    write_mask(path, (width, height), dtype, (tile for row in rows for tile in row), image.source.um_per_px)
+
+
+def export_geojson(path: Path, image: SurveyedImage, threads: int) -> None:
+    # QuPath counts from the corner of the first scanned pixel.
+    shift = 0.5 - np.array(image.source.slide.contents.origin)
+
+    def features(start: int) -> bytes:
+        table = image.table.slice(start, _ROWS_AT_ONCE)
+        outlines = image.outlines[start : start + len(table)] + table.select("x", "y").to_numpy()[:, None]
+        rings = _valid_rings(np.round(outlines + shift, 2))
+        classes = {one.value: {"name": one.value, "color": rgb_of(one.colour)} for one in LABELS}
+        measurements = pl.struct(
+            pl.col("nucleus", "cluster"),
+            pl.col("confidence").round(3),
+            pl.col("area").round(2).fill_null(0).alias("area_um2"),
+        )
+        lines = table.with_columns(ring=pl.Series(rings[:, None])).select(
+            pl.concat_str(
+                pl.lit('{"type":"Feature","geometry":'),
+                pl.struct(type=pl.lit("Polygon"), coordinates="ring").struct.json_encode(),
+                pl.lit(',"properties":{"objectType":"detection","classification":'),
+                pl.col("label").replace_strict(
+                    {k: json.dumps(v, separators=(",", ":")) for k, v in classes.items()}
+                ),
+                pl.lit(',"measurements":'),
+                measurements.struct.json_encode(),
+                pl.lit("}}"),
+            ).str.join(",\n")
+        )
+        return (b",\n" if start else b"") + str(lines.item()).encode()
+
+    with path.open("wb") as file:
+        file.write(b'{"type":"FeatureCollection","features":[\n')
+        file.writelines(map_in_order(features, range(0, len(image.table), _ROWS_AT_ONCE), threads))
+        file.write(b"\n]}\n")
+
+
+def _valid_rings(outlines: NDArray[Any]) -> NDArray[Any]:
+    """Closed rings. QuPath cannot measure one that crosses itself, so that gives way to its hull."""
+    rings = np.concatenate([outlines, outlines[:, :1]], axis=1)
+    polygons = shapely.polygons(rings)
+    for row in np.flatnonzero(~shapely.is_valid(polygons)):
+        hull = shapely.get_coordinates(polygons[row].convex_hull)
+        rings[row] = np.pad(hull, ((0, rings.shape[1] - len(hull)), (0, 0)), mode="edge")
+    return rings

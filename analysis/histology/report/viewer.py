@@ -1,0 +1,113 @@
+"""The files that `viewers/slide.js` reads for one image.
+
+`.tiles` holds the JPEG pyramid. `.nuclei` holds a RECORD for each nucleus, sorted into square chunks, row
+by row. `.index` holds each tile's offset and length (float64), each chunk's first record (uint32), and a
+grid of counts (uint16) for each class of each colouring.
+"""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analysis.core.result import View
+from analysis.histology.labels import LABELS, cluster_colour
+from analysis.histology.report.facts import ClusterFacts
+from analysis.histology.segmentation.tile_jobs import SurveyedImage
+from analysis.vision.outlines import VERTICES
+from analysis.vision.pyramid import TILE_PX
+
+CHUNK_UM = 256
+DENSITY_CELL_UM, MAX_DENSITY_CELLS = 40, 256
+NO_CLASS = 255
+RECORD = np.dtype(
+    [
+        ("x", "<f4"),
+        ("y", "<f4"),
+        ("nucleus", "<u4"),
+        ("classes", "u1", 3),  # the type, the cluster and the given label
+        ("unit", "u1"),  # of the outline, in sixteenths of a pixel
+        ("outline", "i1", (VERTICES, 2)),
+    ]
+)
+_ROWS_AT_ONCE = 50_000
+
+Legend = dict[str, str]  # title -> colour
+
+
+def colourings(table: pl.DataFrame, clusters: ClusterFacts) -> dict[str, tuple[Legend, NDArray[np.uint8]]]:
+    """Each way to colour the nuclei, with every nucleus's place in its legend."""
+
+    def codes(column: str, values: list[Any]) -> NDArray[np.uint8]:
+        places = {value: place for place, value in enumerate(values[:NO_CLASS])}
+        return table[column].replace_strict(places, default=NO_CLASS, return_dtype=pl.UInt8).to_numpy()
+
+    numbers = list(range(1, clusters.k + 1))
+    found = {
+        "Type": ({one.title: one.colour for one in LABELS}, codes("label", [one.value for one in LABELS])),
+        "Cluster": ({f"Cluster {n}": cluster_colour(n) for n in numbers}, codes("cluster", numbers)),
+    }
+    if table["given"].count():
+        found["Given label"] = clusters.class_colours, codes("given", list(clusters.class_colours))
+    return found
+
+
+def write_view(out: Path, number: int, image: SurveyedImage, clusters: ClusterFacts) -> View:
+    source, table = image.source, image.table
+    files = {role: f"view/{number}.{role}" for role in ("tiles", "nuclei", "index")}
+    places, size = table.select("x", "y").to_numpy(), source.slide.size
+    classes = colourings(table, clusters)
+    chunk_px = CHUNK_UM / source.um_per_px
+    cell_px = max(DENSITY_CELL_UM / source.um_per_px, max(size) / MAX_DENSITY_CELLS)
+    chunks, chunk_grid = _grid(places, size, chunk_px)
+    cells, cell_grid = _grid(places, size, cell_px)
+
+    order, numbers = np.argsort(chunks, kind="stable"), table["nucleus"].to_numpy()
+    with (out / files["nuclei"]).open("wb") as file:
+        for start in range(0, len(order), _ROWS_AT_ONCE):
+            rows = order[start : start + _ROWS_AT_ONCE]
+            outlines = image.outlines[rows].astype(np.float32)
+            records = np.zeros(len(rows), RECORD)
+            (records["x"], records["y"]), records["nucleus"] = places[rows].T, numbers[rows]
+            records["classes"][:, : len(classes)] = np.column_stack(
+                [codes[rows] for _, codes in classes.values()]
+            )
+            records["unit"] = np.clip(np.ceil(np.abs(outlines).max((1, 2)) * 16 / 127), 1, 255)
+            records["outline"] = np.clip(np.rint(outlines * 16 / records["unit"][:, None, None]), -127, 127)
+            records.tofile(file)
+    with (out / files["index"]).open("wb") as file:
+        image.pyramid.finish().astype("<f8").tofile(file)
+        np.cumsum([0, *np.bincount(chunks, minlength=math.prod(chunk_grid))]).astype("<u4").tofile(file)
+        for legend, codes in classes.values():
+            for code in range(len(legend)):
+                counts = np.bincount(cells[codes == code], minlength=math.prod(cell_grid))
+                counts.clip(0, 2**16 - 1).astype("<u2").tofile(file)
+    settings = {
+        "keyPrefix": f"{number}-",
+        "size": size,
+        "umPerPx": source.um_per_px,
+        "pyramid": {
+            "sizes": image.pyramid.sizes,
+            "tilePx": TILE_PX,
+            "scale": source.scale / source.view_zoom,
+        },
+        "chunks": {"px": chunk_px, "grid": chunk_grid},
+        "density": {"px": cell_px, "grid": cell_grid},
+        "vertices": VERTICES,
+        "colourings": [
+            {"title": title, "classes": list(legend.items())} for title, (legend, _) in classes.items()
+        ],
+        "regions": list(source.regions.as_json().items()) if source.regions else [],
+    }
+    return View(kind="slide", source=source.name, files=files, settings=settings)
+
+
+def _grid(
+    places: NDArray[Any], size: tuple[int, int], side: float
+) -> tuple[NDArray[np.intp], tuple[int, int]]:
+    across, down = math.ceil(size[0] / side), math.ceil(size[1] / side)
+    column, row = np.clip(places // side, 0, (across - 1, down - 1)).astype(np.intp).T
+    return row * across + column, (across, down)

@@ -1,0 +1,1 @@
+"""Finding tissue and nuclei, tile by tile."""

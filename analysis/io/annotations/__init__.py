@@ -1,0 +1,1 @@
+"""Shapes and masks that people and programs draw on images."""

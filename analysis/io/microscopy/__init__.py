@@ -1,0 +1,1 @@
+"""Fluorescence images."""

@@ -1,0 +1,115 @@
+"""SLEAP's analysis files and projects."""
+
+import json
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.core.errors import InputError
+from analysis.io.poses.hdf5 import MAX_READ_BYTES, as_text, check_declared, read_array, read_texts
+from analysis.io.poses.poses import UNTRACKED, Poses, check_size, numbered
+
+_VALUES_AT_ONCE = 8_000_000
+_USER, _PREDICTED = 0, 1
+
+
+def read_analysis(name: str, content: h5py.File) -> Poses:
+    """A file with hundreds of broken tracks is mostly empty, so it is read a stretch of frames at a time."""
+    dataset, nodes = content["tracks"], read_texts(name, content, "node_names")
+    check_declared(name, dataset, 8 * MAX_READ_BYTES)
+    axes = _axes(dataset, len(nodes))
+    length, count, node_count, _ = (dataset.shape[axis] for axis in axes)
+    check_size(name, count, node_count)
+    stride = max(1, _VALUES_AT_ONCE // max(1, 2 * count * node_count))
+    parts, rows = [], 0
+    for start in range(0, max(length, 1), stride):
+        where = tuple(slice(start, start + stride) if axis == axes[0] else slice(None) for axis in range(4))
+        block = dataset[where].transpose(axes)
+        frames, tracks = np.nonzero(np.isfinite(block[..., 0]).any(2))
+        rows += len(frames)
+        check_size(name, rows, node_count)
+        parts.append((frames + start, tracks, block[frames, tracks]))
+    frames, tracks, points = map(np.concatenate, zip(*parts, strict=True))
+    names = read_texts(name, content, "track_names")
+    edges: Any = read_array(name, content["edge_inds"]).reshape(-1, 2) if "edge_inds" in content else []
+    return Poses(
+        name,
+        "SLEAP analysis file",
+        frames,
+        tracks,
+        points,
+        names if len(names) == count else numbered(count),
+        nodes or numbered(node_count),
+        [(int(a), int(b)) for a, b in edges[:1000] if 0 <= a < node_count and 0 <= b < node_count],
+        frame_count=length,
+    )
+
+
+def _axes(dataset: h5py.Dataset, nodes: int) -> tuple[int, ...]:
+    """Which axes are frame, track, node and xy. SLEAP's own order comes first."""
+    orders: list[tuple[int, ...]] = [(3, 0, 2, 1), (0, 3, 1, 2), (0, 1, 2, 3)]
+    if "dims" in dataset.attrs:
+        stated = dataset.attrs["dims"]
+        dims = json.loads(stated) if isinstance(stated, str | bytes) else list(map(as_text, stated))
+        orders = [tuple(map(dims.index, ("frame", "track", "node", "xy")))]
+    for order in orders:
+        if dataset.ndim == 4 and dataset.shape[order[3]] == 2 and nodes in (0, dataset.shape[order[2]]):
+            return order
+    raise ValueError("no known order of axes")
+
+
+def read_project(name: str, content: h5py.File) -> Poses:
+    frames, instances = read_array(name, content["frames"]), read_array(name, content["instances"])
+    if len(np.unique(frames["video"])) > 1 or len(np.unique(instances["skeleton"])) > 1:
+        raise InputError(
+            "The project holds several videos or skeletons.",
+            "In SLEAP, export an analysis file for each video.",
+            file=name,
+        )
+    if not len(instances):
+        raise InputError("The project holds no instances.", "Run inference.", file=name, code="empty_file")
+    metadata = content["metadata"].attrs
+    nodes, edges = _skeleton(json.loads(metadata["json"]), int(instances["skeleton"][0]))
+    check_size(name, len(instances), len(nodes))
+    instances = _without_corrected(instances)
+    points = np.full((len(instances), len(nodes), 2), np.nan)
+    for kind, key in ((_USER, "points"), (_PREDICTED, "pred_points")):
+        own = instances["instance_type"] == kind
+        if own.any():
+            starts = instances["point_id_start"][own].astype(np.int64)
+            stored = read_array(name, content[key])[starts[:, None] + np.arange(len(nodes))]
+            points[own] = np.where(
+                stored["visible"][..., None], np.stack([stored["x"], stored["y"]], -1), np.nan
+            )
+    if metadata["format_id"] < 1.1:  # these count from a pixel's corner
+        points -= 0.5
+    names = [str(json.loads(text)[1]) for text in read_texts(name, content, "tracks_json")]
+    tracks = instances["track"].astype(np.int64)
+    tracks[(tracks < 0) | (tracks >= len(names))] = UNTRACKED
+    numbers = frames["frame_idx"][instances["frame_id"].astype(np.int64)].astype(np.int64)
+    return Poses(name, "SLEAP project", numbers, tracks, points, names, nodes, edges)
+
+
+def _skeleton(metadata: dict[str, Any], index: int) -> tuple[list[str], list[tuple[int, int]]]:
+    graph = metadata["skeletons"][index]
+    graph = graph.get("nx_graph", graph)
+    ids = [node["id"] for node in graph["nodes"]]
+    edges = [(ids.index(link["source"]), ids.index(link["target"])) for link in _body_links(graph["links"])]
+    return [str(metadata["nodes"][number]["name"]) for number in ids], edges
+
+
+def _body_links(links: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Symmetries are stored as links too, but without a place in the order of edges."""
+    return [link for link in links if "edge_insert_idx" in link]
+
+
+def _without_corrected(instances: NDArray[Any]) -> NDArray[Any]:
+    """A prediction gives way to the instance that a person made from it, or put on its track."""
+    by_user = instances["instance_type"] == _USER
+    place = instances["frame_id"].astype(np.int64) * 2**31 + instances["track"]
+    replaced = np.isin(instances["instance_id"], instances["from_predicted"][by_user])
+    replaced |= (instances["track"] >= 0) & np.isin(place, place[by_user])
+    kept: NDArray[Any] = instances[by_user | ~replaced]
+    return kept

@@ -1,0 +1,196 @@
+"""Plain tables of tracks: a row for each animal and frame, or a pair of columns for each animal."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from natsort import natsorted
+from numpy.typing import NDArray
+
+from analysis.core.errors import InputError
+from analysis.io.poses.grid import Grid
+from analysis.io.poses.poses import (
+    UNTRACKED,
+    Floats,
+    Integers,
+    Poses,
+    Unit,
+    check_size,
+    from_dense,
+    split_prefixes,
+)
+
+_NAMES = {
+    "frame": ("frame", "frameidx", "frameindex", "framenumber", "frameno", "frames", "slice"),
+    "time": ("time", "times", "seconds", "timesec", "t", "ts"),
+    "animal": ("animal", "animalid", "individual", "fish", "fishid", "track", "trackid", "identity", "id"),
+    "node": ("node", "bodypart", "keypoint", "part"),
+    "heading": ("heading", "headingrad", "orientation", "orientationrad", "headingdeg", "orientationdeg"),
+    "filled": ("filled",),
+    "run": ("run", "source", "video", "trial", "recording"),
+}
+_CM_IN = {"cm": 1.0, "mm": 0.1, "m": 100.0}
+_UNIT = re.compile(r"[\s_]*[(\[\s_](px|pixels?|cm|mm|m)[)\]]?$", re.IGNORECASE)
+_AXIS_LAST = re.compile(r"(?:(.*?)[\W_]+|(.*\d))?([xy])", re.IGNORECASE)
+_AXIS_FIRST = re.compile(r"([xy])(?:[\W_]+(.+)|(\d+))", re.IGNORECASE)
+_BODY_PART = re.compile(r"(?i)head|nose|snout|tail|cent[er]|body|spine|thorax|neck|eye|ear\b|paw|\bfin\b")
+_TOTAL = r"(?i)^(totals?|sum|mean|average):?$"
+_POSITION = {"pos", "position"}
+_NOT_PLACES = re.compile(r"(?i)(vel|acc|speed|delta|heading|orientation).*")
+_RATES = ("v", "a", "d")  # beside a plain x and y; otherwise they may be animals
+
+
+def _named(cells: Sequence[str]) -> dict[str, int]:
+    plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
+    spelled = {role: [name for name in names if name in plain] for role, names in _NAMES.items()}
+    return {role: plain.index(names[0]) for role, names in spelled.items() if names}
+
+
+def _pairs(cells: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """The columns of x and y for each thing that has both."""
+    axes: dict[str, dict[str, int]] = {}
+    for position, cell in enumerate(cells):
+        text = _UNIT.sub("", cell.strip()[:200])
+        if last := _AXIS_LAST.fullmatch(text):
+            thing, axis = last[1] or last[2] or "", last[3]
+        elif first := _AXIS_FIRST.fullmatch(text):
+            thing, axis = first[2] or first[3], first[1]
+        else:
+            continue
+        if not _NOT_PLACES.fullmatch(thing):
+            axes.setdefault("" if thing.lower() in _POSITION else thing, {}).setdefault(
+                axis.lower(), position
+            )
+    places = (
+        thing for thing in axes if len(axes[thing]) == 2 and not ("" in axes and thing.lower() in _RATES)
+    )
+    return {thing: (axes[thing]["x"], axes[thing]["y"]) for thing in places}
+
+
+def is_track_table(cells: Sequence[str]) -> bool:
+    pairs = _pairs(cells)
+    return len(pairs) > 1 or (bool(pairs) and bool({"frame", "time"} & set(_named(cells))))
+
+
+def read_track_table(grid: Grid) -> Poses:
+    name, roles, pairs = grid.file.name, _named(grid.header), _pairs(grid.header)
+    titles = [cell.strip().casefold() for cell in grid.header]
+    for position in (*roles.values(), *(n for pair in pairs.values() for n in pair)):
+        if titles.count(titles[position]) > 1:
+            raise InputError(f"Two columns are named {titles[position]}.", "Rename or delete one.", file=name)
+    if "frame" in roles:
+        roles.pop("time", None)
+    numbers = [n for pair in pairs.values() for n in pair]
+    numbers += [roles[role] for role in ("frame", "time", "heading") if role in roles]
+    texts = [roles[role] for role in ("animal", "node", "filled", "run") if role in roles]
+    table = grid.read(numbers, [roles["frame"]] if "frame" in roles else [], texts)
+    if "animal" in roles:  # a spreadsheet's last row
+        table = table.filter(~pl.col(grid.title(roles["animal"])).str.contains(_TOTAL).fill_null(False))
+    column = {role: table[grid.title(position)] for role, position in roles.items()}
+    if "run" in column and column["run"].drop_nulls().n_unique() > 1:
+        raise InputError(
+            f"It holds several recordings, by {grid.title(roles['run'])}.", "Give one at a time.", file=name
+        )
+    frames, rate = _frames(grid, table, roles)
+    points = np.stack([table.select(map(grid.title, pair)).to_numpy() for pair in pairs.values()], 1)
+    unit, factor = _unit(grid, pairs)
+    points = points * factor
+    if "filled" in column:  # our own guesses, from tracks.csv
+        points[column["filled"].str.to_lowercase().is_in(["true", "1"]).fill_null(False).to_numpy()] = np.nan
+    if "animal" not in column and "node" not in column and len(pairs) > 1 and "" not in pairs:
+        return _wide(name, list(pairs), points, frames, unit, rate)
+    nodes = [thing or "center" for thing in pairs]
+    if "animal" in column:
+        names, tracks = _codes(column["animal"], natural=True)
+    elif "node" in column or len(np.unique(frames)) == len(frames):
+        names, tracks = ["0"], np.zeros(len(frames), np.int64)
+    else:
+        names, tracks = [], np.full(len(frames), UNTRACKED)
+    headings = _radians(column["heading"], titles[roles["heading"]]) if "heading" in column else None
+    if "node" in column:
+        nodes, which = _codes(column["node"].fill_null("center"), natural=False)
+        places, rows = np.unique(np.column_stack([frames, tracks]), axis=0, return_inverse=True)
+        check_size(name, len(places), len(nodes))
+        gathered = np.full((len(places), len(nodes), 2), np.nan)
+        gathered[rows, which] = points[:, 0]
+        frames, tracks, points, headings = places[:, 0], places[:, 1], gathered, None
+    return Poses(
+        name,
+        "Table of tracks",
+        frames,
+        tracks,
+        points,
+        names,
+        nodes,
+        headings=headings,
+        unit=unit,
+        stated_rate=rate,
+    )
+
+
+def _frames(grid: Grid, table: pl.DataFrame, roles: dict[str, int]) -> tuple[Integers, float | None]:
+    if "frame" in roles:
+        return grid.required(table, roles["frame"]).astype(np.int64), None
+    if "time" not in roles:
+        if "animal" in roles:
+            raise InputError(
+                "The table has no column named frame.", file=grid.file.name, code="missing_column"
+            )
+        return np.arange(table.height), None
+    times, which = np.unique(grid.required(table, roles["time"]), return_inverse=True)
+    steps = np.diff(times)
+    if not len(steps):
+        return which, None
+    # Times are rounded, so each step is counted in frames on its own.
+    counts = steps / np.median(steps)
+    if counts.min() < 0.5 or counts.sum() > 2**31:
+        raise InputError("Its times are not evenly spaced.", "Add a frame column.", file=grid.file.name)
+    frames = np.concatenate([[0], np.cumsum(np.round(counts))]).astype(np.int64)
+    return frames[which], float(frames[-1] / np.ptp(times))
+
+
+def _unit(grid: Grid, pairs: dict[str, tuple[int, int]]) -> tuple[Unit, float]:
+    stated = [_UNIT.search(grid.header[n].strip()[:200]) for pair in pairs.values() for n in pair]
+    factors = {_CM_IN.get(match[1].lower()) if match else None for match in stated}
+    if len(factors) > 1:
+        raise InputError("Its x and y columns are in different units.", "Use one.", file=grid.file.name)
+    factor = factors.pop()
+    return ("cm", factor) if factor else ("px", 1.0)
+
+
+def _codes(column: pl.Series, natural: bool) -> tuple[list[str], Integers]:
+    names = column.drop_nulls().unique(maintain_order=True).to_list()
+    names = natsorted(names) if natural else names
+    return names, column.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(
+        UNTRACKED
+    ).to_numpy().copy()
+
+
+def _radians(column: pl.Series, title: str) -> Floats:
+    values = column.to_numpy()
+    in_degrees = "deg" in title or (np.abs(values) > 2 * np.pi + 0.01).any()
+    return np.asarray(np.radians(values) if in_degrees else values)
+
+
+def _one_body(things: list[str], points: NDArray[Any]) -> bool:
+    """Whether columns such as `anna_x` and `bo_x` are of body points, which keep their distances."""
+    if any(map(_BODY_PART.search, things)):
+        return True
+    apart = np.linalg.norm(points[:, 0] - points[:, -1], axis=-1)
+    apart = apart[np.isfinite(apart)]
+    return len(apart) >= 10 and bool(np.ptp(np.quantile(apart, [0.1, 0.9])) < 0.6 * np.median(apart))
+
+
+def _wide(
+    name: str, things: list[str], points: NDArray[Any], frames: Integers, unit: Unit, rate: float | None
+) -> Poses:
+    owners = split_prefixes(things)
+    if not owners[0][0] and not _one_body(things, points):
+        owners = [(thing, "center") for thing in things]
+    animals, nodes = (list(dict.fromkeys(owner[level] for owner in owners)) for level in (0, 1))
+    dense = np.full((len(frames), len(animals), len(nodes), 2), np.nan)
+    for index, (animal, node) in enumerate(owners):
+        dense[:, animals.index(animal), nodes.index(node)] = points[:, index]
+    return from_dense(name, "Table of tracks", dense, animals, nodes, frames, unit=unit, stated_rate=rate)

@@ -1,0 +1,104 @@
+"""TRex's exports: a file for each animal, as NPZ or CSV."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.io.poses.arrays import read_npz
+from analysis.io.poses.grid import Grid
+from analysis.io.poses.poses import Poses, damaged, positive
+
+KIND = "TRex export"
+_CENTRES = ("#wcentroid", "#centroid", "#pcentroid", "")  # plain X and Y are the head
+_FIELDS = ("frame", "time", "missing", "ANGLE", *(axis + centre for centre in _CENTRES for axis in "XY"))
+_MARKS = {"X#wcentroid", "X#pcentroid", "X#centroid", "midline_length", "num_pixels", "SPEED#wcentroid"}
+
+
+def _fields(cells: Sequence[str]) -> list[str]:
+    return [cell.partition("(")[0].strip() for cell in cells]
+
+
+def is_trex(cells: Sequence[str]) -> bool:
+    return bool(_MARKS & set(_fields(cells)))
+
+
+def read_csv(grid: Grid) -> Poses:
+    fields = _fields(grid.header)
+    positions = {name: fields.index(name) for name in _FIELDS if name in fields}
+    _centre(grid.file.name, positions)
+    table = grid.read(positions.values())
+    return _poses(grid.file.name, {name: table[grid.title(n)].to_numpy() for name, n in positions.items()})
+
+
+def read_archive(file: InputFile) -> Poses:
+    return _poses(file.name, read_npz(file, (*_FIELDS, "cm_per_pixel")))
+
+
+def _centre(name: str, fields: dict[str, Any]) -> str:
+    for centre in _CENTRES:
+        if {"frame", f"X{centre}", f"Y{centre}"} <= set(fields):
+            return centre
+    raise InputError(
+        f"It lacks frame, X or Y: of those that TRex writes, it has {', '.join(fields) or 'none'}.",
+        "Add frame, X#wcentroid and Y#wcentroid to TRex's output fields, and export again.",
+        file=name,
+        code="missing_column",
+    )
+
+
+def _poses(name: str, fields: dict[str, NDArray[Any]]) -> Poses:
+    cm_per_pixel = positive(fields.pop("cm_per_pixel", None))
+    centre, frames = _centre(name, fields), fields["frame"]
+    if (
+        any(values.shape != (frames.size,) for values in fields.values())
+        or not (np.abs(frames) < 2**53).all()
+    ):
+        raise damaged(name)
+    points = np.column_stack([fields[f"X{centre}"], fields[f"Y{centre}"]]) / (cm_per_pixel or 1)
+    if "missing" in fields:
+        points[fields["missing"] == 1] = np.nan
+    timed = np.isfinite(fields.get("time", frames * np.nan))
+    seconds = np.ptp(fields["time"][timed]) if timed.any() else 0
+    stem = PurePosixPath(name).stem
+    animal = re.search(r"(fish|id)\d+$", stem, re.IGNORECASE)
+    return Poses(
+        name,
+        KIND,
+        frames.round().astype(np.int64),
+        np.zeros(len(frames), np.int64),
+        points[:, None],
+        [animal[0] if animal else stem],
+        ["center"],
+        headings=fields.get("ANGLE"),
+        unit="px" if cm_per_pixel else "TRex cm",
+        stated_rate=positive(np.ptp(frames[timed]) / seconds) if seconds else None,
+    )
+
+
+def recording_of(name: str) -> str:
+    """What the files of one video's animals have in common."""
+    return re.sub(r"(fish|id)\d+(?=\.\w+$)", r"\1*", name, flags=re.IGNORECASE)
+
+
+def merge(name: str, animals: Sequence[Poses]) -> Poses:
+    if len({animal.unit for animal in animals}) > 1:
+        raise InputError("These files are in different units.", "Export them together.", file=name)
+    headings = [animal.headings for animal in animals if animal.headings is not None]
+    return Poses(
+        name,
+        KIND,
+        np.concatenate([animal.frames for animal in animals]),
+        np.concatenate([animal.tracks + number for number, animal in enumerate(animals)]),
+        np.concatenate([animal.points for animal in animals]),
+        [animal.track_names[0] for animal in animals],
+        ["center"],
+        headings=np.concatenate(headings) if len(headings) == len(animals) else None,
+        unit=animals[0].unit,
+        stated_rate=animals[0].stated_rate,
+    )

@@ -1,0 +1,1 @@
+"""Whole slides, and plain images read as slides."""

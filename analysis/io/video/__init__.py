@@ -1,0 +1,1 @@
+"""Videos, TIFF stacks and numbered images, as streams of frames."""

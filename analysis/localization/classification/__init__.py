@@ -1,0 +1,1 @@
+"""Calling each cell's pattern."""

@@ -1,0 +1,101 @@
+"""Which files are channels of one field, by their names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from analysis.localization.inputs.channel_names import CHANNEL_NUMBER, CHANNEL_WORD
+
+_SLICE = re.compile(r"[ _-]?(?<![a-z])z\d{1,4}(?!\d)", re.IGNORECASE)
+_NUMBER_AND_WORD = re.compile(
+    rf"(?:(?:{CHANNEL_NUMBER.pattern}|(?<![a-z])c\d)[ _-]?)?{CHANNEL_WORD.pattern}"
+    rf"(?:[ _-]{CHANNEL_WORD.pattern})*(?:[ _-]?{CHANNEL_NUMBER.pattern})?",
+    re.IGNORECASE,
+)
+# ImageXpress follows the wavelength with an identifier of its own for each file.
+_NUMBER = re.compile(rf"_w\d[0-9a-f]{{8}}-[0-9a-f-]{{27}}|{CHANNEL_NUMBER.pattern}", re.IGNORECASE)
+_SHORT_NUMBER = re.compile(r"(?<![a-z])c[=_]?0{0,2}\d(?!\d)|(?<=\d)d\d$", re.IGNORECASE)
+_NUMBERED = re.compile(rf"{CHANNEL_NUMBER.pattern}|(?<![a-z0-9])c\d(?![a-z0-9])", re.IGNORECASE)
+_ANY_ENDING = re.compile(r"(?<![^\W_])[^\W_]+$")
+_GAP = "\0"
+
+
+class Member(NamedTuple):
+    file: int
+    channel: str  # the part of its name that tells it from the field's other files
+
+
+def group_files(names: Sequence[str], count: int = 0) -> dict[str, list[Member]]:
+    """The files of each field, by the field's name. `names` are paths without endings, in natural order.
+
+    `count` is the number of channels, where the user gave it. Files that differ only in a Z number have
+    the same `channel`.
+    """
+    rests = _without_slices(names)
+    fields: dict[str, list[Member]] = {}
+    left = set(range(len(names)))
+    patterns = [] if count == 1 else [_NUMBER_AND_WORD, CHANNEL_WORD, _NUMBER, _SHORT_NUMBER]
+    for pattern in patterns + [_ANY_ENDING] * (count > 1):
+        options: dict[str, list[Member]] = defaultdict(list)
+        for file in sorted(left):
+            for key, channel in _cuts(rests[file], pattern):
+                options[key].append(Member(file, channel))
+        # Where two parts of a name could be the channel, the later one is.
+        for key, members in sorted(options.items(), key=lambda option: -option[0].index(_GAP)):
+            members = [member for member in members if member.file in left]
+            channels = {member.channel for member in members}
+            if _are_channels(channels) and (len(channels) == count or pattern is not _ANY_ENDING):
+                fields[key] = members
+                left -= {member.file for member in members}
+    if not count:
+        fields |= _beside_a_named_channel(rests, left)
+    if not fields and count == len(set(rests)) > 1:
+        return {"field": [Member(file, rest.rpartition("/")[2]) for file, rest in enumerate(rests)]}
+    for file in sorted(left):
+        words = CHANNEL_WORD.findall(rests[file].rpartition("/")[2])
+        fields.setdefault(rests[file], []).append(Member(file, words[-1] if words else ""))
+    return dict(sorted(fields.items(), key=lambda field: field[1][0].file))
+
+
+def field_name(key: str) -> str:
+    """A path, without the separators that the channel's name left behind."""
+    joined = re.sub(rf"[ _.-]*{_GAP}+([ _.-]*)", r"\1", key)
+    return "/".join(filter(None, (part.strip(" _.-") for part in joined.split("/")))) or "field"
+
+
+def _beside_a_named_channel(names: Sequence[str], left: set[int]) -> dict[str, list[Member]]:
+    """Files such as `a_DAPI` and `a_LaminB1`, where only one ending is a known word. Takes from `left`."""
+    options: dict[str, list[Member]] = defaultdict(list)
+    for file in sorted(left):
+        for key, channel in _cuts(names[file], _ANY_ENDING):
+            options[key].append(Member(file, channel))
+    fields = {
+        key: members
+        for key, members in options.items()
+        if len({member.channel for member in members}) > 1
+        and any(CHANNEL_WORD.fullmatch(member.channel) for member in members)
+    }
+    left -= {member.file for members in fields.values() for member in members}
+    return fields
+
+
+def _are_channels(parts: set[str]) -> bool:
+    """A word or a number that several share, as in `C1_blue` and `C1_green`, belongs to the field's name."""
+    pieces = [
+        piece.lower() for part in parts for piece in {*CHANNEL_WORD.findall(part), *_NUMBERED.findall(part)}
+    ]
+    return len(parts) > 1 and len(pieces) == len(set(pieces))
+
+
+def _cuts(name: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
+    for match in pattern.finditer(name):
+        yield name[: match.start()] + _GAP + name[match.end() :], match[0].lstrip("_")
+
+
+def _without_slices(names: Sequence[str]) -> list[str]:
+    bare = [_SLICE.sub("", name) for name in names]
+    spellings: dict[str, set[str]] = defaultdict(set)
+    for name, rest in zip(names, bare, strict=True):
+        spellings[rest].add(name)
+    return [rest if len(spellings[rest]) > 1 else name for name, rest in zip(names, bare, strict=True)]

@@ -1,1 +1,0 @@
-"""Learning patterns from labels that describe whole images."""

@@ -1,0 +1,1 @@
+"""Finding nuclei, and the cells around them."""

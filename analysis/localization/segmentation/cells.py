@@ -1,0 +1,115 @@
+"""Outlining cells around their nuclei."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, Nuclei
+from analysis.vision.regions import grow, resized, resized_ids
+
+Array = NDArray[Any]
+
+# In diameters of a usual nucleus.
+LEAST_CYTOPLASM = 0.17
+FARTHEST_REACH = 3.5
+CUT_LENGTH = 0.2
+# Of the usual brightness beside a nucleus.
+BODY_THRESHOLD = 0.17
+PROTEIN_WEIGHT = 0.4
+
+
+@dataclass(frozen=True)
+class Cells:
+    """At the nuclei's working scale. A cell has its nucleus's id."""
+
+    nuclei: Nuclei
+    ids: NDArray[np.int32]
+    inside: NDArray[np.float32]  # positive in a cell
+    beyond: NDArray[np.float32]  # the distance from the nearest nucleus, in diameters
+    background: dict[str, float]  # by role
+
+    @cached_property
+    def centres(self) -> Array:
+        """Each nucleus's (x, y), as shares of the width and the height."""
+        rows, columns = np.nonzero(self.nuclei.ids)
+        owners = self.nuclei.ids[rows, columns] - 1
+        sums = [np.bincount(owners, place + 0.5, self.nuclei.count) for place in (columns, rows)]
+        return np.asarray(np.column_stack(sums) / np.bincount(owners)[:, None] / self.ids.shape[::-1])
+
+    @cached_property
+    def nucleus_cut(self) -> NDArray[np.bool_]:
+        """Whether the field's edge cuts off a good part of each nucleus."""
+        return np.asarray(self._along_the_edge(self.nuclei.ids) > CUT_LENGTH * self.nuclei.diameter)
+
+    @cached_property
+    def at_border(self) -> NDArray[np.bool_]:
+        return np.asarray(self._along_the_edge(self.ids) > 0)
+
+    def _along_the_edge(self, ids: Array) -> Array:
+        edge = np.concatenate([ids[0], ids[-1], ids[:, 0], ids[:, -1]])
+        return np.bincount(edge, minlength=self.nuclei.count + 1)[1:]
+
+    def masks(self, shape: tuple[int, ...]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """The nuclei and the cells at another size."""
+        nuclei = resized_ids(self.nuclei.ids, self.nuclei.inside, shape)
+        cells = resized_ids(self.ids, self.inside, shape)
+        np.copyto(cells, nuclei, where=nuclei > 0)
+        return nuclei, cells
+
+
+def find_cells(planes: Mapping[str, Array], nuclei: Nuclei) -> Cells:
+    """Each cell spreads from its nucleus through what is lit, and dark gaps hold it back."""
+    beyond = cv2.distanceTransform((nuclei.ids == 0).view(np.uint8), cv2.DIST_L2, 5) / nuclei.diameter
+    small = {role: resized(plane, beyond.shape) for role, plane in planes.items()}
+    smooth = {role: cv2.GaussianBlur(plane, (0, 0), 1) for role, plane in small.items()}
+    beside = (beyond > 0.1) & (beyond < 0.4)
+    lit = {role: _lit(small[role], smooth[role], beside) for role in planes if role != "nucleus"}
+    body = lit.pop("protein", np.zeros_like(beyond))
+    if lit:
+        body = np.maximum(PROTEIN_WEIGHT * body, sum(lit.values()) / len(lit))
+    closed = cv2.morphologyEx(body, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3)))
+    inside = np.maximum(closed - BODY_THRESHOLD, LEAST_CYTOPLASM - beyond)
+    cost = np.where(inside > 0, 1 + 0.6 / (body + 0.15), np.float32(np.inf))
+    ids = grow(nuclei.ids, cost, 2.5 * FARTHEST_REACH * nuclei.diameter)
+    return Cells(nuclei, ids, inside, beyond, {role: _background(smooth[role], ids) for role in smooth})
+
+
+def only_central(nuclei: Nuclei) -> Nuclei:
+    """Of an image that was cut out around one cell: the large nucleus nearest to its middle."""
+    if not nuclei.count:
+        return nuclei
+    y, x = np.ogrid[-1 : 1 : nuclei.ids.shape[0] * 1j, -1 : 1 : nuclei.ids.shape[1] * 1j]
+    votes = np.bincount(nuclei.ids.ravel(), np.exp(-2 * (x * x + y * y)).ravel())
+    own = nuclei.ids == 1 + votes[1:].argmax()
+    return Nuclei(own.astype(np.int32), nuclei.inside, 1, nuclei.diameter)
+
+
+def central_disc(shape: tuple[int, ...], diameter: float) -> Nuclei:
+    """Stands for the nucleus of a cut-out cell that has no nuclear stain."""
+    rows, columns = (max(4, round(side * WORKING_DIAMETER / diameter)) for side in shape)
+    y, x = np.ogrid[:rows, :columns]
+    inside = (WORKING_DIAMETER / 2 - np.hypot(y - (rows - 1) / 2, x - (columns - 1) / 2)).astype(np.float32)
+    return Nuclei((inside > 0).astype(np.int32), inside, 1, WORKING_DIAMETER)
+
+
+def _lit(plane: Array, smooth: Array, beside: Array) -> Array:
+    """Brightness over what is usual beside a nucleus. Where that is dark, noise must not pass for a cell."""
+    sparse = smooth[::2, ::2]
+    floor, dark, top = np.percentile(sparse, [3, 20, 99.5])
+    noise = np.abs(plane[::2, ::2] - sparse)[sparse <= dark].mean()
+    usual = np.percentile(smooth[beside], 60) - floor if beside.any() else 0
+    unit = max(usual, 0.15 * (top - floor), 10 * noise, 1e-12)
+    return np.asarray(np.clip((smooth - np.float32(floor)) / np.float32(unit), 0, 2))
+
+
+def _background(smooth: Array, ids: Array) -> float:
+    """The level between the cells, or the field's darkest where they leave no room."""
+    between = smooth[ids == 0][::3]
+    if len(between) < 0.01 * smooth.size:
+        return float(np.percentile(smooth, 0.5))
+    return float(np.percentile(between, 35))

@@ -1,0 +1,103 @@
+"""Scoring held-back images, whose probabilities are the means of their cells'."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from analysis.core.cards import Comparison, Score
+from analysis.localization.classification.settings import Check
+from analysis.localization.model import Model
+from analysis.localization.training.dataset import Array, Examples
+from analysis.stats.intervals import bootstrap
+
+# A class is checked when it has this many held-back groups, this average precision, and beats chance.
+MIN_GROUPS, MIN_PRECISION, MAX_P_VALUE = 3, 0.4, 0.05
+MACRO_AP = "Macro average precision"
+
+
+def image_probabilities(model: Model, examples: Examples, images: Array, classes: Sequence[str]) -> Array:
+    """(images, classes), with 0 for a class that the model lacks."""
+    found = np.zeros((len(images), len(classes)))
+    known = [index for index, name in enumerate(classes) if name in model.settings.classes]
+    columns = [model.settings.classes.index(classes[index]) for index in known]
+    starts = np.searchsorted(examples.owners, np.arange(len(examples.images) + 1))
+    for row, image in enumerate(images):
+        cells = slice(starts[image], starts[image + 1])
+        probabilities = model.call(examples.crops[cells], examples.features[cells]).probabilities
+        if model.settings.has_field_network and len(examples.pictures):
+            probabilities = model.with_field(probabilities, examples.pictures[image])
+        found[row, known] = probabilities.mean(axis=0)[columns]
+    return found
+
+
+def average_precision(scores: Array, truth: Array) -> float:
+    """As scikit-learn's, which is too slow to bootstrap. Equal scores share one threshold."""
+    ranked, hits = np.sort(-scores), np.sort(-scores[truth > 0])
+    return float(np.mean(np.searchsorted(hits, hits, "right") / np.searchsorted(ranked, hits, "right")))
+
+
+def macro_precision(probabilities: Array, targets: Array) -> float:
+    """Over the classes that some of these images show."""
+    shown = np.flatnonzero(targets.any(axis=0))
+    return float(np.mean([average_precision(probabilities[:, index], targets[:, index]) for index in shown]))
+
+
+def top_three_hits(probabilities: Array, targets: Array) -> Array:
+    return np.asarray(np.take_along_axis(targets, np.argsort(-probabilities, axis=1)[:, :3], 1).any(axis=1))
+
+
+def over_groups(groups: Sequence[str], statistic: Callable[[Array], float]) -> tuple[float, float]:
+    """The 95% interval of a function of rows."""
+    member = np.unique(np.array(groups), return_inverse=True)[1]
+    rows = np.split(np.argsort(member, kind="stable"), np.cumsum(np.bincount(member))[:-1])
+    return bootstrap(rows, lambda drawn: statistic(np.concatenate(drawn)), rounds=400)
+
+
+def precision_score(probabilities: Array, targets: Array, groups: Sequence[str], measured_on: str) -> Score:
+    return Score(
+        name=MACRO_AP,
+        value=macro_precision(probabilities, targets),
+        interval=over_groups(groups, lambda rows: macro_precision(probabilities[rows], targets[rows])),
+        chance=macro_precision(np.zeros_like(probabilities), targets),
+        measured_on=measured_on,
+    )
+
+
+def compare(
+    candidate: Array, current: Array, targets: Array, groups: Sequence[str], measured_on: str
+) -> Comparison:
+    def gain(rows: Array) -> float:
+        return macro_precision(candidate[rows], targets[rows]) - macro_precision(current[rows], targets[rows])
+
+    new, old = (precision_score(one, targets, groups, measured_on) for one in (candidate, current))
+    return Comparison(candidate=new, current=old, gain=over_groups(groups, gain))
+
+
+def check_class(scores: Array, truth: Array, groups: Sequence[str], measured_on: str = "images") -> Check:
+    has, member = truth > 0, np.unique(np.array(groups), return_inverse=True)[1]
+    # A group's images are not independent, so each group gets one voice on either side.
+    sides = []
+    for side in (has, ~has):
+        counts = np.bincount(member[side])
+        sides.append(np.bincount(member[side], scores[side])[counts > 0] / counts[counts > 0])
+    check = Check(images=int(has.sum()), groups=len(sides[0]), measured_on=measured_on)
+    if min(map(len, sides)) >= MIN_GROUPS:
+        check.precision, check.chance = (
+            round(average_precision(scores, truth), 3),
+            round(float(has.mean()), 3),
+        )
+        beats_chance = mannwhitneyu(*sides, alternative="greater").pvalue <= MAX_P_VALUE + 1e-9
+        check.passed = bool(beats_chance and check.precision >= MIN_PRECISION)
+    return check
+
+
+def check_sentences(titles: Sequence[str], checks: Sequence[Check]) -> list[str]:
+    """A line for each class, for the card."""
+    lines = []
+    for title, check in zip(titles, checks, strict=True):
+        line = f"{title}: {check.verdict.lower()}; real held-back {check.measured_on}: {check.images:,}"
+        if check.precision is not None:
+            line += f", with average precision {check.precision:.2f} where chance is {check.chance:.2f}"
+        lines.append(line + ("." if check.passed else ". It is only suggested."))
+    return lines

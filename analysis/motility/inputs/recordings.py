@@ -1,0 +1,72 @@
+"""From a user's files to tracks."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+
+from analysis.core.contract import Context
+from analysis.core.errors import InputError
+from analysis.core.progress import Progress
+from analysis.io.video.frames import Video
+from analysis.motility.detection.detector import Detector
+from analysis.motility.inputs.sources import Sources
+from analysis.motility.inputs.track_table import read_tracks, table_recordings
+from analysis.motility.parameters import MotilityParameters
+from analysis.motility.tracking.followed import follow_cell
+from analysis.motility.tracking.recognition import keeps_a_cell_centred
+from analysis.motility.tracking.tracks import Recording
+
+
+def read_recordings(
+    sources: Sources, parameters: MotilityParameters, context: Context, progress: Progress
+) -> list[Recording]:
+    cv2.setNumThreads(1)  # frames are small; whole batches of them go to the threads
+    detector = cache(lambda: Detector(context.model))
+    recordings = []
+    for number, video in enumerate(sources.videos):
+        on_frame = frame_progress(progress, f"Tracking {video.name}", video, number, len(sources.videos))
+        on_frame(0)
+        if parameters.mode == "cell" or (parameters.mode == "auto" and keeps_a_cell_centred(video)):
+            recording = follow_cell(video, on_frame)
+        else:
+            from analysis.motility.tracking.field import track_field  # only this needs numba
+
+            with tempfile.TemporaryFile(dir=context.scratch) as thumbnails:
+                recording = track_field(
+                    video,
+                    detector(),
+                    bright={"auto": None, "bright": True, "dark": False}[parameters.polarity],
+                    head_px=parameters.head_px,
+                    threads=context.threads,
+                    thumbnails=thumbnails,
+                    on_frame=on_frame,
+                )
+        if recording.frame_count < 2:
+            raise InputError("It has one frame, which shows no motion.", "Give a video.", file=video.name)
+        recordings.append(recording)
+    origins = [recording.source for recording in recordings]
+    for number, file in enumerate(sources.tables):
+        progress(f"Reading {file.name}", number / len(sources.tables))
+        read = table_recordings(
+            read_tracks(file), file.name, "cell" if parameters.mode == "cell" else "field"
+        )
+        recordings += read
+        origins += [file.name] * len(read)
+    uses = Counter(recording.source for recording in recordings)
+    for recording, origin in zip(recordings, origins, strict=True):
+        if uses[recording.source] > 1:  # such as field 1 of each of two tables
+            recording.source = f"{origin}/{recording.source}"
+    return recordings
+
+
+def frame_progress(
+    progress: Progress, stage: str, video: Video, number: int, count: int
+) -> Callable[[int], None]:
+    def on_frame(frame: int) -> None:
+        share = frame / video.stated_frames if video.stated_frames else frame / (frame + 1000)
+        progress(stage, (number + min(share, 1)) / count)
+
+    return on_frame

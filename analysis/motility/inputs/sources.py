@@ -1,0 +1,34 @@
+"""Which of a user's files are the recordings of a sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.io.tables.table import TABLE_SUFFIXES
+from analysis.io.video.frames import Video
+from analysis.io.video.reader import IMAGE_SUFFIXES, find_videos
+
+_ACCEPTED = (
+    "Give a video (MP4, AVI, MOV, MKV), a TIFF stack, numbered images, or a table of track, frame, x, y."
+)
+
+
+@dataclass(frozen=True)
+class Sources:
+    videos: list[Video]
+    tables: list[InputFile]
+    ignored: list[InputFile]
+
+
+def find_sources(inputs: Sequence[InputFile]) -> Sources:
+    """Beside a video, a table is a note or that video's own tracks, and must not count its cells again."""
+    videos, others = find_videos(inputs)
+    tables = [] if videos else [file for file in others if file.suffix in TABLE_SUFFIXES]
+    if not videos and not tables:
+        single = others[0].suffix in IMAGE_SUFFIXES
+        cause = (
+            "It is a single picture, which shows no motion." if single else "It is not a video or a table."
+        )
+        raise InputError(cause, _ACCEPTED, file=others[0].name, code="unreadable_file")
+    return Sources(videos, tables, [file for file in others if file not in tables])

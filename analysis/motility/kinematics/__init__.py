@@ -1,0 +1,1 @@
+"""From each track to its kinematics and its grade."""

@@ -1,0 +1,172 @@
+"""Everything that is measured and decided about each track."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.motility.detection.detector import EMBEDDING_SIZE
+from analysis.motility.experts.model import EXPERTS, FAST, Experts, Opinion
+from analysis.motility.experts.segments import Segments, cut
+from analysis.motility.kinematics import grading
+from analysis.motility.kinematics.measures import MIN_POINTS, Kinematics, even_path, measure
+from analysis.motility.labels import GRADES, UNGRADED
+from analysis.motility.parameters import MotilityParameters
+from analysis.motility.tracking.tracks import Recording, Track
+
+# Without a capture rate, whatever is defined over a second is taken over this many frames.
+FRAMES_FOR_A_SECOND = 50
+_MIN_LEAP_PX = 30
+_EXPERT_TITLES = ("kinematics", "principal axis", "DTW")
+_MOTION_FEATURES = 14
+_APPEARANCE_WEIGHT = 0.2
+
+
+@dataclass
+class Cell:
+    recording: Recording
+    track: Track
+    frames: float  # how long it was in view, in frame intervals
+    leaps: int
+    motion: Kinematics | None = None
+    still: bool = False
+    grade: str = UNGRADED
+    confidence: float = 0.0
+    note: str = ""
+    segments: Segments | None = None
+    opinion: Opinion | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.recording.source}:{self.track.name}"
+
+    @property
+    def pattern(self) -> str | None:
+        if self.opinion:
+            return self.opinion.pattern
+        return "immotile" if self.still and self.grade != UNGRADED else None
+
+
+def measure_cells(
+    recordings: Sequence[Recording], parameters: MotilityParameters, experts: Experts | None
+) -> list[Cell]:
+    cells = [_measure(recording, track, parameters) for recording in recordings for track in recording.tracks]
+    if experts:
+        segmented = [(cell, cell.segments) for cell in cells if cell.segments]
+        for (cell, _), opinion in zip(segmented, experts.judge([s for _, s in segmented]), strict=True):
+            cell.opinion = opinion
+    return cells
+
+
+def _measure(recording: Recording, track: Track, parameters: MotilityParameters) -> Cell:
+    scale, rate = _units(parameters)
+    drift = recording.drift if parameters.remove_drift else None
+    points = drift.removed_from(track) if drift else track.points
+    times = recording.times(track.frames) / rate
+    path = even_path(times, points * scale, _MIN_LEAP_PX * scale)
+    seconds = path.duration + path.interval if len(track.frames) > 1 else 1 / rate
+    cell = Cell(recording, track, seconds * rate, path.leaps, confidence=track.confidence)
+    if len(path.points) < MIN_POINTS:
+        cell.note = f"Under {MIN_POINTS} positions, so nothing can be measured."
+        return cell
+    motion = measure(path)
+    floor = grading.MIN_NOISE_FLOOR_PX * scale
+    if parameters.calibrated:
+        floor = max(floor, parameters.noise_floor_um)
+    elif recording.head_px:
+        floor = max(floor, 0.1 * recording.head_px)
+    filmed_field = recording.kind == "field" and recording.video is not None
+    cell.still = grading.is_still(motion, floor) or (filmed_field and grading.is_carried(motion, floor))
+    if drift and not cell.still and motion.alh <= 3 * floor:
+        # A cell stuck to the glass does not drift, and would seem to swim upstream.
+        stuck = even_path(times, track.points * scale, _MIN_LEAP_PX * scale)
+        cell.still = len(stuck.points) >= MIN_POINTS and grading.is_still(measure(stuck), floor)
+    cell.motion = Kinematics() if cell.still else motion
+    if not parameters.calibrated:
+        cell.note = "No grade or pattern without both a scale and a capture rate."
+    elif seconds < parameters.min_track_s - 1e-6:
+        cell.note = f"Tracked for under {parameters.min_track_s:g} s, so it has no grade or pattern."
+    else:
+        cell.grade, safety = grading.grade(motion, cell.still, floor, parameters)
+        cell.confidence *= safety
+        cell.segments = None if cell.still else cut(path)
+        if cell.still:
+            cell.note = "Within the noise floor, so its motion is given as 0."
+        elif not cell.segments:
+            cell.note = "A pattern needs a track of 1 s."
+    return cell
+
+
+def _units(parameters: MotilityParameters) -> tuple[float, float]:
+    if parameters.um_per_px and parameters.fps:
+        return parameters.um_per_px, parameters.fps
+    return 1.0, parameters.fps or FRAMES_FOR_A_SECOND
+
+
+def describe(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
+    """The cell's row of the findings; what was not measured is left out."""
+    track, motion = cell.track, cell.motion
+    scale, rate = _units(parameters)
+    middle = len(track.frames) // 2
+    x, y = track.points[0 if cell.recording.kind == "cell" and cell.recording.video else middle]
+    row: dict[str, Any] = {
+        "key": cell.key,
+        "source": cell.recording.source,
+        "label": cell.grade,
+        "confidence": cell.confidence,
+        "x": x,
+        "y": y,
+        "frame": int(track.frames[middle]),
+        "track": track.name,
+        "frames": cell.frames,
+        "seconds": cell.frames / parameters.fps if parameters.fps else None,
+        "pattern": cell.pattern,
+        "note": cell.note or None,
+    }
+    if motion is None:
+        return row
+    row |= {"lin": motion.lin, "str": motion.straightness, "wob": motion.wob, "mad": motion.mad}
+    row |= {f"{name}_px": getattr(motion, name) / scale / rate for name in ("vcl", "vsl", "vap")}
+    row |= {"alh_px": motion.alh / scale, "bcf": motion.bcf if parameters.fps else None}
+    if parameters.calibrated:
+        row |= {name: getattr(motion, name) for name in ("vcl", "vsl", "vap", "alh", "progress")}
+    if cell.grade != UNGRADED:
+        row["swim_mode"] = grading.swim_mode(motion, cell.still)
+        if rate >= grading.MIN_HYPERACTIVATION_FPS:
+            row["hyperactivated"] = grading.is_hyperactivated(motion, parameters)
+        if cell.still:
+            row["anomalous"] = False
+    return row | _opinion_columns(cell.opinion, motion) if cell.opinion else row
+
+
+def _opinion_columns(opinion: Opinion, motion: Kinematics) -> dict[str, Any]:
+    row: dict[str, Any] = {"anomalous": opinion.anomalous}
+    for expert, vote, remoteness in zip(EXPERTS, opinion.votes, opinion.remoteness, strict=True):
+        row |= {f"vote_{expert}": vote, f"distance_{expert}": float(remoteness)}
+    if opinion.anomalous:
+        far = [f"{t} {r:.1f}×" for t, r in zip(_EXPERT_TITLES, opinion.remoteness, strict=True) if r > 1]
+        row["anomaly"] = f"{opinion.oddity.capitalize()}; distance against the limit: {', '.join(far)}"
+    # Being unusually fast or direct is no fault, whatever the experts make of it.
+    faulty = opinion.anomalous and opinion.oddity not in (FAST, "unusually direct")
+    headway = min(motion.progress / motion.vap, 1.0) if motion.vap else 0.0
+    row["selection_score"] = motion.progress * headway * (0.5 if faulty else 1.0)
+    return row
+
+
+def features(cell: Cell) -> NDArray[np.float32]:
+    """How it moves, the grade that gave it, and how it looks, each about 0 ± 1."""
+    motion = np.zeros(_MOTION_FEATURES)
+    if m := cell.motion:
+        speeds = (np.log1p([m.vcl, m.vap, m.vsl, m.progress]) - [3.0, 2.3, 2.0, 2.0]) / 1.3
+        ratios = (np.array([m.lin, m.straightness, m.wob]) - 0.45) / 0.35
+        beat = [np.log1p(m.alh) - 0.9, m.bcf / 10 - 1, m.mad / 50 - 1, min(m.turning, 3) * m.steadiness]
+        remoteness = np.minimum(cell.opinion.remoteness, 3) - 0.6 if cell.opinion else np.zeros(len(EXPERTS))
+        motion = np.concatenate([speeds, ratios, beat, remoteness])
+    grade = [1.5 * ((cell.grade == value) - 0.25) for value in GRADES]
+    looks = np.zeros(EMBEDDING_SIZE) if cell.track.embedding is None else cell.track.embedding
+    return np.concatenate([motion, grade, _APPEARANCE_WEIGHT * looks], dtype=np.float32)
+
+
+FEATURE_COUNT = _MOTION_FEATURES + len(GRADES) + EMBEDDING_SIZE

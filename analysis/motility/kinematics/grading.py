@@ -1,0 +1,57 @@
+"""From kinematics in µm and seconds to a WHO grade, a swim mode and hyperactivation."""
+
+import math
+
+from analysis.motility.kinematics.measures import Kinematics
+from analysis.motility.parameters import MotilityParameters
+
+MIN_NOISE_FLOOR_PX = 0.8
+MIN_HYPERACTIVATION_FPS = 45  # the cut-offs were set at 60, and VCL falls with the rate
+_CIRCLING_RAD_S, _CIRCLING_STEADINESS = 0.25, 0.6
+_MAX_WANDER = math.pi / 4  # half that of a random walk
+
+
+def is_still(motion: Kinematics, floor: float) -> bool:
+    return motion.spread <= floor and motion.progress <= 2 * floor
+
+
+def is_carried(motion: Kinematics, floor: float) -> bool:
+    """Creeping with no beat at all, as a dead cell does in a flow that differs from place to place."""
+    return motion.alh <= floor and motion.progress <= 4 * floor
+
+
+def grade(motion: Kinematics, still: bool, floor: float, parameters: MotilityParameters) -> tuple[str, float]:
+    """The grade, and how safely the cell lies within its cut-offs, from 0.5 to 1."""
+    # Rounding keeps a cell that swims at exactly a cut-off on its stated side.
+    progress = round(motion.progress, 6)
+    motion_ratio = max(motion.spread, progress / 2) / floor
+    if still:
+        return "d", _safety(motion_ratio)
+    slow, rapid = progress / parameters.progressive_um_s, progress / parameters.rapid_um_s
+    if rapid >= 1:
+        return "a", _safety(rapid)
+    if slow >= 1:
+        return "b", min(_safety(slow), _safety(rapid))
+    return "c", min(_safety(slow), _safety(motion_ratio))
+
+
+def swim_mode(motion: Kinematics, still: bool) -> str:
+    if still:
+        return "immotile"
+    if motion.turning >= _CIRCLING_RAD_S and motion.steadiness >= _CIRCLING_STEADINESS:
+        return "circular"
+    steady = motion.wander <= _MAX_WANDER and motion.progress >= 0.1 * motion.vcl
+    return "linear" if steady else "erratic"
+
+
+def is_hyperactivated(motion: Kinematics, parameters: MotilityParameters) -> bool:
+    # LIN is taken over one second, since any long track bends.
+    return (
+        motion.vcl >= parameters.hyperactive_vcl
+        and motion.progress <= parameters.hyperactive_lin * motion.vcl
+        and motion.alh >= parameters.hyperactive_alh
+    )
+
+
+def _safety(ratio: float) -> float:
+    return 1 / (1 + math.exp(-8 * abs(math.log(max(ratio, 1e-3)))))

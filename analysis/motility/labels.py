@@ -1,0 +1,14 @@
+"""What a track can be called."""
+
+from analysis.core.labels import Label
+
+GRADES = ("a", "b", "c", "d")
+UNGRADED = "ungraded"
+
+LABELS = (
+    Label("a", "a: rapidly progressive", "#009e73"),
+    Label("b", "b: slowly progressive", "#56b4e9"),
+    Label("c", "c: non-progressive", "#e3bd00"),
+    Label("d", "d: immotile", "#d55e00"),
+    Label(UNGRADED, "Ungraded", "#b39ddb", assignable=False),
+)

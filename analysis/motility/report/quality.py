@@ -1,0 +1,132 @@
+"""Warnings: what was seen, then what to do."""
+
+from collections.abc import Iterator, Sequence
+
+from analysis.core.result import QualityWarning
+from analysis.motility.parameters import MotilityParameters
+from analysis.motility.report.counting import Tally
+from analysis.motility.report.facts import SourceFacts
+
+MIN_CELLS = 200
+MIN_FPS = 25
+HEAD_UM = (2.5, 10.0)  # a human head is 4 to 5 µm long; its halo and our estimate widen that
+MIN_SHARPNESS = 0.225
+MAX_CROWDING = 0.03  # cells for each square of one head length
+MAX_DEBRIS_A_CELL = 1.0
+MAX_UNGRADED_SHARE = 0.2
+MAX_DRIFT_UM_S, MAX_DRIFT_PX = 2.0, 0.1
+MAX_MINUTES = 60
+_NOMINAL_HEAD_UM = 5.0
+
+
+def sample_warnings(
+    tally: Tally, sources: Sequence[SourceFacts], parameters: MotilityParameters
+) -> Iterator[QualityWarning]:
+    """`tally` holds the whole fields."""
+    kinds = {source.kind for source in sources}
+    if not parameters.calibrated:
+        needs = {"scale (um_per_px)": parameters.um_per_px, "capture rate (fps)": parameters.fps}
+        missing = " or ".join(name for name, value in needs.items() if value is None)
+        yield QualityWarning(
+            code="uncalibrated",
+            message=f"No {missing} was given, so motion is in pixels, with no grades or patterns. A rate "
+            "stated in a file is often wrong, and is never used. Give both, and run it again.",
+        )
+    if "cell" in kinds:
+        yield QualityWarning(
+            code="followed_cells",
+            message="Followed cells were chosen by someone, so they give no sample percentages and are "
+            "not pooled with whole fields. Film whole fields to assess the sample.",
+        )
+    if "field" in kinds and not tally.tracks.is_empty() and parameters.calibrated:
+        graded = tally.only()
+        if round(graded.cells) < MIN_CELLS:
+            yield QualityWarning(
+                code="few_cells",
+                message=f"The percentages rest on {graded.cells:.0f} cells, where WHO asks for {MIN_CELLS}. "
+                "Add videos of more fields.",
+            )
+        if (ungraded := 1 - graded.time / tally.time) > MAX_UNGRADED_SHARE:
+            yield QualityWarning(
+                code="short_tracks",
+                message=f"Tracks too short to grade make up {ungraded:.0%} of the cells' time in view. Such "
+                "cells are often the fastest, so motility may read low. Film for longer, or dilute.",
+            )
+    if parameters.fps and parameters.fps < MIN_FPS:
+        yield QualityWarning(
+            code="low_frame_rate",
+            message=f"At {parameters.fps:g} frames/s, VCL, ALH and BCF read low and tracks swap more often. "
+            "Film at 50 frames/s or more.",
+        )
+    if (minutes := parameters.minutes_to_filming) and minutes > MAX_MINUTES:
+        yield QualityWarning(
+            code="late_filming",
+            message=f"The sample was filmed {minutes:.0f} minutes after collection, and motility falls with "
+            f"time. Film within {MAX_MINUTES} minutes.",
+        )
+    if parameters.temperature_c is not None and abs(parameters.temperature_c - 37) > 1:
+        yield QualityWarning(
+            code="temperature",
+            message=f"The sample was at {parameters.temperature_c:g} °C, but the grades are meant for "
+            "37 °C. Use a warmed stage.",
+        )
+
+
+def source_warnings(
+    source: SourceFacts, tally: Tally, parameters: MotilityParameters
+) -> list[QualityWarning]:
+    return [
+        QualityWarning(code=code, message=message, source=source.name)
+        for code, message in _problems(source, tally.time / source.frames, parameters)
+    ]
+
+
+def _problems(source: SourceFacts, cells: float, parameters: MotilityParameters) -> Iterator[tuple[str, str]]:
+    scale, rate = parameters.um_per_px, parameters.fps
+    if source.kind == "field" and not cells:
+        yield "no_cells", "No sperm were found. Look at the video, and check its focus and lighting."
+    if source.jumps:
+        yield (
+            "jumps",
+            f"Cells jump between frames ({source.jumps}×), and those steps were left out. Check that "
+            "the stage stood still and that the frames are in order (2 before 10).",
+        )
+    if source.stated_rate and rate and abs(source.stated_rate / rate - 1) > 0.05:
+        yield (
+            "rate_differs",
+            f"The file states {source.stated_rate:.4g} frames/s; your {rate:g} was used. "
+            "Check it against the camera.",
+        )
+    if source.head_px and scale and not HEAD_UM[0] <= source.head_px * scale <= HEAD_UM[1]:
+        yield (
+            "implausible_scale",
+            f"At {scale:g} µm/px, heads would be about {source.head_px * scale:.1f} µm long, but human ones "
+            "are 4 to 5 µm. Every speed depends on the scale: check it, and that it is not px/µm.",
+        )
+    if source.sharpness is not None and source.sharpness < MIN_SHARPNESS:
+        yield (
+            "poor_focus",
+            "Heads are blurred, so some may be missed or taken for debris. Refocus, and film again.",
+        )
+    head_px = source.head_px or (_NOMINAL_HEAD_UM / scale if scale else None)
+    area = source.area_px if source.kind == "field" else None
+    if head_px and area and cells * head_px**2 / area > MAX_CROWDING:
+        yield (
+            "crowding",
+            f"With {cells:.0f} cells in view, they often collide and tracks swap. Dilute the sample.",
+        )
+    if source.debris and source.debris > max(MAX_DEBRIS_A_CELL * cells, 10):
+        yield (
+            "debris",
+            f"About {source.debris:.0f} objects in view were taken for debris, against {cells:.0f} sperm. "
+            "Debris can pass for immotile cells, so review grade d.",
+        )
+    drift, limit, unit = source.drift_px or 0, MAX_DRIFT_PX, "px/frame"
+    if scale and rate:
+        drift, limit, unit = drift * scale * rate, MAX_DRIFT_UM_S, "µm/s"
+    if drift > limit:
+        done = "This was subtracted from every track" if parameters.remove_drift else "It was not removed"
+        yield (
+            "drift",
+            f"The sample drifts at {drift:.2g} {unit}. {done}. Let the chamber settle before filming.",
+        )

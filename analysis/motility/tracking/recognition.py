@@ -1,0 +1,62 @@
+"""Telling a video that follows one cell from a video of a whole field."""
+
+from itertools import islice, tee
+
+import cv2
+import numpy as np
+
+from analysis.io.video.frames import Frame, Video
+from analysis.motility.tracking.followed import follow_background, reduced
+from analysis.motility.tracking.tracks import Points, lengths
+
+_FRAMES = 200
+_FIRST_LOOK = 10
+_CENTRE_REACH = 0.05  # of the shorter side
+_MIN_TRAVEL_PX = 4.0
+_MAX_RIVALS = 10  # other spots as strong, in a picture cropped around one cell
+_MIN_SUPPORT = 0.35  # in a crowd, a few swimmers always happen to move alike
+_JERKY_PX = 0.3
+
+
+def keeps_a_cell_centred(video: Video) -> bool:
+    """Whether something stays in the middle while the background moves."""
+    frames, copies = tee(islice(video.frames(), _FRAMES))
+    places, background, rivals, seen = [], [], [], 0
+    for seen, (frame, (offset, support)) in enumerate(zip(frames, follow_background(copies), strict=True), 1):
+        place, others = _central_spot(frame)
+        if place is not None and offset is not None and support >= _MIN_SUPPORT:
+            places.append(place)
+            background.append(offset)
+            rivals.append(others)
+        if seen == _FIRST_LOOK and not (len(places) > 0.3 * seen and _could_be_cropped(background, rivals)):
+            return False
+    if len(places) < max(0.6 * seen, 3) or not _could_be_cropped(background, rivals):
+        return False
+    spot, moved = (np.array(points) - np.mean(points, axis=0) for points in (places, background))
+    if lengths(np.ptp(moved, axis=0)) < _MIN_TRAVEL_PX:
+        return False
+    # A still cell in a drifting field also sits in the middle for a while, but moves with the background.
+    carried = float((spot * moved).sum() / (moved**2).sum())
+    steady = float(lengths(spot).mean()) < 0.6 * _CENTRE_REACH * min(video.width, video.height)
+    return carried < 0.5 and steady
+
+
+def _could_be_cropped(background: list[Points], rivals: list[int]) -> bool:
+    """A stuck cell also stays put while the sample flows, but a flow is smooth and a field is full."""
+    jerks = lengths(np.diff(background, 2, axis=0))
+    return bool(np.median(rivals) <= _MAX_RIVALS or (len(jerks) and jerks.mean() > _JERKY_PX))
+
+
+def _central_spot(frame: Frame) -> tuple[Points | None, int]:
+    """Where a strong spot of either polarity lies near the middle, if one does, and how many rival it."""
+    small, factor = reduced(frame)
+    grey = small.astype(np.float32)
+    spots = cv2.blur(np.abs(cv2.blur(grey, (3, 3)) - cv2.blur(grey, (15, 15))), (3, 3))
+    reach = max(round(_CENTRE_REACH * min(small.shape)), 4)
+    top, left = small.shape[0] // 2 - reach, small.shape[1] // 2 - reach
+    _, peak, _, place = cv2.minMaxLoc(spots[top : top + 2 * reach + 1, left : left + 2 * reach + 1])
+    usual, strongest = np.quantile(spots[::3, ::3], [0.5, 0.998])
+    if peak <= max(4 * usual, 0.25 * strongest, 2):
+        return None, 0
+    rivals = (spots >= cv2.dilate(spots, np.ones((11, 11), np.uint8))) & (spots > 0.6 * peak)
+    return np.array(place, np.float64) * factor, int(rivals.sum()) - 1

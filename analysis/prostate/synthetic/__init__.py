@@ -1,0 +1,1 @@
+"""A synthetic pelvis, for the demo and tests."""

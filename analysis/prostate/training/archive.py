@@ -1,0 +1,96 @@
+"""The site's samples as training examinations, and a new model set against the clinic's current one."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import numpy as np
+
+from analysis.core.cards import Comparison
+from analysis.core.contract import ArchivedSample
+from analysis.io.mri.volume import Array
+from analysis.prostate.inputs.points import Point
+from analysis.prostate.inputs.study import read_study
+from analysis.prostate.labels import SUSPICIOUS
+from analysis.prostate.model import LESION_FILE, WHOLE_GLAND_FILE, Model
+from analysis.prostate.report.viewer import display_grid
+from analysis.prostate.segmentation.scan import Scan
+from analysis.prostate.training.cross_validation import UNKNOWN, Examples
+from analysis.prostate.training.dataset import Exam, Mark
+from analysis.prostate.training.evaluate import Estimate, Scorer
+from analysis.prostate.training.outcomes import HOW_TO_WRITE, read_outcomes
+
+MIN_COMPARED = 3  # patients with significant cancer, and without
+
+
+def read_archive(samples: Sequence[ArchivedSample]) -> tuple[list[Exam], list[str]]:
+    """The samples that have a biopsy result, and what to say of those whose result is unclear."""
+    answers = read_outcomes(sample.outcome for sample in samples if sample.outcome.strip())
+    exams = [
+        Exam(
+            name=f"Sample {sample.id}",
+            patient=sample.subject,
+            outcome=answers[sample.outcome],
+            study=partial(read_study, sample.inputs, sample.parameters),
+            marks=partial(_marks, sample),
+        )
+        for sample in samples
+        if answers.get(sample.outcome) is not None
+    ]
+    unclear = [text for text, answer in answers.items() if answer is None]
+    if not unclear:
+        return exams, []
+    count, quoted = sum(sample.outcome in unclear for sample in samples), ", ".join(map(repr, unclear[:3]))
+    return exams, [f"Samples left out for an unclear outcome, such as {quoted}: {count}. {HOW_TO_WRITE}"]
+
+
+def _marks(sample: ArchivedSample, scan: Scan, outcome: int) -> list[Mark]:
+    """A man's cancer lies in the lesions that a reviewer called suspicious, or else in the first."""
+    rows = sample.findings.sort("lesion", nulls_last=True).to_dicts()
+    usable = [row for row in rows if not row["excluded"]]
+    confirmed = [row for row in usable if row["reviewed"] and row["label"] == SUSPICIOUS]
+    taught = (confirmed or [row for row in usable if not row["reviewed"]][:1]) if outcome else usable
+    marks = []
+    for row in rows:
+        label = outcome if row in taught else UNKNOWN
+        if row["lesion"] is not None:
+            marks.append(
+                Mark(Point([row[f"{axis}_mm"] for axis in "xyz"], row["zone"], row["is_found"]), label)
+            )
+        elif label != UNKNOWN:
+            position = display_grid(scan).position((row["frame"], row["y"], row["x"]))
+            marks.append(Mark(Point(position.tolist()), label, is_listed=False))
+    return marks
+
+
+def compare(
+    held_out: dict[str, Array], lesions: Examples, glands: Examples, current: Model, unseen: Collection[str]
+) -> list[Comparison]:
+    """`held_out` has the new method's cross-validated probabilities for each examination, by repeat."""
+    examples, file = (glands, WHOLE_GLAND_FILE) if current.judges_whole_gland else (lesions, LESION_FILE)
+    rows = np.flatnonzero(np.isin(examples.exams, list(held_out)) & np.isin(examples.patients, list(unseen)))
+    rows = rows[examples.listed[rows]]
+    if min(len(set(examples.patients[rows][examples.outcomes[rows] == n])) for n in (0, 1)) < MIN_COMPARED:
+        return []
+    scores = np.zeros(len(examples.labels))
+    scores[rows] = [current.run(file, examples.inputs[row, None])[0][0] for row in rows]
+    old = current.settings.patient_curve(examples.by_exam(scores, rows))[None]
+    new = np.column_stack([held_out[exam] for exam in np.unique(examples.exams[rows])])
+    scorer = Scorer.of_exams(examples, rows)
+    cases = f"{scorer.describe()}, each held back in turn"
+
+    def paired(name: str, candidate: Estimate, present: Estimate) -> Comparison:
+        return Comparison(
+            candidate=candidate.score(name, cases),
+            current=present.score(name, cases),
+            gain=(candidate - present).interval,
+        )
+
+    certain = Estimate(np.ones(1), 1)
+    return [
+        paired("Patient AUC", scorer.auc(new), scorer.auc(old)),
+        paired(
+            "Patient probability, 1 less the Brier score",
+            certain - scorer.brier(new),
+            certain - scorer.brier(old),
+        ),
+    ]

@@ -1,0 +1,150 @@
+"""Cross-validation by patient, with the loss and the calibration chosen inside each fold."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from analysis.io.mri.volume import Array
+from analysis.learn.head import unit_rows
+from analysis.learn.retrieval import Cases, retrieval_scores
+from analysis.prostate.detection.patches import IMAGE_VALUES
+from analysis.prostate.model import Curve
+from analysis.prostate.training.networks import LOSSES, Recipe
+
+CHOSEN, BASELINE = "Loss chosen inside each fold", "Logistic regression on the measures and zone"
+UNKNOWN = -1
+INNER_FOLDS = 3
+
+Learner = Callable[["Examples", Array, int], tuple[Array, Array]]
+"""Learns from the given rows with a seed, and gives every row's score and unit embedding."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Lesions, or whole glands."""
+
+    inputs: Array
+    labels: Array  # 1, 0 or UNKNOWN
+    outcomes: Array  # of each one's examination
+    patients: Array
+    exams: Array
+    listed: Array  # whether it counts towards its examination's probability
+
+    def taught(self, rows: Array | None = None) -> Array:
+        """The rows that have a label, of all or of those given."""
+        return np.flatnonzero(self.labels != UNKNOWN) if rows is None else rows[self.labels[rows] != UNKNOWN]
+
+    def by_exam(self, values: Array, rows: Array | None = None) -> Array:
+        """The greatest of each examination's values, in the order of the examinations' names."""
+        rows = np.flatnonzero(self.listed) if rows is None else rows[self.listed[rows]]
+        rows = rows[np.argsort(self.exams[rows], kind="stable")]
+        starts = np.unique(self.exams[rows], return_index=True)[1]
+        return np.asarray(np.maximum.reduceat(values[..., rows], starts, axis=-1))
+
+    def patients_by_class(self) -> tuple[set[str], set[str]]:
+        """Those who show what significant cancer looks like, and those who have none."""
+        shown = set(self.patients[self.labels == 1]) & set(self.patients[self.listed == 1])
+        clear = set(self.patients[(self.labels == 0) & (self.listed == 1)])
+        return shown, clear - set(self.patients[self.outcomes == 1])
+
+
+class Held:
+    """What a method said of each row while the row's patient was held out: (repeat, row)."""
+
+    def __init__(self, repeats: int, rows: int) -> None:
+        self.scores, self.probabilities, self.exam_probabilities = np.zeros((3, repeats, rows))
+        self.retrieval, self.chance = np.zeros((2, repeats, 3, rows))
+
+
+def learners(recipe: Recipe) -> dict[str, Learner]:
+    def learn(examples: Examples, rows: Array, seed: int, loss: str) -> tuple[Array, Array]:
+        network = recipe.fit(examples.inputs[rows], examples.labels[rows], loss, seed)
+        scores, embeddings = network.predict(examples.inputs)
+        return scores, unit_rows(embeddings - embeddings[rows].mean(axis=0))  # as the site searches them
+
+    return {loss: partial(learn, loss=loss) for loss in LOSSES}
+
+
+def baseline(examples: Examples, rows: Array, seed: int) -> tuple[Array, Array]:
+    return regression(examples.inputs[:, IMAGE_VALUES:], examples.labels, rows)
+
+
+def regression(features: Array, labels: Array, rows: Array) -> tuple[Array, Array]:
+    scaled = (features - features[rows].mean(axis=0)) / (features[rows].std(axis=0) + 0.01)
+    return LogisticRegression(C=0.1).fit(scaled[rows], labels[rows]).decision_function(scaled), unit_rows(
+        scaled
+    )
+
+
+def calibrate(scores: Array, labels: Array) -> Curve:
+    """Platt's method, with his softened labels. The curve always rises, so that it keeps the ranking."""
+    positive = labels.sum()
+    targets = np.where(labels, (positive + 1) / (positive + 2), 1 / (len(labels) - positive + 2))
+    scores = np.atleast_2d(scores)
+    weights = np.concatenate([np.tile(side, len(scores)) for side in (targets, 1 - targets)])
+    fitted = LogisticRegression(C=100).fit(
+        np.tile(scores.ravel(), 2)[:, None], np.repeat([1, 0], scores.size), weights
+    )
+    if fitted.coef_[0, 0] <= 0:
+        return Curve(slope=1e-3, intercept=np.log(targets.mean() / (1 - targets.mean())))
+    return Curve(slope=fitted.coef_[0, 0], intercept=fitted.intercept_[0])
+
+
+def folds_of(examples: Examples, rows: Array, count: int, seed: int) -> Iterator[tuple[Array, Array]]:
+    """Rows to learn from and rows to hold out. Patients with and without cancer are dealt out in turn."""
+    patients = np.random.default_rng(seed).permutation(np.unique(examples.patients[rows]))
+    with_cancer, without = (np.isin(patients, list(group)) for group in examples.patients_by_class())
+    dealt = patients[np.argsort(2 * with_cancer + without, kind="stable")]
+    for fold in range(min(count, len(dealt))):
+        held = np.isin(examples.patients[rows], dealt[fold::count])
+        yield rows[~held], rows[held]
+
+
+def cross_validate(
+    examples: Examples,
+    methods: Mapping[str, Learner],
+    folds: int,
+    repeats: int,
+    *,
+    nested: bool,
+    progress: Callable[[float], None] = lambda share: None,
+) -> dict[str, Held]:
+    """Unless `nested`, no loss is chosen, and probabilities are scores moved to the fold's prevalence."""
+    count, labels = len(examples.labels), examples.labels
+    results = {name: Held(repeats, count) for name in [*methods, *([CHOSEN] if nested else [])]}
+    for repeat in range(repeats):
+        for fold, (known, held) in enumerate(folds_of(examples, np.arange(count), folds, repeat)):
+            progress((repeat * folds + fold) / (repeats * folds))
+            merit, taught, asked = {}, examples.taught(known), examples.taught(held)
+            for name, learn in methods.items():
+                curve = exam_curve = Curve(slope=1, intercept=np.log(1 / (1 / labels[taught].mean() - 1)))
+                if nested:
+                    inner = np.zeros(count)
+                    for inner_known, inner_held in folds_of(examples, known, INNER_FOLDS, repeat):
+                        inner[inner_held] = learn(examples, examples.taught(inner_known), repeat)[0][
+                            inner_held
+                        ]
+                    merit[name] = roc_auc_score(labels[taught], inner[taught])
+                    curve = calibrate(inner[taught], labels[taught])
+                    exam_curve = calibrate(
+                        *(examples.by_exam(one, known) for one in (inner, examples.outcomes))
+                    )
+                scores, embeddings = learn(examples, taught, repeat)
+                result = results[name]
+                result.scores[repeat, held] = scores[held]
+                result.probabilities[repeat, held] = curve(scores[held])
+                result.exam_probabilities[repeat, held] = exam_curve(scores[held])
+                if len(asked):
+                    cases = (Cases(embeddings[r], labels[r], examples.patients[r]) for r in (asked, taught))
+                    found, chance = retrieval_scores(*cases)
+                    result.retrieval[repeat][:, asked] = list(found.values())
+                    result.chance[repeat][:, asked] = list(chance.values())
+            if nested:
+                best = results[max((name for name in merit if name in LOSSES), key=merit.__getitem__)]
+                for part, values in vars(results[CHOSEN]).items():
+                    values[repeat][..., held] = getattr(best, part)[repeat][..., held]
+    return results

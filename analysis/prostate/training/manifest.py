@@ -1,0 +1,134 @@
+"""A training manifest: a row for each examination, or for each of its lesions."""
+
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile, gather_inputs
+from analysis.io.mri.nifti import read_nifti
+from analysis.io.mri.volume import Volume
+from analysis.io.tables.manifest import names_in, on_line, paths_in
+from analysis.io.tables.table import TableColumn, read_table
+from analysis.prostate.detection.patches import PIXEL_MM, SIDE, model_input
+from analysis.prostate.inputs.points import AXES, ZONE, Point, zone_named
+from analysis.prostate.inputs.study import Study, read_study
+from analysis.prostate.parameters import ProstateParameters
+from analysis.prostate.training.dataset import Case, Exam, Mark, searched_marks
+from analysis.prostate.training.outcomes import HOW_TO_WRITE, read_outcomes
+
+COLUMNS = (
+    TableColumn("files", str, ("file", "path", "paths", "study", "input", "inputs")),
+    TableColumn("patient", str, ("subject", "subject code", "patient id"), blank_ok=True),
+    TableColumn("significant", str, ("outcome", "biopsy", "label", "cspca"), blank_ok=True),
+    *(replace(axis, required=False, blank_ok=True) for axis in AXES),
+    ZONE,
+    TableColumn("zones", str, ("zone mask", "zones mask"), required=False, blank_ok=True),
+)
+
+Row = dict[str, Any]
+
+
+def read_manifest(manifest: InputFile) -> tuple[list[Exam], list[Case]]:
+    """Its examinations, and the lesions of any archives of patches that it names."""
+    rows = read_table(manifest, COLUMNS).to_dicts()
+    answers = read_outcomes(row["significant"] for row in rows if row["significant"])
+    groups: dict[tuple[Path, ...], list[Row]] = {}
+    patches = []
+    for row in rows:
+        with on_line(manifest, row["line"]):
+            paths = _paths(manifest, row["files"])
+            if paths[0].suffix.lower() == ".npz":
+                patches += _stored_patches(paths[0])
+                continue
+            row["zones"] = row.get("zones") and _paths(manifest, row["zones"])[0]
+            row["patient"], row["outcome"] = (
+                (row["patient"] or "").casefold(),
+                answers.get(row["significant"]),
+            )
+            _check(row)
+            first = groups.setdefault(paths, [])[:1]
+            if first and first[0]["patient"] != row["patient"]:
+                raise InputError(f"Line {first[0]['line']} gives the same files to another patient.")
+            groups[paths].append(row)
+    return [_exam(manifest, paths, group) for paths, group in groups.items()], patches
+
+
+def _paths(manifest: InputFile, cell: str) -> tuple[Path, ...]:
+    if not names_in(cell):
+        raise InputError("It names no file or folder.")
+    return tuple(sorted(path.resolve() for path in paths_in(manifest, cell)))
+
+
+def _check(row: Row) -> None:
+    if not row["patient"]:
+        raise InputError("It names no patient.", "Folds are made by patient, so give each a code.")
+    if row["outcome"] is None and (row["significant"] or not row["zones"]):
+        raise InputError(
+            f"significant is {row['significant'] or ''!r:.40}.", f"{HOW_TO_WRITE} 1 and 0 do too."
+        )
+    if len({row.get(axis) is None for axis in "xyz"}) > 1:
+        raise InputError("It has only part of a position.", "Give x, y and z, or none.")
+
+
+def _exam(manifest: InputFile, paths: Sequence[Path], rows: Sequence[Row]) -> Exam:
+    known = [row for row in rows if row["outcome"] is not None]
+    marks = [
+        Mark(Point([row[axis] for axis in "xyz"], zone_named(row.get("zone"))), row["outcome"])
+        for row in known
+        if row.get("x") is not None
+    ]
+    return Exam(
+        name=f"Line {rows[0]['line']} of the manifest",
+        patient=rows[0]["patient"],
+        outcome=max((row["outcome"] for row in known), default=None),
+        study=partial(_study, paths),
+        marks=(lambda scan, outcome: marks) if marks else searched_marks,
+        zones=next((partial(_outlined, manifest, paths, row) for row in rows if row["zones"]), None),
+    )
+
+
+def _study(paths: Sequence[Path]) -> Study:
+    with tempfile.TemporaryDirectory() as scratch:
+        return read_study(gather_inputs(paths, Path(scratch)), ProstateParameters())
+
+
+def _outlined(manifest: InputFile, paths: Sequence[Path], row: Row) -> tuple[Volume, Volume]:
+    with on_line(manifest, row["line"]):
+        t2 = _study(paths).t2.upright()
+        zones = read_nifti(InputFile(row["zones"], row["zones"].name))[0].onto(t2, nearest=True)
+        if set(np.unique(zones.data)) != {0, 1, 2}:
+            raise InputError(
+                "The zone mask must lie on the T2, and hold 0, 1 (peripheral) and 2 (transition)."
+            )
+    return t2, zones
+
+
+def _stored_patches(path: Path) -> list[Case]:
+    try:
+        with np.load(path) as stored:
+            patches = np.stack([stored[role] for role in PIXEL_MM], axis=1)
+            if (
+                patches.shape[2:] != (SIDE, SIDE)
+                or patches.dtype.kind != "f"
+                or not np.isfinite(patches).all()
+            ):
+                raise ValueError
+            inputs, labels = model_input(patches, stored["zone"]), (stored["significant"] == 1).astype(int)
+            patients = np.char.lower(stored["patient"].astype(str))
+            return [
+                Case(row, label, labels[patients == patient].max(), patient, patient)
+                for row, label, patient in zip(inputs, labels, patients, strict=True)
+            ]
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile):
+        raise InputError(
+            "It is not an archive of patches.",
+            f"It needs t2, adc and dwi as floats (n, {SIDE}, {SIDE}), and patient, zone and significant.",
+            file=path.name,
+        ) from None

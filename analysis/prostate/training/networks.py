@@ -1,0 +1,170 @@
+"""The late-fusion networks, and the four losses that they are compared under. Needs the `train` extra."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from analysis.io.mri.volume import Array
+from analysis.learn.arcface import ArcFace
+from analysis.learn.fitting import fit
+from analysis.prostate.detection.patches import IMAGE_SIDE, IMAGE_VALUES, JOINT_MEASURES, MEASURES, ZONES
+from analysis.prostate.model import EMBEDDING
+
+SEQUENCES = 3
+MARGIN, SCALE = 0.1, 2.5
+MIN_STEPS_PER_EPOCH = 3
+SOFTMAX = "Softmax"
+LOSSES = {
+    SOFTMAX: {},
+    "ArcFace": {},
+    "Sub-centre ArcFace": {"sub_centres": 3},
+    "ArcFace with embedding expansion": {"expansion": 2},
+}
+
+
+class Classifier(nn.Module):
+    """An embedder under a loss. Gives each case's score for significant cancer, and its unit embedding."""
+
+    def __init__(self, embedder: nn.Module, loss: str) -> None:
+        super().__init__()
+        self.embedder = embedder
+        self.head: nn.Linear | ArcFace = (
+            nn.Linear(EMBEDDING, 2)
+            if loss == SOFTMAX
+            else ArcFace(EMBEDDING, 2, margin=MARGIN, scale=SCALE, **LOSSES[loss])
+        )
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        embeddings = self.embedder(inputs)
+        head = self.head
+        logits = SCALE * head.cosines(embeddings) if isinstance(head, ArcFace) else head(embeddings)
+        return logits[:, 1] - logits[:, 0], functional.normalize(embeddings, dim=1)
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        embeddings = self.embedder(inputs)
+        if isinstance(self.head, ArcFace):
+            loss: Tensor = self.head(embeddings, labels)
+            return loss
+        return functional.cross_entropy(self.head(embeddings), labels)
+
+    def predict(self, inputs: Array) -> tuple[Array, Array]:
+        with torch.no_grad():
+            parts = [self(batch.float()) for batch in torch.from_numpy(inputs).split(32)]
+        return torch.cat([part[0] for part in parts]).numpy(), torch.cat([part[1] for part in parts]).numpy()
+
+
+class LesionEmbedder(nn.Module):
+    """Each sequence has its own encoder: filters over its patch, joined by its simple measures."""
+
+    FILTERS, ENCODED, NOISE = 4, 16, 1.0
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, inputs: Array) -> None:
+        super().__init__()
+        simple = torch.from_numpy(inputs[:, IMAGE_VALUES:])
+        self.register_buffer("mean", simple.mean(dim=0))
+        self.register_buffer("spread", simple.std(dim=0) + 0.01)
+        self.filters = nn.Conv2d(SEQUENCES, SEQUENCES * self.FILTERS, 5, groups=SEQUENCES)
+        self.encoders = nn.Conv1d(
+            SEQUENCES, SEQUENCES * self.ENCODED, self.FILTERS + MEASURES, groups=SEQUENCES
+        )
+        self.dropout = nn.Dropout(0.2)
+        self.fusion = nn.Linear(SEQUENCES * self.ENCODED + JOINT_MEASURES + len(ZONES), EMBEDDING)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        images = inputs[:, :IMAGE_VALUES].reshape(-1, SEQUENCES, IMAGE_SIDE, IMAGE_SIDE)
+        simple = ((inputs[:, IMAGE_VALUES:] - self.mean) / self.spread).clamp(-3, 3)
+        if self.training:
+            images = images.rot90(int(torch.randint(4, ())), (2, 3))
+            images = images.flip(3) if torch.rand(()) < 0.5 else images
+        learned = self.filters(images).amax(dim=(2, 3)).reshape(-1, SEQUENCES, self.FILTERS)
+        own, joint = simple[:, : SEQUENCES * MEASURES], simple[:, SEQUENCES * MEASURES :]
+        own = torch.cat([learned.tanh(), own.reshape(-1, SEQUENCES, MEASURES)], dim=2)
+        if self.training:  # with few cases, this much noise is what keeps it from learning them by heart
+            own, joint = (part + self.NOISE * torch.randn_like(part) for part in (own, joint))
+        encoded = self.dropout(self.encoders(own).flatten(1).tanh())
+        embeddings: Tensor = self.fusion(torch.cat([encoded, joint], dim=1))
+        return embeddings
+
+
+class _Block(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.path = nn.Sequential(
+            nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False),
+            nn.BatchNorm3d(outputs),
+            nn.ReLU(),
+            nn.Conv3d(outputs, outputs, 3, 1, 1, bias=False),
+            nn.BatchNorm3d(outputs),
+        )
+        self.shortcut = nn.Sequential(nn.Conv3d(inputs, outputs, 1, stride), nn.BatchNorm3d(outputs))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(self.path(features) + self.shortcut(features))
+
+
+def resnet10(width: int) -> nn.Sequential:
+    """A stem and four stages of one residual block each; from one sequence to 8 x `width` numbers."""
+    return nn.Sequential(
+        nn.Conv3d(1, width, (3, 5, 5), (1, 2, 2), (1, 2, 2), bias=False),
+        nn.BatchNorm3d(width),
+        nn.ReLU(),
+        nn.MaxPool3d(2),
+        _Block(width, width, 1),
+        *(_Block(width * factor, 2 * width * factor, 2) for factor in (1, 2, 4)),
+        nn.AdaptiveAvgPool3d(1),
+        nn.Flatten(),
+    )
+
+
+class WholeGlandEmbedder(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleList(resnet10(width) for _ in range(SEQUENCES))
+        self.fusion = nn.Sequential(nn.Linear(SEQUENCES * 8 * width, EMBEDDING), nn.Dropout(0.2))
+
+    def forward(self, volumes: Tensor) -> Tensor:
+        if self.training:
+            volumes = volumes.roll(torch.randint(-4, 5, (2,)).tolist(), (3, 4))
+            volumes = volumes.flip(4) if torch.rand(()) < 0.5 else volumes
+        encoded = [encoder(volumes[:, n : n + 1]) for n, encoder in enumerate(self.encoders)]
+        embeddings: Tensor = self.fusion(torch.cat(encoded, dim=1))
+        return embeddings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    embedder: Callable[[Array], nn.Module]  # takes the training inputs
+    epochs: int
+    batch: int
+    learning_rate: float
+
+    def fit(self, inputs: Array, labels: Array, loss: str, seed: int = 0) -> Classifier:
+        """Each batch holds as many significant cases as others."""
+        torch.manual_seed(seed)
+        random = np.random.default_rng(seed)
+        network = Classifier(self.embedder(inputs), loss)
+        classes = [np.flatnonzero(labels == label) for label in (0, 1)]
+
+        def batch_loss(device: torch.device) -> Tensor:
+            rows = np.concatenate([random.choice(members, self.batch // 2) for members in classes])
+            batch, truth = torch.from_numpy(inputs[rows]), torch.from_numpy(labels[rows])
+            return network.loss(batch.to(device).float(), truth.to(device).long())
+
+        steps = math.ceil(self.epochs * max(len(labels) / self.batch, MIN_STEPS_PER_EPOCH))
+        fit(network, batch_loss, steps=steps, learning_rate=self.learning_rate, weight_decay=0.05)
+        return network
+
+
+def lesion_recipe(epochs: int) -> Recipe:
+    return Recipe(LesionEmbedder, epochs, batch=64, learning_rate=4e-3)
+
+
+def whole_gland_recipe(epochs: int, width: int) -> Recipe:
+    return Recipe(lambda _: WholeGlandEmbedder(width), epochs, batch=8, learning_rate=2e-3)

@@ -1,0 +1,228 @@
+"""Training from a manifest or from the site's archive: the lesion model and the whole-gland ResNet10."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from analysis.core.cards import ModelCard, TrainingData, read_card
+from analysis.core.contract import ArchivedSample, Context
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from analysis.io.mri.volume import Array
+from analysis.learn.fitting import export_onnx
+from analysis.learn.inference import open_network
+from analysis.prostate.model import (
+    GLAND_FILE,
+    LESION_FILE,
+    SETTINGS_FILE,
+    WHOLE_GLAND_FILE,
+    Settings,
+    load_model,
+)
+from analysis.prostate.parameters import MIN_PATIENTS, TrainingParameters
+from analysis.prostate.training.archive import MIN_COMPARED, compare, read_archive
+from analysis.prostate.training.card import embedding_plot, report_methods, report_patients
+from analysis.prostate.training.cross_validation import (
+    BASELINE,
+    CHOSEN,
+    Examples,
+    Held,
+    baseline,
+    calibrate,
+    cross_validate,
+    learners,
+)
+from analysis.prostate.training.dataset import Exam, Gathered, as_examples
+from analysis.prostate.training.evaluate import Scorer
+from analysis.prostate.training.gland import fit_segmenter, score_segmenter
+from analysis.prostate.training.manifest import read_manifest
+from analysis.prostate.training.networks import LOSSES, SOFTMAX, Recipe, lesion_recipe, whole_gland_recipe
+
+MIN_OUTLINED = 5
+HELD_BACK = slice(2, None, 5)  # of the patients with zone masks
+FEW_PATIENTS = 30  # of either class
+MAX_LEFT_OUT_NAMED = 20
+ZONE_MASKS = "Zone masks"  # starts the names of the data that a segmenter carries from card to card
+
+
+def train(manifest: InputFile, parameters: TrainingParameters, context: Context) -> ModelCard:
+    exams, patches = read_manifest(manifest)
+    return _Training(parameters, context, exams, Gathered(lesions=patches)).card
+
+
+def train_on_archive(
+    samples: Sequence[ArchivedSample], parameters: TrainingParameters, context: Context
+) -> tuple[ModelCard, Sequence[str]]:
+    exams, unclear = read_archive(samples)
+    _check_enough([{exam.patient for exam in exams if exam.outcome == n} for n in (1, 0)], unclear)
+    done = _Training(parameters, context, exams, Gathered(left_out=unclear))
+    seen = {sample.subject for sample in samples if not sample.may_be_held_back}
+    unseen = {exam.patient for exam in exams} - seen
+    current = load_model(context.model, context.threads)
+    done.card.comparisons = compare(done.held_out, done.lesions, done.glands, current, unseen)
+    if not done.card.comparisons:
+        done.card.limits.append(
+            f"It was not compared with the current model. That needs {MIN_COMPARED} men with significant "
+            f"cancer and {MIN_COMPARED} without, whom the current model was not trained on."
+        )
+    return done.card, sorted(set(done.glands.patients.tolist()))
+
+
+class _Training:
+    """Making one writes a model into `context.out`."""
+
+    def __init__(
+        self, parameters: TrainingParameters, context: Context, exams: Sequence[Exam], gathered: Gathered
+    ) -> None:
+        torch.set_num_threads(context.threads)
+        self.parameters, self.context = parameters, context
+        self.card = card = ModelCard(
+            analysis="prostate",
+            name=parameters.name,
+            description="",
+            data=[TrainingData(name=parameters.cohort, terms="As the owner of the data sets them")],
+            split=f"By patient, in {parameters.folds} folds; {parameters.repeats} repeats for lesions.",
+        )
+        self._segmenter([exam for exam in exams if exam.zones])
+        segmenter = open_network(context.out / GLAND_FILE, context.threads)
+        gathered.add(exams, segmenter, self._stage("Reading the examinations", 0.2, 0.3))
+        card.limits += gathered.left_out[:MAX_LEFT_OUT_NAMED]
+        if more := len(gathered.left_out[MAX_LEFT_OUT_NAMED:]):
+            card.limits.append(f"Another {more} examinations were left out.")
+        self.lesions, self.glands = as_examples(gathered.lesions), as_examples(gathered.glands)
+        _check_enough(self.lesions.patients_by_class(), gathered.left_out)
+
+        best, chosen, embeddings = self._lesion_model()
+        whole = self._whole_gland_model(chosen)
+        judged = self.glands if whole else self.lesions
+        report_patients(card, judged, whole or chosen, parameters.threshold)
+        probabilities = judged.by_exam((whole or chosen).exam_probabilities)
+        self.held_out = dict(zip(np.unique(judged.exams[judged.listed]), probabilities.T, strict=True))
+
+        outcomes, taught = judged.by_exam(judged.outcomes), self.lesions.taught()
+        if min(map(len, judged.patients_by_class())) < FEW_PATIENTS:
+            card.limits.append(f"A class has under {FEW_PATIENTS} patients, so the probabilities are rough.")
+        settings = Settings(
+            cohort=f"{parameters.cohort} ({len(outcomes)} studies, {outcomes.sum()} with significant cancer)",
+            vendors=sorted(gathered.vendors),
+            threshold=parameters.threshold,
+            lesion_curve=calibrate(best.scores[:, taught], self.lesions.labels[taught]),
+            patient_curve=calibrate(judged.by_exam((whole or best).scores), outcomes),
+            embedding_mean=embeddings.mean(axis=0, dtype=float).round(5).tolist(),
+        )
+        settings.save(context.out / SETTINGS_FILE)
+
+    def _stage(self, title: str, start: float, end: float) -> Callable[[float], None]:
+        return lambda share: self.context.progress(title, start + share * (end - start))
+
+    def _segmenter(self, outlined: Sequence[Exam]) -> None:
+        """Fine-tune the starting model's where there are zone masks, and keep the better of the two."""
+        card, steps = self.card, self.parameters.segmenter_steps
+        start, path = self.context.model / GLAND_FILE, self.context.out / GLAND_FILE
+        start_card = read_card(self.context.model, "prostate")
+        card.data += [data for data in start_card.data if data.name.startswith(ZONE_MASKS)]
+        patients = sorted({exam.patient for exam in outlined})
+        if len(patients) < MIN_OUTLINED:
+            shutil.copyfile(start, path)
+            card.scores += [score for score in start_card.scores if "Dice" in score.name]
+            card.limits.append(
+                f"The segmenter is the starting model's: a new one needs {MIN_OUTLINED} patients' zone masks."
+            )
+            return
+        known, held = (
+            [e.zones for e in outlined if e.zones and (e.patient in patients[HELD_BACK]) == is_held]
+            for is_held in (False, True)
+        )
+        progress = self._stage("Training the segmenter", 0, 0.2)
+        fit_segmenter((read() for read in known), path, steps, lambda step, _: progress(step / steps), start)
+        new, old = (score_segmenter(file, (read() for read in held)) for file in (path, start))
+        if sum(score.value for score in new) > sum(score.value for score in old):
+            card.data.append(card.data[0].model_copy(update={"name": f"{ZONE_MASKS} of {card.data[0].name}"}))
+            card.scores += new
+        else:
+            shutil.copyfile(start, path)
+            card.scores += old
+            card.limits.append("The segmenter is the starting model's, which the zone masks did not improve.")
+
+    def _lesion_model(self) -> tuple[Held, Held, Array]:
+        """The predictions of the shipped loss, those of the choosing as a whole, and the embeddings."""
+        parameters = self.parameters
+        recipe = lesion_recipe(parameters.lesion_epochs)
+        results = cross_validate(
+            self.lesions,
+            learners(recipe) | {BASELINE: baseline},
+            parameters.folds,
+            parameters.repeats,
+            nested=True,
+            progress=self._stage("Comparing lesion models", 0.3, 0.5),
+        )
+        aucs = report_methods(self.card, "Lesion", self.lesions, results, parameters.threshold)
+        loss = max(LOSSES, key=aucs.__getitem__)
+        embeddings = self._fit("Lesion", recipe, self.lesions, aucs, self.context.out / LESION_FILE)
+        self.card.description = f"A U-Net for the gland's zones, and a late-fusion lesion model ({loss})."
+        return results[loss], results[CHOSEN], embeddings
+
+    def _whole_gland_model(self, by_lesion: Held) -> Held | None:
+        """Its predictions, if it is shipped."""
+        card, parameters, glands, lesions = self.card, self.parameters, self.glands, self.lesions
+        (self.context.out / WHOLE_GLAND_FILE).unlink(missing_ok=True)  # an earlier training's
+        if not parameters.resnet_epochs or min(map(len, glands.patients_by_class())) < MIN_PATIENTS:
+            card.limits.append(
+                "No 3D ResNet10 was fitted: resnet_epochs was 0, or there were too few examinations."
+            )
+            return None
+        recipe = whole_gland_recipe(parameters.resnet_epochs, parameters.resnet_width)
+        progress = self._stage("Comparing 3D networks", 0.5, 0.95)
+        results = cross_validate(
+            glands, learners(recipe), parameters.folds, 1, nested=False, progress=progress
+        )
+        aucs = report_methods(card, "3D ResNet10", glands, results, parameters.threshold)
+        loss, is_better = max(LOSSES, key=aucs.__getitem__), False
+        own = np.flatnonzero(np.isin(glands.exams, lesions.exams[lesions.listed]))
+        if len(set(glands.outcomes[own])) == 2:
+            scorer, other = Scorer.of_exams(glands, own), np.flatnonzero(np.isin(lesions.exams, glands.exams))
+            gain = scorer.auc(glands.by_exam(results[loss].probabilities, own)) - scorer.auc(
+                lesions.by_exam(by_lesion.exam_probabilities, other)
+            )
+            card.scores.append(
+                gain.score("Patient AUC, best 3D ResNet10 less the lesion model", scorer.describe())
+            )
+            is_better = gain.interval[0] > 0  # the best of four flatters itself, so it must win clearly
+        folder = self.context.out if is_better else self.context.scratch
+        self._fit("3D ResNet10", recipe, glands, aucs, folder / WHOLE_GLAND_FILE)
+        if not is_better:
+            card.limits.append(
+                "The 3D ResNet10 did not clearly beat the lesion model, so it is not included."
+            )
+            return None
+        card.description += f" A whole-gland 3D ResNet10 ({loss}) gives the patient's probability."
+        return results[loss]
+
+    def _fit(
+        self, title: str, recipe: Recipe, examples: Examples, aucs: dict[str, float], path: Path
+    ) -> Array:
+        """Fit plain softmax and the best other loss to every case and plot both; export the better."""
+        rows = examples.taught()
+        inputs, labels = examples.inputs[rows], examples.labels[rows]
+        best_other = max((loss for loss in LOSSES if loss != SOFTMAX), key=aucs.__getitem__)
+        for loss in sorted((best_other, SOFTMAX), key=aucs.__getitem__):
+            network = recipe.fit(inputs, labels, loss)
+            embeddings = network.predict(inputs)[1]
+            self.card.figures.append(embedding_plot(f"{title} embeddings, {loss}", embeddings, labels))
+        axes = {name: {0: "cases"} for name in ("input", "score", "embedding")}
+        export_onnx(network, torch.from_numpy(inputs[:2]).float(), path, ["score", "embedding"], axes)
+        return embeddings
+
+
+def _check_enough(patients_by_class: Sequence[set[str]], left_out: Sequence[str]) -> None:
+    with_cancer, without = map(len, patients_by_class)
+    if min(with_cancer, without) < MIN_PATIENTS:
+        raise InputError(
+            f"Training needs {MIN_PATIENTS} patients with significant cancer and {MIN_PATIENTS} without. "
+            f"There are {with_cancer} and {without}.",
+            " ".join(["Add examinations with their biopsy results.", *left_out[:3]]),
+            code="too_little_data",
+        )

@@ -1,0 +1,161 @@
+import av
+import numpy as np
+import polars as pl
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis.behavior.declaration import ANALYSIS
+from analysis.behavior.features.kinematics import group_measures
+from analysis.behavior.inputs.gathering import empty_tracks
+from analysis.behavior.tracking.skeleton import Skeleton
+from analysis.behavior.tracking.tracks import unit_vectors
+from analysis.core.findings import Correction, Place
+from analysis.run.corrections import as_corrected
+
+SQUARE = "80,80 320,80 320,320 80,320"
+
+
+@pytest.fixture(scope="module")
+def mill(analyze, table, circling):
+    zones = "right: 200,0 400,0 400,400 200,400; =never: 190,190 210,190 200,210"
+    options = {"fps": 25, "cm_per_px": 0.1, "arena": SQUARE, "zones": zones, "bin_s": 10, "overlay_s": 1}
+    return analyze(table(*circling(4, 629)), **options)
+
+
+@pytest.fixture(scope="module")
+def routine(analyze, table):
+    """Seconds of cruising, rest, backing, a turn and a dart."""
+    parts = [
+        (90, 3, 0),
+        (150, 0, 0),
+        (45, -2, 0),
+        (60, 3, 0),
+        (20, 2, 0.1),
+        (90, 3, 0),
+        (12, 10, 0),
+        (60, 3, 0),
+    ]
+    speeds, turns = (np.repeat([part[n] for part in parts], [part[0] for part in parts]) for n in (1, 2))
+    headings = turns.cumsum()[:, None]
+    centres = (speeds[:, None, None] * unit_vectors(headings)).cumsum(0)
+    return analyze(table(centres + np.random.default_rng(0).normal(0, 0.05, centres.shape), headings), fps=30)
+
+
+def test_a_mill_has_the_measures_that_geometry_gives(mill):
+    wall = 12 - 10 * np.sqrt(8) / np.pi
+    expected = {
+        "speed": 5,
+        "speed_bl": 1.25,
+        "distance": 125.6,
+        "acceleration": 2.5,
+        "turn_rate": np.degrees(0.5),
+        "nnd": np.sqrt(200),
+        "iid": (2 * np.sqrt(200) + 20) / 3,
+        "hull_area": 200,
+        "rotation": 1,
+        "polarisation": 0,
+        "wall_distance": wall,
+        "thigmotaxis": 100 * np.arccos(0.8) * 4 / np.pi,
+        "body_length": 4,
+        "freezing": 0,
+    }
+    assert {name: mill.summary[name] for name in expected} == pytest.approx(expected, rel=0.01, abs=1e-6)
+    assert mill.result.summary["speed"].unit == "cm/s" and not mill.warnings
+
+
+def test_zones_give_time_visits_and_latency_and_their_names_stay_text(mill):
+    zones = mill.csv("zones")
+    first, third = (zones.filter(zone="right", animal=n).row(0, named=True) for n in (0, 2))
+    assert (first["visits"], first["latency"], third["visits"]) == (3, 0, 2)
+    assert (third["latency"], third["zone_share"]) == pytest.approx((np.pi, 50), abs=0.2)
+    assert zones.filter(zone="'=never").select("zone_time", "visits", "latency").row(0) == (0, 0, None)
+
+
+def test_time_bins_add_up_to_the_whole(mill):
+    binned = mill.csv("animals_binned").filter(animal=0)
+    assert binned["duration"].to_list() == [10, 10, 5.16]
+    assert binned["distance"].sum() == pytest.approx(mill.csv("animals")["distance"][0])
+    assert mill.csv("zones_binned")["visits"].sum() == mill.csv("zones")["visits"].sum()
+
+
+def test_files_have_their_promised_columns_and_the_codebook_explains_them(mill):
+    assert mill.csv("tracks").columns == ["animal", "frame", "x", "y", "heading", "filled"]
+    assert mill.csv("tracks").row(0) == pytest.approx((0, 0, 300, 200, np.pi / 2, False))
+    explained = set(mill.csv("codebook")["column"])
+    for name in ("tracks", "locomotion", "animals", "group_binned", "zones", "pairs", "bouts", "crossings"):
+        assert set(mill.csv(name).columns) <= explained
+    with av.open(mill.out / "overlay.mp4") as overlay:
+        frames = [frame.to_ndarray(format="rgb24") for frame in overlay.decode()]
+    assert len(frames) == 25 and np.ptp(frames[-1].astype(int), axis=2).max() > 100
+
+
+def test_the_tank_is_the_replicate_so_one_recording_gives_no_interval(mill):
+    assert not any(measurement.interval for measurement in mill.result.summary.values())
+
+
+def test_a_follower_follows_and_copies(analyze, table):
+    leader = (2 * unit_vectors(np.random.default_rng(0).normal(0, 0.15, 900).cumsum())).cumsum(0)
+    pairs = analyze(table(np.stack([leader[24:], leader[:-24]], 1)), fps=30).csv("pairs")
+    assert pairs["follow"][1] > 50 > -50 > pairs["follow"][0]
+    assert pairs["tlvc"][0] > 0.85 * 60**2 > pairs["tlvc"][1]
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=3, max_size=9))
+def test_the_hull_is_shapelys_even_with_points_in_line_or_on_each_other(points):
+    tracks = empty_tracks("", 2, [""] * len(points), Skeleton(("center",), (), 0), 0)
+    tracks.points[:, :, 0] = points
+    assert group_measures(tracks)["hull_area"][0] == pytest.approx(
+        shapely.MultiPoint(points).convex_hull.area
+    )
+
+
+def test_bouts_follow_a_known_routine(routine):
+    bouts = routine.findings.filter(pl.col("label") != pl.col("label").shift().fill_null(""))
+    assert bouts["label"].to_list() == [
+        "cruise",
+        "rest",
+        "backward",
+        "cruise",
+        "turn",
+        "cruise",
+        "dart",
+        "cruise",
+    ]
+    assert bouts["frame"].to_list() == pytest.approx([0, 90, 240, 285, 345, 365, 455, 467], abs=3)
+    assert routine.csv("animals").select("freezing_bouts", "freezing").row(0) == pytest.approx(
+        (1, 5), abs=0.15
+    )
+
+
+def test_corrections_change_the_summary_even_when_every_bout_is_dropped(routine):
+    def summary(corrections):
+        findings = as_corrected(routine.findings, corrections)
+        return ANALYSIS.summarize(findings, routine.result.facts, routine.parameters).summary
+
+    rests = [Correction(key=key, label="slow") for key in routine.findings.filter(label="rest")["key"]]
+    added = Correction(key="new", label="rest", place=Place(source="", x=1, y=1, frame=3))
+    assert (routine.summary["freezing_bouts"], summary([*rests, added])["freezing_bouts"].value) == (1, 0)
+    nothing = summary([Correction(key=key, label="slow", excluded=True) for key in routine.findings["key"]])
+    assert nothing["time_rest"].value is None and nothing["speed"].value == routine.summary["speed"]
+
+
+def test_without_a_rate_scale_or_arena_nothing_is_guessed_silently(analyze, table, circling):
+    run = analyze(table(circling(2)[0]), clusters=2)
+    assert (run.summary["speed"], run.result.summary["speed"].unit) == (
+        pytest.approx(2, rel=0.01),
+        "px/frame",
+    )
+    assert (run.summary["freezing"], run.summary["speed_bl"], run.summary["arena"]) == (
+        None,
+        None,
+        "estimated",
+    )
+    assert set(run.warnings) == {"no_rate", "no_scale", "arena_estimated", "no_body_length"}
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (3, 2), (100, 1), (100, 3)])
+def test_tiny_and_motionless_recordings_still_give_a_report(analyze, table, shape):
+    run = analyze(table(np.full((*shape, 2), 7.0)), fps=30, overlay_s=0.1)
+    assert run.summary["distance"] == 0 and run.csv("tracks").height == np.prod(shape)

@@ -1,0 +1,160 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from analysis.core.errors import InputError
+from analysis.core.inputs import gather_inputs
+from analysis.motility.declaration import ANALYSIS
+from analysis.motility.synthetic.swimmers import Swimmer
+from analysis.motility.training.evaluate import compare
+
+GRADES = "dbcdbaacdbdd"
+SCOPE = {"um_per_px": 0.5, "fps": 40}
+TIMES = np.arange(60) / 40
+
+
+@pytest.fixture(scope="module")
+def swimmers(population):
+    return population(GRADES, seconds=1.5)
+
+
+@pytest.fixture(scope="module")
+def field(video, swimmers):
+    return video(swimmers, stated_fps=25)
+
+
+def grades_found(run, swimmers, um_per_px=0.5):
+    """The grade of the track that starts nearest each swimmer."""
+    starts = run.tracks.filter(pl.col("frame") == 0).join(run.cells, on="track")
+    places = starts.select("x", "y").to_numpy() * um_per_px
+    return "".join(starts["grade"][int(np.hypot(*(places - s.start).T).argmin())] for s in swimmers)
+
+
+def test_a_field_gives_true_grades_speeds_and_concentration(analyze, field, swimmers):
+    run = analyze(field, **SCOPE, chamber_depth_um=20, dilution=2, volume_ml=3)
+    assert grades_found(run, swimmers) == GRADES
+    assert run.cells.height == len(GRADES)
+    speeds = sorted(s.speed for s in swimmers if s.speed > 5)
+    assert sorted(run.cells["progress"])[-len(speeds) :] == pytest.approx(speeds, rel=0.05)
+    per_ml = len(GRADES) / (208 * 160 * 20 * 1e-12) * 2
+    assert run.summary["concentration"] == pytest.approx(per_ml / 1e6, rel=0.02)
+    assert run.summary["total_count"] == pytest.approx(3 * run.summary["concentration"])
+    assert set(run.warnings) == {"few_cells", "rate_differs"}
+
+
+def test_the_containers_rate_only_fills_in_the_form(analyze, field):
+    inspection = ANALYSIS.pipeline.inspect(gather_inputs([field], field.parent), ANALYSIS.parameters())
+    assert inspection.suggestions["fps"].value == 25
+    assert [(q.parameter, q.required) for q in inspection.questions] == [("um_per_px", False), ("fps", False)]
+    run = analyze(field, um_per_px=0.5, chamber_depth_um=20)
+    assert set(run.cells["grade"]) == {"ungraded"}
+    assert run.result.summary["concentration"].note == "Needs the dilution."
+
+
+@pytest.mark.parametrize(("bright_field", "scale"), [(True, 1), (False, 0.55), (True, 0.6), (False, 1.8)])
+def test_either_polarity_and_any_magnification_need_no_setting(analyze, video, swimmers, bright_field, scale):
+    run = analyze(video(swimmers, scale=scale, bright_field=bright_field), um_per_px=0.5 / scale, fps=40)
+    paths = [s.path(TIMES) * 2 * scale for s in swimmers]
+    truth = np.vstack([np.column_stack([np.arange(60), np.full(60, n), p]) for n, p in enumerate(paths)])
+    found = run.tracks.select("frame", "track", "x", "y").to_numpy()
+    assert compare(truth, found, range(60), 5 * scale).idf1 > 0.9
+    assert run.result.facts["sources"][0]["head_px"] == pytest.approx(10 * scale, rel=0.25)
+
+
+def test_threads_and_our_own_tracks_file_give_the_same_cells(analyze, field):
+    run = analyze(field, **SCOPE)
+    assert analyze(field, **SCOPE, threads=3).cells.equals(run.cells)
+    assert analyze(run.out / "tracks.csv", **SCOPE).cells["grade"].equals(run.cells["grade"])
+
+
+def test_still_cells_in_a_drifting_video_are_immotile(analyze, video, swimmers):
+    run = analyze(video(swimmers, drift=TIMES[:, None] * (8, 6)), **SCOPE)
+    assert grades_found(run, swimmers) == GRADES
+    assert run.summary["drift"] == pytest.approx(10, rel=0.05)
+
+
+def test_a_video_made_from_frames_in_text_order_is_noticed(analyze, video, population):
+    def in_text_order(frames):
+        return [frames[n] for n in sorted(range(len(frames)), key=str)]
+
+    run = analyze(video(population("aabaabaabdab"), seconds=3, edit=in_text_order), **SCOPE)
+    assert "in order" in run.warnings["jumps"]
+
+
+def test_a_jolt_of_the_stage_is_not_taken_for_swimming(analyze, video, population):
+    jolt = (np.arange(100) >= 50)[:, None] * np.array([9.0, 0])
+    run = analyze(video(population("d" * 12), seconds=2.5, drift=jolt), **SCOPE)
+    assert "jumps" in run.warnings
+    assert run.summary["total_motility"] == 0
+
+
+@pytest.mark.parametrize(("code", "options"), [("poor_focus", {"defocus": 3}), ("debris", {"debris": 250})])
+def test_poor_video_is_warned_of(analyze, video, population, code, options):
+    assert code in analyze(video(population("bdbdbdbd"), seconds=0.6, **options), **SCOPE).warnings
+
+
+def test_crowding_is_warned_of(analyze, video):
+    rng = np.random.default_rng(0)
+    crowd = [Swimmer.of_grade("b", rng, rng.uniform(0, (208, 160)), 0.4) for _ in range(80)]
+    assert "crowding" in analyze(video(crowd, seconds=0.4), **SCOPE).warnings
+
+
+@pytest.mark.parametrize("um_per_px", [0.1, 2])
+def test_a_scale_that_gives_heads_an_impossible_size_is_warned_of(analyze, field, um_per_px):
+    assert "implausible_scale" in analyze(field, um_per_px=um_per_px, fps=40).warnings
+
+
+@pytest.mark.parametrize("edit", [list, lambda frames: [frame * 0 for frame in frames]])
+def test_an_empty_field_has_no_cells(analyze, video, edit):
+    run = analyze(video([], seconds=0.5, debris=0, edit=edit), **SCOPE, chamber_depth_um=20, dilution=1)
+    assert "no_cells" in run.warnings
+    assert (run.summary["concentration"], run.summary["total_motility"]) == (0, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [("a.mp4", b"", "empty"), ("a.mp4", b"%PDF-1.7 text", "not an MP4"), ("a.pdf", b"%PDF", "not a video")],
+)
+def test_the_wrong_kind_of_file_is_named_with_its_cause(analyze, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+        analyze(tmp_path / name)
+
+
+def test_a_head_length_that_cannot_fit_the_frame_is_refused(analyze, video):
+    with pytest.raises(InputError, match="Heads of 100 px"):
+        analyze(video([], seconds=0.1, scale=0.5), head_px=100)
+
+
+def test_a_note_beside_a_video_is_left_out_and_said_to_be(analyze, field, tmp_path):
+    (tmp_path / "notes.txt").write_text("Warm stage")
+    assert "notes.txt" in analyze(field, tmp_path / "notes.txt").warnings["ignored_files"]
+
+
+def test_the_demo_is_graded_and_varies_with_its_seed(analyze, tmp_path):
+    folders = [tmp_path / "one", tmp_path / "two"]
+    runs = [analyze(folder, **ANALYSIS.demo.generate(folder, seed)) for seed, folder in enumerate(folders)]
+    assert all(set("abcd") <= set(run.cells["grade"]) for run in runs)
+    assert runs[0].summary["total_motility"] != runs[1].summary["total_motility"]
+
+
+def test_real_bright_field_needs_no_setting(analyze, shared_data):
+    from benchmarks.motility import data
+
+    tracks = analyze(shared_data / "motility/svia/S_0001.mp4").tracks
+    found = tracks.select("frame", "track", "x", "y").to_numpy()
+    assert compare(data.svia_truth("S_0001"), found, range(45), 10).f1 > 0.85
+
+
+def test_scores_count_a_swap_against_identity_only():
+    truth = np.array([(frame, track, 50 * track, 0) for frame in range(10) for track in (0, 1)], float)
+    swapped = truth.copy()
+    swapped[14:, 1] = 1 - swapped[14:, 1]
+    score = compare(truth, swapped[1:], range(10), 5)
+    assert (score.f1, score.idf1) == pytest.approx((38 / 39, 26 / 39))
+
+
+def test_the_donor_with_much_debris_is_warned_of_and_a_clean_one_is_not(analyze, shared_data):
+    videos = shared_data / "motility/visem/videos"
+    warnings = analyze(videos / "11.mp4", videos / "19.mp4").result.warnings
+    assert [(w.code, w.source) for w in warnings if w.source] == [("debris", "19.mp4")]

@@ -1,0 +1,81 @@
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from analysis.core.errors import InputError
+from analysis.motility.declaration import ANALYSIS
+from analysis.motility.synthetic.swimmers import Swimmer
+
+SCOPE = {"um_per_px": 0.5, "fps": 50}
+
+
+def corrected(run, findings):
+    assessment = ANALYSIS.summarize(findings, run.result.facts, run.parameters)
+    return {name: measurement.value for name, measurement in assessment.summary.items()}
+
+
+def test_a_reviewers_corrections_change_the_percentages(analyze, table, population):
+    run = analyze(table(population("aabcd")), **SCOPE)
+    relabelled = run.findings.with_columns(pl.col("label").replace("c", "b"))
+    assert corrected(run, relabelled)["progressive_motility"] == pytest.approx(80)
+    assert corrected(run, run.findings.filter(pl.col("label") != "d"))["total_motility"] == pytest.approx(100)
+    added = run.findings[:1].select(
+        "source", "confidence", "x", "y", "frame", key=pl.lit("new"), label=pl.lit("d")
+    )
+    with_added = pl.concat([run.findings, added], how="diagonal")
+    assert corrected(run, with_added)["total_motility"] == pytest.approx(400 / 6)
+    assert corrected(run, with_added.tail(1))["total_motility"] == 0
+    assert corrected(run, run.findings.clear())["total_motility"] is None
+
+
+def test_fields_pool_and_replicates_are_compared(analyze, table, population):
+    lively, dull = "a" * 80 + "d" * 20, "a" * 20 + "d" * 80
+    alike = analyze(table(population(lively)), table(population(lively, seed=1)), **SCOPE)
+    assert (alike.summary["cells"], alike.summary["replicates_agree"]) == (200, "yes")
+    assert not alike.warnings
+    apart = analyze(table(population(lively)), table(population(dull[1:])), **SCOPE)
+    assert [row[3] for row in apart.tables["fields"].rows] == [80, 19.2]
+    assert apart.summary["total_motility"] == pytest.approx(100 * 99 / 199)
+    assert set(apart.warnings) == {"few_cells", "replicates_disagree"}
+    assert apart.tables["replicates"].rows[0][4] == pytest.approx(13.9, abs=0.05)
+
+
+def test_two_folders_are_the_two_replicates(analyze, table, population, tmp_path):
+    for name, grades in (("one/1.csv", "aa"), ("two/1.csv", "dd"), ("two/2.csv", "dd")):
+        table(population(grades), name=name)
+    assert analyze(tmp_path, **SCOPE).tables["replicates"].rows[0][1:3] == [100, 0]
+
+
+def test_chosen_cells_give_no_sample_percentages(analyze, table, population):
+    run = analyze(table(population("aab")), **SCOPE, mode="cell")
+    assert not {"total_motility", "progressive_motility", "concentration"} & set(run.summary)
+    assert run.summary["followed_cells"] == 3
+
+
+def test_the_samples_history_is_on_the_report(analyze, table, population):
+    file = table(population("ad"))
+    times = {"collected_at": "2026-03-01 09:00", "filmed_at": "2026-03-01T10:15"}
+    run = analyze(file, **SCOPE, **times, temperature_c=22, volume_ml="2,5")
+    shown = [run.summary[name] for name in ("collected_at", "minutes_to_filming", "temperature", "volume")]
+    assert shown == ["2026-03-01 09:00", 75, 22, 2.5]
+    assert {"late_filming", "temperature"} <= set(run.warnings)
+    with pytest.raises(InputError, match="before"):
+        analyze(file, collected_at=times["filmed_at"], filmed_at=times["collected_at"])
+
+
+def test_an_unusually_fast_cell_is_flagged_but_ranked_first(analyze, table, population):
+    run = analyze(table([*population("aaabcd"), Swimmer((0, 0), 0, 220, 0, 1.5, 8)]), **SCOPE)
+    fast = run.cells.row(-1, named=True)
+    assert fast["anomalous"] and fast["anomaly"].startswith("Unusually fast")
+    assert fast["selection_score"] == pytest.approx(220, rel=0.01)
+    ranked = run.tables["selection"]
+    assert [row[3] for row in ranked.rows] == list("aaaab")
+    assert ranked.keys[0].endswith(":6")
+
+
+def test_summarizing_loads_no_heavy_library():
+    heavy = {"numba", "onnxruntime", "scipy", "sklearn", "torch", "cv2", "av"}
+    code = f"import sys, analysis.motility.report.summary; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

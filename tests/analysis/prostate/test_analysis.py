@@ -1,0 +1,209 @@
+import logging
+import re
+import subprocess
+import sys
+
+import highdicom
+import nibabel
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+from pydicom import Dataset
+
+from analysis.core.errors import InputError
+from analysis.core.findings import FINDINGS_FILE, Correction, Place
+from analysis.core.inputs import InputFile
+from analysis.io.mri.nifti import read_nifti, write_nifti
+from analysis.io.mri.volume import Volume
+from analysis.prostate import demo
+from analysis.prostate import pipeline as steps
+from analysis.prostate.inputs.points import given_points
+from analysis.prostate.parameters import ProstateParameters
+from analysis.prostate.segmentation.gland import dice_scores
+from analysis.run.corrections import as_corrected
+
+NAME = "Zebedee"
+
+
+def volume(path):
+    return read_nifti(InputFile(path, path.name))[0]
+
+
+def first_position(run):
+    return np.array(run.lesions.select("x", "y", "z").row(0))
+
+
+@pytest.fixture(scope="module")
+def named(examination, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pacs") / NAME
+    datasets = examination(
+        patient=f"{NAME}-7", PatientName=f"{NAME}^Q", InstitutionName=NAME, Manufacturer=NAME
+    )
+    for dataset in datasets:
+        dataset.SeriesDescription += f" {NAME}"
+        nested = Dataset()
+        nested.PatientName = NAME
+        dataset.RequestAttributesSequence = [nested]
+    demo.save(datasets, folder)
+    return folder, datasets
+
+
+@pytest.fixture(scope="module")
+def run(analyze, named):
+    return analyze(named[0], psa="6,5")
+
+
+@pytest.fixture
+def nifti(images, tmp_path):
+    def write(x=-13, change=lambda volume: volume, roles=("t2", "adc", "dwi")):
+        for role in roles:
+            write_nifti(
+                change(images(x)["b1400" if role == "dwi" else role]),
+                tmp_path / f"case_{role.upper()}.nii.gz",
+            )
+        return tmp_path
+
+    return write
+
+
+def test_a_planted_lesion_is_ranked_first_and_measured(run, images):
+    lesion = run.lesions.row(0, named=True)
+    assert np.linalg.norm(first_position(run) - (-13, 10, 0)) < 4
+    assert (lesion["side"], lesion["zone"], lesion["level"], lesion["series"]) == ("right", "PZ", "mid", 3)
+    assert lesion["image"] in (9, 10)
+    assert lesion["size_mm"] == pytest.approx(13, abs=3)
+    assert lesion["adc"] == pytest.approx(800, abs=150)
+    assert run.values["gland_volume"] == pytest.approx(4 / 3 * np.pi * 24 * 19 * 20 / 1000, rel=0.2)
+    assert run.values["psa_density"] == pytest.approx(6.5 / run.values["gland_volume"])
+    assert run.values["probability"] > 0.4
+    assert run.values["first_lesion"] == "Right PZ, mid"
+    assert "PROSTATEx" in run.result.summary["probability"].note
+
+
+def test_no_planted_name_leaves_the_dicom_files(analyze, named, caplog, capfd):
+    caplog.set_level(logging.DEBUG)
+    run = analyze(named[0])
+    written = [path for path in run.out.rglob("*") if path.is_file() and NAME.encode() in path.read_bytes()]
+    assert [path.name for path in written] == ["segmentation.dcm"]
+    assert NAME not in caplog.text + "".join(capfd.readouterr()) + str(
+        pl.read_parquet(run.out / FINDINGS_FILE).rows()
+    )
+
+
+def test_the_dicom_seg_overlays_the_t2_images(run, named):
+    segmentation = highdicom.seg.segread(run.out / "segmentation.dcm")
+    sources = [dataset.SOPInstanceUID for dataset in named[1][:18]]
+    masks = segmentation.get_pixels_by_source_instance(sources, assert_missing_frames_are_empty=True)
+    assert (masks[..., 0] + 2 * masks[..., 1] == volume(run.out / "zones.nii.gz").data).all()
+    assert (masks[..., 2] == (volume(run.out / "lesions.nii.gz").data == 1)).all()
+    assert masks[..., 2].any()
+    assert segmentation.StudyInstanceUID == named[1][0].StudyInstanceUID
+
+
+@pytest.mark.parametrize(("x", "flipped"), [(13, ()), (13, (2,)), (-13, (2,)), (-13, (0, 1))])
+def test_left_and_right_are_never_swapped(analyze, nifti, x, flipped):
+    def stored_otherwise(volume):
+        turn = np.eye(4)
+        for axis in flipped:
+            turn[axis, axis], turn[axis, 3] = -1, volume.data.shape[axis] - 1
+        return Volume(np.flip(volume.data, flipped), volume.affine @ turn)
+
+    run = analyze(nifti(x, stored_otherwise))
+    assert run.lesions["side"][0] == ("left" if x > 0 else "right")
+    assert first_position(run)[0] == pytest.approx(x, abs=3)
+    mask = nibabel.load(run.out / "lesions.nii.gz")
+    rightwards = nibabel.affines.apply_affine(mask.affine, np.argwhere(mask.get_fdata() == 1).mean(axis=0))[0]
+    assert rightwards == pytest.approx(-x, abs=3)
+
+
+def test_given_points_are_scored_and_ranked(analyze, nifti):
+    folder = nifti()
+    typed = analyze(folder, points="13,10,0; -13,10,0")
+    assert typed.lesions["x"].to_list() == [-13, 13]
+    assert typed.lesions["probability"][0] > 2 * typed.lesions["probability"][1]
+    (folder / "marks.csv").write_text("X;Y;Z\n13,0;10;0\n-13;10;0\n")
+    assert analyze(folder).lesions.equals(typed.lesions)
+    with pytest.raises(InputError, match="outside the T2"):
+        analyze(folder, points="400,0,0")
+
+
+def test_a_study_that_cannot_be_judged_gets_a_volume_and_no_probability(analyze, nifti):
+    run = analyze(nifti(roles=["t2"]))
+    assert run.values["probability"] is None
+    assert run.values["gland_volume"] > 25
+    assert "there is no ADC image" in run.result.summary["probability"].note
+
+
+def test_diffusion_that_misses_the_gland_gives_no_probability(analyze, nifti):
+    run = analyze(
+        nifti(change=lambda v: v.part((slice(9), slice(None), slice(None))) if v.spacing[1] > 1.5 else v)
+    )
+    assert run.values["probability"] is None
+    assert run.lesions["probability"].is_null().all()
+    assert "covers" in run.result.summary["probability"].note
+
+
+def test_an_image_with_no_prostate_is_refused(analyze, nifti):
+    noise = np.random.default_rng(0).random
+    with pytest.raises(InputError, match="No prostate"):
+        analyze(nifti(change=lambda v: v.holding(noise(v.data.shape, np.float32))))
+
+
+def test_with_no_lesion_left_the_study_does_not_read_as_negative(run):
+    findings = pl.read_parquet(run.out / FINDINGS_FILE)
+    dropped = [Correction(key=key, label="suspicious", excluded=True) for key in findings["key"]]
+    added = Correction(key="new", label="suspicious", place=Place(source="Examination", x=1, y=2, frame=3))
+    for corrections in (dropped, [*dropped, added]):
+        summary = steps.summarize(
+            as_corrected(findings, corrections), run.result.facts, ProstateParameters()
+        ).summary
+        assert summary["probability"].value is None
+        assert "not a negative study" in summary["probability"].note
+    assert summary["suspicious_lesions"].value == 1
+    calmed = [Correction(key=key, label="low_suspicion") for key in findings["key"]]
+    assessment = steps.summarize(as_corrected(findings, calmed), run.result.facts, ProstateParameters())
+    assert "not a negative study" in assessment.warnings[-1].message
+
+
+def test_the_demo_is_analysed_without_torch(tmp_path):
+    demo.generate(tmp_path / "in", 0)
+    code = (
+        "import sys, pathlib; sys.modules['torch'] = None; from analysis.run.pipeline import analyze;"
+        "from analysis.prostate.declaration import ANALYSIS; p = pathlib.Path(sys.argv[1]);"
+        "print(analyze(ANALYSIS, [p / 'in'], p / 'out').summary['probability'].value)"
+    )
+    assert float(subprocess.check_output([sys.executable, "-c", code, tmp_path])) > 0.4
+
+
+def test_a_real_study_gives_its_known_lesion_and_gland(analyze, shared_data):
+    folder = shared_data / "prostate/dicom"
+    run = analyze(folder / "ProstateX-0000.zip")
+    assert (
+        np.linalg.norm(run.lesions.select("x", "y", "z").to_numpy()[:2] - (25.7, 31.9, -38.5), axis=1).min()
+        < 8
+    )
+    found, other = volume(run.out / "gland.nii.gz"), volume(folder / "ProstateX-0000_gland.nii.gz")
+    assert found.affine == pytest.approx(other.affine, abs=0.01)
+    assert dice_scores(found.data, other.data)["Gland"] > 0.8
+    assert "segmentation.dcm" in [file.path for file in run.result.files]
+
+
+def test_the_viewers_share_a_slice_and_a_click_selects_the_lesion(page, run):
+    page.goto((run.out / "report.html").as_uri())
+    settings, canvases = run.result.views[0].settings, page.locator(".volumes canvas")
+    expect(canvases).to_have_count(3)
+    lesion, zoom = settings["lesions"][0], canvases.nth(1).bounding_box()["width"] / settings["shape"][2]
+    canvases.nth(1).click(position={"x": lesion["x"] * zoom, "y": lesion["y"] * zoom})
+    expect(page.locator(".volumes-note")).to_contain_text("LPS -1")
+    expect(page.locator(".selected-head")).to_be_visible()
+    before = canvases.first.evaluate("canvas => canvas.toDataURL()")
+    page.keyboard.press("ArrowUp")
+    expect(page.locator(".volumes-note")).to_contain_text(f"Slice {lesion['frame'] + 2} of 18")
+    assert canvases.first.evaluate("canvas => canvas.toDataURL()") != before
+    page.get_by_label("Mark points").check()
+    canvases.nth(1).click(position={"x": lesion["x"] * zoom, "y": lesion["y"] * zoom})
+    typed = re.search('points="(.*)"', page.locator(".volumes-note").inner_text())[1]
+    assert given_points([], typed)[0].position == pytest.approx(
+        np.add(first_position(run), (0, 0, 3.3)), abs=1.5
+    )

@@ -1,0 +1,1 @@
+"""What tests and benchmarks both need to drive the product."""

@@ -1,0 +1,64 @@
+"""A PACS export through the whole site."""
+
+import logging
+import shutil
+from pathlib import Path
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from pydicom import Dataset
+
+from analysis.prostate import demo
+from analysis.prostate.synthetic.phantom import Phantom
+
+NAME = "Zebedee"
+
+
+def export(folder, patient, seed):
+    images = Phantom(seed, ((-13, 10, 0),)).images((50, 800), pixel_mm=1.5)
+    nested = Dataset()
+    nested.PatientName = nested.RequestedProcedureDescription = NAME
+    planted = dict.fromkeys(("PatientName", "InstitutionName", "AccessionNumber", "StudyDescription"), NAME)
+    planted["RequestAttributesSequence"] = [nested]
+    datasets = demo.series(images["t2"], 3, patient, **demo.T2_HEADER, **planted)
+    for b in (50, 800):
+        datasets += demo.series(images[f"b{b}"], 5, patient, **demo.DWI_HEADER, **planted, DiffusionBValue=b)
+    demo.save(datasets, folder / str(seed) / NAME)
+    zipped = shutil.make_archive(folder / str(seed), "zip", folder / str(seed))
+    return SimpleUploadedFile("export.zip", Path(zipped).read_bytes())
+
+
+def everything_in_postgres():
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f'SELECT t::text FROM "{table}" t')
+            yield from (row for (row,) in cursor.fetchall())
+
+
+def test_headers_give_a_hashed_subject_and_nothing_else_and_a_search_shows_other_mens_biopsies(
+    manager, tmp_path, caplog
+):
+    caplog.set_level(logging.DEBUG)
+    reports = [
+        manager.analyse(analysis="prostate", files=[export(tmp_path, f"{NAME}-{man}", seed)])
+        for seed, man in enumerate((1, 1, 2))
+    ]
+    manager.patch(f"samples/{reports[2]['sample']}/", outcome="ISUP 3")
+    subjects = [manager.get(f"samples/{report['sample']}/")["subject"] for report in reports]
+    assert subjects[0] == subjects[1] != subjects[2]
+    stored = " ".join(everything_in_postgres())
+    assert subjects[0] in stored
+    assert NAME.lower() not in (stored + caplog.text + manager.page(f"/reports/{reports[0]['id']}/")).lower()
+    assert NAME.encode().hex() not in stored
+    assert 'name="outcome"' in manager.page(f"/reports/{reports[0]['id']}/")
+    assert manager.get(f"reports/{reports[0]['id']}/pdf/").startswith(b"%PDF")
+    lesion = manager.findings(reports[0])[0]
+    side_by_side = manager.page(f"/samples/{reports[0]['sample']}/similar/")
+    assert all(
+        text in side_by_side for text in (lesion["id"], manager.findings(reports[2])[0]["id"], "ISUP 3")
+    )
+    for path in (f"findings/{lesion['id']}/similar/", f"samples/{reports[0]['sample']}/similar/"):
+        matches = manager.get(path)["results"]
+        assert {(match["sample"], match["outcome"]) for match in matches} == {
+            (reports[2]["sample"], "ISUP 3")
+        }
