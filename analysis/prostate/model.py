@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel
 
-from analysis.core.errors import InputError
+from analysis.core.model_folders import model_file, read_json
 
 GLAND_FILE, LESION_FILE, WHOLE_GLAND_FILE = "gland.onnx", "lesion.onnx", "whole_gland.onnx"
-SETTINGS_FILE = "settings.json"
 EMBEDDING = 128
 
 
@@ -21,7 +20,7 @@ class Curve(BaseModel):
     slope: float
     intercept: float
 
-    def __call__(self, scores: Any) -> NDArray[Any]:
+    def __call__(self, scores: ArrayLike) -> NDArray[Any]:
         return np.asarray(1 / (1 + np.exp(-(self.slope * np.asarray(scores, float) + self.intercept))))
 
 
@@ -32,9 +31,6 @@ class Settings(BaseModel):
     lesion_curve: Curve
     patient_curve: Curve  # of the whole-gland network's score where there is one, or else the top lesion's
     embedding_mean: list[float]
-
-    def save(self, path: Path) -> None:
-        path.write_text(self.model_dump_json() + "\n", encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -49,19 +45,11 @@ class Model:
         return open_network(self.folder / file, self.threads)(inputs.astype(np.float32))
 
     @property
-    def judges_whole_gland(self) -> bool:
+    def has_whole_gland_network(self) -> bool:
         return (self.folder / WHOLE_GLAND_FILE).is_file()
 
 
 def load_model(folder: Path, threads: int = 1) -> Model:
-    try:
-        for file in (GLAND_FILE, LESION_FILE):
-            (folder / file).stat()
-        return Model(folder, threads, Settings.model_validate_json((folder / SETTINGS_FILE).read_bytes()))
-    except (OSError, ValidationError):
-        raise InputError(
-            f"It lacks a readable {GLAND_FILE}, {LESION_FILE} or {SETTINGS_FILE}.",
-            "Give a folder that `coverslip train prostate` wrote.",
-            file=str(folder),
-            code="bad_model",
-        ) from None
+    for file in (GLAND_FILE, LESION_FILE):
+        model_file(folder, file)
+    return Model(folder, threads, read_json(folder, Settings))

@@ -78,7 +78,7 @@ def segmentation() -> None:
     }
     path = ANALYSIS.starter_model / GLAND_FILE
     rows = [(name, len(cases), *map(shown, score_segmenter(path, cases))) for name, cases in sets.items()]
-    print_table("Dice", ["Held-out set", "Patients", "Gland", "Peripheral zone"], rows)
+    print_table("Dice", ["OutOfFold-out set", "Patients", "Gland", "Peripheral zone"], rows)
 
 
 def plain_features() -> Array:
@@ -145,7 +145,7 @@ def detection() -> None:
     for patient, paths in studies.items():
         scan = prepare(data.study_of(paths), network)
         lesions = find_lesions(scan, [], model)
-        if lesions and not scan.obstacles:
+        if lesions and lesions[0].score is not None and not scan.obstacles:
             probabilities[patient] = float(model.settings.patient_curve(lesions[0].score))
         if not outcomes[patient]:
             continue

@@ -10,7 +10,8 @@ import polars as pl
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.io.mri.nifti import read_nifti
 from analysis.io.mri.volume import Array, Volume
-from analysis.prostate.inputs.study import TITLES, Study, read_study
+from analysis.prostate.inputs.reading import read_study
+from analysis.prostate.inputs.study import TITLES, Study
 from analysis.prostate.parameters import ProstateParameters
 from benchmarks.common import data_folder
 

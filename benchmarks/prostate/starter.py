@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from analysis.core.cards import ModelCard, TrainingData
+from analysis.core.model_folders import write_json
 from analysis.io.mri.volume import Volume
 from analysis.prostate.declaration import ANALYSIS
-from analysis.prostate.model import GLAND_FILE, SETTINGS_FILE, load_model
+from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.synthetic.phantom import Phantom
 from analysis.prostate.training.gland import fit_segmenter, score_segmenter
 from analysis.prostate.training.train import HELD_BACK, ZONE_MASKS
@@ -104,6 +105,6 @@ if __name__ == "__main__":
     card.limits = [*LIMITS, *(limit for limit in card.limits if "starting model" not in limit)]
     card.save(model)
     # The patches and volumes do not state their scanner.
-    load_model(model).settings.model_copy(update={"vendors": ["Siemens"]}).save(model / SETTINGS_FILE)
+    write_json(model, load_model(model).settings.model_copy(update={"vendors": ["Siemens"]}))
     shutil.rmtree(ANALYSIS.starter_model)
     shutil.copytree(model, ANALYSIS.starter_model)

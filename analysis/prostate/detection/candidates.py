@@ -16,7 +16,7 @@ MIN_DISTANCE_MM = 10
 MAX_RADIUS_MM = 15
 MIN_CONSPICUITY = 1.0
 OUTLINE_FLOOR = 2.5
-MIN_SHARE_OF_BEST = 0.4
+MIN_FRACTION_OF_BEST = 0.4
 MIN_SPREAD = {"t2": 0.15, "adc": 0.15, "dwi": 0.15}  # so that noise in an even gland is no lesion
 
 
@@ -29,7 +29,7 @@ class Search:
     def peaks(self) -> Array:
         """Positions, the most conspicuous first. A peak within another's outline is part of it."""
         values = np.where(self.allowed, self.conspicuity.data, -np.inf)
-        least = max(MIN_CONSPICUITY, MIN_SHARE_OF_BEST * values.max())
+        least = max(MIN_CONSPICUITY, MIN_FRACTION_OF_BEST * values.max())
         indices = np.argwhere((values == ndimage.maximum_filter(values, 3)) & (values >= least))
         kept: list[Array] = []
         taken = np.zeros(values.shape, bool)
@@ -68,13 +68,13 @@ def search(scan: Scan) -> Search:
     gland = scan.gland.zones.onto(t2, nearest=True).data > 0
     adc, dwi = (scan.sequences[role].onto(t2, outside=1).data for role in ("adc", "dwi"))
 
-    def standing_out(role: str, values: Array) -> Array:
+    def z_scores(role: str, values: Array) -> Array:
         values = ndimage.gaussian_filter(values, 1.5 / t2.spacing, mode="nearest")
         first, median, third = np.percentile(values[gland], [25, 50, 75])
         return np.asarray((values - median) / max((third - first) / 1.35, MIN_SPREAD[role]))
 
-    dark = standing_out("t2", -np.log(t2.data.clip(0.4)))
-    restricted, bright = standing_out("adc", -adc.clip(0.5)), standing_out("dwi", np.log(dwi.clip(0.3)))
+    dark = z_scores("t2", -np.log(t2.data.clip(0.4)))
+    restricted, bright = z_scores("adc", -adc.clip(0.5)), z_scores("dwi", np.log(dwi.clip(0.3)))
     # Fat and fibrous tissue have a low ADC too, but no DWI signal, so the weaker sign counts most.
     conspicuity = np.minimum(restricted, bright) + (restricted + bright) / 2 + 0.3 * dark
     # Diffusion images are distorted by a few mm, and cancers grow through the capsule.

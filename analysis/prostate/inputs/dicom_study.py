@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from analysis.core.contract import Inspection, Suggestion
 from analysis.core.inputs import InputFile
 from analysis.io.mri.dicom_privacy import discreetly
 from analysis.io.mri.dicom_series import Series, Stack, read_series
@@ -20,10 +21,24 @@ from analysis.prostate.inputs.series_choice import (
 from analysis.prostate.inputs.study import Study
 from analysis.prostate.parameters import ProstateParameters
 
+DAMAGED = "A header of the examination is damaged."
+
+
+def inspect_dicom_study(files: Sequence[InputFile], parameters: ProstateParameters) -> Inspection:
+    with discreetly(None, DAMAGED):
+        series = read_series(files)
+        choice = choose(series, parameters)
+        suggestions = {
+            f"{role}_series": Suggestion(value=str(one.number), reason=f"By its headers: {describe(one)}.")
+            for role, one in (("t2", choice.t2), ("adc", choice.adc), ("dwi", choice.dwi))
+            if one
+        }
+        return Inspection(sources=listing(series, choice), suggestions=suggestions)
+
 
 def read_dicom_study(files: Sequence[InputFile], parameters: ProstateParameters) -> Study:
     series = read_series(files)
-    with discreetly(None, "A header of the examination is damaged."):
+    with discreetly(None, DAMAGED):
         choice = choose(series, parameters)
         stack = _single(choice.t2)
         study = Study(

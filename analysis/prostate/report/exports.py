@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.result import Download
 from analysis.io.mri.nifti import write_nifti
 from analysis.io.mri.volume import Volume
+from analysis.io.tables.table import write_table
 from analysis.prostate.detection.lesions import Lesion
 from analysis.prostate.inputs.study import Study
 from analysis.prostate.segmentation.scan import Scan
@@ -29,6 +31,20 @@ def lesion_map(scan: Scan, lesions: Sequence[Lesion]) -> Volume:
     for rank, outline in reversed(outlines):
         ranks[outline.data > 0] = rank
     return outlines[0][1].holding(ranks).onto(scan.t2, nearest=True)
+
+
+def write_lesion_table(findings: pl.DataFrame, out: Path) -> Download:
+    write_table(
+        findings.select(
+            "lesion",
+            *(pl.col(f"{axis}_mm").round(2).alias(axis) for axis in "xyz"),
+            pl.col("probability").round(4),
+            *("label", "side", "zone", "level", "series", "image"),
+            pl.col("size_mm", "volume_ml", "adc").round(2),
+        ),
+        out / LESION_TABLE.path,
+    )
+    return LESION_TABLE
 
 
 def write_masks(study: Study, scan: Scan, outlines: Volume, out: Path) -> list[Download]:

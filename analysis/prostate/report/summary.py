@@ -2,31 +2,19 @@
 
 import polars as pl
 
-from analysis.core.result import Assessment, Measurement, QualityWarning, Table
-from analysis.prostate.labels import LABELS, SUSPICIOUS
+from analysis.core.result import Assessment, Measurement, warnings_of
+from analysis.prostate.labels import SUSPICIOUS
 from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.report.facts import Facts
-
-NOT_NEGATIVE = (
-    "That is not a negative study: the search misses cancers, and a radiologist must read the images."
-)
+from analysis.prostate.report.quality import NOT_NEGATIVE, lesion_warnings, outside_model
+from analysis.prostate.report.tables import tables_of
 
 
 def summarize(findings: pl.DataFrame, facts: Facts, parameters: ProstateParameters) -> Assessment:
     psa = parameters.psa
-    warnings = list(facts.warnings)
     probability, note = _probability(findings, facts)
-    if facts.obstacles:
-        warnings.append(QualityWarning(code="outside_model", message=note))
-    called = findings.filter(pl.col("label") == SUSPICIOUS)
-    suspicious = called.height
-    if not suspicious:
-        lead = "No lesion is called suspicious." if findings.height else "No lesion is listed."
-        lead = lead if facts.searched or findings.height else "Lesions were not searched for."
-        warnings.append(QualityWarning(code="no_lesion", message=f"{lead} {NOT_NEGATIVE}"))
-    if probability is not None and called["score"].null_count():
-        message = "A suspicious lesion has no score, so the probability leaves it out. Score it as a point."
-        warnings.append(QualityWarning(code="unscored_lesion", message=message))
+    warnings = [*facts.warnings, *warnings_of(lesion_warnings(findings, facts, probability is not None))]
+    suspicious = findings.filter(pl.col("label") == SUSPICIOUS).height
     summary = {
         "probability": Measurement(
             title="Probability of significant cancer", value=probability, note=note, digits=2, headline=True
@@ -52,13 +40,6 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: ProstateParamete
             title="Transition and central zones", value=facts.gland_ml - facts.peripheral_ml, unit="mL"
         ),
     }
-    sequences = Table(
-        key="sequences",
-        headline=True,
-        title="Sequences used",
-        header=["Sequence", "Source"],
-        rows=[[title, origin] for title, origin in facts.origins.items()],
-    )
     notes = [
         "Significant cancer is ISUP grade group 2 or higher. A probability is no PI-RADS score or grade.",
         f"Probabilities were calibrated on {facts.cohort}. They do not carry over to men who were selected "
@@ -68,19 +49,12 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: ProstateParamete
         "Zones: PZ is peripheral, TZ transition and central, AS anterior stroma. Sides are the patient's. A "
         "lesion's size is the longest axial diameter of an outline drawn about its most conspicuous point.",
     ]
-    tables = [sequences] if findings.is_empty() else [_lesion_table(findings), sequences]
-    if facts.series:
-        caption = "To use another, analyse the study again with t2_series, adc_series or dwi_series."
-        rows: list[list[str | int | float | None]] = [[*pair] for pair in facts.series.items()]
-        tables.append(
-            Table(key="series", title="All series", caption=caption, header=["Series", "Content"], rows=rows)
-        )
-    return Assessment(summary=summary, warnings=warnings, tables=tables, notes=notes)
+    return Assessment(summary=summary, warnings=warnings, tables=tables_of(findings, facts), notes=notes)
 
 
 def _probability(findings: pl.DataFrame, facts: Facts) -> tuple[float | None, str]:
     if facts.obstacles:
-        return None, f"The model cannot judge this study: {'; '.join(facts.obstacles)}."
+        return None, outside_model(facts)
     score = facts.whole_gland_score
     if score is None:
         score = max(findings["score"].drop_nulls(), default=None)
@@ -98,30 +72,4 @@ def _first_lesion(findings: pl.DataFrame) -> Measurement:
         value=f"{places[0][0].capitalize()} {places[0][1]}, {places[0][2]}" if places else None,
         note="" if places else "No lesion has a score.",
         headline=True,
-    )
-
-
-def _lesion_table(findings: pl.DataFrame) -> Table:
-    titles = {label.value: label.title for label in LABELS}
-    shown = findings.select(
-        pl.col("lesion").cast(pl.String).fill_null("added"),
-        pl.col("label").replace(titles),
-        pl.col("probability").round(2),
-        "side",
-        "zone",
-        "level",
-        "series",
-        "image",
-        pl.col("size_mm", "adc").round().cast(pl.Int64),
-    )
-    return Table(
-        key="lesions",
-        headline=True,
-        title="Lesions, most suspicious first",
-        header=[
-            *("Lesion", "Label", "Probability", "Side", "Zone", "Level"),
-            *("Series", "Image", "Size, mm", "ADC, µm²/s"),
-        ],
-        rows=[list(row) for row in shown.iter_rows()],
-        keys=findings["key"].to_list(),
     )

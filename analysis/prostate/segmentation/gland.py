@@ -15,7 +15,8 @@ STRIDE = 8
 CONTEXT_MM = (-7.0, -3.5, 0.0, 3.5, 7.0)  # the slices that the network sees with each one
 SCALING_FIELD_MM = 80
 SLICES_PER_BATCH = 8
-MARGIN_MM = 15
+MARGIN_MM = 15  # about the first pass's gland, for the second
+CUT_OFF_FRACTION = 0.25  # of its widest section
 OUTLINE_LEVEL = 0.4  # in men unlike those it learned from, the network draws too small at 0.5
 
 
@@ -27,6 +28,17 @@ class Gland:
     @property
     def ml(self) -> float:
         return np.count_nonzero(self.zones.data) * self.zones.voxel_ml
+
+    @property
+    def peripheral_ml(self) -> float:
+        return np.count_nonzero(self.zones.data == PERIPHERAL) * self.zones.voxel_ml
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether a face of the image cuts through it, and does not just touch it."""
+        inside = self.zones.data > 0
+        sections = [inside.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
+        return any(max(areas[0], areas[-1]) > CUT_OFF_FRACTION * areas.max() for areas in sections)
 
 
 def standardise(slices: Array) -> Array:
@@ -56,11 +68,11 @@ def segment(t2: Volume, network: Callable[[Array], list[Array]]) -> Gland:
     box = tuple(map(slice, (places.min(axis=0) - reach).clip(0), places.max(axis=0) + reach + 1))
     part, near = scaled.part(box), logits[box[0], :, box[1], box[2]]
     near[:] = (near + _logits(part.holding(part.data[..., ::-1]), network)[..., ::-1]) / 2
-    shares, inside, kept = _largest_piece(logits, coarse.spacing[0])
+    probabilities, inside, kept = _largest_piece(logits, coarse.spacing[0])
     size = zones.shape[:0:-1]
     for index in np.flatnonzero(kept.any(axis=(1, 2))):
         whole = np.maximum(inside[index], 0.6 * ndimage.binary_fill_holes(kept[index])).astype(np.float32)
-        peripheral = cv2.resize(shares[index, PERIPHERAL] - shares[index, TRANSITION], size) > 0
+        peripheral = cv2.resize(probabilities[index, PERIPHERAL] - probabilities[index, TRANSITION], size) > 0
         zones[index] = (cv2.resize(whole, size) > OUTLINE_LEVEL) * np.where(
             peripheral, PERIPHERAL, TRANSITION
         )
@@ -79,13 +91,13 @@ def _logits(image: Volume, network: Callable[[Array], list[Array]]) -> Array:
 
 def _largest_piece(logits: Array, slice_mm: float) -> tuple[Array, Array, Array]:
     """Each class's probability, the gland's without any other piece, and the piece itself."""
-    shares = np.exp(logits - logits.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    inside = ndimage.gaussian_filter(1 - shares[:, 0], (1.5 / slice_mm, 0.6, 0.6), mode="nearest")
+    probabilities = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    inside = ndimage.gaussian_filter(1 - probabilities[:, 0], (1.5 / slice_mm, 0.6, 0.6), mode="nearest")
     pieces, _ = ndimage.label(inside > OUTLINE_LEVEL)
     kept = pieces == np.bincount(pieces.ravel(), inside.ravel() ** 4, 2)[1:].argmax() + 1
     inside[(pieces > 0) & ~kept] = 0
-    return shares, inside, kept
+    return probabilities, inside, kept
 
 
 def dice_scores(found: Array, drawn: Array) -> dict[str, float]:

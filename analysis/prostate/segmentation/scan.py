@@ -17,7 +17,11 @@ JUDGED_GLAND_ML = (10, 250)
 JUDGED_ADC = (800, 2000)  # the gland's median
 MAX_SLICE_MM, MAX_DIFFUSION_PIXEL_MM = 5.1, 3.1
 MIN_COVERAGE = 0.85
-MAX_TILT_DEGREES = 45
+MAX_TILT_DEGREES, MAX_T2_PIXEL_MM = 45, 2
+# For naming a place:
+OUTSIDE_MM, MIDLINE_MM = 8, 2
+STROMA_DEPTH, STROMA_HALF_WIDTH_MM = 0.3, 12  # the depth is a fraction of the gland's, from the front
+ZONE_REACH_MM, PERIPHERAL_FRACTION = 2.5, 0.4  # of the gland's voxels that near
 WHOLE_GLAND_SHAPE, WHOLE_GLAND_SPACING = (16, 64, 64), (3.6, 1.25, 1.25)
 
 
@@ -48,18 +52,22 @@ class Scan:
         """The side, zone and level of a position, by the nearest part of the gland."""
         index = self.t2.index(position)
         distances = np.linalg.norm((self.voxels - index) * self.t2.spacing, axis=1)
-        near = self.voxels[distances <= distances.min() + 2.5]
+        near = self.voxels[distances <= distances.min() + ZONE_REACH_MM]
         low, high = self.voxels.min(axis=0), self.voxels.max(axis=0)
         height, depth, _ = (index - low + 0.5) / (high - low + 1)
         leftwards = (index[2] - self.voxels[:, 2].mean()) * self.t2.spacing[2]
-        if distances.min() > 8:
+        if distances.min() > OUTSIDE_MM:
             zone = "outside"
-        elif depth < 0.3 and abs(leftwards) < 12:
+        elif depth < STROMA_DEPTH and abs(leftwards) < STROMA_HALF_WIDTH_MM:
             zone = "AS"
         else:
-            zone = "PZ" if (self.gland.zones.data[tuple(near.T)] == PERIPHERAL).mean() > 0.4 else "TZ"
+            zone = (
+                "PZ"
+                if (self.gland.zones.data[tuple(near.T)] == PERIPHERAL).mean() > PERIPHERAL_FRACTION
+                else "TZ"
+            )
         return {
-            "side": "midline" if abs(leftwards) < 2 else "left" if leftwards > 0 else "right",
+            "side": "midline" if abs(leftwards) < MIDLINE_MM else "left" if leftwards > 0 else "right",
             "zone": zone,
             "level": "apex" if height < 1 / 3 else "mid" if height < 2 / 3 else "base",
         }
@@ -75,7 +83,7 @@ def prepare(study: Study, segmenter: Callable[[Array], list[Array]]) -> Scan:
     t2 = study.t2.upright()
     if (
         abs(t2.affine[2, 0]) / t2.spacing[0] < np.cos(np.radians(MAX_TILT_DEGREES))
-        or t2.spacing[1:].max() > 2
+        or t2.spacing[1:].max() > MAX_T2_PIXEL_MM
     ):
         raise InputError(
             "The T2 is not axial, or its pixels are over 2 mm.", "Give the axial T2.", code="no_t2"
@@ -86,6 +94,12 @@ def prepare(study: Study, segmenter: Callable[[Array], list[Array]]) -> Scan:
             "No prostate was found in the T2 image.",
             "Check that it is an axial T2 of the prostate, and that the gland has not been removed.",
             code="no_gland",
+        )
+    if gland.is_cut_off:
+        study.warn(
+            "gland_cut_off",
+            "The gland reaches the edge of the T2 image, so its volume may be too low and the PSA density "
+            "too high. Give an image that holds all of it.",
         )
     obstacles = []
     if gland.certainty < JUDGED_CERTAINTY:

@@ -9,9 +9,10 @@ from analysis.core.cards import Comparison
 from analysis.core.contract import ArchivedSample
 from analysis.io.mri.volume import Array
 from analysis.prostate.inputs.points import Point
-from analysis.prostate.inputs.study import read_study
+from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.labels import SUSPICIOUS
 from analysis.prostate.model import LESION_FILE, WHOLE_GLAND_FILE, Model
+from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.report.viewer import display_grid
 from analysis.prostate.segmentation.scan import Scan
 from analysis.prostate.training.cross_validation import UNKNOWN, Examples
@@ -22,7 +23,7 @@ from analysis.prostate.training.outcomes import HOW_TO_WRITE, read_outcomes
 MIN_COMPARED = 3  # patients with significant cancer, and without
 
 
-def read_archive(samples: Sequence[ArchivedSample]) -> tuple[list[Exam], list[str]]:
+def read_archive(samples: Sequence[ArchivedSample[ProstateParameters]]) -> tuple[list[Exam], list[str]]:
     """The samples that have a biopsy result, and what to say of those whose result is unclear."""
     answers = read_outcomes(sample.outcome for sample in samples if sample.outcome.strip())
     exams = [
@@ -43,15 +44,15 @@ def read_archive(samples: Sequence[ArchivedSample]) -> tuple[list[Exam], list[st
     return exams, [f"Samples left out for an unclear outcome, such as {quoted}: {count}. {HOW_TO_WRITE}"]
 
 
-def _marks(sample: ArchivedSample, scan: Scan, outcome: int) -> list[Mark]:
+def _marks(sample: ArchivedSample[ProstateParameters], scan: Scan, outcome: int) -> list[Mark]:
     """A man's cancer lies in the lesions that a reviewer called suspicious, or else in the first."""
     rows = sample.findings.sort("lesion", nulls_last=True).to_dicts()
     usable = [row for row in rows if not row["excluded"]]
     confirmed = [row for row in usable if row["reviewed"] and row["label"] == SUSPICIOUS]
-    taught = (confirmed or [row for row in usable if not row["reviewed"]][:1]) if outcome else usable
+    labelled = (confirmed or [row for row in usable if not row["reviewed"]][:1]) if outcome else usable
     marks = []
     for row in rows:
-        label = outcome if row in taught else UNKNOWN
+        label = outcome if row in labelled else UNKNOWN
         if row["lesion"] is not None:
             marks.append(
                 Mark(Point([row[f"{axis}_mm"] for axis in "xyz"], row["zone"], row["is_found"]), label)
@@ -66,7 +67,7 @@ def compare(
     held_out: dict[str, Array], lesions: Examples, glands: Examples, current: Model, unseen: Collection[str]
 ) -> list[Comparison]:
     """`held_out` has the new method's cross-validated probabilities for each examination, by repeat."""
-    examples, file = (glands, WHOLE_GLAND_FILE) if current.judges_whole_gland else (lesions, LESION_FILE)
+    examples, file = (glands, WHOLE_GLAND_FILE) if current.has_whole_gland_network else (lesions, LESION_FILE)
     rows = np.flatnonzero(np.isin(examples.exams, list(held_out)) & np.isin(examples.patients, list(unseen)))
     rows = rows[examples.listed[rows]]
     if min(len(set(examples.patients[rows][examples.outcomes[rows] == n])) for n in (0, 1)) < MIN_COMPARED:

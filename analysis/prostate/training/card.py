@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from analysis.core.cards import ModelCard
+from analysis.core.cards import ModelCard, Score
 from analysis.core.figures import Figure, Series
 from analysis.io.mri.volume import Array
-from analysis.prostate.training.cross_validation import BASELINE, CHOSEN, Examples, Held
+from analysis.learn.projection import principal_components
+from analysis.prostate.training.cross_validation import BASELINE, CHOSEN, Examples, OutOfFold
 from analysis.prostate.training.evaluate import Estimate, Scorer
 
 MAX_POINTS_PLOTTED = 1000
 CALIBRATION_GROUPS = 5
 
 
-def method_figures(examples: Examples, held: Held, threshold: float) -> dict[str, Estimate]:
-    rows = examples.taught()
+def method_figures(examples: Examples, held: OutOfFold, threshold: float) -> dict[str, Estimate]:
+    rows = examples.labelled()
     scorer, probabilities = (
         Scorer(examples.labels[rows], examples.patients[rows]),
         held.probabilities[:, rows],
@@ -26,10 +27,10 @@ def method_figures(examples: Examples, held: Held, threshold: float) -> dict[str
 
 
 def report_methods(
-    card: ModelCard, title: str, examples: Examples, results: dict[str, Held], threshold: float
+    card: ModelCard, title: str, examples: Examples, results: dict[str, OutOfFold], threshold: float
 ) -> dict[str, float]:
     """Gives each method's AUC."""
-    labels, patients = examples.labels[examples.taught()], len(set(examples.patients[examples.taught()]))
+    labels, patients = examples.labels[examples.labelled()], len(set(examples.patients[examples.labelled()]))
     cases = f"{len(labels)} cases ({labels.sum()} significant) of {patients} patients"
     figures = {method: method_figures(examples, held, threshold) for method, held in results.items()}
     if CHOSEN in figures:
@@ -40,13 +41,20 @@ def report_methods(
     return {method: figures[method]["AUC"].value for method in results}
 
 
-def report_patients(card: ModelCard, examples: Examples, held: Held, threshold: float) -> None:
-    scorer, probabilities = Scorer.of_exams(examples), examples.by_exam(held.exam_probabilities)
-    cases = scorer.describe()
-    card.scores.append(scorer.auc(probabilities).score("Patient AUC", cases))
-    card.scores.append(scorer.brier(probabilities).score("Patient Brier score (lower is better)", cases))
+def patient_scores(scorer: Scorer, probabilities: Array, threshold: float) -> list[Score]:
+    """`probabilities` is (repeat, examination)."""
+    estimates = {
+        "Patient AUC": scorer.auc(probabilities),
+        "Patient Brier score (lower is better)": scorer.brier(probabilities),
+    }
     for name, estimate in scorer.biopsies(probabilities, threshold).items():
-        card.scores.append(estimate.score(f"Share of {name} at a threshold of {threshold:g}", cases))
+        estimates[f"Share of {name} at a threshold of {threshold:g}"] = estimate
+    return [estimate.score(name, scorer.describe()) for name, estimate in estimates.items()]
+
+
+def report_patients(card: ModelCard, examples: Examples, held: OutOfFold, threshold: float) -> None:
+    scorer, probabilities = Scorer.of_exams(examples), examples.by_exam(held.exam_probabilities)
+    card.scores += patient_scores(scorer, probabilities, threshold)
     thresholds = np.linspace(0, 0.6, 25).round(3).tolist()
     curves = [scorer.biopsies(probabilities, one) for one in thresholds]
     stated = probabilities.mean(axis=0)
@@ -87,8 +95,7 @@ def report_patients(card: ModelCard, examples: Examples, held: Held, threshold: 
 
 def embedding_plot(title: str, embeddings: Array, labels: Array) -> Figure:
     shown = np.random.default_rng(0).permutation(len(labels))[:MAX_POINTS_PLOTTED]
-    centred, labels = embeddings[shown] - embeddings.mean(axis=0), labels[shown]
-    plane = (centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T).astype(float).round(2)
+    plane, labels = principal_components(embeddings[shown]).astype(float).round(2), labels[shown]
     return Figure(
         key="_".join(title.lower().replace(",", "").replace("-", " ").split()),
         title=title,

@@ -8,7 +8,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from analysis.core.progress import OnFraction, no_progress
 from analysis.io.mri.volume import Array
+from analysis.learn.folds import stratified_folds
 from analysis.learn.head import unit_rows
 from analysis.learn.retrieval import Cases, retrieval_scores
 from analysis.prostate.detection.patches import IMAGE_VALUES
@@ -34,7 +36,7 @@ class Examples:
     exams: Array
     listed: Array  # whether it counts towards its examination's probability
 
-    def taught(self, rows: Array | None = None) -> Array:
+    def labelled(self, rows: Array | None = None) -> Array:
         """The rows that have a label, of all or of those given."""
         return np.flatnonzero(self.labels != UNKNOWN) if rows is None else rows[self.labels[rows] != UNKNOWN]
 
@@ -52,7 +54,7 @@ class Examples:
         return shown, clear - set(self.patients[self.outcomes == 1])
 
 
-class Held:
+class OutOfFold:
     """What a method said of each row while the row's patient was held out: (repeat, row)."""
 
     def __init__(self, repeats: int, rows: int) -> None:
@@ -95,13 +97,12 @@ def calibrate(scores: Array, labels: Array) -> Curve:
 
 
 def folds_of(examples: Examples, rows: Array, count: int, seed: int) -> Iterator[tuple[Array, Array]]:
-    """Rows to learn from and rows to hold out. Patients with and without cancer are dealt out in turn."""
-    patients = np.random.default_rng(seed).permutation(np.unique(examples.patients[rows]))
-    with_cancer, without = (np.isin(patients, list(group)) for group in examples.patients_by_class())
-    dealt = patients[np.argsort(2 * with_cancer + without, kind="stable")]
-    for fold in range(min(count, len(dealt))):
-        held = np.isin(examples.patients[rows], dealt[fold::count])
-        yield rows[~held], rows[held]
+    """Rows to learn from and rows to hold out, with patients of each class spread evenly."""
+    patients, patient = np.unique(examples.patients[rows], return_inverse=True)
+    classes = np.column_stack([np.isin(patients, list(group)) for group in examples.patients_by_class()])
+    folds = stratified_folds(classes, patients.tolist(), count, seed)[patient]
+    for fold in np.unique(folds):
+        yield rows[folds != fold], rows[folds == fold]
 
 
 def cross_validate(
@@ -111,40 +112,44 @@ def cross_validate(
     repeats: int,
     *,
     nested: bool,
-    progress: Callable[[float], None] = lambda share: None,
-) -> dict[str, Held]:
+    progress: OnFraction = no_progress,
+) -> dict[str, OutOfFold]:
     """Unless `nested`, no loss is chosen, and probabilities are scores moved to the fold's prevalence."""
     count, labels = len(examples.labels), examples.labels
-    results = {name: Held(repeats, count) for name in [*methods, *([CHOSEN] if nested else [])]}
+    results = {name: OutOfFold(repeats, count) for name in [*methods, *([CHOSEN] if nested else [])]}
     for repeat in range(repeats):
         for fold, (known, held) in enumerate(folds_of(examples, np.arange(count), folds, repeat)):
             progress((repeat * folds + fold) / (repeats * folds))
-            merit, taught, asked = {}, examples.taught(known), examples.taught(held)
+            inner_aucs, labelled, queries = {}, examples.labelled(known), examples.labelled(held)
             for name, learn in methods.items():
-                curve = exam_curve = Curve(slope=1, intercept=np.log(1 / (1 / labels[taught].mean() - 1)))
+                curve = exam_curve = Curve(slope=1, intercept=np.log(1 / (1 / labels[labelled].mean() - 1)))
                 if nested:
                     inner = np.zeros(count)
                     for inner_known, inner_held in folds_of(examples, known, INNER_FOLDS, repeat):
-                        inner[inner_held] = learn(examples, examples.taught(inner_known), repeat)[0][
+                        inner[inner_held] = learn(examples, examples.labelled(inner_known), repeat)[0][
                             inner_held
                         ]
-                    merit[name] = roc_auc_score(labels[taught], inner[taught])
-                    curve = calibrate(inner[taught], labels[taught])
+                    inner_aucs[name] = roc_auc_score(labels[labelled], inner[labelled])
+                    curve = calibrate(inner[labelled], labels[labelled])
                     exam_curve = calibrate(
                         *(examples.by_exam(one, known) for one in (inner, examples.outcomes))
                     )
-                scores, embeddings = learn(examples, taught, repeat)
+                scores, embeddings = learn(examples, labelled, repeat)
                 result = results[name]
                 result.scores[repeat, held] = scores[held]
                 result.probabilities[repeat, held] = curve(scores[held])
                 result.exam_probabilities[repeat, held] = exam_curve(scores[held])
-                if len(asked):
-                    cases = (Cases(embeddings[r], labels[r], examples.patients[r]) for r in (asked, taught))
+                if len(queries):
+                    cases = (
+                        Cases(embeddings[r], labels[r], examples.patients[r]) for r in (queries, labelled)
+                    )
                     found, chance = retrieval_scores(*cases)
-                    result.retrieval[repeat][:, asked] = list(found.values())
-                    result.chance[repeat][:, asked] = list(chance.values())
+                    result.retrieval[repeat][:, queries] = list(found.values())
+                    result.chance[repeat][:, queries] = list(chance.values())
             if nested:
-                best = results[max((name for name in merit if name in LOSSES), key=merit.__getitem__)]
+                best = results[
+                    max((name for name in inner_aucs if name in LOSSES), key=inner_aucs.__getitem__)
+                ]
                 for part, values in vars(results[CHOSEN]).items():
                     values[repeat][..., held] = getattr(best, part)[repeat][..., held]
     return results

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from analysis.core.errors import InputError
+from analysis.core.progress import OnFraction
 from analysis.io.mri.volume import Array, Volume
 from analysis.learn.inference import Network
 from analysis.prostate.detection.candidates import search
@@ -39,6 +40,7 @@ class Exam:
     study: Callable[[], Study]
     marks: Callable[[Scan, int], Sequence[Mark]] = searched_marks
     zones: Callable[[], tuple[Volume, Volume]] | None = None  # the upright T2, and its mask
+    is_test: bool = False  # scored, and never fitted
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,13 @@ class Case:
 
 
 @dataclass
-class Gathered:
+class Dataset:
     lesions: list[Case] = field(default_factory=list)
     glands: list[Case] = field(default_factory=list)
     vendors: set[str] = field(default_factory=set)
     left_out: list[str] = field(default_factory=list)
 
-    def add(self, exams: Sequence[Exam], segmenter: Network, progress: Callable[[float], None]) -> None:
+    def add(self, exams: Sequence[Exam], segmenter: Network, progress: OnFraction) -> None:
         """An examination that cannot be read or judged is left out, with the cause."""
         has_patches = {case.patient for case in self.lesions}
         for number, exam in enumerate(exams):

@@ -1,4 +1,4 @@
-"""Held-out predictions as figures, with chance levels and with intervals from resampling patients."""
+"""OutOfFold-out predictions as figures, with chance levels and with intervals from resampling patients."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from analysis.core.cards import Score
 from analysis.io.mri.volume import Array
 from analysis.prostate.training.cross_validation import Examples
+from analysis.stats.intervals import percentile_interval
 
 ROUNDS = 1000
 RETRIEVAL = ("R@1", "P@10", "MAP@10")
@@ -23,8 +24,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        low, high = np.nanpercentile(self.draws[1:], [2.5, 97.5])
-        return float(low), float(high)
+        return percentile_interval(self.draws[1:])
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         has_chance = self.chance is not None and other.chance is not None

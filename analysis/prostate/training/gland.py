@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from analysis.core.cards import Score
 from analysis.io.mri.volume import Array, Volume
-from analysis.learn.fitting import export_onnx, fit
+from analysis.learn.blocks import convolution, upsample
+from analysis.learn.fitting import export_onnx, fit, half_precision
 from analysis.learn.inference import open_network
 from analysis.prostate.segmentation.gland import (
     CONTEXT_MM,
@@ -24,19 +25,11 @@ from analysis.prostate.segmentation.gland import (
     segment,
     standardise,
 )
-from analysis.stats.intervals import bootstrap
+from analysis.stats.intervals import bootstrap_mean
 
 WIDTHS = (16, 32, 64, 96)
 CROP, BATCH = 72, 12
 IGNORED = 3
-
-
-def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
 
 
 class UNet(nn.Module):
@@ -45,11 +38,13 @@ class UNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         pairs = list(pairwise(WIDTHS))
-        self.stem = _layer(len(CONTEXT_MM), WIDTHS[0])
-        self.down = nn.ModuleList(nn.Sequential(_layer(a, b, 2), _layer(b, b)) for a, b in pairs)
-        self.wide = _layer(WIDTHS[-1], WIDTHS[-1], dilation=2)
+        self.stem = convolution(len(CONTEXT_MM), WIDTHS[0])
+        self.down = nn.ModuleList(
+            nn.Sequential(convolution(a, b, stride=2), convolution(b, b)) for a, b in pairs
+        )
+        self.wide = convolution(WIDTHS[-1], WIDTHS[-1], dilation=2)
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in reversed(pairs))
-        self.up = nn.ModuleList(_layer(a, a) for a, _ in reversed(pairs))
+        self.up = nn.ModuleList(convolution(a, a) for a, _ in reversed(pairs))
         self.head = nn.Conv2d(WIDTHS[0], 3, 1)
 
     def forward(self, slices: Tensor) -> Tensor:
@@ -59,12 +54,12 @@ class UNet(nn.Module):
         features = levels.pop()
         features = features + self.wide(features)
         for narrow, up in zip(self.narrow, self.up, strict=True):
-            features = up(levels.pop() + functional.interpolate(narrow(features), scale_factor=2.0))
+            features = up(levels.pop() + upsample(narrow(features)))
         logits: Tensor = self.head(features)
         return logits
 
 
-def _reopened(path: Path) -> UNet:
+def _from_onnx(path: Path) -> UNet:
     """An exported network, whose normalisation the export folded into its convolutions."""
     graph, network = onnx.load(path).graph, UNet()
     stored = {one.name: torch.tensor(onnx.numpy_helper.to_array(one)) for one in graph.initializer}
@@ -84,7 +79,7 @@ def _smooth_noise(random: np.random.Generator, spread: float, knots: int, shape:
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def _recontrasted(stack: Array, zones: Array, random: np.random.Generator) -> Array:
+def _with_random_contrast(stack: Array, zones: Array, random: np.random.Generator) -> Array:
     """Zones made brighter or darker, and at times a dark spot, since a tumour is part of the gland."""
     gains = np.exp(random.normal(0, (0, 0.25, 0.15))).astype(np.float32)[zones]
     if len(inside := np.argwhere(zones[len(zones) // 2])) and random.random() < 0.4:
@@ -111,7 +106,7 @@ def _example(image: Volume, zones: Array, random: np.random.Generator) -> tuple[
     turn = turn * zoom * (random.choice([-1, 1]), 1)
     places = (np.indices((CROP, CROP)).T - CROP / 2) @ turn.T + centre
     x, y = (places[..., n].astype(np.float32) + _smooth_noise(random, 1.5, 5, (CROP, CROP)) for n in (0, 1))
-    stack = standardise(_recontrasted(image.data[context], zones[context], random))
+    stack = standardise(_with_random_contrast(image.data[context], zones[context], random))
     sharpness = cv2.INTER_CUBIC if random.random() < 0.5 else cv2.INTER_LINEAR
     slices = np.stack([cv2.remap(plane, x, y, sharpness) for plane in stack])
     labels = cv2.remap(zones[index], x, y, cv2.INTER_NEAREST)
@@ -127,11 +122,11 @@ def _example(image: Volume, zones: Array, random: np.random.Generator) -> tuple[
 
 def _loss(logits: Tensor, labels: Tensor) -> Tensor:
     counted = labels != IGNORED
-    shares = logits.softmax(dim=1) * counted[:, None]
+    probabilities = logits.softmax(dim=1) * counted[:, None]
     loss = functional.cross_entropy(logits, labels, ignore_index=IGNORED)
     for found, drawn in (
-        (shares[:, 1:].sum(dim=1), (labels > 0) & counted),
-        (shares[:, PERIPHERAL], labels == PERIPHERAL),
+        (probabilities[:, 1:].sum(dim=1), (labels > 0) & counted),
+        (probabilities[:, PERIPHERAL], labels == PERIPHERAL),
     ):
         loss = loss + 0.5 * (1 - (2 * (found * drawn).sum() + 1) / (found.sum() + drawn.sum() + 1))
     return loss
@@ -152,14 +147,13 @@ def fit_segmenter(
         image = t2.at_pixel_size(PIXEL_MM)
         image = image.holding((image.data - image.data.min()) / np.ptp(image.data))
         prepared.append((image, zones.onto(image, nearest=True).data.astype(np.uint8)))
-    network = _reopened(start) if start else UNet()
+    network = _from_onnx(start) if start else UNet()
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def batch_loss(device: torch.device) -> Tensor:
         drawn = [_example(*prepared[int(n)], random) for n in random.integers(len(prepared), size=BATCH)]
         slices, labels = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*drawn, strict=True))
-        is_fast = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        with torch.autocast("cpu", torch.bfloat16, enabled=is_fast):
+        with half_precision(device):
             logits = network(slices.float().contiguous(memory_format=torch.channels_last))
         return _loss(logits.float().contiguous(), labels.long())
 
@@ -177,7 +171,7 @@ def score_segmenter(path: Path, cases: Iterable[tuple[Volume, Volume]]) -> list[
         Score(
             name=f"{part} Dice",
             value=np.mean([row[part] for row in rows]),
-            interval=bootstrap([row[part] for row in rows], lambda drawn: float(np.mean(drawn))),
+            interval=bootstrap_mean([row[part] for row in rows]),
             measured_on=f"{len(rows)} held-back examinations",
         )
         for part in rows[0]

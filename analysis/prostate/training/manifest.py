@@ -3,7 +3,7 @@
 import tempfile
 import zipfile
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ from analysis.core.inputs import InputFile, gather_inputs
 from analysis.io.mri.nifti import read_nifti
 from analysis.io.mri.volume import Volume
 from analysis.io.tables.manifest import names_in, on_line, paths_in
+from analysis.io.tables.splits import SPLIT, Split, Splits, subject_key
 from analysis.io.tables.table import TableColumn, read_table
 from analysis.prostate.detection.patches import PIXEL_MM, SIDE, model_input
 from analysis.prostate.inputs.points import AXES, ZONE, Point, zone_named
-from analysis.prostate.inputs.study import Study, read_study
+from analysis.prostate.inputs.reading import read_study
+from analysis.prostate.inputs.study import Study
 from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.training.dataset import Case, Exam, Mark, searched_marks
 from analysis.prostate.training.outcomes import HOW_TO_WRITE, read_outcomes
@@ -29,35 +31,38 @@ COLUMNS = (
     TableColumn("significant", str, ("outcome", "biopsy", "label", "cspca"), blank_ok=True),
     *(replace(axis, required=False, blank_ok=True) for axis in AXES),
     ZONE,
+    SPLIT,
     TableColumn("zones", str, ("zone mask", "zones mask"), required=False, blank_ok=True),
 )
 
 Row = dict[str, Any]
 
 
-def read_manifest(manifest: InputFile) -> tuple[list[Exam], list[Case]]:
-    """Its examinations, and the lesions of any archives of patches that it names."""
+@dataclass(frozen=True)
+class Manifest:
+    exams: list[Exam]
+    patches: dict[Split, list[Case]]  # the lesions of any archives of patches that it names
+
+
+def read_manifest(manifest: InputFile) -> Manifest:
     rows = read_table(manifest, COLUMNS).to_dicts()
     answers = read_outcomes(row["significant"] for row in rows if row["significant"])
     groups: dict[tuple[Path, ...], list[Row]] = {}
-    patches = []
+    patches: dict[Split, list[Case]] = {"train": [], "test": []}
+    splits = Splits("patient")
     for row in rows:
         with on_line(manifest, row["line"]):
             paths = _paths(manifest, row["files"])
             if paths[0].suffix.lower() == ".npz":
-                patches += _stored_patches(paths[0])
+                for case in _stored_patches(paths[0]):
+                    patches[splits.add(row.get("split"), case.patient, [])].append(case)
                 continue
             row["zones"] = row.get("zones") and _paths(manifest, row["zones"])[0]
-            row["patient"], row["outcome"] = (
-                (row["patient"] or "").casefold(),
-                answers.get(row["significant"]),
-            )
+            row["split"] = splits.add(row.get("split"), row["patient"], paths)
+            row["patient"], row["outcome"] = subject_key(row["patient"]), answers.get(row["significant"])
             _check(row)
-            first = groups.setdefault(paths, [])[:1]
-            if first and first[0]["patient"] != row["patient"]:
-                raise InputError(f"Line {first[0]['line']} gives the same files to another patient.")
-            groups[paths].append(row)
-    return [_exam(manifest, paths, group) for paths, group in groups.items()], patches
+            groups.setdefault(paths, []).append(row)
+    return Manifest([_exam(manifest, paths, group) for paths, group in groups.items()], patches)
 
 
 def _paths(manifest: InputFile, cell: str) -> tuple[Path, ...]:
@@ -91,6 +96,7 @@ def _exam(manifest: InputFile, paths: Sequence[Path], rows: Sequence[Row]) -> Ex
         study=partial(_study, paths),
         marks=(lambda scan, outcome: marks) if marks else searched_marks,
         zones=next((partial(_outlined, manifest, paths, row) for row in rows if row["zones"]), None),
+        is_test=rows[0]["split"] == "test",
     )
 
 
@@ -121,7 +127,7 @@ def _stored_patches(path: Path) -> list[Case]:
             ):
                 raise ValueError
             inputs, labels = model_input(patches, stored["zone"]), (stored["significant"] == 1).astype(int)
-            patients = np.char.lower(stored["patient"].astype(str))
+            patients = np.array([subject_key(code) for code in stored["patient"].astype(str)])
             return [
                 Case(row, label, labels[patients == patient].max(), patient, patient)
                 for row, label, patient in zip(inputs, labels, patients, strict=True)

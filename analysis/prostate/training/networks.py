@@ -93,7 +93,7 @@ class LesionEmbedder(nn.Module):
         return embeddings
 
 
-class _Block(nn.Module):
+class BasicBlock3d(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
         self.path = nn.Sequential(
@@ -116,8 +116,8 @@ def resnet10(width: int) -> nn.Sequential:
         nn.BatchNorm3d(width),
         nn.ReLU(),
         nn.MaxPool3d(2),
-        _Block(width, width, 1),
-        *(_Block(width * factor, 2 * width * factor, 2) for factor in (1, 2, 4)),
+        BasicBlock3d(width, width, 1),
+        *(BasicBlock3d(width * factor, 2 * width * factor, 2) for factor in (1, 2, 4)),
         nn.AdaptiveAvgPool3d(1),
         nn.Flatten(),
     )

@@ -3,17 +3,26 @@
 import re
 from collections.abc import Iterable
 
+from analysis.core.terms import meaning_of, plain_term
+
 HOW_TO_WRITE = "Write a grade group (ISUP 2), a Gleason score (3+4), significant, not significant or benign."
-_GRADE_GROUP = r"\b(?:isup|ggg?|grade ?group|grade)[ :=]*([0-5])(?!\d)"
-_PATTERNS = r"(?<!\d)([2-5]) ?\+ ?([2-5])(?!\d)"
-_GLEASON_SUM = r"\b(?:gleason|gs)(?: score| sum)?[ :=]*(10|[6-9])(?!\d)"
-_HEDGED = r"\b(no|not|below|under)\b|[<≤?]|\d ?(to|or|/|,| ) ?\d\b(?! ?[+%/])"  # a negation or a range
+_GROUP = r"(?:isup(?: gg| grade(?: group)?)?|ggg?|(?:gleason )?grade ?group)[ :=]*"
+_GLEASON = r"(?:gleason|gs)(?: score| sum| grade)?[ :=]*"
 _CANCER = r"(?: (?:prostate )?(?:cancer|pca))?"
-_WORDS = {
+_BENIGN = r"benign|normal|bph|prostatitis|no (?:cancer|tumou?r|malignancy)"
+_TERMS = {
     rf"yes|y|true|cs ?pca|(?:clinically )?significant{_CANCER}": 1,
-    r"no|n|false|negative|benign|normal|bph|prostatitis|no (?:cancer|tumou?r|malignancy)": 0,
+    rf"no|n|false|negative|{_BENIGN}": 0,
     rf"(?:no|non|not) ?cs ?pca|(?:clinically )?(?:no|not|non|in) ?(?:clinically )?significant{_CANCER}": 0,
+    rf"{_GROUP}[2-5]": 1,
+    rf"{_GROUP}[01]": 0,
+    rf"(?:{_GLEASON})?(?:(?:[4-6] )?[23]\+[23](?:=[4-6])?|0\+0)|{_GLEASON}6": 0,
+    rf"(?:{_GLEASON})?(?:(?:[7-9]|10)[ab]? )?(?:3\+[45]|[45]\+[3-5])(?:=(?:[7-9]|10)[ab]?)?": 1,
+    rf"{_GLEASON}(?:7[ab]?|8|9|10)": 1,
 }
+_SITE = r"(?:left|right|bilateral|apex|mid|base|pz|tz)"
+_REMARK = rf"{_SITE}|(?:acinar )?adenocarcinoma|\d+ ?%(?: of(?: the)? cores?)?|\d+(?:/| of )\d+ cores"
+_IMAGING = r"pi ?rads(?: grade| score| category)?[ :=]*[1-5]"  # says nothing of the biopsy
 
 
 def read_outcomes(texts: Iterable[str]) -> dict[str, int | None]:
@@ -21,21 +30,28 @@ def read_outcomes(texts: Iterable[str]) -> dict[str, int | None]:
 
     A bare 1 means yes, unless other bare numbers show that these are grade groups.
     """
-    plain = {text: re.sub(r"[\s_-]+", " ", text.casefold()).strip(" .") for text in texts}
-    numbers = {text: int(m[1]) for text in plain if (m := re.fullmatch(r"(\d|10)(?:[.,]0+)?", plain[text]))}
+    matches = {text: re.fullmatch(r"(\d|10)(?:[.,]0+)?", text.strip(" .")) for text in texts}
+    numbers = {text: int(match[1]) for text, match in matches.items() if match}
     scale = max(numbers.values(), default=0)
     least = 1 if scale <= 1 else 2 if scale <= 5 else 7
     is_mixed = least == 7 and any(0 < number < 6 for number in numbers.values())
     return {
-        text: (None if is_mixed else int(numbers[text] >= least)) if text in numbers else _in_words(words)
-        for text, words in plain.items()
+        text: (None if is_mixed else int(numbers[text] >= least)) if text in numbers else _in_words(text)
+        for text in matches
     }
 
 
 def _in_words(text: str) -> int | None:
-    graded = [int(group) >= 2 for group in re.findall(_GRADE_GROUP, text)]
-    graded += [int(first) + int(second) >= 7 for first, second in re.findall(_PATTERNS, text)]
-    graded += [int(total) >= 7 for total in re.findall(_GLEASON_SUM, text)]
-    if graded:  # the worst core counts
-        return None if re.search(_HEDGED, text) else int(any(graded))
-    return next((answer for pattern, answer in _WORDS.items() if re.fullmatch(pattern, text)), None)
+    """Every clause must be a known term or a remark. The worst core counts."""
+    compact = re.sub(r"\s*([+=])\s*", r"\1", plain_term(text))
+    clauses = [plain_term(clause) for clause in re.split(r"[,;()]| and ", compact)]
+    results = [
+        re.sub(rf"^(?:{_SITE}:? )+|(?: {_SITE})+$", "", clause)
+        for clause in clauses
+        if clause and not re.fullmatch(f"{_REMARK}|{_IMAGING}", clause)
+    ]
+    meanings = {meaning_of(result, _TERMS) for result in results}
+    denies = any(re.match("no|n$|false|negative|(clinically )?(no|in)", result) for result in results)
+    if not meanings or None in meanings or (denies and 1 in meanings):
+        return None
+    return int(1 in meanings)

@@ -1,7 +1,7 @@
 """Training from a manifest or from the site's archive: the lesion model and the whole-gland ResNet10."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,33 +11,35 @@ from analysis.core.cards import ModelCard, TrainingData, read_card
 from analysis.core.contract import ArchivedSample, Context
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.core.model_folders import write_json
+from analysis.core.progress import during
 from analysis.io.mri.volume import Array
 from analysis.learn.fitting import export_onnx
 from analysis.learn.inference import open_network
 from analysis.prostate.model import (
     GLAND_FILE,
     LESION_FILE,
-    SETTINGS_FILE,
     WHOLE_GLAND_FILE,
     Settings,
     load_model,
 )
-from analysis.prostate.parameters import MIN_PATIENTS, TrainingParameters
+from analysis.prostate.parameters import MIN_PATIENTS, ProstateParameters, TrainingParameters
 from analysis.prostate.training.archive import MIN_COMPARED, compare, read_archive
 from analysis.prostate.training.card import embedding_plot, report_methods, report_patients
 from analysis.prostate.training.cross_validation import (
     BASELINE,
     CHOSEN,
     Examples,
-    Held,
+    OutOfFold,
     baseline,
     calibrate,
     cross_validate,
     learners,
 )
-from analysis.prostate.training.dataset import Exam, Gathered, as_examples
+from analysis.prostate.training.dataset import Dataset, Exam, as_examples
 from analysis.prostate.training.evaluate import Scorer
 from analysis.prostate.training.gland import fit_segmenter, score_segmenter
+from analysis.prostate.training.held_out import report_test_rows
 from analysis.prostate.training.manifest import read_manifest
 from analysis.prostate.training.networks import LOSSES, SOFTMAX, Recipe, lesion_recipe, whole_gland_recipe
 
@@ -49,16 +51,21 @@ ZONE_MASKS = "Zone masks"  # starts the names of the data that a segmenter carri
 
 
 def train(manifest: InputFile, parameters: TrainingParameters, context: Context) -> ModelCard:
-    exams, patches = read_manifest(manifest)
-    return _Training(parameters, context, exams, Gathered(lesions=patches)).card
+    listed = read_manifest(manifest)
+    tests = [exam for exam in listed.exams if exam.is_test]
+    fitted = [exam for exam in listed.exams if not exam.is_test]
+    card = _Training(parameters, context, fitted, Dataset(lesions=listed.patches["train"])).card
+    if tests or listed.patches["test"]:
+        report_test_rows(card, load_model(context.out, context.threads), tests, listed.patches["test"])
+    return card
 
 
 def train_on_archive(
-    samples: Sequence[ArchivedSample], parameters: TrainingParameters, context: Context
+    samples: Sequence[ArchivedSample[ProstateParameters]], parameters: TrainingParameters, context: Context
 ) -> tuple[ModelCard, Sequence[str]]:
     exams, unclear = read_archive(samples)
     _check_enough([{exam.patient for exam in exams if exam.outcome == n} for n in (1, 0)], unclear)
-    done = _Training(parameters, context, exams, Gathered(left_out=unclear))
+    done = _Training(parameters, context, exams, Dataset(left_out=unclear))
     seen = {sample.subject for sample in samples if not sample.may_be_held_back}
     unseen = {exam.patient for exam in exams} - seen
     current = load_model(context.model, context.threads)
@@ -75,7 +82,7 @@ class _Training:
     """Making one writes a model into `context.out`."""
 
     def __init__(
-        self, parameters: TrainingParameters, context: Context, exams: Sequence[Exam], gathered: Gathered
+        self, parameters: TrainingParameters, context: Context, exams: Sequence[Exam], dataset: Dataset
     ) -> None:
         torch.set_num_threads(context.threads)
         self.parameters, self.context = parameters, context
@@ -88,12 +95,12 @@ class _Training:
         )
         self._segmenter([exam for exam in exams if exam.zones])
         segmenter = open_network(context.out / GLAND_FILE, context.threads)
-        gathered.add(exams, segmenter, self._stage("Reading the examinations", 0.2, 0.3))
-        card.limits += gathered.left_out[:MAX_LEFT_OUT_NAMED]
-        if more := len(gathered.left_out[MAX_LEFT_OUT_NAMED:]):
+        dataset.add(exams, segmenter, during(self.context.progress, "Reading the examinations", 0.2, 0.3))
+        card.limits += dataset.left_out[:MAX_LEFT_OUT_NAMED]
+        if more := len(dataset.left_out[MAX_LEFT_OUT_NAMED:]):
             card.limits.append(f"Another {more} examinations were left out.")
-        self.lesions, self.glands = as_examples(gathered.lesions), as_examples(gathered.glands)
-        _check_enough(self.lesions.patients_by_class(), gathered.left_out)
+        self.lesions, self.glands = as_examples(dataset.lesions), as_examples(dataset.glands)
+        _check_enough(self.lesions.patients_by_class(), dataset.left_out)
 
         best, chosen, embeddings = self._lesion_model()
         whole = self._whole_gland_model(chosen)
@@ -102,21 +109,18 @@ class _Training:
         probabilities = judged.by_exam((whole or chosen).exam_probabilities)
         self.held_out = dict(zip(np.unique(judged.exams[judged.listed]), probabilities.T, strict=True))
 
-        outcomes, taught = judged.by_exam(judged.outcomes), self.lesions.taught()
+        outcomes, labelled = judged.by_exam(judged.outcomes), self.lesions.labelled()
         if min(map(len, judged.patients_by_class())) < FEW_PATIENTS:
             card.limits.append(f"A class has under {FEW_PATIENTS} patients, so the probabilities are rough.")
         settings = Settings(
             cohort=f"{parameters.cohort} ({len(outcomes)} studies, {outcomes.sum()} with significant cancer)",
-            vendors=sorted(gathered.vendors),
+            vendors=sorted(dataset.vendors),
             threshold=parameters.threshold,
-            lesion_curve=calibrate(best.scores[:, taught], self.lesions.labels[taught]),
+            lesion_curve=calibrate(best.scores[:, labelled], self.lesions.labels[labelled]),
             patient_curve=calibrate(judged.by_exam((whole or best).scores), outcomes),
             embedding_mean=embeddings.mean(axis=0, dtype=float).round(5).tolist(),
         )
-        settings.save(context.out / SETTINGS_FILE)
-
-    def _stage(self, title: str, start: float, end: float) -> Callable[[float], None]:
-        return lambda share: self.context.progress(title, start + share * (end - start))
+        write_json(context.out, settings)
 
     def _segmenter(self, outlined: Sequence[Exam]) -> None:
         """Fine-tune the starting model's where there are zone masks, and keep the better of the two."""
@@ -127,7 +131,9 @@ class _Training:
         patients = sorted({exam.patient for exam in outlined})
         if len(patients) < MIN_OUTLINED:
             shutil.copyfile(start, path)
-            card.scores += [score for score in start_card.scores if "Dice" in score.name]
+            card.scores += [
+                score for score in start_card.scores if score.name.endswith("Dice") and ":" not in score.name
+            ]
             card.limits.append(
                 f"The segmenter is the starting model's: a new one needs {MIN_OUTLINED} patients' zone masks."
             )
@@ -136,7 +142,7 @@ class _Training:
             [e.zones for e in outlined if e.zones and (e.patient in patients[HELD_BACK]) == is_held]
             for is_held in (False, True)
         )
-        progress = self._stage("Training the segmenter", 0, 0.2)
+        progress = during(self.context.progress, "Training the segmenter", 0, 0.2)
         fit_segmenter((read() for read in known), path, steps, lambda step, _: progress(step / steps), start)
         new, old = (score_segmenter(file, (read() for read in held)) for file in (path, start))
         if sum(score.value for score in new) > sum(score.value for score in old):
@@ -147,7 +153,7 @@ class _Training:
             card.scores += old
             card.limits.append("The segmenter is the starting model's, which the zone masks did not improve.")
 
-    def _lesion_model(self) -> tuple[Held, Held, Array]:
+    def _lesion_model(self) -> tuple[OutOfFold, OutOfFold, Array]:
         """The predictions of the shipped loss, those of the choosing as a whole, and the embeddings."""
         parameters = self.parameters
         recipe = lesion_recipe(parameters.lesion_epochs)
@@ -157,7 +163,7 @@ class _Training:
             parameters.folds,
             parameters.repeats,
             nested=True,
-            progress=self._stage("Comparing lesion models", 0.3, 0.5),
+            progress=during(self.context.progress, "Comparing lesion models", 0.3, 0.5),
         )
         aucs = report_methods(self.card, "Lesion", self.lesions, results, parameters.threshold)
         loss = max(LOSSES, key=aucs.__getitem__)
@@ -165,7 +171,7 @@ class _Training:
         self.card.description = f"A U-Net for the gland's zones, and a late-fusion lesion model ({loss})."
         return results[loss], results[CHOSEN], embeddings
 
-    def _whole_gland_model(self, by_lesion: Held) -> Held | None:
+    def _whole_gland_model(self, by_lesion: OutOfFold) -> OutOfFold | None:
         """Its predictions, if it is shipped."""
         card, parameters, glands, lesions = self.card, self.parameters, self.glands, self.lesions
         (self.context.out / WHOLE_GLAND_FILE).unlink(missing_ok=True)  # an earlier training's
@@ -175,7 +181,7 @@ class _Training:
             )
             return None
         recipe = whole_gland_recipe(parameters.resnet_epochs, parameters.resnet_width)
-        progress = self._stage("Comparing 3D networks", 0.5, 0.95)
+        progress = during(self.context.progress, "Comparing 3D networks", 0.5, 0.95)
         results = cross_validate(
             glands, learners(recipe), parameters.folds, 1, nested=False, progress=progress
         )
@@ -205,7 +211,7 @@ class _Training:
         self, title: str, recipe: Recipe, examples: Examples, aucs: dict[str, float], path: Path
     ) -> Array:
         """Fit plain softmax and the best other loss to every case and plot both; export the better."""
-        rows = examples.taught()
+        rows = examples.labelled()
         inputs, labels = examples.inputs[rows], examples.labels[rows]
         best_other = max((loss for loss in LOSSES if loss != SOFTMAX), key=aucs.__getitem__)
         for loss in sorted((best_other, SOFTMAX), key=aucs.__getitem__):

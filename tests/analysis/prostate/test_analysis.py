@@ -17,7 +17,7 @@ from analysis.core.inputs import InputFile
 from analysis.io.mri.nifti import read_nifti, write_nifti
 from analysis.io.mri.volume import Volume
 from analysis.prostate import demo
-from analysis.prostate import pipeline as steps
+from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.inputs.points import given_points
 from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.segmentation.gland import dice_scores
@@ -155,14 +155,14 @@ def test_with_no_lesion_left_the_study_does_not_read_as_negative(run):
     dropped = [Correction(key=key, label="suspicious", excluded=True) for key in findings["key"]]
     added = Correction(key="new", label="suspicious", place=Place(source="Examination", x=1, y=2, frame=3))
     for corrections in (dropped, [*dropped, added]):
-        summary = steps.summarize(
+        summary = ANALYSIS.summarize(
             as_corrected(findings, corrections), run.result.facts, ProstateParameters()
         ).summary
         assert summary["probability"].value is None
         assert "not a negative study" in summary["probability"].note
     assert summary["suspicious_lesions"].value == 1
     calmed = [Correction(key=key, label="low_suspicion") for key in findings["key"]]
-    assessment = steps.summarize(as_corrected(findings, calmed), run.result.facts, ProstateParameters())
+    assessment = ANALYSIS.summarize(as_corrected(findings, calmed), run.result.facts, ProstateParameters())
     assert "not a negative study" in assessment.warnings[-1].message
 
 

@@ -15,13 +15,13 @@ from analysis.core.inputs import InputFile, gather_inputs
 from analysis.io.mri.dicom_series import read_series
 from analysis.io.mri.nifti import read_nifti, write_nifti
 from analysis.io.mri.volume import Volume
-from analysis.prostate import pipeline as steps
 from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.demo import DWI_HEADER, T2_HEADER, save, series
 from analysis.prostate.inputs.diffusion import fit_adc, in_standard_unit
 from analysis.prostate.inputs.points import given_points
-from analysis.prostate.inputs.study import read_study
+from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.parameters import ProstateParameters
+from analysis.prostate.pipeline import inspect
 
 LESION = (-13, 10, 0)
 TINY = Volume(np.arange(96.0).reshape(6, 4, 4), np.diag([1.0, 1, 3, 1])[:, [2, 1, 0, 3]])
@@ -107,7 +107,7 @@ def test_the_later_t2_is_chosen_and_shown_and_can_be_overridden(read, examinatio
     )
     study = read(datasets + datasets[:3])
     assert (study.t2_series, [w.code for w in study.warnings]) == (9, ["several_t2"])
-    inspection = steps.inspect(gather_inputs([tmp_path / "in"], tmp_path), ProstateParameters())
+    inspection = inspect(gather_inputs([tmp_path / "in"], tmp_path), ProstateParameters())
     assert inspection.suggestions["t2_series"].value == "9"
     assert read(datasets, t2_series="3").t2_series == 3
     with pytest.raises(InputError, match="no such series"):

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
@@ -13,7 +15,7 @@ from analysis.io.mri.volume import Volume
 from analysis.learn.head import keep_labels
 from analysis.learn.inference import open_network
 from analysis.prostate.declaration import ANALYSIS
-from analysis.prostate.inputs.study import read_study
+from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.parameters import ProstateParameters, TrainingParameters
 from analysis.prostate.segmentation.scan import prepare
@@ -84,6 +86,22 @@ def test_training_from_a_manifest_gives_a_model_that_analyses(archive, tmp_path,
     run = analyze(archive / "1", model=tmp_path)
     assert run.values["probability"] > 0.5
     assert "Phantoms (8 studies, 4 with" in run.result.summary["probability"].note
+
+
+def test_test_rows_are_scored_and_never_fitted(archive, tmp_path):
+    rows = [f"man {n},{n},{n % 2}," + (",,," if n % 2 else "12,10,0,") for n in range(8)]
+    for name in ("9", "10"):  # men 0 and 1 again, with the opposite results
+        shutil.copytree(archive / str(int(name) - 9), archive / name)
+    rows += ["man 9,9,1,12,10,0,test", "man 10,10,0,,,,Test"]
+    (manifest := archive / "split.csv").write_text(
+        "\n".join(["patient,files,significant,x,y,z,split", *rows])
+    )
+    scores = {score.name: score for score in pipeline.train(ANALYSIS, manifest, tmp_path, QUICK).scores}
+    assert load_model(tmp_path).settings.cohort.startswith("Phantoms (8 studies")
+    assert (scores["Patient AUC"].value, scores["Test rows: Patient AUC"].value) == (1, 0)
+    manifest.write_text("patient,files,significant,split\nMan 1,0,1,train\nman  1,1,1,test")
+    with pytest.raises(InputError, match=r"Line 3: The patient man  1 is in both"):
+        pipeline.train(ANALYSIS, manifest, tmp_path, QUICK)
 
 
 def finding(lesion, position, label="suspicious", **flags):
@@ -173,6 +191,11 @@ def test_fine_tuning_starts_from_the_shipped_segmenter(images, tmp_path):
             [1, 0, 0, 1, 0, 0],
         ),
         (["positive", "cancer", "PI-RADS 4", "ISUP 1-2", "not ISUP 2", "ISUP <2", "pending"], [None] * 7),
+        (
+            ["Gleason grade 3+3", "benign, PI-RADS grade 4", "ISUP grade group 3", "Gleason 7 (4+3)"],
+            [0, 0, 1, 1],
+        ),
+        (["grade 4", "Gleason grade 3", "suspected ISUP 2", "ISUP 2, no cancer", "ISUP 1, 2"], [None] * 5),
         (["0", "1", "1.0"], [0, 1, 1]),
         (["0", "1", "3"], [0, 0, 1]),
         (["0", "6", "7"], [0, 0, 1]),
