@@ -18,6 +18,7 @@ from analysis.core.labels import Label
 from analysis.core.parameters import Parameters
 from analysis.core.progress import Progress
 from analysis.core.result import Assessment, Calibration, Column, Download, Picture, View
+from analysis.core.specimens import GroupFiles, refuse_several_specimens
 
 if TYPE_CHECKING:
     import numpy as np
@@ -205,6 +206,8 @@ class Analysis(Generic[P, T]):
     learns_from_archive: str = ""  # what `ArchiveTraining` fits and which outcomes it reads, for managers
     warm_up_with: Mapping[str, Any] = field(default_factory=dict)  # makes the demo reach all compiled code
     recognises: Callable[[Sequence[str]], float] = lambda names: 0.0  # how well file names suit it, 0 to 1
+    group_files: GroupFiles = lambda names: {}  # for a folder of many samples
+    separates_specimens: bool = False  # it gives each one's figures, so a sample of several is not refused
 
     def is_served_by(
         self,
@@ -218,6 +221,10 @@ class Analysis(Generic[P, T]):
         parts: Parts[P] | None = None,
     ) -> None:
         """Each declaration calls this under `TYPE_CHECKING`, so that mypy holds its modules to this file."""
+
+    def check_specimens(self, inputs: Sequence[InputFile]) -> None:
+        if not self.separates_specimens:
+            refuse_several_specimens([file.name for file in inputs])
 
     def summarize(self, findings: pl.DataFrame, stored_facts: Mapping[str, Any], parameters: P) -> Assessment:
         """Assess a stored result again, without loading the pipeline."""

@@ -47,6 +47,8 @@ class Figure(BaseModel):
     y_title: str = ""
     series: list[Series]
     guides: list[Guide] = []
+    x_names: list[str] = []  # for x = 0, 1, 2 and so on, where points are spread about those
+    log_x: bool = False
     stacked: bool = False
     equal_axes: bool = False
     headline: bool = False  # also printed in the PDF

@@ -73,6 +73,7 @@ class Assessment(BaseModel):
     tables: list[Table] = []
     galleries: list[Gallery] = []
     notes: list[str] = []  # how to read the report: definitions and limits
+    replicates: dict[str, dict[str, Measurement]] = {}  # the summaries of parts that a study counts apart
 
 
 class Picture(BaseModel):

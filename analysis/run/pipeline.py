@@ -50,6 +50,7 @@ def analyze(
     progress("Reading the files", 0)
     with context_for(out, model, threads, extraction_progress, relabels=True, parts=parts) as context:
         inputs = gather_inputs(paths, context.scratch, root, ignore)
+        analysis.check_specimens(inputs)
         extraction = analysis.pipeline.extract(inputs, parameters, context)
         progress("Writing the report", EXTRACTION_SHARE)
         records = [InputRecord(name=f.name, size=f.path.stat().st_size, sha256=f.sha256()) for f in inputs]

@@ -25,6 +25,7 @@ def _inputs_under(root: Path) -> Iterator[list[InputFile]]:
 def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
     declared = get_analysis(analysis)
     with _inputs_under(root) as inputs:
+        declared.check_specimens(inputs)
         return declared.pipeline.inspect(inputs, declared.parameters.parse(values))
 
 
