@@ -3,6 +3,7 @@
 from analysis.core.labels import Label
 
 GRADES = ("a", "b", "c", "d")
+PROGRESSIVE, MOTILE = GRADES[:2], GRADES[:3]
 UNGRADED = "ungraded"
 
 LABELS = (

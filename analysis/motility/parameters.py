@@ -7,6 +7,8 @@ from pydantic import model_validator
 
 from analysis.core.parameters import Parameters, parameter
 
+WHO_RAPID_UM_S, WHO_PROGRESSIVE_UM_S = 25.0, 5.0
+
 
 class Calibrated(Parameters):
     um_per_px: float | None = parameter(
@@ -82,10 +84,22 @@ class MotilityParameters(Calibrated):
         le=50,
     )
     rapid_um_s: float = parameter(
-        25.0, "Grade a from", "Net progress in one second.", unit="µm/s", section="Advanced", gt=0, le=500
+        WHO_RAPID_UM_S,
+        "Grade a from",
+        "Net progress in one second.",
+        unit="µm/s",
+        section="Advanced",
+        gt=0,
+        le=500,
     )
     progressive_um_s: float = parameter(
-        5.0, "Grade b from", "Net progress in one second.", unit="µm/s", section="Advanced", gt=0, le=500
+        WHO_PROGRESSIVE_UM_S,
+        "Grade b from",
+        "Net progress in one second.",
+        unit="µm/s",
+        section="Advanced",
+        gt=0,
+        le=500,
     )
     noise_floor_um: float = parameter(
         0.5,

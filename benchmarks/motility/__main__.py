@@ -3,6 +3,7 @@ import sys
 import cv2
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import data_folder
 from benchmarks.motility import detection, following, patterns, speed
 
 PARTS = {
@@ -15,6 +16,7 @@ PARTS = {
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no part {min(unknown)!r}. Choose from: {', '.join(PARTS)}.")
+data_folder()
 cv2.setNumThreads(1)
 with threadpool_limits(1):
     for part in sys.argv[1:] or PARTS:

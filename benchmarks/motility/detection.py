@@ -7,12 +7,13 @@ from itertools import islice
 import numpy as np
 
 from analysis.core.cards import Score
-from analysis.motility.detection.detector import Detector
+from analysis.motility.model import load_detector
 from analysis.motility.tracking.field import track_field
 from analysis.motility.training.evaluate import Agreement, Rows, as_rows, compare
 from analysis.stats.intervals import bootstrap
 from benchmarks.common import print_table
-from benchmarks.motility import data, models
+from benchmarks.motility import models
+from tests.support import motility as data
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Outcome:
 
 def our_outcomes() -> Iterator[Outcome]:
     for donor in data.DONORS:
-        tracks = track_field(data.visem_video(donor), Detector(models.detector_without(donor))).tracks
+        tracks = track_field(data.visem_video(donor), load_detector(models.detector_without(donor))).tracks
         yield Outcome(
             f"VISEM donor {donor}, held out",
             data.visem_truth(donor),
@@ -61,7 +62,7 @@ def our_outcomes() -> Iterator[Outcome]:
             data.SCORED_FRAMES,
             True,
         )
-    detector = Detector(models.detector_trained_on(data.DONORS))
+    detector = load_detector(models.detector_trained_on(data.DONORS))
     for clip in data.CLIPS:
         recording = track_field(data.svia_video(clip), detector)
         found = as_rows(recording.tracks)

@@ -11,8 +11,8 @@ from analysis.io.video.frames import Frame
 from analysis.motility.tracking.followed import follow_background
 from analysis.motility.tracking.tracks import Points, interpolate, lengths
 from benchmarks.common import print_table
-from benchmarks.motility import data
 from benchmarks.motility.peers import published_offsets
+from tests.support import motility as data
 
 CROP_PX = 200
 MIN_FRAMES = 49

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from analysis.motility.detection.detector import JUDGE_FILE
 from analysis.motility.detection.imaging import HEAD_PX
+from analysis.motility.model import CLASSIFIER_FILE
 from analysis.motility.parameters import TrainingParameters
 from analysis.motility.training.dataset import Example, synthetic_examples
 from benchmarks.common import CACHE
-from benchmarks.motility import data
+from tests.support import motility as data
 
 SYNTHETIC_STEPS = 24_000
 RECIPE = TrainingParameters()
@@ -19,7 +19,7 @@ RECIPE = TrainingParameters()
 def detector_trained_on(donors: Sequence[int]) -> Path:
     """With no donors, the detector that knows only rendered pictures, from which the others start."""
     out = CACHE / "motility" / "-".join(["rendered", *map(str, donors)])
-    if not (out / JUDGE_FILE).exists():
+    if not (out / CLASSIFIER_FILE).exists():
         from analysis.motility.training.detector import train_detector, video_examples
 
         start = detector_trained_on(()) if donors else None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.io.video.browser import write_h264
-from benchmarks.motility import data
+from tests.support import motility as data
 
 LONG_DONOR = 12  # 30 s
 

@@ -8,10 +8,11 @@ from itertools import islice
 from pathlib import Path
 
 from analysis.motility.declaration import ANALYSIS
-from analysis.motility.detection.detector import Detector
+from analysis.motility.model import load_detector
 from analysis.motility.tracking.field import track_field
 from benchmarks.common import print_table
-from benchmarks.motility import data, sizes
+from benchmarks.motility import sizes
+from tests.support import motility as data
 
 # A child's peak memory starts from its parent's, so a small process goes in between.
 _METER = """
@@ -25,7 +26,7 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 def run() -> None:
     from benchmarks.motility.peers import PHASE_CONTRAST, trackpy_tracks
 
-    detector = Detector(ANALYSIS.starter_model)
+    detector = load_detector(ANALYSIS.starter_model)
     # Both compile on first use.
     track_field(data.svia_video(data.CLIPS[0]), detector)
     trackpy_tracks(islice(data.visem_video(sizes.LONG_DONOR).frames(), 10), PHASE_CONTRAST)

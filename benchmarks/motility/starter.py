@@ -4,25 +4,28 @@ import shutil
 
 from analysis.core.cards import ModelCard, TrainingData
 from analysis.motility.declaration import ANALYSIS
-from analysis.motility.detection.detector import Detector
 from analysis.motility.kinematics.cells import measure_cells
+from analysis.motility.model import load_detector, save_experts
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.tracking.field import track_field
 from analysis.motility.training.experts import fit_experts
-from benchmarks.motility import data, detection, models, patterns
+from benchmarks.common import data_folder
+from benchmarks.motility import detection, models
+from tests.support import motility as data
 
 
 def main() -> None:
+    data_folder()
     out = ANALYSIS.starter_model
     shutil.copytree(models.detector_trained_on(data.DONORS), out, dirs_exist_ok=True)
     # VISEM's drawn tracks are interpolated between key frames; ours have the head's real beat.
-    recordings = [track_field(data.visem_video(donor), Detector(out)) for donor in data.DONORS]
+    recordings = [track_field(data.visem_video(donor), load_detector(out)) for donor in data.DONORS]
     cells = measure_cells(
         recordings, MotilityParameters(um_per_px=data.VISEM_UM_PER_PX, fps=data.VISEM_FPS), None
     )
     moving = [cell.segments for cell in cells if cell.segments]
     experts = fit_experts(moving, [None] * len(moving))
-    experts.save(out)
+    save_experts(out, experts)
     ModelCard(
         analysis="motility",
         name="Motility starter",
@@ -42,7 +45,7 @@ def main() -> None:
         "SVIA and the labelled followed cells were not trained on.",
         scores=[
             *(score for outcome in detection.our_outcomes() for score in outcome.scores()),
-            patterns.labelled_cells(experts)[0].score(),
+            data.labelled_cells(experts)[0].score(),
         ],
         limits=[
             "Human sperm only. The real training video comes from three donors and one microscope.",

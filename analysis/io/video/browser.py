@@ -73,7 +73,8 @@ def write_h264(
         options = {"preset": "ultrafast", "crf": str(quality), "g": str(rate), "threads": "1"}
         stream = target.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
         for number, frame in enumerate(frames):
             if frame.ndim == 3:
                 cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420, planes)

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
 import av
 import numpy as np
@@ -17,6 +18,8 @@ VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
 _LUMA_FIRST = {"gray", "nv12", "yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"}
 _FRAMES_FOR_WINDOW = 30
+# PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless told not to. Later ones never do.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
 class VideoFile(Video):
@@ -35,8 +38,9 @@ class VideoFile(Video):
                 )
         self._demuxer = container.demuxer
         with self.opened() as (source, stream):
-            if stream.width and stream.height:
-                check_frame_size(self.name, stream.width, stream.height)
+            codec = stream.codec_context
+            if codec.width and codec.height:
+                check_frame_size(self.name, codec.width, codec.height)
             first = next(source.decode(stream), None)
             if first is None:
                 raise self._unreadable("The video has no frames, or is cut off.")
@@ -45,7 +49,7 @@ class VideoFile(Video):
             self.width, self.height = sides[::-1] if self.quarter_turns % 2 else sides
             check_frame_size(self.name, self.width, self.height)
             self.kind = f"{container.title} video"
-            self.codec, self.pixel_format = stream.codec_context.name, first.format.name
+            self.codec, self.pixel_format = codec.name, first.format.name
             rate = stream.guessed_rate or stream.average_rate
             self.stated_rate = float(rate) if rate else None
             seconds = (source.duration or 0) / av.time_base
@@ -58,7 +62,7 @@ class VideoFile(Video):
         try:
             with (
                 self.file.path.open("rb") as content,
-                av.open(content, "r", self._demuxer, options, metadata_errors="ignore") as source,
+                av.open(content, "r", self._demuxer, options, **_ANY_TAGS) as source,
             ):
                 stream = source.streams.best("video")
                 if not isinstance(stream, av.VideoStream):

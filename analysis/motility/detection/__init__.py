@@ -1,1 +1,1 @@
-"""Finding heads: a small network proposes them in every frame, and a larger one judges them."""
+"""Finding heads: a heatmap detector proposes them in every frame, and a patch classifier scores them."""

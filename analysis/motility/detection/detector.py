@@ -13,47 +13,45 @@ from analysis.learn.inference import open_network
 from analysis.motility.detection.imaging import PATCH_PX, Contrast, flatten, patches
 from analysis.motility.detection.peaks import find_heads
 
-PROPOSER_FILE = "proposer.onnx"
-JUDGE_FILE = "judge.onnx"
 EMBEDDING_SIZE = 32
-_JUDGED_AT_ONCE = 32  # keeps the network's buffers in the processor's cache
+_PATCHES_AT_ONCE = 32  # keeps the network's buffers in the processor's cache
 _BELL = cv2.getGaussianKernel(PATCH_PX, 4.0).ravel().astype(np.float32)
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class PatchScores:
     head: NDArray[np.float32]  # logit
     fit: NDArray[np.float32]  # logit of a head at the right size and polarity
     log_size: NDArray[np.float32]
     embedding: NDArray[np.float32]
-    bulk: NDArray[np.float32]  # mean contrast over a head's area and a little more
+    mass: NDArray[np.float32]  # mean contrast over a head's area and a little more
 
 
 class Detector:
-    def __init__(self, model: Path) -> None:
+    def __init__(self, heatmap: Path, classifier: Path) -> None:
         # The networks are too small to share out; callers run frames side by side instead.
-        self._proposer = open_network(model / PROPOSER_FILE, 1)
-        self._judge = open_network(model / JUDGE_FILE, 1)
+        self._heatmap = open_network(heatmap, 1)
+        self._classifier = open_network(classifier, 1)
 
     def propose(self, frame: Frame, half: Frame, level: Contrast, contrast: float) -> NDArray[np.float32]:
         """(x, y, logit) of what may be heads in a working frame; `level` is its half's background."""
         flat = cv2.addWeighted(half, 1 / contrast, level, -1 / contrast, 0, dtype=cv2.CV_32F)
-        logits = self._proposer(flat[None, None])[0][0, 0]
+        logits = self._heatmap(flat[None, None])[0][0, 0]
         found: NDArray[np.float32] = find_heads(logits, np.ascontiguousarray(frame), level)
         return found
 
-    def judge(
+    def classify(
         self, frame: Frame, level: Contrast, contrast: float, points: NDArray[Any], pose: int = 0
-    ) -> Verdicts:
-        """`pose` turns and mirrors the patches, so that the verdicts along a track err in different ways."""
+    ) -> PatchScores:
+        """`pose` turns and mirrors the patches, so that the scores along a track err in different ways."""
         upright = patches(flatten(frame, level), points)
         posed = np.rot90(upright[:, ::-1] if pose % 8 >= 4 else upright, pose, axes=(1, 2))
         seen = np.multiply(posed[:, None], np.float32(1 / contrast), order="C")
-        verdicts = np.empty((len(seen), 3), np.float32)
+        scores = np.empty((len(seen), 3), np.float32)
         embedding = np.empty((len(seen), EMBEDDING_SIZE), np.float32)
-        for start in range(0, len(seen), _JUDGED_AT_ONCE):
-            batch = slice(start, start + _JUDGED_AT_ONCE)
-            verdicts[batch], embedding[batch] = self._judge(seen[batch])
-        return Verdicts(
-            verdicts[:, 0], verdicts[:, 1], verdicts[:, 2], embedding, np.abs(seen[:, 0]) @ _BELL @ _BELL
+        for start in range(0, len(seen), _PATCHES_AT_ONCE):
+            batch = slice(start, start + _PATCHES_AT_ONCE)
+            scores[batch], embedding[batch] = self._classifier(seen[batch])
+        return PatchScores(
+            scores[:, 0], scores[:, 1], scores[:, 2], embedding, np.abs(seen[:, 0]) @ _BELL @ _BELL
         )

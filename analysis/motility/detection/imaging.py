@@ -1,4 +1,4 @@
-"""Bring any microscope's frames to one look: bright heads, 10 px long, on a flat background."""
+"""Bring any microscope's frames to one appearance: bright heads, 10 px long, on a flat background."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ Contrast = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Look:
+class ImagingProfile:
     """How heads appear in one video."""
 
     bright: bool = True
@@ -29,22 +29,22 @@ class Look:
         return HEAD_PX / self.head_px
 
 
-def working_frame(frame: Frame, look: Look) -> Frame:
-    """Scale the frame by `look.zoom` exactly, and make heads bright."""
-    zoom = look.zoom
+def working_frame(frame: Frame, profile: ImagingProfile) -> Frame:
+    """Scale the frame by `profile.zoom` exactly, and make heads bright."""
+    zoom = profile.zoom
     while zoom <= 0.6 and min(frame.shape) >= 2:
         frame, zoom = halve(frame), zoom * 2
     if zoom != 1:
         frame = np.asarray(cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR))
-    return frame if look.bright else ~frame
+    return frame if profile.bright else ~frame
 
 
-def to_original(points: NDArray[Any], look: Look) -> NDArray[Any]:
-    return np.asarray((points + 0.5) / look.zoom - 0.5)
+def to_original(points: NDArray[Any], profile: ImagingProfile) -> NDArray[Any]:
+    return np.asarray((points + 0.5) / profile.zoom - 0.5)
 
 
-def to_working(points: NDArray[Any], look: Look) -> NDArray[Any]:
-    return np.asarray((points + 0.5) * look.zoom - 0.5)
+def to_working(points: NDArray[Any], profile: ImagingProfile) -> NDArray[Any]:
+    return np.asarray((points + 0.5) * profile.zoom - 0.5)
 
 
 def halve(image: NDArray[Any]) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""From the proposer's map to head positions."""
+"""From the detector's heatmap to head positions."""
 
 import numpy as np
 from numba import njit

@@ -1,4 +1,4 @@
-"""One pass over a video: proposals in every frame, and the judge's verdicts in some."""
+"""One pass over a video: proposals in every frame, and the classifier's scores in some."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
 from analysis.motility.detection.detector import Detector
-from analysis.motility.detection.imaging import PATCH_PX, Look
+from analysis.motility.detection.imaging import PATCH_PX, ImagingProfile
 
-JUDGE_EVERY = 16
-_JUDGE_EVERY_AT_FIRST = 8  # so that a short clip still has several verdicts on each track
+CLASSIFY_EVERY = 16
+_CLASSIFY_EVERY_AT_FIRST = 8  # so that a short clip still has several scores on each track
 _FIRST_FRAMES = 48
 _SURE_LOGIT = 1.0
 
@@ -26,7 +26,7 @@ _Numbered = tuple[int, list[Frame]]
 
 
 @dataclass(frozen=True)
-class Scan:
+class Detections:
     """Proposals in frame order, in the working frame's pixels."""
 
     frame_count: int
@@ -34,9 +34,9 @@ class Scan:
     frames: NDArray[np.int32]
     points: NDArray[np.float32]
     logits: NDArray[np.float32]
-    judged: NDArray[np.int64]  # the proposals that have a verdict, an embedding and a thumbnail
-    verdicts: NDArray[np.float32]
-    bulks: NDArray[np.float32]
+    classified: NDArray[np.int64]  # the proposals that have a score, an embedding and a thumbnail
+    scores: NDArray[np.float32]
+    masses: NDArray[np.float32]
     embeddings: NDArray[np.float16]
     sharpness: float | None  # of heads: their steepest slope for each px, over their contrast
 
@@ -45,9 +45,9 @@ class Scan:
 class _Batch:
     size: tuple[int, int]
     found: list[NDArray[np.float32]]
-    judged: int  # the frame, within the batch
-    verdicts: NDArray[np.float32]
-    bulks: NDArray[np.float32]
+    classified: int  # the frame, within the batch
+    scores: NDArray[np.float32]
+    masses: NDArray[np.float32]
     embeddings: NDArray[np.float16]
     thumbnails: NDArray[np.uint8]
     sharpness: float | None
@@ -56,23 +56,23 @@ class _Batch:
 def scan(
     detector: Detector,
     frames: Iterable[Frame],
-    look: Look,
+    profile: ImagingProfile,
     *,
     threads: int = 1,
     thumbnails: BinaryIO | None = None,
     on_frame: Callable[[int], None] = lambda _: None,
-) -> Scan:
-    """Thumbnails of the judged proposals go to the file, as they would outgrow memory."""
-    found, counts, judged, verdicts, bulks, embeddings, sharpness = [], [], [], [], [], [], []
+) -> Detections:
+    """Thumbnails of the classified proposals go to the file, as they would outgrow memory."""
+    found, counts, classified, scores, masses, embeddings, sharpness = [], [], [], [], [], [], []
     total = 0
-    for batch in _in_order(partial(_scan_batch, detector, look), _batches(frames), threads):
+    for batch in _in_order(partial(_scan_batch, detector, profile), _batches(frames), threads):
         sizes = [len(heads) for heads in batch.found]
-        judged.append(total + sum(sizes[: batch.judged]) + np.arange(sizes[batch.judged]))
+        classified.append(total + sum(sizes[: batch.classified]) + np.arange(sizes[batch.classified]))
         total += sum(sizes)
         counts += sizes
         found.append(np.concatenate(batch.found))
-        verdicts.append(batch.verdicts)
-        bulks.append(batch.bulks)
+        scores.append(batch.scores)
+        masses.append(batch.masses)
         embeddings.append(batch.embeddings)
         if batch.sharpness is not None:
             sharpness.append(batch.sharpness)
@@ -80,15 +80,15 @@ def scan(
             thumbnails.write(batch.thumbnails.tobytes())
         on_frame(len(counts))
     heads = np.concatenate(found)
-    return Scan(
+    return Detections(
         frame_count=len(counts),
         size=batch.size,
         frames=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
         points=heads[:, :2],
         logits=heads[:, 2],
-        judged=np.concatenate(judged),
-        verdicts=np.concatenate(verdicts),
-        bulks=np.concatenate(bulks),
+        classified=np.concatenate(classified),
+        scores=np.concatenate(scores),
+        masses=np.concatenate(masses),
         embeddings=np.concatenate(embeddings),
         sharpness=float(np.median(sharpness)) if sharpness else None,
     )
@@ -102,8 +102,8 @@ def read_thumbnail(thumbnails: BinaryIO, number: int) -> NDArray[np.uint8]:
 def _batches(frames: Iterable[Frame]) -> Iterator[_Numbered]:
     stream = iter(frames)
     for number in count():
-        early = number * _JUDGE_EVERY_AT_FIRST < _FIRST_FRAMES
-        if not (batch := list(islice(stream, _JUDGE_EVERY_AT_FIRST if early else JUDGE_EVERY))):
+        early = number * _CLASSIFY_EVERY_AT_FIRST < _FIRST_FRAMES
+        if not (batch := list(islice(stream, _CLASSIFY_EVERY_AT_FIRST if early else CLASSIFY_EVERY))):
             return
         yield number, batch
 
@@ -123,9 +123,9 @@ def _in_order(
         yield from (future.result() for future in pending)
 
 
-def _scan_batch(detector: Detector, look: Look, numbered: _Numbered) -> _Batch:
+def _scan_batch(detector: Detector, profile: ImagingProfile, numbered: _Numbered) -> _Batch:
     number, frames = numbered
-    working = [imaging.working_frame(frame, look) for frame in frames]
+    working = [imaging.working_frame(frame, profile) for frame in frames]
     halves = [imaging.halve(frame) for frame in working]
     middle = len(frames) // 2
     level = imaging.background(halves[middle])
@@ -133,20 +133,20 @@ def _scan_batch(detector: Detector, look: Look, numbered: _Numbered) -> _Batch:
     found = []
     for frame, half, light in zip(working, halves, lights, strict=True):
         flicker = light - lights[middle]
-        own_level = level if abs(flicker) < 0.02 * look.contrast else level + np.float32(flicker)
-        found.append(detector.propose(frame, half, own_level, look.contrast))
+        own_level = level if abs(flicker) < 0.02 * profile.contrast else level + np.float32(flicker)
+        found.append(detector.propose(frame, half, own_level, profile.contrast))
     points = found[middle][:, :2]
-    verdicts = detector.judge(working[middle], level, look.contrast, points, pose=3 * number)
+    scores = detector.classify(working[middle], level, profile.contrast, points, pose=3 * number)
     seen = imaging.patches(working[middle], points, outside=lights[middle])
     return _Batch(
         (working[0].shape[1], working[0].shape[0]),
         found,
         middle,
-        verdicts.head,
-        verdicts.bulk,
-        verdicts.embedding.astype(np.float16),
-        seen if look.bright else ~seen,
-        _sharpness(seen[verdicts.head > _SURE_LOGIT]),
+        scores.head,
+        scores.mass,
+        scores.embedding.astype(np.float16),
+        seen if profile.bright else ~seen,
+        _sharpness(seen[scores.head > _SURE_LOGIT]),
     )
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.core.result import QualityWarning
 from analysis.io.tables.table import TABLE_SUFFIXES
 from analysis.io.video.frames import Video
 from analysis.io.video.reader import IMAGE_SUFFIXES, find_videos
 
+_MAX_NAMED = 5
 _ACCEPTED = (
     "Give a video (MP4, AVI, MOV, MKV), a TIFF stack, numbered images, or a table of track, frame, x, y."
 )
@@ -19,6 +21,15 @@ class Sources:
     videos: list[Video]
     tables: list[InputFile]
     ignored: list[InputFile]
+
+    def warnings(self) -> list[QualityWarning]:
+        if not self.ignored:
+            return []
+        names = ", ".join(file.name for file in self.ignored[:_MAX_NAMED])
+        if len(self.ignored) > _MAX_NAMED:
+            names += f" and {len(self.ignored) - _MAX_NAMED} more"
+        advice = "Beside videos, other files are left out; give a table of tracks on its own."
+        return [QualityWarning(code="ignored_files", message=f"Not analysed: {names}. {advice}")]
 
 
 def find_sources(inputs: Sequence[InputFile]) -> Sources:

@@ -1,5 +1,6 @@
 """Tracks that a user brings as a table."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import QualityWarning
 from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.trackmate import read_trackmate
 from analysis.motility.tracking.drift import measure_drift
 from analysis.motility.tracking.tracks import Recording, Track
 
@@ -32,9 +34,19 @@ _COLUMNS = (
 )
 
 
-def read_tracks(file: InputFile) -> pl.DataFrame:
-    """The rows with a position, with a `source` for each."""
-    table = read_table(file, _COLUMNS).drop_nulls(["x", "y"])
+@dataclass(frozen=True)
+class TrackTable:
+    rows: pl.DataFrame  # those with a position, in pixels, with a `source` for each
+    states_lengths: bool
+    stated_rate: float | None
+
+
+def read_tracks(file: InputFile, um_per_px: float | None = None) -> TrackTable:
+    """`um_per_px` turns positions that the file gives as lengths into pixels; without it a pixel is 1 µm."""
+    spots = read_trackmate(file)
+    table = spots.table if spots else read_table(file, _COLUMNS).drop_nulls(["x", "y"])
+    if spots and spots.um_per_unit:
+        table = table.with_columns(pl.col("x", "y") * spots.um_per_unit / (um_per_px or 1))
     if "filled" in table.columns:  # our own guesses, from tracks.csv
         table = table.filter(~pl.col("filled").str.to_lowercase().is_in(["true", "1"]).fill_null(False))
     if table.is_empty():
@@ -57,7 +69,7 @@ def read_tracks(file: InputFile) -> pl.DataFrame:
             file=file.name,
             code="too_large",
         )
-    return table
+    return TrackTable(table, bool(spots and spots.um_per_unit), spots.stated_rate if spots else None)
 
 
 def table_recordings(table: pl.DataFrame, name: str, kind: Literal["field", "cell"]) -> list[Recording]:

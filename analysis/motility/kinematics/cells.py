@@ -4,15 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from analysis.motility.detection.detector import EMBEDDING_SIZE
-from analysis.motility.experts.model import EXPERTS, FAST, Experts, Opinion
 from analysis.motility.experts.segments import Segments, cut
+from analysis.motility.experts.voting import EXPERTS, FAST, Experts, Vote
 from analysis.motility.kinematics import grading
 from analysis.motility.kinematics.measures import MIN_POINTS, Kinematics, even_path, measure
-from analysis.motility.labels import GRADES, UNGRADED
+from analysis.motility.labels import UNGRADED
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.tracking.tracks import Recording, Track
 
@@ -20,8 +16,6 @@ from analysis.motility.tracking.tracks import Recording, Track
 FRAMES_FOR_A_SECOND = 50
 _MIN_LEAP_PX = 30
 _EXPERT_TITLES = ("kinematics", "principal axis", "DTW")
-_MOTION_FEATURES = 14
-_APPEARANCE_WEIGHT = 0.2
 
 
 @dataclass
@@ -36,7 +30,7 @@ class Cell:
     confidence: float = 0.0
     note: str = ""
     segments: Segments | None = None
-    opinion: Opinion | None = None
+    vote: Vote | None = None
 
     @property
     def key(self) -> str:
@@ -44,8 +38,8 @@ class Cell:
 
     @property
     def pattern(self) -> str | None:
-        if self.opinion:
-            return self.opinion.pattern
+        if self.vote:
+            return self.vote.pattern
         return "immotile" if self.still and self.grade != UNGRADED else None
 
 
@@ -55,9 +49,18 @@ def measure_cells(
     cells = [_measure(recording, track, parameters) for recording in recordings for track in recording.tracks]
     if experts:
         segmented = [(cell, cell.segments) for cell in cells if cell.segments]
-        for (cell, _), opinion in zip(segmented, experts.judge([s for _, s in segmented]), strict=True):
-            cell.opinion = opinion
+        for (cell, _), vote in zip(segmented, experts.vote([s for _, s in segmented]), strict=True):
+            cell.vote = vote
     return cells
+
+
+def by_recording(
+    recordings: Sequence[Recording], cells: Sequence[Cell]
+) -> list[tuple[Recording, list[Cell]]]:
+    grouped: dict[str, list[Cell]] = {recording.source: [] for recording in recordings}
+    for cell in cells:
+        grouped[cell.recording.source].append(cell)
+    return list(zip(recordings, grouped.values(), strict=True))
 
 
 def _measure(recording: Recording, track: Track, parameters: MotilityParameters) -> Cell:
@@ -138,35 +141,18 @@ def describe(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
             row["hyperactivated"] = grading.is_hyperactivated(motion, parameters)
         if cell.still:
             row["anomalous"] = False
-    return row | _opinion_columns(cell.opinion, motion) if cell.opinion else row
+    return row | _vote_columns(cell.vote, motion) if cell.vote else row
 
 
-def _opinion_columns(opinion: Opinion, motion: Kinematics) -> dict[str, Any]:
-    row: dict[str, Any] = {"anomalous": opinion.anomalous}
-    for expert, vote, remoteness in zip(EXPERTS, opinion.votes, opinion.remoteness, strict=True):
-        row |= {f"vote_{expert}": vote, f"distance_{expert}": float(remoteness)}
-    if opinion.anomalous:
-        far = [f"{t} {r:.1f}×" for t, r in zip(_EXPERT_TITLES, opinion.remoteness, strict=True) if r > 1]
-        row["anomaly"] = f"{opinion.oddity.capitalize()}; distance against the limit: {', '.join(far)}"
+def _vote_columns(vote: Vote, motion: Kinematics) -> dict[str, Any]:
+    row: dict[str, Any] = {"anomalous": vote.anomalous}
+    for expert, pattern, score in zip(EXPERTS, vote.votes, vote.anomaly_scores, strict=True):
+        row |= {f"vote_{expert}": pattern, f"distance_{expert}": float(score)}
+    if vote.anomalous:
+        far = [f"{t} {r:.1f}×" for t, r in zip(_EXPERT_TITLES, vote.anomaly_scores, strict=True) if r > 1]
+        row["anomaly"] = f"{vote.anomaly_reason.capitalize()}; distance against the limit: {', '.join(far)}"
     # Being unusually fast or direct is no fault, whatever the experts make of it.
-    faulty = opinion.anomalous and opinion.oddity not in (FAST, "unusually direct")
+    faulty = vote.anomalous and vote.anomaly_reason not in (FAST, "unusually direct")
     headway = min(motion.progress / motion.vap, 1.0) if motion.vap else 0.0
     row["selection_score"] = motion.progress * headway * (0.5 if faulty else 1.0)
     return row
-
-
-def features(cell: Cell) -> NDArray[np.float32]:
-    """How it moves, the grade that gave it, and how it looks, each about 0 ± 1."""
-    motion = np.zeros(_MOTION_FEATURES)
-    if m := cell.motion:
-        speeds = (np.log1p([m.vcl, m.vap, m.vsl, m.progress]) - [3.0, 2.3, 2.0, 2.0]) / 1.3
-        ratios = (np.array([m.lin, m.straightness, m.wob]) - 0.45) / 0.35
-        beat = [np.log1p(m.alh) - 0.9, m.bcf / 10 - 1, m.mad / 50 - 1, min(m.turning, 3) * m.steadiness]
-        remoteness = np.minimum(cell.opinion.remoteness, 3) - 0.6 if cell.opinion else np.zeros(len(EXPERTS))
-        motion = np.concatenate([speeds, ratios, beat, remoteness])
-    grade = [1.5 * ((cell.grade == value) - 0.25) for value in GRADES]
-    looks = np.zeros(EMBEDDING_SIZE) if cell.track.embedding is None else cell.track.embedding
-    return np.concatenate([motion, grade, _APPEARANCE_WEIGHT * looks], dtype=np.float32)
-
-
-FEATURE_COUNT = _MOTION_FEATURES + len(GRADES) + EMBEDDING_SIZE

@@ -10,7 +10,7 @@ from analysis.core.colours import PALETTE
 from analysis.core.figures import Figure, Guide, Series
 from analysis.motility.labels import GRADES, LABELS
 from analysis.motility.parameters import MotilityParameters
-from analysis.motility.report.counting import Tally
+from analysis.motility.report.counting import CellTime
 from analysis.motility.report.facts import Centre, SourceFacts
 
 MAX_POINTS = 1000
@@ -19,9 +19,9 @@ _COLOURS = {label.value: label.colour for label in LABELS}
 _PATTERN_COLOURS = {"progressive": "#009e73", "intermediate": "#cc79a7", "non-progressive": "#e69f00"}
 
 
-def grades(tally: Tally) -> Figure:
-    shares = [tally.share([grade]) or 0.0 for grade in GRADES]
-    low, high = zip(*map(tally.interval, shares), strict=True)
+def grades(cells: CellTime) -> Figure:
+    shares = [cells.share([grade]) or 0.0 for grade in GRADES]
+    low, high = zip(*map(cells.interval, shares), strict=True)
     bars = Series(
         kind="bars",
         x=[label.title for label in LABELS if label.value in GRADES],
@@ -32,12 +32,12 @@ def grades(tally: Tally) -> Figure:
     )
     caption = "Shares of the time that cells were in view, with 95% intervals."
     return Figure(
-        key="grades", title="WHO grades", caption=caption, y_title="%", series=[bars], headline=True
+        key="grades", title="Motility grades", caption=caption, y_title="%", series=[bars], headline=True
     )
 
 
-def by_field(tally: Tally, fields: Sequence[SourceFacts]) -> Figure:
-    shown = {field.name: tally.within([field]) for field in fields[:MAX_FIELDS]}
+def by_field(cells: CellTime, fields: Sequence[SourceFacts]) -> Figure:
+    shown = {field.name: cells.within([field]) for field in fields[:MAX_FIELDS]}
     series = [
         Series(
             kind="bars",
@@ -51,9 +51,9 @@ def by_field(tally: Tally, fields: Sequence[SourceFacts]) -> Figure:
     return Figure(key="fields", title="Grades in each field", y_title="%", series=series, stacked=True)
 
 
-def speeds(tally: Tally, parameters: MotilityParameters) -> Figure | None:
+def speeds(cells: CellTime, parameters: MotilityParameters) -> Figure | None:
     column, title = ("progress", "Progress (µm/s)") if parameters.calibrated else ("vap_px", "VAP (px/frame)")
-    known = tally.tracks.drop_nulls(column)
+    known = cells.tracks.drop_nulls(column)
     if known.is_empty():
         return None
     values, weights = known[column].to_numpy(), known["frames"].to_numpy()

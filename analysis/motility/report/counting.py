@@ -16,17 +16,17 @@ from analysis.motility.parameters import MotilityParameters
 from analysis.motility.report.facts import SourceFacts
 from analysis.stats.intervals import Z_95, wilson
 
-PROGRESSIVE, MOTILE = ("a", "b"), ("a", "b", "c")
+MIN_GRADED_SHARE = 2 / 3  # of the cells' time in view
 
 
 @dataclass(frozen=True)
-class Tally:
+class CellTime:
     """Tracks, each with a `label` and the `frames` that it was in view."""
 
     tracks: pl.DataFrame
 
     @classmethod
-    def of(cls, findings: pl.DataFrame, sources: Sequence[SourceFacts]) -> "Tally":
+    def of(cls, findings: pl.DataFrame, sources: Sequence[SourceFacts]) -> "CellTime":
         own = findings.filter(pl.col("source").is_in([source.name for source in sources]))
         # A cell that a reviewer added has no track, so it weighs as much as a usual one of its grade.
         lengths = pl.col("source").replace_strict({s.name: s.frames for s in sources}, default=1.0)
@@ -34,11 +34,11 @@ class Tally:
         usual = (frames.median().over("source", "label"), frames.median().over("source"))
         return cls(own.with_columns(pl.coalesce(frames, *usual, lengths).cast(pl.Float64)))
 
-    def within(self, sources: Sequence[SourceFacts]) -> "Tally":
-        return Tally(self.tracks.filter(pl.col("source").is_in([source.name for source in sources])))
+    def within(self, sources: Sequence[SourceFacts]) -> "CellTime":
+        return CellTime(self.tracks.filter(pl.col("source").is_in([source.name for source in sources])))
 
-    def only(self, grades: Sequence[str] = GRADES) -> "Tally":
-        return Tally(self.tracks.filter(pl.col("label").is_in(grades)))
+    def only(self, grades: Sequence[str] = GRADES) -> "CellTime":
+        return CellTime(self.tracks.filter(pl.col("label").is_in(grades)))
 
     @property
     def time(self) -> float:
@@ -49,9 +49,13 @@ class Tally:
         """Kish's effective number: that of equally long tracks which would tell as much."""
         return self.time**2 / float((self.tracks["frames"] ** 2).sum()) if self.time else 0.0
 
+    @property
+    def is_graded(self) -> bool:
+        return self.time > 0 and self.only().time >= MIN_GRADED_SHARE * self.time
+
     def share(self, grades: Sequence[str]) -> float | None:
-        graded = self.only().time
-        return self.only(grades).time / graded if graded else None
+        """Of the graded time, from 0 to 1; None where too little is graded to stand for the rest."""
+        return self.only(grades).time / self.only().time if self.is_graded else None
 
     def interval(self, share: float) -> tuple[float, float]:
         cells = self.only().cells
@@ -59,7 +63,7 @@ class Tally:
 
     def mean(self, column: str) -> tuple[float, tuple[float, float] | None] | None:
         """Weighted by time, with a 95% interval where there are three cells or more."""
-        known = Tally(self.tracks.drop_nulls(column))
+        known = CellTime(self.tracks.drop_nulls(column))
         if not known.time:
             return None
         values, weights = known.tracks[column].cast(pl.Float64), known.tracks["frames"] / known.time
@@ -91,7 +95,7 @@ def replicates(fields: Sequence[SourceFacts]) -> tuple[list[SourceFacts], list[S
     return first, [field for field in fields if field not in first]
 
 
-def agreement(first: Tally, second: Tally, grades: Sequence[str]) -> Agreement | None:
+def agreement(first: CellTime, second: CellTime, grades: Sequence[str]) -> Agreement | None:
     """Two replicates' shares, and the difference that sampling alone stays within 95% of the time."""
     one, other = first.share(grades), second.share(grades)
     if one is None or other is None:
@@ -102,14 +106,14 @@ def agreement(first: Tally, second: Tally, grades: Sequence[str]) -> Agreement |
 
 
 def concentration(
-    tally: Tally, fields: Sequence[SourceFacts], parameters: MotilityParameters
+    cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters
 ) -> float | None:
     """Millions a mL of undiluted semen. Tracks too short to grade count too."""
     scale, depth, dilution = parameters.um_per_px, parameters.chamber_depth_um, parameters.dilution
     if not (scale and depth and dilution and fields and all(field.area_px for field in fields)):
         return None
     watched_um3 = sum((field.area_px or 0) * scale**2 * depth * field.frames for field in fields)
-    return tally.time / watched_um3 * 1e6 * dilution
+    return cells.time / watched_um3 * 1e6 * dilution
 
 
 def count_interval(value: float, cells: float) -> tuple[float, float]:

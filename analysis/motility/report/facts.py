@@ -31,3 +31,4 @@ class Facts(BaseModel):
     sources: list[SourceFacts]
     warnings: list[QualityWarning]
     centres: list[Centre]
+    regraded: int = 0  # tracks whose grade a lab's model changed

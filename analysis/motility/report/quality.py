@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from analysis.core.result import QualityWarning
+from analysis.core.result import QualityWarning, warnings_of
 from analysis.motility.parameters import MotilityParameters
-from analysis.motility.report.counting import Tally
+from analysis.motility.report.counting import CellTime
 from analysis.motility.report.facts import SourceFacts
 
 MIN_CELLS = 200
@@ -20,9 +20,9 @@ _NOMINAL_HEAD_UM = 5.0
 
 
 def sample_warnings(
-    tally: Tally, sources: Sequence[SourceFacts], parameters: MotilityParameters
+    cells: CellTime, sources: Sequence[SourceFacts], parameters: MotilityParameters
 ) -> Iterator[QualityWarning]:
-    """`tally` holds the whole fields."""
+    """`cells` holds the whole fields."""
     kinds = {source.kind for source in sources}
     if not parameters.calibrated:
         needs = {"scale (um_per_px)": parameters.um_per_px, "capture rate (fps)": parameters.fps}
@@ -38,15 +38,15 @@ def sample_warnings(
             message="Followed cells were chosen by someone, so they give no sample percentages and are "
             "not pooled with whole fields. Film whole fields to assess the sample.",
         )
-    if "field" in kinds and not tally.tracks.is_empty() and parameters.calibrated:
-        graded = tally.only()
+    if "field" in kinds and not cells.tracks.is_empty() and parameters.calibrated:
+        graded = cells.only()
         if round(graded.cells) < MIN_CELLS:
             yield QualityWarning(
                 code="few_cells",
                 message=f"The percentages rest on {graded.cells:.0f} cells, where WHO asks for {MIN_CELLS}. "
                 "Add videos of more fields.",
             )
-        if (ungraded := 1 - graded.time / tally.time) > MAX_UNGRADED_SHARE:
+        if (ungraded := 1 - graded.time / cells.time) > MAX_UNGRADED_SHARE:
             yield QualityWarning(
                 code="short_tracks",
                 message=f"Tracks too short to grade make up {ungraded:.0%} of the cells' time in view. Such "
@@ -73,12 +73,9 @@ def sample_warnings(
 
 
 def source_warnings(
-    source: SourceFacts, tally: Tally, parameters: MotilityParameters
+    source: SourceFacts, cells: CellTime, parameters: MotilityParameters
 ) -> list[QualityWarning]:
-    return [
-        QualityWarning(code=code, message=message, source=source.name)
-        for code, message in _problems(source, tally.time / source.frames, parameters)
-    ]
+    return warnings_of(_problems(source, cells.time / source.frames, parameters), source.name)
 
 
 def _problems(source: SourceFacts, cells: float, parameters: MotilityParameters) -> Iterator[tuple[str, str]]:

@@ -7,12 +7,10 @@ import polars as pl
 
 from analysis.core.result import Assessment, Measurement, QualityWarning
 from analysis.motility.kinematics.grading import MIN_HYPERACTIVATION_FPS
-from analysis.motility.labels import GRADES, LABELS
-from analysis.motility.parameters import MotilityParameters
-from analysis.motility.report import charts, quality
-from analysis.motility.report import counting as sample
-from analysis.motility.report import tables as report_tables
-from analysis.motility.report.counting import MOTILE, PROGRESSIVE, Tally
+from analysis.motility.labels import GRADES, LABELS, MOTILE, PROGRESSIVE
+from analysis.motility.parameters import WHO_PROGRESSIVE_UM_S, WHO_RAPID_UM_S, MotilityParameters
+from analysis.motility.report import charts, counting, quality, tables
+from analysis.motility.report.counting import CellTime
 from analysis.motility.report.facts import Facts, SourceFacts
 
 Summary = dict[str, Measurement]
@@ -33,32 +31,32 @@ _MEANS_IN_PIXELS = (
 def summarize(findings: pl.DataFrame, facts: Facts, parameters: MotilityParameters) -> Assessment:
     fields = [source for source in facts.sources if source.kind == "field"]
     chosen = [source for source in facts.sources if source.kind == "cell"]
-    everything = Tally.of(findings, facts.sources)
-    tally, followed = everything.within(fields), everything.within(chosen)
+    everything = CellTime.of(findings, facts.sources)
+    cells, followed = everything.within(fields), everything.within(chosen)
     summary: Summary = {}
-    warnings = [*quality.sample_warnings(tally, facts.sources, parameters), *facts.warnings]
+    warnings = [*quality.sample_warnings(cells, facts.sources, parameters), *facts.warnings]
     for source in facts.sources:
         warnings += quality.source_warnings(source, everything.within([source]), parameters)
-    figures, tables = [], []
+    figures, small_tables = [], []
     if fields:
-        summary |= _motility(tally, parameters) | _counts(tally, fields, parameters)
-        summary |= _means(tally, parameters) | _drift(fields, parameters)
-        figures += [charts.grades(tally) if tally.only().time else None, charts.speeds(tally, parameters)]
-        tables.append(report_tables.fields(tally, fields, parameters) if len(fields) > 1 else None)
-    if len(fields) > 1 and tally.only().time:
-        figures.append(charts.by_field(tally, fields))
-        first, second = sample.replicates(fields)
+        summary |= _motility(cells, parameters) | _counts(cells, fields, parameters)
+        summary |= _means(cells, parameters) | _drift(fields, parameters)
+        figures += [charts.grades(cells) if cells.is_graded else None, charts.speeds(cells, parameters)]
+        small_tables.append(tables.fields(cells, fields, parameters) if len(fields) > 1 else None)
+    if len(fields) > 1 and cells.is_graded:
+        figures.append(charts.by_field(cells, fields))
+        first, second = counting.replicates(fields)
         agreements = {
             name: agreement
             for name, grades in (("Motile", MOTILE), ("Progressive", PROGRESSIVE))
-            if (agreement := sample.agreement(tally.within(first), tally.within(second), grades))
+            if (agreement := counting.agreement(cells.within(first), cells.within(second), grades))
         }
         if agreements:
             agree = all(agreement.agrees for agreement in agreements.values())
             summary["replicates_agree"] = Measurement(
                 title="Replicates agree", value="yes" if agree else "no"
             )
-            tables.append(report_tables.replicates(agreements, first))
+            small_tables.append(tables.replicates(agreements, first))
             if not agree:
                 message = (
                     "The replicates differ by more than sampling explains. Mix and film the sample again."
@@ -66,30 +64,34 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: MotilityParamete
                 warnings.append(QualityWarning(code="replicates_disagree", message=message))
     if chosen:
         summary |= _followed(followed.tracks, parameters, headline=not fields)
-        tables.append(report_tables.followed(followed.tracks))
+        small_tables.append(tables.followed(followed.tracks))
     summary |= _record(parameters)
     tracks = everything.tracks
-    figures.append(charts.kinematics((tally if fields else followed).tracks, parameters.calibrated))
-    tables += [report_tables.selection(tracks), report_tables.anomalies(tracks)]
+    figures.append(charts.kinematics((cells if fields else followed).tracks, parameters.calibrated))
+    small_tables += [tables.selection(tracks), tables.anomalies(tracks)]
     if tracks["vote_dtw"].is_not_null().any():
         figures += [charts.anomalies(tracks), *charts.centres(facts.centres)]
-        tables.append(report_tables.centres(facts.centres, tracks))
+        small_tables.append(tables.centres(facts.centres, tracks))
     return Assessment(
         summary=summary,
         warnings=warnings,
         figures=[figure for figure in figures if figure],
-        tables=[table for table in tables if table],
-        notes=_notes(parameters, bool(fields)),
+        tables=[table for table in small_tables if table],
+        notes=_notes(parameters, facts.regraded, bool(fields)),
     )
 
 
-def _motility(tally: Tally, parameters: MotilityParameters) -> Summary:
-    why = "No track is long enough to grade." if parameters.calibrated else _UNCALIBRATED
+def _motility(cells: CellTime, parameters: MotilityParameters) -> Summary:
+    why = (
+        "Too few of the cells are graded. Film for longer, or dilute."
+        if parameters.calibrated
+        else _UNCALIBRATED
+    )
 
     def percentage(
         title: str, share: float | None, limit: float | None = None, why: str = why
     ) -> Measurement:
-        low, high = tally.interval(share or 0)
+        low, high = cells.interval(share or 0)
         return Measurement(
             title=title,
             value=None if share is None else 100 * share,
@@ -101,25 +103,25 @@ def _motility(tally: Tally, parameters: MotilityParameters) -> Summary:
         )
 
     summary = {
-        "total_motility": percentage("Total motility", tally.share(MOTILE), TOTAL_MOTILITY),
+        "total_motility": percentage("Total motility", cells.share(MOTILE), TOTAL_MOTILITY),
         "progressive_motility": percentage(
-            "Progressive motility", tally.share(PROGRESSIVE), PROGRESSIVE_MOTILITY
+            "Progressive motility", cells.share(PROGRESSIVE), PROGRESSIVE_MOTILITY
         ),
     }
-    if graded := tally.only().time:
+    if cells.is_graded:
         for label in LABELS[: len(GRADES)]:
-            summary[f"grade_{label.value}"] = percentage(f"Grade {label.title}", tally.share([label.value]))
-        motile = tally.only(MOTILE).tracks
+            summary[f"grade_{label.value}"] = percentage(f"Grade {label.title}", cells.share([label.value]))
+        motile = cells.only(MOTILE).tracks
         share = None
         if (parameters.fps or 0) >= MIN_HYPERACTIVATION_FPS:
-            share = float(motile.filter("hyperactivated")["frames"].sum()) / graded
+            share = float(motile.filter("hyperactivated")["frames"].sum()) / cells.only().time
         too_slow = f"Needs {MIN_HYPERACTIVATION_FPS} frames/s or more."
         summary["hyperactivated"] = percentage("Hyperactivated", share, why=too_slow)
     return summary
 
 
-def _counts(tally: Tally, fields: Sequence[SourceFacts], parameters: MotilityParameters) -> Summary:
-    density = sample.concentration(tally, fields, parameters)
+def _counts(cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters) -> Summary:
+    density = counting.concentration(cells, fields, parameters)
     needs = {"the scale": parameters.um_per_px, "the chamber depth": parameters.chamber_depth_um}
     missing = [name for name, value in (needs | {"the dilution": parameters.dilution}).items() if not value]
     why = (
@@ -129,7 +131,7 @@ def _counts(tally: Tally, fields: Sequence[SourceFacts], parameters: MotilityPar
     )
 
     def count(title: str, value: float | None, unit: str, limit: float, headline: bool) -> Measurement:
-        interval = sample.count_interval(value, tally.cells) if value else None
+        interval = counting.count_interval(value, cells.cells) if value else None
         note = why if value is None else ""
         return Measurement(
             title=title,
@@ -145,19 +147,19 @@ def _counts(tally: Tally, fields: Sequence[SourceFacts], parameters: MotilityPar
     if density is not None and parameters.volume_ml:
         total = density * parameters.volume_ml
         summary["total_count"] = count("Total count", total, "million", TOTAL_COUNT, False)
-    counted = tally.only() if tally.only().time else tally
+    counted = cells.only() if cells.is_graded else cells
     note = "Weighted by time in view."
     summary["cells"] = Measurement(
         title="Cells counted", value=round(counted.cells), digits=0, note=note, headline=True
     )
-    summary["tracks"] = Measurement(title="Tracks", value=tally.tracks.height, digits=0)
+    summary["tracks"] = Measurement(title="Tracks", value=cells.tracks.height, digits=0)
     summary["fields"] = Measurement(title="Fields", value=len(fields), digits=0)
     return summary
 
 
-def _means(tally: Tally, parameters: MotilityParameters) -> Summary:
-    moving = Tally(
-        (tally.only(MOTILE) if parameters.calibrated else tally).tracks.filter(pl.col("vcl_px") > 0)
+def _means(cells: CellTime, parameters: MotilityParameters) -> Summary:
+    moving = CellTime(
+        (cells.only(MOTILE) if parameters.calibrated else cells).tracks.filter(pl.col("vcl_px") > 0)
     )
     summary = {}
     for name, unit, digits in _MEANS if parameters.calibrated else _MEANS_IN_PIXELS:
@@ -209,11 +211,21 @@ def _record(parameters: MotilityParameters) -> Summary:
     return {name: measurement for name, measurement in summary.items() if measurement.value is not None}
 
 
-def _notes(parameters: MotilityParameters, has_fields: bool) -> list[str]:
+def _notes(parameters: MotilityParameters, regraded: int, has_fields: bool) -> list[str]:
+    cut_offs = (
+        f"net progress in one second: a from {parameters.rapid_um_s:g} µm/s, "
+        f"b from {parameters.progressive_um_s:g}, c below that, and d within the noise floor"
+    )
+    if regraded:
+        grading = (
+            f"Grades are those of the lab's own model, which overruled {regraded:,} of those by {cut_offs}."
+        )
+    elif (parameters.rapid_um_s, parameters.progressive_um_s) != (WHO_RAPID_UM_S, WHO_PROGRESSIVE_UM_S):
+        grading = f"Grades follow the lab's own cut-offs, by {cut_offs}."
+    else:
+        grading = f"Grades follow WHO 2021, by {cut_offs}."
     notes = [
-        f"Grades follow WHO 2021, by net progress in one second: a from {parameters.rapid_um_s:g} µm/s, "
-        f"b from {parameters.progressive_um_s:g}, c below that, and d within the noise floor. Only heads are "
-        "tracked, so a cell whose tail beats while its head stays still counts as d.",
+        f"{grading} Only heads are tracked, so a cell whose tail beats while its head stays still counts as d.",
         "The average path is a running mean over whole beats. ALH is the full width of the head's swing "
         "(2√2 times its root mean square distance from that path), and BCF counts every crossing. "
         "Instruments differ on both, and VCL, ALH and BCF depend on the frame rate.",

@@ -6,19 +6,19 @@ from typing import Any
 import polars as pl
 
 from analysis.core.result import Table
-from analysis.motility.labels import GRADES
+from analysis.motility.labels import GRADES, MOTILE, PROGRESSIVE
 from analysis.motility.parameters import MotilityParameters
-from analysis.motility.report.counting import MOTILE, PROGRESSIVE, Agreement, Tally, concentration
+from analysis.motility.report.counting import Agreement, CellTime, concentration
 from analysis.motility.report.facts import Centre, SourceFacts
 
 MAX_RANKED = 20
 MAX_ROWS = 50
 
 
-def fields(tally: Tally, sources: Sequence[SourceFacts], parameters: MotilityParameters) -> Table:
+def fields(cells: CellTime, sources: Sequence[SourceFacts], parameters: MotilityParameters) -> Table:
     rows: list[list[Any]] = []
     for source in sources:
-        own = tally.within([source])
+        own = cells.within([source])
         shares = [own.share(grades) for grades in (MOTILE, PROGRESSIVE, *([grade] for grade in GRADES))]
         density = concentration(own, [source], parameters)
         rows.append(

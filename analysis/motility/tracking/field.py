@@ -12,8 +12,8 @@ from analysis.core.result import QualityWarning
 from analysis.io.video.frames import Frame, Video, frame_ticks
 from analysis.motility.detection import imaging
 from analysis.motility.detection.detector import Detector
-from analysis.motility.detection.imaging import Look
-from analysis.motility.detection.imaging_profile import FramePair, is_workable, survey
+from analysis.motility.detection.imaging import ImagingProfile
+from analysis.motility.detection.imaging_profile import FramePair, estimate_profile, is_workable
 from analysis.motility.detection.scan import read_thumbnail, scan
 from analysis.motility.tracking.linking import find_sperm
 from analysis.motility.tracking.tracks import Recording, Track
@@ -33,20 +33,20 @@ def track_field(
     on_frame: Callable[[int], None] = lambda _: None,
 ) -> Recording:
     """`thumbnails` is an empty scratch file."""
-    look, heads_seen = find_look(video, detector, bright, head_px)
+    profile, heads_seen = find_profile(video, detector, bright, head_px)
     stamps: list[float] = []
     found = scan(
-        detector, video.frames(stamps), look, threads=threads, thumbnails=thumbnails, on_frame=on_frame
+        detector, video.frames(stamps), profile, threads=threads, thumbnails=thumbnails, on_frame=on_frame
     )
     tracking = find_sperm(found, heads_seen)
     tracks = []
     for number, cell in enumerate(tracking.sperm):
-        points = imaging.to_original(cell.track.points, look)
+        points = imaging.to_original(cell.track.points, profile)
         track = Track(str(number), cell.track.frames, points, float(1 / (1 + np.exp(-cell.odds))))
-        if len(cell.judged):
-            track.embedding = found.embeddings[cell.judged].mean(axis=0, dtype=np.float32)
+        if len(cell.classified):
+            track.embedding = found.embeddings[cell.classified].mean(axis=0, dtype=np.float32)
             if thumbnails:
-                clearest = cell.judged[found.verdicts[cell.judged].argmax()]
+                clearest = cell.classified[found.scores[cell.classified].argmax()]
                 track.thumbnail = read_thumbnail(thumbnails, int(clearest))
         tracks.append(track)
     drift = tracking.drift
@@ -64,8 +64,8 @@ def track_field(
         frame_count=found.frame_count,
         video=video,
         ticks=frame_ticks(stamps),
-        drift=replace(drift, offsets=drift.offsets / look.zoom, speed=drift.speed / look.zoom),
-        head_px=look.head_px if heads_seen else None,
+        drift=replace(drift, offsets=drift.offsets / profile.zoom, speed=drift.speed / profile.zoom),
+        head_px=profile.head_px if heads_seen else None,
         sharpness=found.sharpness,
         debris=tracking.debris,
         jumps=tracking.jumps,
@@ -73,9 +73,9 @@ def track_field(
     )
 
 
-def find_look(
+def find_profile(
     video: Video, detector: Detector, bright: bool | None = None, head_px: float | None = None
-) -> tuple[Look, bool]:
+) -> tuple[ImagingProfile, bool]:
     """A recording may open with the lamp off, out of focus, or with no cell in view, so look further on."""
     if head_px and not is_workable((video.height, video.width), head_px):
         raise InputError(
@@ -85,10 +85,10 @@ def find_look(
             code="bad_parameter",
         )
     for pairs in _survey_pairs(video.frames()):
-        look, heads_seen = survey(detector, pairs, bright, head_px)
+        profile, heads_seen = estimate_profile(detector, pairs, bright, head_px)
         if heads_seen:
             break
-    return look, heads_seen
+    return profile, heads_seen
 
 
 def _survey_pairs(frames: Iterable[Frame]) -> Iterator[list[FramePair]]:

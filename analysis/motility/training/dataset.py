@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
-from analysis.motility.detection.imaging import Contrast, Look
+from analysis.motility.detection.imaging import Contrast, ImagingProfile
 from analysis.motility.synthetic.scenes import random_scene
 
 _SNAP_PX = 7
@@ -52,14 +52,14 @@ class Example:
 
 def degrade(picture: Contrast, rng: np.random.Generator) -> Contrast:
     """Vary focus, exposure, saturation and noise."""
-    chances = rng.random(5)
-    if chances[0] < 0.2:
+    draws = rng.random(5)
+    if draws[0] < 0.2:
         picture = np.asarray(cv2.GaussianBlur(picture, (7, 7), rng.uniform(0.5, 1.4)), np.float32)
-    if chances[1] < 0.3:
+    if draws[1] < 0.3:
         picture = np.where(picture < 0, picture * np.float32(rng.uniform(0.4, 1.6)), picture)
-    if chances[2] < 0.2:
+    if draws[2] < 0.2:
         picture = np.minimum(picture, np.float32(rng.uniform(0.6, 1.2)))
-    if chances[3] < 0.2:
+    if draws[3] < 0.2:
         picture = picture + rng.standard_normal(picture.shape, np.float32) * np.float32(rng.uniform(0, 0.07))
     return picture * np.float32(rng.lognormal(0, 0.25)) + np.float32(rng.normal(0, 0.02))
 
@@ -79,11 +79,11 @@ def labelled_examples(
     frames: Sequence[Frame], heads: Sequence[NDArray[Any]], head_px: float
 ) -> list[Example]:
     """Examples from frames of one video, and the (x, y) of every head in each."""
-    look = Look(head_px=head_px)
-    points = [imaging.to_working(places, look) for places in heads]
+    profile = ImagingProfile(head_px=head_px)
+    points = [imaging.to_working(places, profile) for places in heads]
     flats = []
     for frame in frames:
-        working = imaging.working_frame(frame, look)
+        working = imaging.working_frame(frame, profile)
         flats.append(imaging.flatten(working, imaging.background(imaging.halve(working))))
     centres = np.concatenate([imaging.patches(f, p, 6) for f, p in zip(flats, points, strict=True)])
     for flat in flats:

@@ -8,8 +8,14 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 
 from analysis.motility.experts.dtw import dtw
-from analysis.motility.experts.model import INTERMEDIATE, NON_PROGRESSIVE, PROGRESSIVE, Experts, remoteness
 from analysis.motility.experts.segments import FEATURES, Array, Segments
+from analysis.motility.experts.voting import (
+    INTERMEDIATE,
+    NON_PROGRESSIVE,
+    PROGRESSIVE,
+    Experts,
+    anomaly_scores,
+)
 
 MIN_CELLS_A_CLUSTER = 3
 _SEGMENTS_A_CELL = 12  # so that slow cells, which stay longest in view, do not take over
@@ -47,7 +53,7 @@ def fit_experts(
         axis=by_axis.cluster_centers_[align(reference, by_axis.labels_, clusters)].tolist(),
         dtw=medoids[align(reference, dtw(to_end, medoids).argmin(axis=1), clusters)].tolist(),
     )
-    usual = np.array([remoteness(distances) for distances in experts.distances(cells)])
+    usual = np.array([anomaly_scores(distances) for distances in experts.distances(cells)])
     experts.limits = np.maximum(np.quantile(usual, 1 - anomaly_share, axis=0), 1e-3).tolist()
     return experts
 

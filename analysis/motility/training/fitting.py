@@ -22,8 +22,8 @@ CROPS_A_STEP = 24
 PATCHES_A_STEP = 64
 _TARGET_SIGMA_PX = 3.0
 _ON_A_HEAD_PX, _OFF_A_HEAD_PX = 5.0, 10.0
-_WRONG_LOOK_SHARE = 0.22
-_MINED_LOGIT = -1.7  # the judge also learns from spots too faint to be proposed
+_WRONG_PROFILE_SHARE = 0.22
+_MINED_LOGIT = -1.7  # the classifier also learns from spots too faint to be proposed
 
 Pools = Sequence[tuple[float, Sequence[Example]]]
 """Sets of examples, each with its share of the batches."""
@@ -41,55 +41,55 @@ class _Candidate:
 def fit_detector(
     networks: Networks, pools: Pools, steps: int, learning_rate: float, progress: Callable[[float], None]
 ) -> dict[str, list[float]]:
-    """Train the proposer, then the judge on what it proposes. Gives each one's losses."""
+    """Train the heatmap detector, then the classifier on what it proposes. Gives each one's losses."""
     rng = np.random.default_rng(steps)
     shares = np.array([share for share, _ in pools]) / sum(share for share, _ in pools)
     networks.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def proposer_loss(device: torch.device) -> Tensor:
+    def heatmap_loss(device: torch.device) -> Tensor:
         drawn = [pools[pool][1] for pool in rng.choice(len(pools), CROPS_A_STEP, p=shares)]
         crops, maps = zip(*(_crop(pool[rng.integers(len(pool))], rng) for pool in drawn), strict=True)
         target = _batch(maps, device)
         logits = networks.proposer(_batch(crops, device))
-        # A missed head is lost for good, whereas the judge can still throw out debris.
+        # A missed head is lost for good, whereas the classifier can still throw out debris.
         return 20 * functional.binary_cross_entropy_with_logits(logits, target, weight=1 + 3 * target)
 
-    proposer_steps = max(1, steps // 2)
-    proposer_losses = fit(
+    heatmap_steps = max(1, steps // 2)
+    heatmap_losses = fit(
         networks.proposer,
-        proposer_loss,
-        steps=proposer_steps,
+        heatmap_loss,
+        steps=heatmap_steps,
         learning_rate=2 * learning_rate,
-        on_step=lambda step, _: progress(0.4 * step / proposer_steps),
+        on_step=lambda step, _: progress(0.4 * step / heatmap_steps),
     )
     mined = [_mine(networks, examples, rng) for _, examples in pools]
 
-    def judge_loss(device: torch.device) -> Tensor:
+    def classifier_loss(device: torch.device) -> Tensor:
         candidates = []
         for pool in rng.choice(len(pools), PATCHES_A_STEP, p=shares):
-            luck = rng.random()
-            kind = 2 if luck < _WRONG_LOOK_SHARE else int(luck < (1 + _WRONG_LOOK_SHARE) / 2)
+            draw = rng.random()
+            kind = 2 if draw < _WRONG_PROFILE_SHARE else int(draw < (1 + _WRONG_PROFILE_SHARE) / 2)
             choices = mined[pool][kind] or mined[pool][0]
             candidates.append(choices[rng.integers(len(choices))])
         pictures, truths = zip(*(_patch(candidate, rng) for candidate in candidates), strict=True)
-        is_head, right_look, log_size = torch.tensor(truths, dtype=torch.float32, device=device).T
+        is_head, right_profile, log_size = torch.tensor(truths, dtype=torch.float32, device=device).T
         verdicts, _ = networks.judge(_batch(pictures, device))
         softened = 0.02 + 0.96 * is_head  # people miss heads, and box debris
-        head = functional.binary_cross_entropy_with_logits(verdicts[:, 0], softened, weight=right_look)
-        look = functional.binary_cross_entropy_with_logits(verdicts[:, 1], is_head * right_look)
+        head = functional.binary_cross_entropy_with_logits(verdicts[:, 0], softened, weight=right_profile)
+        look = functional.binary_cross_entropy_with_logits(verdicts[:, 1], is_head * right_profile)
         size: Tensor = (is_head * (verdicts[:, 2] - log_size).abs()).mean()
         return head + 0.5 * look + size
 
-    judge_losses = fit(
+    classifier_losses = fit(
         networks.judge,
-        judge_loss,
+        classifier_loss,
         steps=steps,
         learning_rate=learning_rate,
         weight_decay=0.03,
         on_step=lambda step, _: progress(0.4 + 0.6 * step / steps),
     )
     networks.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    return {"Proposer": proposer_losses, "Judge": judge_losses}
+    return {"Heatmap detector": heatmap_losses, "Patch classifier": classifier_losses}
 
 
 def _batch(pictures: Sequence[NDArray[Any]], device: torch.device) -> Tensor:
@@ -112,18 +112,18 @@ def _crop(example: Example, rng: np.random.Generator) -> tuple[NDArray[Any], NDA
 
 
 def _patch(candidate: _Candidate, rng: np.random.Generator) -> tuple[NDArray[Any], tuple[float, ...]]:
-    right_look = candidate.zoom == 1 and candidate.gain > 0
-    zoom = candidate.zoom * _usual_zoom(candidate.example, rng) ** (1 if right_look else 0.3)
+    right_profile = candidate.zoom == 1 and candidate.gain > 0
+    zoom = candidate.zoom * _usual_zoom(candidate.example, rng) ** (1 if right_profile else 0.3)
     centre = candidate.place + rng.normal(0, 0.9 / zoom, 2)
     picture, _ = candidate.example.view(rng, centre, imaging.PATCH_PX, zoom)
-    truth = (float(candidate.is_head), float(right_look), float(np.log(zoom * candidate.example.scale)))
+    truth = (float(candidate.is_head), float(right_profile), float(np.log(zoom * candidate.example.scale)))
     return degrade(picture * np.float32(candidate.gain), rng), truth
 
 
 def _mine(
     networks: Networks, examples: Sequence[Example], rng: np.random.Generator
 ) -> list[list[_Candidate]]:
-    """Heads, the debris that the proposer takes for heads, and its proposals under a wrong look."""
+    """Heads, the debris that the heatmap detector takes for heads, and its proposals under a wrong look."""
     heads, debris, wrong = [], [], []
     for example in examples:
         heads += [_Candidate(example, place, True) for place in example.heads]

@@ -1,6 +1,5 @@
 """The table that lists what to train on."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,8 @@ import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
-from analysis.io.tables.manifest import is_test_row, on_line, paths_in
+from analysis.io.tables.manifest import on_line, paths_in
+from analysis.io.tables.splits import SPLIT, Splits
 from analysis.io.tables.table import TableColumn, read_table
 from analysis.motility.inputs.sources import Sources, find_sources
 from analysis.motility.inputs.track_table import FRAME, TRACK, X, Y
@@ -20,7 +20,8 @@ from analysis.motility.training.evaluate import Rows
 _SETTINGS = ("um_per_px", "fps", "mode", "head_px")
 _COLUMNS = (
     TableColumn("file", str, ("path", "video", "input", "tracks")),
-    *(TableColumn(name, str, required=False) for name in ("heads", "label", "split", *_SETTINGS)),
+    *(TableColumn(name, str, required=False) for name in ("heads", "label", *_SETTINGS)),
+    SPLIT,
     TableColumn("donor", str, ("subject", "group"), required=False),
 )
 
@@ -36,27 +37,17 @@ class Entry:
 
 
 def read_manifest(manifest: InputFile, defaults: TrainingParameters, scratch: Path) -> list[Entry]:
-    rows = read_table(manifest, _COLUMNS).to_dicts()
-    entries = []
-    for row in rows:
+    entries, splits = [], Splits("donor")
+    for row in read_table(manifest, _COLUMNS).to_dicts():
         with on_line(manifest, row["line"]):
-            entries.append(_entry(row, manifest, defaults, scratch / str(row["line"])))
-    for column in ("donor", "file"):
-        fitted, scored = ({row.get(column) for row in _side(rows, entries, side)} for side in (False, True))
-        if both := (fitted & scored) - {None}:
-            raise InputError(
-                f"The {column} {min(map(str, both))} is in both the train and the test rows.",
-                "Keep each on one side, or the scores would flatter the model.",
-                file=manifest.name,
-            )
+            split = splits.add(row.get("split"), row.get("donor"), paths_in(manifest, row["file"]))
+            entries.append(_entry(row, manifest, defaults, scratch / str(row["line"]), split == "test"))
     return entries
 
 
-def _side(rows: list[dict[str, Any]], entries: list[Entry], held_out: bool) -> Iterator[dict[str, Any]]:
-    return (row for row, entry in zip(rows, entries, strict=True) if entry.held_out == held_out)
-
-
-def _entry(row: dict[str, Any], manifest: InputFile, defaults: TrainingParameters, scratch: Path) -> Entry:
+def _entry(
+    row: dict[str, Any], manifest: InputFile, defaults: TrainingParameters, scratch: Path, held_out: bool
+) -> Entry:
     values = defaults.model_dump(include=set(_SETTINGS)) | {n: row[n] for n in _SETTINGS if row.get(n)}
     parameters = MotilityParameters.parse(values)
     scratch.mkdir()
@@ -73,14 +64,7 @@ def _entry(row: dict[str, Any], manifest: InputFile, defaults: TrainingParameter
             code="needs_input",
         )
     label = row.get("label")
-    return Entry(
-        row["file"],
-        sources,
-        parameters,
-        heads,
-        label.lower() if label else None,
-        is_test_row(row.get("split")),
-    )
+    return Entry(row["file"], sources, parameters, heads, label.lower() if label else None, held_out)
 
 
 def _read_heads(file: InputFile) -> Rows:

@@ -6,20 +6,14 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from analysis.learn.blocks import convolution
 from analysis.learn.fitting import export_onnx
-from analysis.motility.detection.detector import EMBEDDING_SIZE, JUDGE_FILE, PROPOSER_FILE
+from analysis.motility.detection.detector import EMBEDDING_SIZE
 from analysis.motility.detection.imaging import PATCH_PX
-
-WEIGHTS_FILE = "detector.safetensors"
-
-
-def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(True)
-    )
+from analysis.motility.model import CLASSIFIER_FILE, HEATMAP_FILE, WEIGHTS_FILE
 
 
-class Proposer(nn.Sequential):
+class HeatmapDetector(nn.Sequential):
     """Contrast at half size to a map of head logits at quarter size. It runs on every frame."""
 
     def __init__(self) -> None:
@@ -27,12 +21,17 @@ class Proposer(nn.Sequential):
         assert last.bias is not None
         nn.init.constant_(last.bias, -4.0)
         super().__init__(
-            _layer(1, 8, 2, 4), _layer(8, 16, 2), _layer(16, 16), _layer(16, 16), last, nn.PixelShuffle(2)
+            convolution(1, 8, 4, 2),
+            convolution(8, 16, stride=2),
+            convolution(16, 16),
+            convolution(16, 16),
+            last,
+            nn.PixelShuffle(2),
         )
 
 
-class Judge(nn.Module):
-    """A patch to an embedding and three verdicts.
+class PatchClassifier(nn.Module):
+    """A patch to an embedding and three scores.
 
     They are the logit of "a sperm head", the logit of "a sperm head at the right size and polarity",
     and the logarithm of the head's size against the working size.
@@ -41,11 +40,11 @@ class Judge(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            _layer(2, 16, 2, 4),
-            _layer(16, 24, 2),
-            _layer(24, 24),
-            _layer(24, 32, 2),
-            _layer(32, 48, 2),
+            convolution(2, 16, 4, 2),
+            convolution(16, 24, stride=2),
+            convolution(24, 24),
+            convolution(24, 32, stride=2),
+            convolution(32, 48, stride=2),
             nn.Flatten(),
             nn.Linear(48 * (PATCH_PX // 16) ** 2, EMBEDDING_SIZE, bias=False),
             nn.BatchNorm1d(EMBEDDING_SIZE, affine=False),
@@ -61,7 +60,8 @@ class Judge(nn.Module):
 class Networks(nn.Module):
     def __init__(self, folder: Path | None = None) -> None:
         super().__init__()
-        self.proposer, self.judge = Proposer(), Judge()
+        # Model folders store the weights under these names.
+        self.proposer, self.judge = HeatmapDetector(), PatchClassifier()
         if folder:
             self.load_state_dict(load_file(folder / WEIGHTS_FILE))
         self.eval()
@@ -72,9 +72,9 @@ class Networks(nn.Module):
         )
         whole, each = {0: "frames", 2: "height", 3: "width"}, {0: "patches"}
         mapped = {"input": whole, "map": {0: "frames", 2: "rows", 3: "columns"}}
-        export_onnx(self.proposer, torch.zeros(1, 1, 64, 64), folder / PROPOSER_FILE, ["map"], mapped)
+        export_onnx(self.proposer, torch.zeros(1, 1, 64, 64), folder / HEATMAP_FILE, ["map"], mapped)
         outputs = ["verdicts", "embedding"]
         example = torch.zeros(2, 1, PATCH_PX, PATCH_PX)
         export_onnx(
-            self.judge, example, folder / JUDGE_FILE, outputs, dict.fromkeys(["input", *outputs], each)
+            self.judge, example, folder / CLASSIFIER_FILE, outputs, dict.fromkeys(["input", *outputs], each)
         )

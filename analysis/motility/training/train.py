@@ -10,19 +10,20 @@ import numpy as np
 from analysis.core.cards import CARD_FILE, HEAD_FILE, ModelCard, Score, TrainingData, read_card
 from analysis.core.contract import Context
 from analysis.core.errors import InputError
-from analysis.core.figures import Figure, Series
+from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
-from analysis.motility.detection.detector import Detector
+from analysis.core.progress import during, no_progress
 from analysis.motility.detection.imaging import HEAD_PX
-from analysis.motility.experts.model import Experts
-from analysis.motility.inputs.recordings import read_recordings
+from analysis.motility.experts.voting import Experts
 from analysis.motility.kinematics.cells import Cell, measure_cells
+from analysis.motility.model import load_detector, load_experts, save_experts
 from analysis.motility.parameters import TrainingParameters
-from analysis.motility.tracking.field import find_look, track_field
+from analysis.motility.tracking.field import find_profile, track_field
+from analysis.motility.tracking.recordings import track_recordings
 from analysis.motility.training.evaluate import as_rows, compare
 from analysis.motility.training.experts import MIN_CELLS_A_CLUSTER, fit_experts
 from analysis.motility.training.manifest import Entry, read_manifest
-from analysis.stats.intervals import bootstrap, wilson
+from analysis.stats.intervals import bootstrap_mean, wilson
 
 _DETECTOR_SHARE = 0.8
 _SCORED_BLOCKS = 10
@@ -66,16 +67,17 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
 
 
 def _train_detector(entries: Sequence[Entry], parameters: TrainingParameters, context: Context) -> Figure:
+    from analysis.learn.fitting import loss_curve
     from analysis.motility.training.dataset import synthetic_examples
     from analysis.motility.training.detector import train_detector, video_examples
 
     context.progress("Preparing pictures", 0)
-    detector = Detector(context.model)
+    detector = load_detector(context.model)
     videos = []
     for entry in entries:
         assert entry.heads is not None
         video = entry.sources.videos[0]
-        head_px = entry.parameters.head_px or find_look(video, detector)[0].head_px
+        head_px = entry.parameters.head_px or find_profile(video, detector)[0].head_px
         videos.append(video_examples(video, entry.heads, head_px))
     losses = train_detector(
         context.model,
@@ -84,13 +86,9 @@ def _train_detector(entries: Sequence[Entry], parameters: TrainingParameters, co
         videos,
         parameters.steps,
         context.threads,
-        lambda share: context.progress("Training the detector", share * _DETECTOR_SHARE),
+        during(context.progress, "Training the detector", 0, _DETECTOR_SHARE),
     )
-    series = []
-    for name, values in losses.items():
-        parts = np.array_split(np.array(values), min(len(values), 40))
-        steps = np.cumsum([len(part) for part in parts]).tolist()
-        series.append(Series(kind="line", name=name, x=steps, y=[float(part.mean()) for part in parts]))
+    series = [loss_curve(values, name) for name, values in losses.items()]
     return Figure(key="loss", title="Training loss", x_title="Step", y_title="Loss", series=series)
 
 
@@ -100,7 +98,7 @@ def _cells(
     cells = []
     for entry in entries:
         context.progress(f"Reading {entry.name}", _DETECTOR_SHARE)
-        recordings = read_recordings(entry.sources, entry.parameters, context, lambda stage, share: None)
+        recordings = track_recordings(entry.sources, entry.parameters, context, no_progress)
         cells += [
             (c, c.track.label or entry.label) for c in measure_cells(recordings, entry.parameters, experts)
         ]
@@ -118,7 +116,7 @@ def _fit_experts(
             file=name,
         )
     segments, labels = zip(*moving, strict=True)
-    fit_experts(segments, labels, parameters.clusters, parameters.anomaly_share).save(context.model)
+    save_experts(context.model, fit_experts(segments, labels, parameters.clusters, parameters.anomaly_share))
     return len(moving)
 
 
@@ -126,13 +124,13 @@ def _detector_scores(entries: Sequence[Entry], context: Context) -> Iterator[Sco
     for entry in entries:
         if entry.heads is not None:
             recording = track_field(
-                entry.sources.videos[0], Detector(context.model), head_px=entry.parameters.head_px
+                entry.sources.videos[0], load_detector(context.model), head_px=entry.parameters.head_px
             )
             frames = np.unique(entry.heads[entry.heads[:, 0] < recording.frame_count, 0]).astype(int)
             found, radius = as_rows(recording.tracks), recording.head_px or HEAD_PX
             blocks = np.array_split(frames, max(min(len(frames), _SCORED_BLOCKS), 1))
             scores = [compare(entry.heads, found, block.tolist(), radius).f1 for block in blocks]
-            interval = bootstrap(scores, lambda drawn: float(np.mean(drawn)))
+            interval = bootstrap_mean(scores)
             yield Score(
                 name="Detection F1", value=float(np.mean(scores)), interval=interval, measured_on=entry.name
             )
@@ -140,7 +138,7 @@ def _detector_scores(entries: Sequence[Entry], context: Context) -> Iterator[Sco
 
 def _pattern_scores(entries: Sequence[Entry], context: Context) -> Iterator[Score]:
     calibrated = [entry for entry in entries if entry.parameters.calibrated]
-    cells = _cells(calibrated, context, Experts.load(context.model))
+    cells = _cells(calibrated, context, load_experts(context.model))
     if judged := [(cell.pattern, label) for cell, label in cells if label and cell.pattern]:
         right = sum(pattern == label for pattern, label in judged)
         yield Score(

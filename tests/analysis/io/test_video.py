@@ -111,6 +111,12 @@ def test_a_playlist_is_not_followed(tmp_path, text):
         opened(tmp_path / "list.mp4")
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.avi", "mjpeg", "yuvj420p")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf"))
+    assert len(read(path)[0]) == COUNT
+
+
 def test_sound_alone_is_refused(tmp_path):
     with av.open(tmp_path / "voice.mp4", "w") as file:
         stream = file.add_stream("aac", 8000, layout="mono")

@@ -5,19 +5,19 @@ from hypothesis import strategies as st
 
 from analysis.motility.declaration import ANALYSIS
 from analysis.motility.experts.dtw import dtw
-from analysis.motility.experts.model import Experts
 from analysis.motility.experts.segments import cut
 from analysis.motility.kinematics.measures import even_path
+from analysis.motility.model import load_experts
 from analysis.motility.synthetic.swimmers import Swimmer
 from analysis.motility.training.experts import align, k_medoids
-from benchmarks.motility import patterns
+from tests.support.motility import labelled_cells, swim_modes
 
-STARTER = Experts.load(ANALYSIS.starter_model)
+STARTER = load_experts(ANALYSIS.starter_model)
 TIMES = np.arange(300) / 50
 
 
-def opinion(points):
-    return STARTER.judge([cut(even_path(TIMES, points))])[0]
+def vote(points):
+    return STARTER.vote([cut(even_path(TIMES, points))])[0]
 
 
 def along_x(*values):
@@ -57,34 +57,32 @@ def test_patterns_do_not_depend_on_rate_or_magnification(analyze, table, populat
 
 def test_the_pattern_follows_a_cell_that_sets_off():
     points = np.column_stack([45 * np.maximum(TIMES - 3, 0), np.sin(30 * TIMES)])
-    names = [STARTER.names[cluster] for cluster in opinion(points).along]
+    names = [STARTER.names[cluster] for cluster in vote(points).along]
     assert names[:4] == ["non-progressive"] * 4 and names[-4:] == ["progressive"] * 4
 
 
 def test_the_intermediate_cluster_labels_segments_but_never_a_cell():
-    opinions = [
-        opinion(Swimmer((0, 0), 0, v, turn, 2, 3).path(TIMES)) for v in (6, 9, 15, 30) for turn in (0, 4)
-    ]
-    assert any("intermediate" in [STARTER.names[cluster] for cluster in o.along] for o in opinions)
-    assert {name for o in opinions for name in (o.pattern, *o.votes)} == {"progressive", "non-progressive"}
+    votes = [vote(Swimmer((0, 0), 0, v, turn, 2, 3).path(TIMES)) for v in (6, 9, 15, 30) for turn in (0, 4)]
+    assert any("intermediate" in [STARTER.names[cluster] for cluster in o.along] for o in votes)
+    assert {name for o in votes for name in (o.pattern, *o.votes)} == {"progressive", "non-progressive"}
 
 
 def test_it_takes_two_experts_each_on_its_own_scale_to_flag_a_cell():
     cell = cut(even_path(TIMES, Swimmer((0, 0), 0, 35, 0, 2, 6).path(TIMES)))
-    usual = STARTER.judge([cell])[0]
-    distances = usual.remoteness * STARTER.limits
+    usual = STARTER.vote([cell])[0]
+    distances = usual.anomaly_scores * STARTER.limits
     flags = [
-        STARTER.model_copy(update={"limits": list(distances * factors)}).judge([cell])[0].anomalous
+        STARTER.model_copy(update={"limits": list(distances * factors)}).vote([cell])[0].anomalous
         for factors in ((0.9, 1.1, 1.1), (0.9, 1.1, 0.9), (1.1, 0.9, 0.9))
     ]
     assert (usual.anomalous, *flags) == (False, False, True, True)
 
 
 def test_the_starter_matches_the_published_method_with_all_votes_varying(shared_data):
-    together, *alone = patterns.labelled_cells(STARTER)
+    together, *alone = labelled_cells(STARTER)
     assert sum(together.right) >= 26
     assert all(sum(expert.right) >= 22 for expert in alone)  # a constant vote gets 14
 
 
 def test_simulated_swim_modes_are_told_apart(shared_data):
-    assert all(np.mean(tally.right) >= 0.9 for tally in patterns.swim_modes())
+    assert all(np.mean(tally.right) >= 0.9 for tally in swim_modes())

@@ -139,7 +139,7 @@ def test_the_demo_is_graded_and_varies_with_its_seed(analyze, tmp_path):
 
 
 def test_real_bright_field_needs_no_setting(analyze, shared_data):
-    from benchmarks.motility import data
+    from tests.support import motility as data
 
     tracks = analyze(shared_data / "motility/svia/S_0001.mp4").tracks
     found = tracks.select("frame", "track", "x", "y").to_numpy()

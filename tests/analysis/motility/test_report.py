@@ -1,12 +1,14 @@
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 
 from analysis.core.errors import InputError
 from analysis.motility.declaration import ANALYSIS
 from analysis.motility.synthetic.swimmers import Swimmer
+from analysis.run import pipeline
 
 SCOPE = {"um_per_px": 0.5, "fps": 50}
 
@@ -28,6 +30,27 @@ def test_a_reviewers_corrections_change_the_percentages(analyze, table, populati
     assert corrected(run, with_added)["total_motility"] == pytest.approx(400 / 6)
     assert corrected(run, with_added.tail(1))["total_motility"] == 0
     assert corrected(run, run.findings.clear())["total_motility"] is None
+
+
+def test_one_relabel_among_ungraded_cells_gives_no_percentages(analyze, table, population):
+    run = analyze(table(population("aabcd")))
+    first = pl.when(pl.int_range(pl.len()) == 0).then(pl.lit("d")).otherwise("label")
+    summary = corrected(run, run.findings.with_columns(label=first))
+    assert (summary["total_motility"], summary["progressive_motility"], summary["cells"]) == (None, None, 5)
+    assert corrected(run, run.findings.with_columns(label=pl.Series(list("aabcd"))))["total_motility"] == 80
+
+
+@pytest.mark.parametrize(("taught", "grades", "overruled"), [("b", "bbbbdd", 3), ("d", "aabddd", 1)])
+def test_a_labs_model_cannot_overrule_measured_motion_and_is_named(
+    analyze, table, population, monkeypatch, taught, grades, overruled
+):
+    file = table(population("aabcdd"))
+    assert "follow WHO 2021" in analyze(file, **SCOPE).result.notes[0]
+    assert "WHO" not in analyze(file, **SCOPE, rapid_um_s=20).result.notes[0]
+    monkeypatch.setattr(pipeline, "keep_labels", lambda _, labels, sure: (np.full_like(labels, taught), sure))
+    run = analyze(file, **SCOPE)
+    assert "".join(run.cells["grade"]) == grades
+    assert f"model, which overruled {overruled} " in run.result.notes[0] and "WHO" not in run.result.notes[0]
 
 
 def test_fields_pool_and_replicates_are_compared(analyze, table, population):

@@ -69,6 +69,13 @@ def test_columns_go_by_name_so_y_before_x_or_row_and_column_are_right(analyze, t
         assert (tracks["x"].to_list(), set(tracks["y"])) == (list(range(60)), {7.5})
 
 
+@pytest.mark.parametrize(("unit", "speed"), [("pixel", 15), ("micron", 30)])
+def test_trackmates_spots_are_read_in_their_own_unit(analyze, tmp_path, unit, speed):
+    headings = f"ID,TRACK_ID,POSITION_X,POSITION_Y,FRAME\nSpot ID,Track ID,X,Y,Frame\n,,({unit}),({unit}),\n"
+    (tmp_path / "t.csv").write_text(headings + "\n".join(f"{n},0,{0.6 * n:.1f},9,{n}" for n in range(60)))
+    assert analyze(tmp_path / "t.csv", **SCOPE).cells["vsl"].to_list() == pytest.approx([speed])
+
+
 def test_a_table_without_a_header_is_not_guessed_at(analyze, tmp_path):
     (tmp_path / "t.csv").write_text("1,450.5,463.5,1\n1,451.5,464.5,2\n")
     with pytest.raises(InputError, match=r"t\.csv: .*track, frame, x, y"):

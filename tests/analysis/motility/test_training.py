@@ -54,7 +54,8 @@ def test_labelled_heads_retrain_the_detector(table, video, population, tmp_path)
         ("file\ntracks0.csv", {}, "Line 2: The experts need a scale"),
         ("file\ntracks0.csv", SCOPE, "2 moving cells"),
         ("file\nmissing.csv", SCOPE, "Line 2: .*missing.csv"),
-        ("file,donor,split\ntracks0.csv,7,train\ntracks1.csv,7,test", SCOPE, "donor 7 is in both"),
+        ("file,donor,split\ntracks0.csv,D7,train\ntracks1.csv,d7,test", SCOPE, "donor d7 is in both"),
+        ("file,split\ntracks0.csv,train\n./tracks0.csv,Test", SCOPE, "file tracks0.csv is in both"),
     ],
 )
 def test_a_bad_manifest_is_refused_with_its_cause(table, population, tmp_path, manifest, values, message):

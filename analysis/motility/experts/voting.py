@@ -1,9 +1,7 @@
-"""The fitted experts, and their verdict on a cell."""
+"""The fitted experts, and their vote on a cell."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +10,11 @@ from pydantic import BaseModel
 from analysis.motility.experts.dtw import dtw
 from analysis.motility.experts.segments import FEATURES, Array, Segments
 
-EXPERTS_FILE = "experts.json"
 EXPERTS = ("kinematics", "axis", "dtw")
 PROGRESSIVE, INTERMEDIATE, NON_PROGRESSIVE = "progressive", "intermediate", "non-progressive"
 FAST = "unusually fast"
 _WARPED_AT_ONCE = 2048
-_ODDITIES = {
+_ANOMALY_REASONS = {
     "speed": ("unusually slow", FAST),
     "net progress": ("gains unusually little ground", FAST),
     "linearity": ("unusually roundabout", "unusually direct"),
@@ -28,16 +25,16 @@ _ODDITIES = {
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Vote:
     pattern: str
     votes: tuple[str, ...]  # of each expert
     along: NDArray[np.int64]  # the cluster of each segment
-    remoteness: Array  # from the centres, for each expert; 1 is its limit
-    oddity: str  # how the kinematics differ most from their centre
+    anomaly_scores: Array  # from the centres, for each expert; 1 is its limit
+    anomaly_reason: str  # how the kinematics differ most from their centre
 
     @property
     def anomalous(self) -> bool:
-        return int((self.remoteness > 1).sum()) >= 2
+        return int((self.anomaly_scores > 1).sum()) >= 2
 
 
 class Experts(BaseModel):
@@ -50,13 +47,6 @@ class Experts(BaseModel):
     axis: list[list[float]]
     dtw: list[list[tuple[float, float]]]
     limits: list[float] = [1.0, 1.0, 1.0]  # each in its own expert's distance
-
-    @classmethod
-    def load(cls, model: Path) -> Self:
-        return cls.model_validate_json((model / EXPERTS_FILE).read_bytes())
-
-    def save(self, model: Path) -> None:
-        (model / EXPERTS_FILE).write_text(self.model_dump_json() + "\n", encoding="utf-8")
 
     def standardised(self, features: Array) -> Array:
         return np.asarray((features - self.feature_mean) / self.feature_scale)
@@ -76,10 +66,10 @@ class Experts(BaseModel):
         )
         return np.split(every, np.cumsum([len(cell) for cell in cells])[:-1], axis=1)
 
-    def judge(self, cells: Sequence[Segments]) -> list[Opinion]:
-        return list(map(self._opinion, cells, self.distances(cells))) if cells else []
+    def vote(self, cells: Sequence[Segments]) -> list[Vote]:
+        return list(map(self._vote, cells, self.distances(cells))) if cells else []
 
-    def _opinion(self, cell: Segments, distances: Array) -> Opinion:
+    def _vote(self, cell: Segments, distances: Array) -> Vote:
         scaled = distances / np.array(self.limits)[:, None, None]
         clusters = np.equal.outer(self.names, self.names).astype(int)  # those of one name pool their votes
         along = _winner(clusters[distances.argmin(axis=2)].sum(axis=0), scaled.sum(axis=0))
@@ -92,16 +82,16 @@ class Experts(BaseModel):
         nearest = np.array(self.kinematics)[distances[0].argmin(axis=1)]
         off = (self.standardised(cell.features) - nearest).mean(axis=0)
         oddest = int(np.abs(off).argmax())
-        return Opinion(
+        return Vote(
             pattern=self.names[int(pattern)],
             votes=tuple(self.names[vote] for vote in votes),
             along=along,
-            remoteness=remoteness(scaled),
-            oddity=_ODDITIES[FEATURES[oddest]][int(off[oddest] > 0)],
+            anomaly_scores=anomaly_scores(scaled),
+            anomaly_reason=_ANOMALY_REASONS[FEATURES[oddest]][int(off[oddest] > 0)],
         )
 
 
-def remoteness(distances: Array) -> Array:
+def anomaly_scores(distances: Array) -> Array:
     """How far a cell's segments usually lie from their nearest centre, for each expert."""
     return np.asarray(distances.min(axis=2).mean(axis=1))
 

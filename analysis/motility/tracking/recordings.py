@@ -11,20 +11,20 @@ from analysis.core.contract import Context
 from analysis.core.errors import InputError
 from analysis.core.progress import Progress
 from analysis.io.video.frames import Video
-from analysis.motility.detection.detector import Detector
 from analysis.motility.inputs.sources import Sources
 from analysis.motility.inputs.track_table import read_tracks, table_recordings
+from analysis.motility.model import load_detector
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.tracking.followed import follow_cell
-from analysis.motility.tracking.recognition import keeps_a_cell_centred
 from analysis.motility.tracking.tracks import Recording
+from analysis.motility.tracking.video_kind import keeps_a_cell_centred
 
 
-def read_recordings(
+def track_recordings(
     sources: Sources, parameters: MotilityParameters, context: Context, progress: Progress
 ) -> list[Recording]:
     cv2.setNumThreads(1)  # frames are small; whole batches of them go to the threads
-    detector = cache(lambda: Detector(context.model))
+    detector = cache(lambda: load_detector(context.model))
     recordings = []
     for number, video in enumerate(sources.videos):
         on_frame = frame_progress(progress, f"Tracking {video.name}", video, number, len(sources.videos))
@@ -51,7 +51,9 @@ def read_recordings(
     for number, file in enumerate(sources.tables):
         progress(f"Reading {file.name}", number / len(sources.tables))
         read = table_recordings(
-            read_tracks(file), file.name, "cell" if parameters.mode == "cell" else "field"
+            read_tracks(file, parameters.um_per_px).rows,
+            file.name,
+            "cell" if parameters.mode == "cell" else "field",
         )
         recordings += read
         origins += [file.name] * len(read)
