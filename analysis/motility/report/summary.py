@@ -225,7 +225,7 @@ def _notes(parameters: MotilityParameters, regraded: int, has_fields: bool) -> l
     else:
         grading = f"Grades follow WHO 2021, by {cut_offs}."
     notes = [
-        f"{grading} Only heads are tracked, so a cell whose tail beats while its head stays still counts as d.",
+        f"{grading} A cell whose tail beats while its head stays still counts as d.",
         "The average path is a running mean over whole beats. ALH is the full width of the head's swing "
         "(2√2 times its root mean square distance from that path), and BCF counts every crossing. "
         "Instruments differ on both, and VCL, ALH and BCF depend on the frame rate.",
