@@ -79,7 +79,7 @@ def gather_inputs(
     files: dict[Path, InputFile] = {}
     for index, file in enumerate(files_under(paths, root, ignore)):
         is_zip = file.suffix == ".zip" and file.path.stat().st_size
-        members = _unpack(file, scratch / f"zip-{index}") if is_zip else [file]
+        members = unpack(file, scratch / f"zip-{index}") if is_zip else [file]
         files.update((member.path, member) for member in members)
         if len(files) > MAX_FILES:
             raise InputError(f"There are over {MAX_FILES:,} files.", "Split them.", code="too_large")
@@ -117,7 +117,7 @@ def with_content(files: Collection[InputFile]) -> list[InputFile]:
     return [file for file in files if file not in empty]
 
 
-def _unpack(archive: InputFile, folder: Path) -> list[InputFile]:
+def unpack(archive: InputFile, folder: Path) -> list[InputFile]:
     try:
         with zipfile.ZipFile(archive.path) as zipped:
             members = [member for member in zipped.infolist() if not member.is_dir()]
