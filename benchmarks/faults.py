@@ -117,7 +117,7 @@ def broken_promises(lab: Deployment, client: Client, accepted: dict[str, bytes])
     results = lab.query("SELECT sample_id::text, id::text, sizes FROM reports_result")
     needed = {f"samples/{s[:2]}/{s}/results/{id}/{path}" for s, id, sizes in results for path in sizes}
     # What a killed process was storing is due for deletion after a day.
-    due = tuple(prefix for (prefix,) in lab.query("SELECT prefix FROM samples_litter"))
+    due = tuple(prefix for (prefix,) in lab.query("SELECT prefix FROM samples_pendingdeletion"))
     return {
         "Uploads not accepted, or accepted twice": abs(len(lab.query("SELECT 1 FROM samples_sample")) - JOBS),
         "Uploads damaged": damaged,

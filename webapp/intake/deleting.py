@@ -5,7 +5,7 @@ from django.db import transaction
 
 from webapp.accounts import audit
 from webapp.accounts.models import User
-from webapp.samples import litter
+from webapp.samples import deletions
 from webapp.samples.models import Sample, folder_of
 
 
@@ -31,5 +31,5 @@ def delete_sample(sample: Sample, user: User) -> None:
         raise PermissionDenied(reason)
     signed = sample.reports.filter(signature__isnull=False).values_list("signature__digest", flat=True)
     audit.record(user, "deleted a sample", sample.clinic_id, sample=sample.id, signed_reports=list(signed))
-    litter.throw_away([folder_of(sample.id), *sample.files.values_list("key", flat=True)])
+    deletions.schedule([folder_of(sample.id), *sample.files.values_list("key", flat=True)])
     sample.delete()

@@ -20,7 +20,7 @@ from webapp.jobs.queue import enqueue
 from webapp.samples.models import Preset, Sample, Upload
 from webapp.samples.uploads import check_names, joint_digest, save_all
 
-DETAILS = ("name", "accession", "subject", "group", "outcome")
+DETAILS = ("name", "accession", "subject", "group", "outcome", "requester")
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,18 @@
 """The kinds of job. An app registers its own in a module named `work`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
 
-if TYPE_CHECKING:
-    from webapp.jobs.run import Run
-
-Queue = Literal["quick", "analysis", "long", "import"]
-QUEUES: tuple[Queue, ...] = get_args(Queue)
-Work = Callable[["Run"], None]
-
-
-@dataclass(frozen=True)
-class Kind:
-    queue: Queue
-    work: Work
-    for_managers: bool
-
-
-KINDS: dict[str, Kind] = {}
+from webapp.jobs.queue import KINDS, Kind
+from webapp.jobs.queue_names import QUEUES as QUEUES
+from webapp.jobs.queue_names import Queue
+from webapp.jobs.run import WORK, Work
 
 
 def job_kind(name: str, queue: Queue, *, for_managers: bool = False) -> Callable[[Work], Work]:
     """The work ends with `run.finishing()`. `for_managers` says who may cancel or retry it."""
 
     def register(work: Work) -> Work:
-        KINDS[name] = Kind(queue, work, for_managers)
+        KINDS[name], WORK[name] = Kind(queue, for_managers), work
         return work
 
     return register

@@ -1,6 +1,7 @@
 """Putting jobs on the queue, and taking them off."""
 
 import logging
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -15,14 +16,23 @@ from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.common.errors import Conflict
 from webapp.jobs.broker import RUN_NEXT, app
-from webapp.jobs.kinds import KINDS
 from webapp.jobs.models import UNFINISHED, Job, State
+from webapp.jobs.queue_names import Queue
 from webapp.samples.models import Sample
 
 logger = logging.getLogger(__name__)
 
 BACK_IN_QUEUE = {"state": State.QUEUED, "stage": "", "progress": 0, "error": None}
 PAUSES = (timedelta(0), timedelta(seconds=15))  # after each interruption; one more fails the job
+
+
+@dataclass(frozen=True)
+class Kind:
+    queue: Queue
+    for_managers: bool
+
+
+KINDS: dict[str, Kind] = {}  # by name; `kinds.job_kind` fills it
 
 
 def enqueue(

@@ -20,8 +20,8 @@ from analysis.run.supervisor import Limits, TaskFailed, failure, internal_error,
 from webapp.common.logs import frames_in
 from webapp.common.storage import StorageAway
 from webapp.jobs import queue, scratch
-from webapp.jobs.kinds import KINDS
 from webapp.jobs.models import MIN_FREE_BYTES, Job, State
+from webapp.jobs.queue_names import Queue
 
 logger = logging.getLogger(__name__)
 
@@ -40,9 +40,9 @@ class NoLongerOurs(Exception):
 class Run:
     scratch: Path
 
-    def __init__(self, job: Job, on_share: Callable[[float], None] | None = None) -> None:
+    def __init__(self, job: Job, on_progress: Callable[[float], None] | None = None) -> None:
         self.job = job
-        self._on_share = on_share
+        self._on_progress = on_progress
         self._row = Job.objects.filter(id=job.id, attempt=job.attempt, state=State.RUNNING)
         self._progress = (job.stage, 0.0)
         self._lost = False
@@ -53,11 +53,11 @@ class Run:
         if scratch.free_bytes() < DISK_COUNTS_AS_FULL_BYTES:
             raise out_of_disk()
 
-    def report(self, stage: str, share: float) -> None:
+    def report(self, stage: str, fraction: float) -> None:
         self.check()
-        self._progress = (stage[:200], round(share, 3))
-        if self._on_share:
-            self._on_share(share)
+        self._progress = (stage[:200], round(fraction, 3))
+        if self._on_progress:
+            self._on_progress(fraction)
 
     def in_child(
         self,
@@ -87,7 +87,7 @@ class Run:
                 state=State.SUCCEEDED, stage="Done", progress=1, output=output, finished_at=Now()
             )
 
-    def move_to(self, name: str) -> None:
+    def move_to(self, name: Queue) -> None:
         """Give the job up, to start again on another queue."""
         turn = queue.next_turn(name, self.job.clinic_id)
         self._row.update(**queue.BACK_IN_QUEUE, queue=name, turn=turn)
@@ -129,6 +129,10 @@ class Run:
         connection.close()
 
 
+Work = Callable[[Run], None]
+WORK: dict[str, Work] = {}  # by the kind of job; `kinds.job_kind` fills it
+
+
 def _reach_database() -> None:
     """Hours of work are not thrown away because Postgres restarted meanwhile."""
     deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_DATABASE
@@ -144,15 +148,15 @@ def _reach_database() -> None:
             time.sleep(0.5)
 
 
-def run_first(jobs: QuerySet[Job], worker: str, on_share: Callable[[float], None] | None = None) -> bool:
+def run_first(jobs: QuerySet[Job], worker: str, on_progress: Callable[[float], None] | None = None) -> bool:
     """Run the first of these jobs that is free, and say whether there was one."""
     job = queue.claim(jobs, worker) if scratch.free_bytes() >= MIN_FREE_BYTES else None
     if job is None:
         return False
-    started, run = time.monotonic(), Run(job, on_share)
+    started, run = time.monotonic(), Run(job, on_progress)
     outcome = "succeeded"
     try:
-        _attempt(run, KINDS[job.kind].work)
+        _attempt(run, WORK[job.kind])
     except NoLongerOurs:
         outcome = "given up"
     except TaskFailed as failed:
@@ -163,7 +167,7 @@ def run_first(jobs: QuerySet[Job], worker: str, on_share: Callable[[float], None
     return True
 
 
-def _attempt(run: Run, work: Callable[[Run], None]) -> None:
+def _attempt(run: Run, work: Work) -> None:
     try:
         with scratch.scratch_folder() as run.scratch, run.heartbeats():
             work(run)

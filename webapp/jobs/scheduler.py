@@ -17,9 +17,9 @@ from django.db.models.functions import Now
 from analysis.run.supervisor import failure
 from webapp.accounts import throttle
 from webapp.jobs import queue
-from webapp.jobs.kinds import QUEUES
 from webapp.jobs.models import SILENCE_MEANS_DEAD, Job, Worker
-from webapp.samples import litter, uploads
+from webapp.jobs.queue_names import QUEUES
+from webapp.samples import deletions, uploads
 
 logger = logging.getLogger(__name__)
 
@@ -27,14 +27,14 @@ NAME = "scheduler"
 SECONDS_BETWEEN_ROUNDS = 2
 SECONDS_BETWEEN_TIDYING = 600
 SETTLING_TIME = timedelta(seconds=10)  # after an outage, living workers need time to be heard
-MESSAGES_IN_STOCK = 32
-KEEP_FINISHED_CHORES = timedelta(days=7)
+MAX_WAITING_MESSAGES = 32
+KEEP_BACKGROUND_JOBS = timedelta(days=7)
 
 
 def run_forever() -> NoReturn:
     tidied_at = -float("inf")
     while True:
-        for step in (sweep, litter.clear):
+        for step in (sweep, deletions.carry_out):
             _attempt(step)
         if time.monotonic() - tidied_at > SECONDS_BETWEEN_TIDYING and _attempt(tidy):
             tidied_at = time.monotonic()
@@ -56,7 +56,7 @@ def sweep() -> None:
     if _connection_age() > SETTLING_TIME:
         recover(Job.objects.filter(heartbeat_at__lt=Now() - SILENCE_MEANS_DEAD))
     for name in QUEUES:
-        if wanted := Job.objects.waiting(name).ready()[:MESSAGES_IN_STOCK].count():
+        if wanted := Job.objects.waiting(name).ready()[:MAX_WAITING_MESSAGES].count():
             queue.wake(name, wanted)
 
 
@@ -76,6 +76,6 @@ def tidy() -> None:
     uploads.discard_abandoned()
     throttle.forget_old()
     call_command("clearsessions")
-    long_ago = Now() - KEEP_FINISHED_CHORES
+    long_ago = Now() - KEEP_BACKGROUND_JOBS
     Job.objects.filter(kind__in=("inspect", "embed", "list", "email"), finished_at__lt=long_ago).delete()
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()

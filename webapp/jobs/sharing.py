@@ -16,23 +16,23 @@ from webapp.common.files import fetch, store_folder
 from webapp.jobs.models import UNFINISHED, Job, State, Worker
 from webapp.jobs.queue import enqueue
 from webapp.jobs.run import NoLongerOurs, Run, run_first
-from webapp.samples import litter
+from webapp.samples import deletions
 from webapp.samples.models import folder_of
 
-PARTS_SHARE = 0.7
-TRIAL_SHARE = 1 / 20  # of SHORT_JOB_SECONDS, before a job's pace is judged
+PARTS_FRACTION = 0.7
+TRIAL_FRACTION = 1 / 20  # of SHORT_JOB_SECONDS, before a job's pace is judged
 
 
 def watch_pace(run: Run) -> Progress:
     """Moves the job to the long queue once it looks slow, which loses the few seconds that it has run."""
     started, may_move = time.monotonic(), run.job.queue != "long"
 
-    def watch(stage: str, share: float) -> None:
+    def watch(stage: str, fraction: float) -> None:
         nonlocal may_move
-        run.report(stage, share)
+        run.report(stage, fraction)
         spent = time.monotonic() - started
-        left = spent * (1 - share) / max(share, TRIAL_SHARE / 2)
-        is_judged = spent > TRIAL_SHARE * settings.SHORT_JOB_SECONDS
+        left = spent * (1 - fraction) / max(fraction, TRIAL_FRACTION / 2)
+        is_judged = spent > TRIAL_FRACTION * settings.SHORT_JOB_SECONDS
         if may_move and is_judged and left > max(spent, settings.SHORT_JOB_SECONDS):
             may_move = False
             if Worker.objects.slots("long"):
@@ -69,14 +69,14 @@ def parts_done(run: Run, arguments: Mapping[str, Any], **for_parts: Any) -> Iter
 
 
 def after_parts(run: Run) -> Progress:
-    return lambda stage, share: run.report(stage, PARTS_SHARE + (1 - PARTS_SHARE) * share)
+    return lambda stage, fraction: run.report(stage, PARTS_FRACTION + (1 - PARTS_FRACTION) * fraction)
 
 
 def finish_part(run: Run, out: Path) -> None:
-    with litter.unless_kept(_prefix(run.job)):
+    with deletions.unless_kept(_prefix(run.job)):
         files = list(store_folder(out, _prefix(run.job)))
         with run.finishing() as output:
-            litter.keep(_prefix(run.job))
+            deletions.keep(_prefix(run.job))
             output["files"] = files
 
 
@@ -84,13 +84,13 @@ def _wait_for_parts(run: Run) -> None:
     """Working while it waits, so that parents cannot take every worker and wait for ever."""
     parts, most = run.job.parts.all(), 0.0
 
-    def report(share: float) -> None:
+    def report(fraction: float) -> None:
         nonlocal most
-        most = max(most, share)
-        run.report("Sharing the work between workers", PARTS_SHARE * most)
+        most = max(most, fraction)
+        run.report("Sharing the work between workers", PARTS_FRACTION * most)
 
     while parts.filter(state__in=UNFINISHED).exists() and not parts.filter(state=State.FAILED).exists():
-        report(parts.aggregate(share=Avg("progress", default=0))["share"])
+        report(parts.aggregate(fraction=Avg("progress", default=0))["fraction"])
         if not run_first(parts.ready(), run.job.worker, report):
             time.sleep(0.2)
     if failed := parts.filter(state=State.FAILED).first():
@@ -103,7 +103,7 @@ def _wait_for_parts(run: Run) -> None:
 def _drop_parts(job: Job) -> None:
     """A part that is running loses its row, and stops."""
     parts = list(job.parts.select_for_update())
-    litter.throw_away(map(_prefix, parts))
+    deletions.schedule(map(_prefix, parts))
     Job.objects.filter(id__in=[part.id for part in parts]).delete()
 
 

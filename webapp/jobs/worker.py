@@ -13,7 +13,7 @@ from webapp.jobs.models import Job, Worker
 
 logger = logging.getLogger(__name__)
 
-SECONDS_BETWEEN_ROUNDS = 5
+SECONDS_BETWEEN_CHECK_INS = 5
 
 
 @app.task(name=RUN_NEXT, bind=True)
@@ -26,7 +26,7 @@ def _keep_our_logging(**details: Any) -> None:
     """With a receiver here, Celery leaves the settings' logging as it is."""
 
 
-class Rounds(bootsteps.StartStopStep):
+class PeriodicCheckIn(bootsteps.StartStopStep):
     """Runs in the consumer's loop, and so only while the worker can take jobs from the broker."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
@@ -38,14 +38,14 @@ class Rounds(bootsteps.StartStopStep):
             self.is_first_start = False
             # What ran under this name before has died, so there is no need to wait for its silence.
             scheduler.recover(Job.objects.filter(worker=consumer.hostname))
-        self.round(consumer)
-        self.timer = consumer.timer.call_repeatedly(SECONDS_BETWEEN_ROUNDS, self.round, (consumer,))
+        self.check_in(consumer)
+        self.timer = consumer.timer.call_repeatedly(SECONDS_BETWEEN_CHECK_INS, self.check_in, (consumer,))
 
     def stop(self, consumer: Any) -> None:
         if self.timer:
             self.timer.cancel()
 
-    def round(self, consumer: Any) -> None:
+    def check_in(self, consumer: Any) -> None:
         scratch.clear_abandoned()
         facts = {
             "queues": sorted(app.amqp.queues.consume_from),
@@ -61,4 +61,4 @@ class Rounds(bootsteps.StartStopStep):
             connection.close()  # a process that the pool forks later must not share it
 
 
-app.steps["consumer"].add(Rounds)
+app.steps["consumer"].add(PeriodicCheckIn)

@@ -47,6 +47,7 @@ class Sample(Record):
     subject = models.CharField(max_length=64, blank=True, help_text="A pseudonymous code, never a name.")
     group = models.CharField(max_length=64, blank=True)
     outcome = models.CharField(max_length=64, blank=True)
+    requester = models.CharField(max_length=200, blank=True, help_text="Who asked for the test.")
     is_imported = models.BooleanField(default=False)
     digest = models.CharField(max_length=64, db_index=True)  # of the files' contents
     idempotency_key = models.CharField(max_length=200, blank=True)
@@ -89,7 +90,8 @@ class Upload(Record):
     size = models.BigIntegerField()
     received = models.BigIntegerField(default=0)
     digest = models.CharField(max_length=64, blank=True)
-    is_dicom = models.BooleanField(default=False)
+    is_dicom = models.BooleanField(default=False, null=True)  # null for a zip that cannot be looked into
+    metadata = models.TextField(blank=True)  # as a tus client gave it; dropped when a sample takes the file
     key = models.CharField(max_length=200, blank=True)  # in storage, once it is whole
     changed_at = models.DateTimeField(auto_now=True)
 
@@ -104,7 +106,7 @@ class Upload(Record):
         return Path(settings.FILE_UPLOAD_TEMP_DIR) / f"{self.id}.part"
 
 
-class Litter(models.Model):
+class PendingDeletion(models.Model):
     """A stored file or folder to delete. A row can commit with a change, where a deletion cannot."""
 
     prefix = models.CharField(max_length=200)

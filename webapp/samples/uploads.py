@@ -24,7 +24,7 @@ from analysis.core.inputs import MAX_FILES, is_clutter, relative_name
 from webapp.accounts.models import User
 from webapp.common.files import fetch, release_database, store_files
 from webapp.common.storage import BLOCK_BYTES, storage
-from webapp.samples import litter
+from webapp.samples import deletions
 from webapp.samples.models import Upload
 
 DIGEST_BLOCK_BYTES = 1024**2
@@ -79,7 +79,7 @@ def finish(upload: Upload) -> None:
         except FileNotFoundError:
             raise Http404 from None
     if not Upload.objects.filter(id=upload.id).update(key=upload.future_key):
-        litter.throw_away([upload.future_key])
+        deletions.schedule([upload.future_key])
 
 
 def whole_file(user: User | None, name: str, path: Path) -> Upload:
@@ -168,7 +168,7 @@ def discard(upload: Upload) -> bool:
     if not Upload.objects.select_for_update().filter(id=upload.id, sample=None):
         return False
     upload.partial_path.unlink(missing_ok=True)
-    litter.throw_away([upload.future_key])
+    deletions.schedule([upload.future_key])
     upload.delete()
     return True
 

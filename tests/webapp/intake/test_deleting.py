@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from webapp.jobs import scheduler
-from webapp.samples import litter, uploads
+from webapp.samples import deletions, uploads
 from webapp.samples.models import Upload
 
 
@@ -60,12 +60,12 @@ def test_a_sample_deleted_while_it_is_analysed_leaves_no_files(member, during_ex
 
 def test_nothing_is_deleted_from_storage_during_a_backup(member, stored):
     sample = member.submit()["id"]
-    with litter.nothing_deleted():
+    with deletions.nothing_deleted():
         member.delete(f"samples/{sample}/")
         with ThreadPoolExecutor(1) as scheduler_process:
-            scheduler_process.submit(lambda: (litter.clear(), connection.close())).result()
+            scheduler_process.submit(lambda: (deletions.carry_out(), connection.close())).result()
         assert len(stored()) == 1
-    litter.clear()
+    deletions.carry_out()
     assert not stored()
 
 
@@ -79,7 +79,7 @@ def test_abandoned_uploads_are_cleared_and_fresh_ones_are_not(member, stored, se
     Upload.objects.update(changed_at=timezone.now() - timedelta(days=8))
     member.start_upload("fresh.csv", 10)
     scheduler.tidy()
-    litter.clear()
+    deletions.carry_out()
     uploads.clear_incoming()
     assert set(Upload.objects.values_list("name", flat=True)) == {"dots.csv", "fresh.csv"}
     assert len(stored()) == len(list(settings.FILE_UPLOAD_TEMP_DIR.iterdir())) == 1

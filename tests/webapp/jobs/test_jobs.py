@@ -16,7 +16,7 @@ from webapp.jobs.broker import app
 from webapp.jobs.models import Job, Worker
 from webapp.local.servers import free_port
 from webapp.reports.models import Report
-from webapp.samples import litter
+from webapp.samples import deletions
 
 LONG_AGO = timezone.now() - timedelta(hours=1)
 
@@ -49,7 +49,7 @@ def test_an_attempt_that_was_given_up_on_saves_nothing(member, during_extraction
     member.submit()
     during_extraction(lambda context: Job.objects.update(attempt=F("attempt") + 1))
     run.run_first(Job.objects.all(), "slow worker")
-    litter.clear()
+    deletions.carry_out()
     assert not Report.objects.exists() and Job.objects.get().state == "running"
     assert [key.split("/")[0] for key in stored()] == ["originals"]
 

@@ -1,0 +1,1 @@
+"""Named sets of samples, and their reports."""
