@@ -5,7 +5,7 @@ import numpy as np
 from analysis.core.cards import feature_space
 from analysis.histology.labels import type_named
 from analysis.histology.model import load_model
-from analysis.histology.segmentation.tile_processor import Surveyor
+from analysis.histology.segmentation.tile_processor import TileProcessor
 from analysis.learn.examples import Examples
 from analysis.learn.head import keep_labels
 from benchmarks.common import CACHE
@@ -16,8 +16,8 @@ from benchmarks.histology.starter import consep_model
 def brca_nuclei() -> Examples:
     cached = CACHE / f"brca-nuclei-{feature_space(consep_model())}.npz"
     if not cached.exists():
-        surveyor = Surveyor(load_model(consep_model()), keep_labels)
-        parts = [(row, part) for row in brca_rows() for part in surveyor.whole(source_of(row))]
+        processor = TileProcessor(load_model(consep_model()), keep_labels)
+        parts = [(row, part) for row in brca_rows() for part in processor.all_nuclei(source_of(row))]
         subjects = np.array([row["patient"] for row, part in parts for _ in range(part.table.height)])
         Examples(
             features=np.concatenate([part.features for _, part in parts]).astype(np.float16),

@@ -1,14 +1,15 @@
 """A model folder: the exported network, and the settings that were chosen with it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from analysis.core.errors import InputError
+from analysis.core.model_folders import model_file, read_json
 from analysis.histology.labels import LABELS
 
 UM_PER_PX = 0.5  # what the network sees
@@ -16,7 +17,7 @@ STRIDE = 16
 FEATURE_LIMIT = 6  # standard deviations
 OFFSET_UNIT_PX = 4.0
 TYPES = tuple(label.value for label in LABELS)
-NETWORK_FILE, SETTINGS_FILE = "network.onnx", "settings.json"
+NETWORK_FILE = "network.onnx"
 
 
 class Maps(NamedTuple):
@@ -47,7 +48,7 @@ class Settings(BaseModel):
 @dataclass
 class Model:
     settings: Settings
-    network: Any
+    network: Callable[[NDArray[Any]], list[NDArray[Any]]]
 
     def maps(self, rgb: NDArray[np.uint8]) -> Maps:
         """Both sides of the picture are multiples of STRIDE."""
@@ -58,18 +59,8 @@ class Model:
 def load_model(folder: Path, threads: int = 1) -> Model:
     from analysis.learn.inference import open_network
 
-    return Model(read_settings(folder), open_network(folder / NETWORK_FILE, threads))
+    return Model(read_settings(folder), open_network(model_file(folder, NETWORK_FILE), threads))
 
 
 def read_settings(folder: Path) -> Settings:
-    try:
-        settings = Settings.model_validate_json((folder / SETTINGS_FILE).read_bytes())
-        (folder / NETWORK_FILE).stat()
-    except (OSError, ValidationError):
-        raise InputError(
-            f"It lacks a readable {NETWORK_FILE} or {SETTINGS_FILE}.",
-            "Give a folder that `coverslip train histology` wrote.",
-            file=str(folder),
-            code="bad_model",
-        ) from None
-    return settings
+    return read_json(folder, Settings)

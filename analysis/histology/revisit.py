@@ -12,7 +12,7 @@ from analysis.core.inputs import InputFile
 from analysis.histology.inputs.sample import open_sample
 from analysis.histology.model import load_model
 from analysis.histology.parameters import HistologyParameters
-from analysis.histology.segmentation.tile_processor import Surveyor, tiles_of
+from analysis.histology.segmentation.tile_processor import TileProcessor, tiles_of
 from analysis.vision.tiling import Box
 
 # A nucleus belongs to the tile that holds its seed, which lies a little off its centre.
@@ -23,7 +23,7 @@ def revisit(
     inputs: Sequence[InputFile], parameters: HistologyParameters, context: Context, findings: pl.DataFrame
 ) -> tuple[list[NDArray[np.uint8]], NDArray[Any]]:
     sources = open_sample(inputs, parameters).sources
-    surveyor = Surveyor(load_model(context.model, context.threads), context.relabel)
+    processor = TileProcessor(load_model(context.model, context.threads), context.relabel)
     places = findings.select("x", "y").to_numpy()
     distances = np.full(len(places), np.inf)
     seen: dict[int, tuple[NDArray[np.uint8], NDArray[Any]]] = {}
@@ -31,7 +31,7 @@ def revisit(
         own = np.flatnonzero((findings["source"] == source.name).to_numpy())
         for tile in tiles_of(source) if len(own) else []:
             rows = own[_widened(tile.core).holds(places[own] / source.scale)]
-            nuclei = surveyor.examine(source, tile).nuclei if len(rows) else None
+            nuclei = processor.process(source, tile).nuclei if len(rows) else None
             if nuclei is None:
                 continue
             for row in rows:

@@ -25,7 +25,10 @@ class Clustering:
         return np.asarray((features - self.mean) / self.scale, np.float32)
 
     def assign(self, features: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        """Each row's cluster, from 0, and its distance from that centre."""
+        """Each row's cluster, from 0, and its distance from that centre.
+
+        Written out, as saved centres would otherwise cost a second for importing scikit-learn.
+        """
         clusters, distances = np.zeros(len(features), np.intp), np.zeros(len(features), np.float32)
         for start in range(0, len(features), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
@@ -37,12 +40,6 @@ class Clustering:
 
 def sample_rows(count: int, most: int, seed: int = 0) -> NDArray[np.intp]:
     return np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))
-
-
-def balancing_weights(classes: NDArray[Any]) -> NDArray[np.float64]:
-    """Weights under which every class counts as much as the largest, as oversampling would make it."""
-    _, which, counts = np.unique(classes, return_inverse=True, return_counts=True)
-    return np.asarray(counts.max() / counts[which])
 
 
 def fit_clusters(
@@ -73,6 +70,8 @@ def stability(
     clustering: Clustering, features: NDArray[Any], weights: NDArray[Any] | None = None, seed: int = 0
 ) -> tuple[list[float], list[float]]:
     """Refit on resampled rows: each round's adjusted Rand index, and each cluster's mean Jaccard index."""
+    from sklearn.metrics import adjusted_rand_score
+
     rng = np.random.default_rng(seed)
     rows = sample_rows(len(features), MAX_TRIAL_ROWS, seed)
     points, own = clustering.scaled(features[rows]), clustering.assign(features[rows])[0]
@@ -82,13 +81,15 @@ def stability(
         drawn = rng.integers(len(rows), size=len(rows))
         drawn_weights = None if weights is None else weights[rows[drawn]]
         again = _kmeans(points[drawn], min(k, _distinct(points[drawn])), drawn_weights, trial, starts=3)
-        table = contingency(own, again.predict(points), (k, k))
-        indices.append(adjusted_rand(table))
+        assigned = again.predict(points)
+        indices.append(float(adjusted_rand_score(own, assigned)))
+        table = contingency(own, assigned, (k, k))
         overlaps.append((table / np.maximum(table.sum(0) + table.sum(1)[:, None] - table, 1)).max(1))
     return indices, np.mean(overlaps, axis=0).tolist()
 
 
 def contingency(rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]) -> NDArray[np.intp]:
+    """Unlike scikit-learn's `contingency_matrix`, it keeps the rows and columns that are empty."""
     cells = rows.astype(np.intp) * shape[1] + columns
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
@@ -100,16 +101,6 @@ def match_clusters(table: NDArray[Any]) -> tuple[dict[int, int], float]:
     clusters, classes = linear_sum_assignment(table, maximize=True)
     match = dict(zip(clusters.tolist(), classes.tolist(), strict=True))
     return match, float(table[clusters, classes].sum() / max(table.sum(), 1))
-
-
-def adjusted_rand(table: NDArray[Any]) -> float:
-    """From a contingency table: 1 for the same grouping, and about 0 for chance."""
-    both, rows, columns, total = (
-        float(np.sum(counts * (counts - 1.0))) for counts in (table, table.sum(1), table.sum(0), table.sum())
-    )
-    expected = rows * columns / max(total, 1)
-    most = (rows + columns) / 2
-    return (both - expected) / (most - expected) if most != expected else 1.0
 
 
 def _distinct(points: NDArray[Any]) -> int:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import adjusted_rand_score
 
 from analysis.core.cards import Score
 from analysis.histology.declaration import ANALYSIS
 from analysis.histology.features import clusters
 from analysis.histology.model import Model, load_model
-from analysis.histology.segmentation.tile_processor import FeatureSet, Surveyor, Texture
-from analysis.histology.training import evaluate as evaluation
+from analysis.histology.segmentation.tile_processor import FeatureSet, Texture, TileProcessor
+from analysis.histology.training import evaluate
 from analysis.learn import clustering
 from analysis.learn.head import keep_labels
 from analysis.stats.intervals import bootstrap
@@ -26,11 +27,11 @@ def shown(score: Score) -> str:
     return f"{score.value:.3f} ({score.interval[0]:.2f}–{score.interval[1]:.2f}); chance {score.chance:.2f}"
 
 
-def detection_row(name: str, tallies: Sequence[evaluation.Tally]) -> list[Any]:
-    scores = {score.name: shown(score) for score in evaluation.scores_of(tallies, name)}
-    counted = sum(t.found for t in tallies) / sum(t.true for t in tallies)
+def detection_row(name: str, counts: Sequence[evaluate.ImageCounts]) -> list[Any]:
+    scores = {score.name: shown(score) for score in evaluate.scores_of(counts, name)}
+    counted = sum(t.found for t in counts) / sum(t.true for t in counts)
     named = (scores.get(title, "") for title in ("Detection F1", "Panoptic quality", "Type accuracy"))
-    return [f"{name}, {len(tallies)} images", *named, evaluation.cut_first_f1(tallies), counted]
+    return [f"{name}, {len(counts)} images", *named, evaluate.cut_first_f1(counts), counted]
 
 
 def print_detection(rows: Sequence[Sequence[Any]]) -> None:
@@ -46,7 +47,7 @@ def score_detection(model: Model) -> None:
     }
     print_detection(
         [
-            detection_row(name, [evaluation.tally_model(model, source_of(row)) for row in rows])
+            detection_row(name, [evaluate.count_matches_of(model, source_of(row)) for row in rows])
             for name, rows in sets.items()
         ]
     )
@@ -55,16 +56,24 @@ def score_detection(model: Model) -> None:
     )
 
 
+def _adjusted_rand(table: NDArray[Any]) -> float:
+    return float(
+        adjusted_rand_score(*np.divmod(np.repeat(np.arange(table.size), table.ravel()), table.shape[1]))
+    )
+
+
 def score_clusters(model: Model) -> None:
     sets: list[FeatureSet] = [Texture(30, 10, 2), "stain", "learned"]
     parts = [
-        part for row in course_rows() for part in Surveyor(model, keep_labels, sets).whole(source_of(row))
+        part
+        for row in course_rows()
+        for part in TileProcessor(model, keep_labels, sets).all_nuclei(source_of(row))
     ]
     classes = np.unique([label for part in parts for label in part.table["given"]], return_inverse=True)[1]
     images = np.split(np.arange(len(classes)), np.cumsum([len(part.table) for part in parts])[:-1])
     measures: list[Callable[[NDArray[Any]], float]] = [
         lambda t: clustering.match_clusters(t)[1],
-        clustering.adjusted_rand,
+        _adjusted_rand,
     ]
 
     def over_seeds(runs: Sequence[NDArray[Any]], measure: Callable[[NDArray[Any]], float]) -> str:

@@ -81,5 +81,5 @@ def source_of(row: Row) -> Source:
     paths = [Path(row[name]) for name in ("image", "outlines", "points") if name in row]
     files = sort_files(gather_inputs(paths, Path(tempfile.gettempdir())))
     sources = calibrate(files, row["um_per_px"])
-    attach(sources, files.companions, "nuclei")
+    attach(sources, files.annotations, "nuclei")
     return sources[0]

@@ -16,8 +16,8 @@ from analysis.core.findings import FINDINGS_FILE
 from analysis.core.result import RESULT_FILE, Result
 from analysis.histology.declaration import ANALYSIS
 from benchmarks.common import print_table
-from benchmarks.histology.browser import open_viewer
 from benchmarks.histology.mosaic import TILE_MM2, write_mosaic
+from tests.support.histology import open_viewer
 
 TILES_ACROSS = (4, 12, 40)
 _PAN = """async () => {

@@ -19,8 +19,8 @@ from analysis.core.contract import Context
 from analysis.core.inputs import gather_inputs
 from analysis.histology.declaration import ANALYSIS
 from analysis.histology.model import load_model
-from analysis.histology.segmentation.tile_processor import Surveyor
-from analysis.histology.training.evaluate import tally
+from analysis.histology.segmentation.tile_processor import TileProcessor
+from analysis.histology.training.evaluate import count_matches
 from analysis.learn.head import keep_labels
 from benchmarks.common import print_table
 from benchmarks.histology.accuracy import detection_row, print_detection
@@ -50,8 +50,8 @@ def against_histomicstk(scratch: Path) -> None:
     time_extraction(images[:1], 1, 0.25)  # imports are left out on both sides
     sources = [source_of({"image": image, "um_per_px": 0.25}) for image in images]
     started = time.process_time()
-    surveyor = Surveyor(load_model(ANALYSIS.starter_model), keep_labels)
-    count = sum(len(part.table) for source in sources for part in surveyor.whole(source))
+    processor = TileProcessor(load_model(ANALYSIS.starter_model), keep_labels)
+    count = sum(len(part.table) for source in sources for part in processor.all_nuclei(source))
     times = {
         f"Coverslip: read, detect, type and measure {count:,} nuclei": time.process_time() - started,
         "Coverslip: the same, with clustering and every result file": time_extraction(images, 1, 0.25)[0],
@@ -63,15 +63,15 @@ def against_histomicstk(scratch: Path) -> None:
         subprocess.run(
             [python, "-W", "ignore", script, scratch / "peer.npz", *images], env=one_thread, check=True
         )
-        found, tallies = np.load(scratch / "peer.npz"), []
+        found, counts = np.load(scratch / "peer.npz"), []
         for row, mask in zip(rows, found["masks"], strict=True):
             places = np.array([region.centroid[::-1] for region in regionprops(mask)])
-            tallies.append(tally(source_of(row), places, mask, np.full(len(places), -2)))
-        scores = detection_row("HistomicsTK on CoNSeP", tallies)
+            counts.append(count_matches(source_of(row), places, mask, np.full(len(places), -2)))
+        scores = detection_row("HistomicsTK on CoNSeP", counts)
         print_detection([[*scores[:3], "", *scores[4:]]])
         peer = float(found["seconds"].sum())
         times["HistomicsTK: read and detect"] = float(found["seconds"][0])
-        times[f"HistomicsTK: read, detect and measure {sum(t.found for t in tallies):,} nuclei"] = peer
+        times[f"HistomicsTK: read, detect and measure {sum(t.found for t in counts):,} nuclei"] = peer
     else:
         print("\nHistomicsTK was not run: set COVERSLIP_HISTOMICSTK_PYTHON.")
     table = [[name, seconds / mm2, peer / seconds if peer else ""] for name, seconds in times.items()]

@@ -1,45 +1,24 @@
 """Co-occurrence features against scikit-image: `python -m benchmarks.histology.texture`."""
 
 import time
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from skimage.feature import graycomatrix, graycoprops
 
 from analysis.histology.features.texture import texture_features
 from benchmarks.common import print_table
 from benchmarks.histology.data import course_rows, source_of
-
-
-def scikit_image_features(
-    grey: NDArray[Any], points: NDArray[Any], size: int, bins: int, distance: int
-) -> NDArray[Any]:
-    features = []
-    for left, top in points.astype(int) - size // 2:
-        patch = grey[max(top, 0) : top + size, max(left, 0) : left + size]
-        binned = (patch.astype(np.uint16) * bins // 256).astype(np.uint8)
-        shares = np.bincount(binned.ravel()) / binned.size
-        shares = shares[shares > 0]
-        straight = graycomatrix(binned, [distance], [0, np.pi / 2], bins, symmetric=True)
-        slanted = graycomatrix(binned, [distance * 2**0.5], [np.pi / 4, 3 * np.pi / 4], bins, symmetric=True)
-        matrix = (straight + slanted).sum(3, keepdims=True)
-        second_moment, homogeneity, entropy = (
-            graycoprops(matrix, p).item() for p in ("ASM", "homogeneity", "entropy")
-        )
-        intensity = patch.mean(), patch.std(), -(shares * np.log2(shares)).sum()
-        features.append(
-            (*intensity, second_moment, matrix.max() / matrix.sum(), homogeneity, entropy / np.log(2))
-        )
-    return np.array(features)
+from tests.support.texture import scikit_image_features
 
 
 def main() -> None:
     cells = [
-        (cv2.cvtColor(source.slide.read(0, 0, *source.slide.size), cv2.COLOR_RGB2GRAY), source.given.points)
+        (
+            cv2.cvtColor(source.slide.read(0, 0, *source.slide.size), cv2.COLOR_RGB2GRAY),
+            source.user_nuclei.points,
+        )
         for source in map(source_of, course_rows())
-        if source.given
+        if source.user_nuclei
     ]
     texture_features(*cells[0], 30, 10, 2)  # loads the compiled kernel
     rows = []

@@ -9,15 +9,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from threadpoolctl import threadpool_limits
 
+from analysis.core.cards import feature_space
+from analysis.core.contract import Context
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.histology.features.texture import NAMES as TEXTURE_NAMES
 from analysis.histology.labels import cluster_colour
 from analysis.histology.parameters import MAX_CLUSTERS, HistologyParameters
 from analysis.histology.report.facts import ClusterFacts, Trial
 from analysis.histology.segmentation.tile_processor import FeatureSet, Texture
 from analysis.learn import clustering
 from analysis.learn.clustering import Clustering
+from analysis.learn.projection import principal_axes
 
 CENTRES_FILE = "clusters.json"
 METHOD_KS = (3, 5)
@@ -57,7 +62,7 @@ def holds_centres(file: InputFile) -> bool:
 
 
 def read_centres(
-    files: Sequence[InputFile], parameters: HistologyParameters, feature_space: str
+    files: Sequence[InputFile], parameters: HistologyParameters, space: str
 ) -> tuple[SavedCentres, HistologyParameters]:
     """The centres, and the parameters with the features that they need."""
     from analysis.io.annotations.shapes import read_json
@@ -71,7 +76,7 @@ def read_centres(
         adjusted = HistologyParameters.model_validate(parameters.model_dump() | needed)
     except ValidationError:
         raise _damaged(name) from None
-    if saved.features == "learned" and saved.feature_space != feature_space:
+    if saved.features == "learned" and saved.feature_space != space:
         raise InputError(
             "These clusters were made with another model's embedding.",
             "Use that model, or leave them out.",
@@ -106,13 +111,36 @@ def fit(
     return clustering.fit_clusters(features, k, weights=weights, standardize=kind != "learned", seed=seed)
 
 
-def cluster_nuclei(
+def cluster_sample(
+    features: Mapping[FeatureSet, NDArray[Any]],
+    given: pl.Series,
+    parameters: HistologyParameters,
+    saved: SavedCentres | None,
+    context: Context,
+) -> tuple[pl.DataFrame, ClusterFacts]:
+    """The columns that clustering adds to the findings. Also writes CENTRES_FILE."""
+    if given.is_empty():
+        schema = {"cluster": pl.Int16, **dict.fromkeys(("off_centre", "pc1", "pc2"), pl.Float32)}
+        return pl.DataFrame(schema=schema), ClusterFacts(features=parameters.features, k=0)
+    with threadpool_limits(1):
+        fitted, columns, facts = _cluster_nuclei(features, given, parameters, saved)
+    _save_centres(context.out / CENTRES_FILE, fitted, parameters, feature_space(context.model))
+    if parameters.features == "texture":
+        names = [f"texture_{name}" for name in TEXTURE_NAMES]
+        columns = columns.hstack(pl.DataFrame(features[feature_sets(parameters)[0]], names, orient="row"))
+    return columns, facts
+
+
+def _cluster_nuclei(
     features: Mapping[FeatureSet, NDArray[Any]],
     given: pl.Series,
     parameters: HistologyParameters,
     saved: SavedCentres | None,
 ) -> tuple[Clustering, pl.DataFrame, ClusterFacts]:
     """Also gives each nucleus's cluster, distance from its centre and place in the plot."""
+    from sklearn.metrics import adjusted_rand_score
+    from sklearn.utils import compute_sample_weight
+
     kind, *_ = feature_sets(parameters)
     own, labelled = features[kind], given.is_not_null().to_numpy()
     names = given.drop_nulls().unique().sort().to_list()
@@ -120,7 +148,8 @@ def cluster_nuclei(
     weights = None
     if parameters.balance and names:
         weights = np.ones(len(own))
-        weights[labelled] = clustering.balancing_weights(classes)
+        balanced = compute_sample_weight("balanced", classes)
+        weights[labelled] = balanced / balanced.min()
 
     facts = ClusterFacts(
         features=_title(kind), k=0, reused=bool(saved), balanced=weights is not None and not saved
@@ -140,17 +169,17 @@ def cluster_nuclei(
         for (name, values), k in product(features.items(), ks):
             trial = fit(values, name, k, weights)[0].assign(values[labelled])[0]
             table = clustering.contingency(trial, classes, (k, len(names)))
-            accuracy, rand = clustering.match_clusters(table)[1], clustering.adjusted_rand(table)
+            accuracy, rand = clustering.match_clusters(table)[1], adjusted_rand_score(classes, trial)
             facts.comparison.append(Trial(features=_title(name), k=k, accuracy=accuracy, adjusted_rand=rand))
     across, up = _principal_components(fitted, own).T
     columns = {"cluster": (assigned + 1).astype(np.int16), "off_centre": distances, "pc1": across, "pc2": up}
     return fitted, pl.DataFrame(columns), facts
 
 
-def save_centres(path: Path, fitted: Clustering, parameters: HistologyParameters, feature_space: str) -> None:
+def _save_centres(path: Path, fitted: Clustering, parameters: HistologyParameters, space: str) -> None:
     saved = SavedCentres(
         **parameters.model_dump(include={"features", "patch_size", "bins", "distance"}),
-        feature_space=feature_space,
+        feature_space=space,
         mean=fitted.mean.tolist(),
         scale=fitted.scale.tolist(),
         centres=fitted.centres.tolist(),
@@ -177,6 +206,5 @@ def _class_colours(
 
 def _principal_components(fitted: Clustering, features: NDArray[Any]) -> NDArray[np.float32]:
     sample = fitted.scaled(features[clustering.sample_rows(len(features), clustering.MAX_FITTED_ROWS)])
-    sample -= sample.mean(0)
-    axes = np.linalg.eigh(sample.T @ sample)[1][:, :-3:-1] / fitted.scale[:, None]
+    axes = principal_axes(sample) / fitted.scale[:, None]
     return np.asarray(features @ axes.astype(np.float32) - fitted.mean @ axes, np.float32)

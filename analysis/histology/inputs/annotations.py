@@ -11,35 +11,37 @@ import shapely
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import QualityWarning
-from analysis.histology.inputs import user_nuclei as given
+from analysis.histology.inputs import user_nuclei
 from analysis.histology.inputs.regions import make_regions
 from analysis.histology.inputs.sources import Source, unused
-from analysis.histology.inputs.user_nuclei import GivenNuclei
+from analysis.histology.inputs.user_nuclei import UserNuclei
 from analysis.io.annotations.shapes import Shape, annotation_format, read_shapes
 from analysis.io.names import stem
 from analysis.io.slides.reader import image_format
 
 LARGEST_USUAL_NUCLEUS_UM2 = 300
+REGION_IN_NUCLEI = 20  # among nuclei, a shape this many times as large is a region
+MIN_POINTS_BESIDE_AREAS = 10
 
 
 @dataclass
-class _Belongings:
-    points: list[GivenNuclei] = field(default_factory=list)
+class _ImageAnnotations:
+    points: list[UserNuclei] = field(default_factory=list)
     point_ids: list[str] | None = None
-    outlines: list[GivenNuclei] = field(default_factory=list)
+    outlines: list[UserNuclei] = field(default_factory=list)
     areas: list[Shape] = field(default_factory=list)
     areas_file: str = ""
 
 
 def attach(sources: Sequence[Source], files: Sequence[InputFile], shapes_are: str) -> list[QualityWarning]:
-    """Set each source's `given` and `regions`."""
-    found: dict[str, _Belongings] = defaultdict(_Belongings)
+    """Set each source's `user_nuclei` and `regions`."""
+    found: dict[str, _ImageAnnotations] = defaultdict(_ImageAnnotations)
     warnings = []
-    owners = _Owners(sources)
+    owners = _ImageIndex(sources)
     for file in files:
         if image_format(file.path):
             source = owners.of(file)
-            found[source.name].outlines.append(given.from_mask(file, source.slide.size))
+            found[source.name].outlines.append(user_nuclei.from_mask(file, source.slide.size))
         elif annotation_format(file):
             source = owners.of(file)
             warnings += _add_shapes(found[source.name], file, source, shapes_are)
@@ -55,18 +57,18 @@ def attach(sources: Sequence[Source], files: Sequence[InputFile], shapes_are: st
                     file=source.slide.name,
                 )
             if rivals:
-                given.check_given(rivals[0], source.slide.size)
+                user_nuclei.check_given(rivals[0], source.slide.size)
         if own.points and own.outlines:
-            source.given = given.with_labels_of(own.outlines[0], own.points[0], own.point_ids)
+            source.user_nuclei = user_nuclei.with_labels_of(own.outlines[0], own.points[0], own.point_ids)
         else:
-            source.given = next(iter(own.points + own.outlines), None)
+            source.user_nuclei = next(iter(own.points + own.outlines), None)
         if own.areas:
             source.regions = make_regions(own.areas, source.slide.size, own.areas_file)
-    _unify_spelling([source.given for source in sources if source.given])
+    _unify_spelling([source.user_nuclei for source in sources if source.user_nuclei])
     return warnings
 
 
-def _unify_spelling(nuclei: Sequence[GivenNuclei]) -> None:
+def _unify_spelling(nuclei: Sequence[UserNuclei]) -> None:
     """Labels that differ only in case are one class, under its commonest spelling."""
     counts = Counter(label for own in nuclei for label in own.labels)
     usual = {label.casefold(): label for label, _ in reversed(counts.most_common())}
@@ -74,7 +76,7 @@ def _unify_spelling(nuclei: Sequence[GivenNuclei]) -> None:
         own.labels[:] = [usual[label.casefold()] for label in own.labels]
 
 
-class _Owners:
+class _ImageIndex:
     def __init__(self, sources: Sequence[Source]) -> None:
         self.only = sources[0] if len(sources) == 1 else None
         self._by_name: dict[str, dict[str, Source]] = defaultdict(dict)
@@ -105,9 +107,11 @@ class _Owners:
         )
 
 
-def _add_table(found: dict[str, _Belongings], file: InputFile, owners: _Owners) -> list[QualityWarning]:
+def _add_table(
+    found: dict[str, _ImageAnnotations], file: InputFile, owners: _ImageIndex
+) -> list[QualityWarning]:
     try:
-        table = given.read_points(file)
+        table = user_nuclei.read_points(file)
     except InputError as error:
         if error.code == "missing_column" and not owners.find(file):
             return [unused(file, "has no x and y columns")]
@@ -127,13 +131,17 @@ def _add_table(found: dict[str, _Belongings], file: InputFile, owners: _Owners) 
                 file=file.name,
             )
     for source, rows in parts or [(owners.of(file), table)]:
-        found[source.name].points.append(given.from_table(file.name, rows, source.slide.contents.origin))
+        found[source.name].points.append(
+            user_nuclei.from_table(file.name, rows, source.slide.contents.origin)
+        )
         found[source.name].point_ids = rows["id"].to_list() if "id" in rows.columns else None
     message = f"{strays:,} points of {file.name} name no one image of this sample, and were not used."
     return [QualityWarning(code="points_not_used", message=message)] if parts and strays else []
 
 
-def _add_shapes(own: _Belongings, file: InputFile, source: Source, shapes_are: str) -> list[QualityWarning]:
+def _add_shapes(
+    own: _ImageAnnotations, file: InputFile, source: Source, shapes_are: str
+) -> list[QualityWarning]:
     shapes = read_shapes(file)
     origin = source.slide.contents.origin
     if annotation_format(file) == "json" and any(origin):
@@ -144,7 +152,7 @@ def _add_shapes(own: _Belongings, file: InputFile, source: Source, shapes_are: s
     if drawn and not cells and shapes_are != "regions":
         usual_um2 = np.median([shape.geometry.area for shape in drawn]) * source.um_per_px**2
         if shapes_are == "nuclei" or usual_um2 < LARGEST_USUAL_NUCLEUS_UM2:
-            large = 20 * max(usual_um2, LARGEST_USUAL_NUCLEUS_UM2) / source.um_per_px**2
+            large = REGION_IN_NUCLEI * max(usual_um2, LARGEST_USUAL_NUCLEUS_UM2) / source.um_per_px**2
             cells = [s for s in drawn if s.geometry.area < large and not s.excludes]
             drawn = [s for s in drawn if s.geometry.area >= large]
     if drawn:
@@ -153,10 +161,10 @@ def _add_shapes(own: _Belongings, file: InputFile, source: Source, shapes_are: s
     if shapes_are == "regions":
         return [] if drawn else [unused(file, "holds no regions")]
     if cells:
-        own.outlines.append(given.from_shapes(file.name, cells))
+        own.outlines.append(user_nuclei.from_shapes(file.name, cells))
     # Beside areas, a few points are landmarks, and would otherwise replace every nucleus.
-    if points and (not areas or shapes_are == "nuclei" or len(points) >= 10):
-        own.points.append(given.from_shapes(file.name, points))
+    if points and (not areas or shapes_are == "nuclei" or len(points) >= MIN_POINTS_BESIDE_AREAS):
+        own.points.append(user_nuclei.from_shapes(file.name, points))
     elif points:
         message = (
             f"The {len(points)} points of {file.name} were taken for landmarks. "

@@ -1,4 +1,4 @@
-"""A sample, ready to survey: its images with their points and regions, and the settings that follow."""
+"""A sample, ready to segment: its images with their points and regions, and the settings that follow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,12 +27,12 @@ def open_sample(
     """Saved cluster centres belong to a model, and are read only if it is given."""
     files, saved = sort_files(inputs), None
     sources = calibrate(files, parameters.um_per_px)
-    centres = [file for file in files.companions if clusters.holds_centres(file)]
+    centres = [file for file in files.annotations if clusters.holds_centres(file)]
     if centres and model:
         saved, parameters = clusters.read_centres(centres, parameters, feature_space(model))
-    others = [file for file in files.companions if file not in centres]
+    others = [file for file in files.annotations if file not in centres]
     warnings = files.warnings + attach(sources, others, parameters.shapes)
-    labelled = any(source.given and any(source.given.labels) for source in sources)
+    labelled = any(source.user_nuclei and any(source.user_nuclei.labels) for source in sources)
     if not labelled and (parameters.compare or parameters.balance):
         message = (
             "Balancing and comparing need labelled nuclei, and none were given. Add a file of x, y and label."

@@ -14,7 +14,7 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import QualityWarning
 from analysis.histology.inputs.regions import Regions
-from analysis.histology.inputs.user_nuclei import GivenNuclei
+from analysis.histology.inputs.user_nuclei import UserNuclei
 from analysis.histology.model import UM_PER_PX
 from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX
 from analysis.io.annotations.shapes import annotation_format
@@ -24,6 +24,8 @@ from analysis.io.tables.table import TABLE_SUFFIXES
 from analysis.vision.tiling import Box
 
 MAX_IMAGES = 2000
+PIXEL_SIZE_TOLERANCE = 0.05
+UNRESAMPLED_OCTAVES = 0.15  # 11%, well within the changes of scale that the network trains on
 _MASK_ENDINGS = "instances?|masks?|labels|nuclei"
 _GLASS_ENDINGS = "label|macro|overview|thumbnail"
 _DOCUMENTS = (".md", ".pdf", ".doc", ".docx", ".html", ".qpdata", ".qpproj")
@@ -37,7 +39,7 @@ class Source:
     slide: Slide
     um_per_px: float
     origin: Literal["user", "file"] = "user"
-    given: GivenNuclei | None = None
+    user_nuclei: UserNuclei | None = None
     regions: Regions | None = None
 
     @property
@@ -45,25 +47,25 @@ class Source:
         """Image pixels in one of the network's. A near power of two is used as it is, without resampling."""
         exact = UM_PER_PX / self.um_per_px
         octave = round(math.log2(exact))
-        return 2.0**octave if abs(math.log2(exact) - octave) < 0.15 else exact
+        return 2.0**octave if abs(math.log2(exact) - octave) < UNRESAMPLED_OCTAVES else exact
 
     @property
     def view_zoom(self) -> int:
         """How many times finer than the network's picture the viewer's is."""
-        return 2 if self.scale > 1.4 else 1
+        return 2 if self.scale > math.sqrt(2) else 1
 
-    def given_in(self, box: Box) -> tuple[NDArray[Any], NDArray[Any]]:
+    def user_nuclei_in(self, box: Box) -> tuple[NDArray[Any], NDArray[Any]]:
         """The rows of the given nuclei in a box of the network's pixels, and their places there."""
-        rows, places, heights = self._given_from_the_top
+        rows, places, heights = self._user_nuclei_by_y
         band = slice(*np.searchsorted(heights, (box.y - 1, box.y + box.height)))
         inside = box.holds(places[band] + 0.5)
         return rows[band][inside], places[band][inside]
 
     @cached_property
-    def _given_from_the_top(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-        assert self.given
+    def _user_nuclei_by_y(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        assert self.user_nuclei
         last = np.array(self.slide.size_at(self.scale)) - 1
-        places = np.clip((self.given.points + 0.5) / self.scale - 0.5, 0, last)
+        places = np.clip((self.user_nuclei.points + 0.5) / self.scale - 0.5, 0, last)
         rows = np.argsort(places[:, 1], kind="stable")
         return rows, places[rows], places[rows, 1]
 
@@ -71,17 +73,17 @@ class Source:
 @dataclass
 class Files:
     slides: dict[str, Slide]  # by source name
-    companions: list[InputFile]  # points, masks, regions and saved centres
+    annotations: list[InputFile]  # points, masks, regions and saved centres
     warnings: list[QualityWarning] = field(default_factory=list)
 
 
 def sort_files(inputs: Sequence[InputFile]) -> Files:
-    images, companions, warnings = [], [], []
+    images, annotations, warnings = [], [], []
     for file in inputs:
         if image_format(file.path):
             images.append(file)
         elif annotation_format(file) or file.suffix in TABLE_SUFFIXES or stem(file.name) == file.path.name:
-            companions.append(file)
+            annotations.append(file)
         elif file.suffix in _DOCUMENTS:
             warnings.append(unused(file, "is not an image, points or regions"))
         else:
@@ -101,9 +103,9 @@ def sort_files(inputs: Sequence[InputFile]) -> Files:
         raise InputError("There is no slide or image here.", "Add the image too.", file=inputs[0].name)
     if len(slides) > MAX_IMAGES:
         raise InputError(f"There are over {MAX_IMAGES:,} images.", "Split them.", code="too_large")
-    companions += masks
+    annotations += masks
     names = source_names([stem(slide.name) for slide in slides], [slide.name for slide in slides])
-    return Files(dict(zip(names, slides, strict=True)), companions, warnings)
+    return Files(dict(zip(names, slides, strict=True)), annotations, warnings)
 
 
 def _beside_an_image(images: Sequence[InputFile], endings: str) -> list[InputFile]:
@@ -149,7 +151,7 @@ def calibrate(files: Files, um_per_px: float | None) -> list[Source]:
                 "Scan at 20x or 40x, or set um_per_px if the file is wrong.",
                 file=slide.name,
             )
-        if stated and um_per_px and abs(um_per_px / stated - 1) > 0.05:
+        if stated and um_per_px and abs(um_per_px / stated - 1) > PIXEL_SIZE_TOLERANCE:
             message = (
                 f"The file states {stated:.4g} µm a pixel, you gave {um_per_px:.4g}; {size:.4g} was used."
             )

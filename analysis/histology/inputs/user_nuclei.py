@@ -27,7 +27,7 @@ POINT_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class GivenNuclei:
+class UserNuclei:
     file: str
     numbers: NDArray[Any]  # a mask's own ids, or the order in the file, from 1
     points: NDArray[Any]
@@ -42,25 +42,25 @@ def read_points(file: InputFile) -> pl.DataFrame:
     return table.with_columns(label=label.fill_null("").str.slice(0, MAX_NAME_LENGTH))
 
 
-def from_table(file: str, table: pl.DataFrame, origin: tuple[int, int]) -> GivenNuclei:
+def from_table(file: str, table: pl.DataFrame, origin: tuple[int, int]) -> UserNuclei:
     from_qupath = "color" in table.columns and file.lower().endswith(".tsv")
     points = table.select("x", "y").to_numpy() + (origin if from_qupath else 0)
-    return GivenNuclei(file, np.arange(1, len(table) + 1), points, table["label"].to_numpy())
+    return UserNuclei(file, np.arange(1, len(table) + 1), points, table["label"].to_numpy())
 
 
-def from_shapes(file: str, shapes: Sequence[Shape]) -> GivenNuclei:
+def from_shapes(file: str, shapes: Sequence[Shape]) -> UserNuclei:
     """All points, or all areas."""
     geometries = np.array([shape.geometry for shape in shapes])
     numbers, labels = np.arange(1, len(shapes) + 1), np.array([shape.name for shape in shapes], object)
     if geometries[0].geom_type == "Point":
-        return GivenNuclei(file, numbers, shapely.get_coordinates(geometries), labels)
+        return UserNuclei(file, numbers, shapely.get_coordinates(geometries), labels)
     largest = [
         g if g.geom_type == "Polygon" else max(g.geoms, key=lambda part: part.area) for g in geometries
     ]
     rings = shapely.get_exterior_ring(largest)
     starts = np.concatenate([[0], np.cumsum(shapely.get_num_coordinates(rings))])
     outlines, _ = even_outlines(shapely.get_coordinates(rings) - 0.5, starts)
-    return GivenNuclei(file, numbers, measure_outlines(outlines)["centre"], labels, outlines)
+    return UserNuclei(file, numbers, measure_outlines(outlines)["centre"], labels, outlines)
 
 
 def read_instances(file: InputFile, size: tuple[int, int]) -> tuple[NDArray[np.int32], NDArray[Any]]:
@@ -84,16 +84,16 @@ def read_instances(file: InputFile, size: tuple[int, int]) -> tuple[NDArray[np.i
     return mask + inside, numbers
 
 
-def from_mask(file: InputFile, size: tuple[int, int]) -> GivenNuclei:
+def from_mask(file: InputFile, size: tuple[int, int]) -> UserNuclei:
     from analysis.vision.instances import trace_outlines
 
     mask, numbers = read_instances(file, size)
     outlines = trace_outlines(mask, len(numbers))
     points = measure_outlines(outlines)["centre"]
-    return GivenNuclei(file.name, numbers, points, np.full(len(numbers), "", object), outlines, file)
+    return UserNuclei(file.name, numbers, points, np.full(len(numbers), "", object), outlines, file)
 
 
-def with_labels_of(outlined: GivenNuclei, points: GivenNuclei, ids: Sequence[str] | None) -> GivenNuclei:
+def with_labels_of(outlined: UserNuclei, points: UserNuclei, ids: Sequence[str] | None) -> UserNuclei:
     """Label outlines from points: by id where the ids are the mask's, and otherwise by place."""
     labels = outlined.labels.copy()
     rows = {str(number): row for row, number in enumerate(outlined.numbers)}
@@ -106,7 +106,7 @@ def with_labels_of(outlined: GivenNuclei, points: GivenNuclei, ids: Sequence[str
     return replace(outlined, labels=labels)
 
 
-def check_given(given: GivenNuclei, size: tuple[int, int]) -> None:
+def check_given(given: UserNuclei, size: tuple[int, int]) -> None:
     outside = np.flatnonzero(((given.points < -1) | (given.points > size)).any(1))
     if len(outside):
         x, y = given.points[outside[0]]

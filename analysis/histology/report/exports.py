@@ -1,6 +1,7 @@
-"""One image's nuclei as an instance mask, and as GeoJSON that QuPath opens."""
+"""Files to download: the table of nuclei, instance masks, and GeoJSON that QuPath opens."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,28 +10,55 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
+from analysis.core import colours
+from analysis.core.contract import Context
+from analysis.core.result import Download
+from analysis.histology.features.clusters import CENTRES_FILE
 from analysis.histology.labels import LABELS
-from analysis.histology.segmentation.tile_jobs import SurveyedImage
+from analysis.histology.report.columns import COLUMNS
+from analysis.histology.report.facts import ClusterFacts
+from analysis.histology.segmentation.tile_jobs import SegmentedImage
 from analysis.io.annotations.masks import MASK_TILE_PX, pack_mask_tile, write_mask
+from analysis.io.tables.table import write_table
 from analysis.vision.instances import paint_outlines
 from analysis.vision.tiling import map_in_order
 
 _ROWS_AT_ONCE = 4000
 
 
-def rgb_of(colour: str) -> tuple[int, ...]:
-    return tuple(bytes.fromhex(colour[1:]))
+def write_downloads(
+    findings: pl.DataFrame, images: Sequence[SegmentedImage], clusters: ClusterFacts, context: Context
+) -> list[Download]:
+    table = findings.select(
+        "source", "nucleus", "x", "y", pl.col("label").alias("type"), "cluster", "confidence",
+        *(column.name for column in COLUMNS[1:]), pl.col("^texture_.*$"),
+    )  # fmt: skip
+    write_table(table, context.out / "nuclei.csv")
+    downloads = [Download(path="nuclei.csv", title="Every nucleus")]
+    if clusters.k:
+        downloads.append(Download(path=CENTRES_FILE, title="Cluster centres, to upload with another sample"))
+    (context.out / "masks").mkdir(exist_ok=True)
+    workers = min(context.threads, len(images))
+
+    def export(image: SegmentedImage) -> list[Download]:
+        name, threads = image.source.name, context.threads // workers
+        mask = Download(path=f"masks/{name}_nuclei.tif", title=f"{name}: instance mask")
+        outlines = Download(path=f"masks/{name}_nuclei.geojson", title=f"{name}: outlines for QuPath")
+        export_mask(context.out / mask.path, image, threads)
+        export_geojson(context.out / outlines.path, image, threads)
+        return [mask, outlines]
+
+    return downloads + [file for files in map_in_order(export, images, workers) for file in files]
 
 
-def export_mask(path: Path, image: SurveyedImage, threads: int) -> None:
+def export_mask(path: Path, image: SegmentedImage, threads: int) -> None:
     places, numbers = image.table.select("x", "y").to_numpy(), image.table["nucleus"].to_numpy()
     dtype = np.uint16 if numbers.max(initial=0) < 2**16 else np.uint32
     shape = (MASK_TILE_PX, MASK_TILE_PX)
     blank = pack_mask_tile(np.zeros(shape, dtype))
     # No vertex is further from its nucleus than this; reading the bits of the magnitude is the quick way.
-    reach = (image.outlines.view(np.uint16) & 0x7FFF).max((1, 2), initial=0).view(np.float16).astype(
-        float
-    ) + 1
+    magnitudes = image.outlines.view(np.uint16) & 0x7FFF
+    reach = magnitudes.max((1, 2), initial=0).view(np.float16).astype(float) + 1
     by_y = np.argsort(places[:, 1], kind="stable")
     sorted_y, furthest = places[by_y, 1], reach.max(initial=0)
     width, height = image.source.slide.size
@@ -52,7 +80,7 @@ def export_mask(path: Path, image: SurveyedImage, threads: int) -> None:
     write_mask(path, (width, height), dtype, (tile for row in rows for tile in row), image.source.um_per_px)
 
 
-def export_geojson(path: Path, image: SurveyedImage, threads: int) -> None:
+def export_geojson(path: Path, image: SegmentedImage, threads: int) -> None:
     # QuPath counts from the corner of the first scanned pixel.
     shift = 0.5 - np.array(image.source.slide.contents.origin)
 
@@ -60,7 +88,7 @@ def export_geojson(path: Path, image: SurveyedImage, threads: int) -> None:
         table = image.table.slice(start, _ROWS_AT_ONCE)
         outlines = image.outlines[start : start + len(table)] + table.select("x", "y").to_numpy()[:, None]
         rings = _valid_rings(np.round(outlines + shift, 2))
-        classes = {one.value: {"name": one.value, "color": rgb_of(one.colour)} for one in LABELS}
+        classes = {one.value: {"name": one.value, "color": colours.rgb(one.colour)} for one in LABELS}
         measurements = pl.struct(
             pl.col("nucleus", "cluster"),
             pl.col("confidence").round(3),

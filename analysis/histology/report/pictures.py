@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core import colours
 from analysis.core.result import Picture
-from analysis.histology.report.exports import rgb_of
 from analysis.histology.report.facts import ClusterFacts
 from analysis.histology.report.viewer import Legend, colourings
-from analysis.histology.segmentation.tile_jobs import SurveyedImage
+from analysis.histology.segmentation.tile_jobs import SegmentedImage
 
 PANEL_PX, THUMBNAIL_PX = 900, 64
 MAX_OUTLINE_UM_PER_PX = 1.1
@@ -20,7 +20,7 @@ _FONT, _INK = cv2.FONT_HERSHEY_SIMPLEX, (30, 30, 30)
 _SUBPIXEL_BITS = 3
 
 
-def write_picture(out: Path, number: int, image: SurveyedImage, clusters: ClusterFacts) -> Picture:
+def write_picture(out: Path, number: int, image: SegmentedImage, clusters: ClusterFacts) -> Picture:
     """Clusters beside the given labels where there are any, and otherwise beside the types."""
     source = image.source
     rgb, level = image.pyramid.picture(2 * PANEL_PX)
@@ -46,7 +46,7 @@ def write_picture(out: Path, number: int, image: SurveyedImage, clusters: Cluste
     )
 
 
-def outlined_thumbnail(patch: NDArray[Any], image: SurveyedImage, row: int) -> NDArray[np.uint8]:
+def outlined_thumbnail(patch: NDArray[Any], image: SegmentedImage, row: int) -> NDArray[np.uint8]:
     """The patch around one nucleus with its outline, as in a crowd it is not plain which is meant."""
     scale, zoom = image.source.scale, THUMBNAIL_PX / len(patch)
     centre = (np.array([image.table["x"][row], image.table["y"][row]]) + 0.5) / scale - 0.5
@@ -59,25 +59,25 @@ def outlined_thumbnail(patch: NDArray[Any], image: SurveyedImage, row: int) -> N
 
 
 def _drawn(
-    rgb: NDArray[Any], image: SurveyedImage, scale: float, legend: Legend, codes: NDArray[Any]
+    rgb: NDArray[Any], image: SegmentedImage, scale: float, legend: Legend, codes: NDArray[Any]
 ) -> NDArray[Any]:
     places = (image.table.select("x", "y").to_numpy() + 0.5) / scale - 0.5
-    colours = np.array([rgb_of(colour) for colour in legend.values()], np.uint8).reshape(-1, 3)
+    palette = np.array([colours.rgb(colour) for colour in legend.values()], np.uint8).reshape(-1, 3)
     if image.source.um_per_px * scale > MAX_OUTLINE_UM_PER_PX:
         drawn, known = rgb // 2 + 127, codes < len(legend)
         side = 2 if image.source.um_per_px * scale < 4 else 1
         for shift in np.ndindex(side, side):
             x, y = np.clip(places[known].astype(int) + shift, 0, np.array(rgb.shape[1::-1]) - 1).T
-            drawn[y, x] = colours[codes[known]]
+            drawn[y, x] = palette[codes[known]]
         return np.asarray(drawn)
     drawn = rgb.copy()
     outlines = np.rint((image.outlines / np.float32(scale) + places[:, None]) * 2**_SUBPIXEL_BITS).astype(
         np.int32
     )
-    for code, colour in enumerate(colours.tolist()):
+    for code, colour in enumerate(palette.tolist()):
         cv2.fillPoly(drawn, list(outlines[codes == code]), colour, cv2.LINE_8, _SUBPIXEL_BITS)
     drawn = cv2.addWeighted(drawn, 0.5, rgb, 0.5, 0)
-    for code, colour in enumerate(colours.tolist()):
+    for code, colour in enumerate(palette.tolist()):
         cv2.polylines(drawn, list(outlines[codes == code]), True, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
     return drawn
 
@@ -94,6 +94,6 @@ def _framed(rgb: NDArray[Any], legend: Legend, rows: int, um_per_px: float) -> N
     cv2.putText(panel, f"{bar_um:g} µm", (end + 10, height + 27), _FONT, 0.7, _INK, 1, cv2.LINE_AA)
     for index, (title, colour) in enumerate(legend.items()):
         x, y = 16 + index % 4 * (panel.shape[1] // 4), height + 54 + 32 * (index // 4)
-        cv2.circle(panel, (x, y), 9, rgb_of(colour), cv2.FILLED, cv2.LINE_AA)
+        cv2.circle(panel, (x, y), 9, colours.rgb(colour), cv2.FILLED, cv2.LINE_AA)
         cv2.putText(panel, title[:15], (x + 16, y + 7), _FONT, 0.7, _INK, 1, cv2.LINE_AA)
     return panel

@@ -1,29 +1,31 @@
-"""Warnings about one image, from what the survey measured."""
+"""Warnings about one image, from what its tiles measured."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from analysis.core.result import QualityWarning
-from analysis.histology.segmentation.tile_jobs import SurveyedImage
+from analysis.core.result import QualityWarning, warnings_of
+from analysis.histology.segmentation.tile_jobs import SegmentedImage
 
 MIN_SHARPNESS = 0.35  # sharp scans measure 0.43 or more, and a blur of 0.75 µm about 0.28
 USUAL_MEDIAN_AREA_UM2 = (10, 80)
 COARSE_UM_PER_PX = 0.8
+MIN_NUCLEI_TO_JUDGE = 30
+# The shares of the tissue, or of the nuclei, from which a fault is worth a warning.
+MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_BLURRED = 0.2, 0.005, 0.01, 0.2
+MOSTLY, HARDLY = 0.5, 0.05
 
 
-def quality_warnings(image: SurveyedImage) -> list[QualityWarning]:
-    return [
-        QualityWarning(code=code, message=text, source=image.source.name) for code, text in _problems(image)
-    ]
+def quality_warnings(image: SegmentedImage) -> list[QualityWarning]:
+    return warnings_of(_problems(image), image.source.name)
 
 
-def _problems(image: SurveyedImage) -> Iterator[tuple[str, str]]:
+def _problems(image: SegmentedImage) -> Iterator[tuple[str, str]]:
     areas, nuclei = image.areas, image.table
     tissue = max(areas["tissue"], 1e-9)
     ink = areas["ink"] / (tissue + areas["ink"])
-    dark_field = areas["dark"] > 0.5 * areas["image"] and areas["bright"] < 0.05 * areas["image"]
-    if areas["off_colour"] > 0.2 * tissue or ink > 0.5 or dark_field:
+    dark_field = areas["dark"] > MOSTLY * areas["image"] and areas["bright"] < HARDLY * areas["image"]
+    if areas["off_colour"] > MAX_OFF_COLOUR * tissue or ink > MOSTLY or dark_field:
         yield (
             "not_h_and_e",
             (
@@ -33,7 +35,7 @@ def _problems(image: SurveyedImage) -> Iterator[tuple[str, str]]:
         )
     if not areas["tissue"]:
         yield "no_tissue", "No tissue was found. Check that this is the right image, and any regions."
-    if ink > 0.005:
+    if ink > MAX_INK:
         yield (
             "ink",
             (
@@ -41,15 +43,14 @@ def _problems(image: SurveyedImage) -> Iterator[tuple[str, str]]:
                 "It does not count as tissue, and no nuclei were sought there. Check its edges."
             ),
         )
-    if (folded := areas["fold"] / tissue) > 0.01:
+    if (folded := areas["fold"] / tissue) > MAX_FOLDED:
         yield (
             "folds",
             f"{folded:.0%} of the tissue is as dark as a fold. Look at it, and draw regions around it.",
         )
-    blurred, area = nuclei.select((pl.col("sharpness") < MIN_SHARPNESS).mean(), pl.col("area").median()).row(
-        0
-    )
-    if blurred and blurred > 0.2:
+    blurred = nuclei.select((pl.col("sharpness") < MIN_SHARPNESS).mean()).item()
+    area = nuclei.select(pl.col("area").median()).item()
+    if blurred and blurred > MAX_BLURRED:
         yield (
             "blur",
             (
@@ -57,7 +58,11 @@ def _problems(image: SurveyedImage) -> Iterator[tuple[str, str]]:
                 "Scan it again, or check the pixel size."
             ),
         )
-    if len(nuclei) >= 30 and area and not USUAL_MEDIAN_AREA_UM2[0] <= area <= USUAL_MEDIAN_AREA_UM2[1]:
+    if (
+        len(nuclei) >= MIN_NUCLEI_TO_JUDGE
+        and area
+        and not USUAL_MEDIAN_AREA_UM2[0] <= area <= USUAL_MEDIAN_AREA_UM2[1]
+    ):
         yield (
             "unusual_size",
             (f"The median nucleus is {area:.0f} µm², where 15 to 50 is usual. Check the pixel size."),
@@ -67,6 +72,6 @@ def _problems(image: SurveyedImage) -> Iterator[tuple[str, str]]:
             "coarse_pixels",
             "The pixels are coarser than those of a 20x scan, so small nuclei will be missed.",
         )
-    if (given := image.source.given) and len(nuclei) < len(given.points):
+    if (given := image.source.user_nuclei) and len(nuclei) < len(given.points):
         left_out = len(given.points) - len(nuclei)
         yield "points_not_used", f"{left_out:,} given nuclei lie outside the regions, and were left out."

@@ -2,25 +2,21 @@
 
 import math
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from analysis.core.figures import Figure, Series
-from analysis.core.result import Assessment, Measurement, QualityWarning, Table
+from analysis.core.result import Assessment, Measurement, QualityWarning
 from analysis.histology.features.neighbours import nearest_distances, places_um
-from analysis.histology.labels import LABELS
+from analysis.histology.labels import LABELS, type_named
 from analysis.histology.parameters import HistologyParameters
-from analysis.histology.report.clusters import add_clusters
-from analysis.histology.report.facts import COLUMNS, Facts
-from analysis.learn.clustering import sample_rows
+from analysis.histology.report import charts, tables
+from analysis.histology.report.facts import ClusterFacts, Facts
+from analysis.learn.clustering import contingency, match_clusters, sample_rows
 from analysis.stats.intervals import Z_95, wilson
 
 MAX_DISTANCE_QUERIES = 20_000
-MAX_TABLE_ROWS = 1000
-_SHAPE_COLUMNS = ("area", "length", "width", "eccentricity", "circularity", "hematoxylin")
+MIN_STABILITY = 0.7
 
 
 def summarize(findings: pl.DataFrame, facts: Facts, parameters: HistologyParameters) -> Assessment:
@@ -32,11 +28,11 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: HistologyParamet
         message = "There are no nuclei. Check the pixel size, the stain and any regions."
         report.warnings.append(QualityWarning(code="no_nuclei", message=message))
     else:
-        report.figures.append(_type_figure(counts))
-    report.tables += _count_tables(nuclei, facts)
+        report.figures.append(charts.types(counts))
+    report.tables += tables.counts_and_densities(nuclei, facts)
     _add_morphometry(report, nuclei)
     _add_distances(report, nuclei, facts)
-    add_clusters(report, nuclei, facts.clusters)
+    _add_clusters(report, nuclei, facts.clusters)
     return report
 
 
@@ -111,105 +107,15 @@ def _counts(counts: Counter[str], tissue: float) -> dict[str, Measurement]:
     return summary
 
 
-def _type_figure(counts: Counter[str]) -> Figure:
-    bars = Series(
-        kind="bars",
-        x=[label.title for label in LABELS],
-        y=[counts[label.value] for label in LABELS],
-        colour=[label.colour for label in LABELS],
-    )
-    return Figure(key="types", title="Nuclei by type", y_title="Nuclei", series=[bars], headline=True)
-
-
-def _count_tables(nuclei: pl.DataFrame, facts: Facts) -> list[Table]:
-    counted = {
-        tuple(key): count for *key, count in nuclei.group_by("source", "region", "label").len().iter_rows()
-    }
-    areas: dict[tuple[str, str | None], float] = {}
-    for name, source in facts.sources.items():
-        areas |= {(name, region): mm2 for region, mm2 in source.region_mm2.items()}
-        if not source.region_mm2:
-            areas[name, None] = source.tissue_mm2
-    areas |= {key[:2]: 0.0 for key in counted if key[:2] not in areas}
-    counts: list[list[Any]] = []
-    densities: list[list[Any]] = []
-    for (name, region), mm2 in list(areas.items())[:MAX_TABLE_ROWS]:
-        place = [name, region or ("Outside the regions" if facts.sources[name].region_mm2 else "Whole image")]
-        by_type = [counted.get((name, region, label.value), 0) for label in LABELS]
-        counts.append([*place, sum(by_type), *by_type])
-        densities.append([*place, round(mm2, 4), *(round(n / mm2) if mm2 else None for n in counts[-1][2:])])
-    titles = ["All", *(label.title for label in LABELS)]
-    caption = f"The first {MAX_TABLE_ROWS:,} rows; nuclei.csv has all." if len(areas) > MAX_TABLE_ROWS else ""
-    return [
-        Table(
-            key="counts",
-            title="Nuclei by region and type",
-            caption=caption,
-            header=["Image", "Region", *titles],
-            rows=counts,
-        ),
-        Table(
-            key="densities",
-            title="Nuclei per mm² of tissue",
-            caption=caption,
-            header=["Image", "Region", "Tissue (mm²)", *titles],
-            rows=densities,
-        ),
-    ]
-
-
-def _histogram(
-    key: str, title: str, x_title: str, values: NDArray[Any], labels: pl.Series, step: float
-) -> Figure:
-    edges = np.arange(0, 40.5) * step
-    series = []
-    for label in LABELS:
-        own = values[(labels == label.value).to_numpy() & ~np.isnan(values)]
-        if len(own):
-            shares = 100 * np.histogram(np.minimum(own, edges[-1]), edges)[0] / len(own)
-            x = (edges[:-1] + step / 2).tolist()
-            series.append(
-                Series(kind="line", name=label.title, x=x, y=shares.round(2).tolist(), colour=label.colour)
-            )
-    caption = "The last step also holds all larger values."
-    return Figure(
-        key=key, title=title, caption=caption, x_title=x_title, y_title="Share of the type (%)", series=series
-    )
-
-
 def _add_morphometry(report: Assessment, nuclei: pl.DataFrame) -> None:
     median = nuclei.select(pl.col("area").median()).item()
     note = "No nucleus has an outline." if median is None else ""
     report.summary["median_area"] = Measurement(
         title="Median nuclear area", value=median, unit="µm²", note=note
     )
-    if median is None:
-        return
-    columns = [column for column in COLUMNS if column.name in _SHAPE_COLUMNS]
-    quartiles = [
-        pl.concat_list(pl.col(c.name).quantile(q, "linear") for q in (0.5, 0.25, 0.75)) for c in columns
-    ]
-    by_type = {
-        label: rest for label, *rest in nuclei.drop_nulls("area").group_by("label").agg(quartiles).iter_rows()
-    }
-    rows: list[list[Any]] = [
-        [label.title]
-        + [
-            "{1:.{0}f} ({2:.{0}f}–{3:.{0}f})".format(c.digits, *q)
-            for c, q in zip(columns, by_type[label.value], strict=True)
-        ]
-        for label in LABELS
-        if label.value in by_type
-    ]
-    header = ["Type", *(f"{c.title} ({c.unit})" if c.unit else c.title for c in columns)]
-    caption = "Medians, with the quartiles. A nucleus that a reviewer added has no outline to measure."
-    report.tables.append(
-        Table(key="morphometry", title="Size and shape", caption=caption, header=header, rows=rows)
-    )
-    report.figures.append(
-        _histogram("area", "Nuclear area", "Area (µm²)", nuclei["area"].to_numpy(), nuclei["label"], 3)
-    )
-    report.figures[-1].headline = True
+    if median is not None:
+        report.tables.append(tables.morphometry(nuclei))
+        report.figures.append(charts.areas(nuclei))
 
 
 def _add_distances(report: Assessment, nuclei: pl.DataFrame, facts: Facts) -> None:
@@ -218,31 +124,94 @@ def _add_distances(report: Assessment, nuclei: pl.DataFrame, facts: Facts) -> No
     asked = sample_rows(len(nuclei), MAX_DISTANCE_QUERIES)
     to_type = np.column_stack([nearest_distances(places[asked], places[own], own[asked]) for own in is_type])
     to_any = np.fmin.reduce(to_type, axis=1)
-
-    def median(values: NDArray[Any]) -> float | None:
-        known = values[~np.isnan(values)]
-        return round(float(np.median(known)), 1) if len(known) else None
-
-    value = median(to_any)
+    value = tables.median_distance(to_any)
     note = "No image has two nuclei." if value is None else ""
     report.summary["nearest_neighbour"] = Measurement(
         title="Median nearest neighbour", value=value, unit="µm", note=note
     )
-    if value is None:
+    if value is not None:
+        labels = nuclei["label"].gather(asked)
+        report.tables.append(tables.neighbours(to_type, labels, len(nuclei)))
+        report.figures.append(charts.neighbours(to_any, labels))
+
+
+def _add_clusters(report: Assessment, nuclei: pl.DataFrame, facts: ClusterFacts) -> None:
+    needed = "key", "label", "given", "cluster", "area", "off_centre", "pc1", "pc2", "in_gallery"
+    clustered = nuclei.select(needed).drop_nulls("cluster")
+    if clustered.is_empty():
         return
-    sampled = f" From {len(asked):,} nuclei drawn at random, to all." if len(asked) < len(nuclei) else ""
-    report.tables.append(
-        Table(
-            key="neighbours",
-            title="Distance to the nearest nucleus of each type (µm)",
-            caption=f"Medians, centre to centre, within an image.{sampled}",
-            header=["From", "Any", *(label.title for label in LABELS)],
-            rows=[
-                [label.title, median(to_any[own[asked]]), *map(median, to_type[own[asked]].T)]
-                for label, own in zip(LABELS, is_type, strict=True)
-                if own.any()
-            ],
-        )
+    how = "From saved centres." if facts.reused else "Chosen by silhouette." if facts.silhouettes else ""
+    report.summary["clusters"] = Measurement(title="Clusters", value=facts.k, digits=0, note=how)
+    report.notes.append(
+        f"Clusters are k-means groups of {facts.features} features, over all the sample's images. They are "
+        "groups of like appearance, and not cell types."
     )
-    labels = nuclei["label"].gather(asked)
-    report.figures.append(_histogram("neighbours", "Nearest neighbour", "Distance (µm)", to_any, labels, 1))
+    if facts.stability:
+        _add_stability(report, facts.stability)
+    report.tables.append(tables.cluster_composition(clustered, facts))
+    if len(listed := clustered.filter("in_gallery")):
+        report.figures.append(charts.embedding(listed))
+        report.galleries += tables.galleries(listed)
+    if facts.silhouettes:
+        report.figures.append(charts.choice_of_k(facts))
+    if clustered["given"].count():
+        _add_agreement(report, clustered.drop_nulls("given"), facts)
+
+
+def _add_stability(report: Assessment, rand_indices: list[float]) -> None:
+    mean = float(np.mean(rand_indices))
+    report.summary["cluster_stability"] = Measurement(
+        title="Cluster stability",
+        value=mean,
+        digits=2,
+        note=f"Mean adjusted Rand index of {len(rand_indices)} refits on resampled nuclei, from "
+        f"{min(rand_indices):.2f} to {max(rand_indices):.2f}; 1 is the same clusters.",
+    )
+    if mean < MIN_STABILITY:
+        message = "The clusters change when nuclei are resampled. Try fewer clusters, or other features."
+        report.warnings.append(QualityWarning(code="unstable_clusters", message=message))
+
+
+def _agreement(title: str, right: int, total: int, note: str = "") -> Measurement:
+    low, high = wilson(right, total)
+    return Measurement(
+        title=title, value=100 * right / total, unit="%", interval=(100 * low, 100 * high), note=note
+    )
+
+
+def _add_agreement(report: Assessment, labelled: pl.DataFrame, facts: ClusterFacts) -> None:
+    from sklearn.metrics import adjusted_rand_score
+
+    names, total = labelled["given"].unique().sort().to_list(), len(labelled)
+    classes = labelled["given"].cast(pl.Enum(names)).to_physical().to_numpy()
+    clusters = labelled["cluster"].to_numpy() - 1
+    table = contingency(clusters, classes, (facts.k, len(names)))
+    match, accuracy = match_clusters(table)
+    chance = f"Under the best one-to-one match. The largest class holds {table.sum(0).max() / total:.0%}."
+    report.summary["cluster_accuracy"] = _agreement(
+        "Clusters matching labels", round(accuracy * total), total, chance
+    )
+    report.summary["cluster_ari"] = Measurement(
+        title="Adjusted Rand index with labels",
+        value=float(adjusted_rand_score(classes, clusters)),
+        digits=2,
+        note="Chance is 0.",
+    )
+    meant = labelled["given"].replace_strict(
+        {name: type_named(name) for name in names}, return_dtype=pl.String
+    )
+    if meant.count():
+        right = int((meant == labelled["label"]).sum())
+        report.summary["type_accuracy"] = _agreement("Types matching labels", right, meant.count())
+    report.tables.append(tables.cluster_by_class(table, names, match))
+    if facts.balanced:
+        report.notes.append(
+            "Classes were balanced with the given labels before clustering. That leaks the labels into the "
+            "clusters, so their agreement is higher than it would be on unlabelled nuclei."
+        )
+    if facts.comparison:
+        report.tables.append(tables.comparison(facts))
+    else:
+        report.notes.append(
+            'To score the texture settings and other features, run again with "Compare features".'
+        )

@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import AliasGenerator, BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
 
 from analysis.core.result import View
 from analysis.histology.labels import LABELS, cluster_colour
 from analysis.histology.report.facts import ClusterFacts
-from analysis.histology.segmentation.tile_jobs import SurveyedImage
+from analysis.histology.segmentation.tile_jobs import SegmentedImage
 from analysis.vision.outlines import VERTICES
 from analysis.vision.pyramid import TILE_PX
 
@@ -38,6 +40,40 @@ _ROWS_AT_ONCE = 50_000
 Legend = dict[str, str]  # title -> colour
 
 
+class _ForJavaScript(BaseModel):
+    model_config = ConfigDict(alias_generator=AliasGenerator(serialization_alias=to_camel))
+
+
+class Pyramid(_ForJavaScript):
+    sizes: list[tuple[int, int]]  # of each level, from the finest
+    tile_px: int
+    scale: float  # the image's pixels in one of the finest level's
+
+
+class Grid(_ForJavaScript):
+    px: float  # the side of a cell
+    grid: tuple[int, int]  # cells across and down
+
+
+class Colouring(_ForJavaScript):
+    title: str
+    classes: list[tuple[str, str]]  # title and colour
+
+
+class ViewerSettings(_ForJavaScript):
+    """Lengths and places are in the image's own pixels."""
+
+    key_prefix: str
+    size: tuple[int, int]
+    um_per_px: float
+    pyramid: Pyramid
+    chunks: Grid
+    density: Grid
+    vertices: int
+    colourings: list[Colouring]
+    regions: list[tuple[str, list[list[list[float]]]]]  # name and rings
+
+
 def colourings(table: pl.DataFrame, clusters: ClusterFacts) -> dict[str, tuple[Legend, NDArray[np.uint8]]]:
     """Each way to colour the nuclei, with every nucleus's place in its legend."""
 
@@ -55,7 +91,7 @@ def colourings(table: pl.DataFrame, clusters: ClusterFacts) -> dict[str, tuple[L
     return found
 
 
-def write_view(out: Path, number: int, image: SurveyedImage, clusters: ClusterFacts) -> View:
+def write_view(out: Path, number: int, image: SegmentedImage, clusters: ClusterFacts) -> View:
     source, table = image.source, image.table
     files = {role: f"view/{number}.{role}" for role in ("tiles", "nuclei", "index")}
     places, size = table.select("x", "y").to_numpy(), source.slide.size
@@ -85,24 +121,20 @@ def write_view(out: Path, number: int, image: SurveyedImage, clusters: ClusterFa
             for code in range(len(legend)):
                 counts = np.bincount(cells[codes == code], minlength=math.prod(cell_grid))
                 counts.clip(0, 2**16 - 1).astype("<u2").tofile(file)
-    settings = {
-        "keyPrefix": f"{number}-",
-        "size": size,
-        "umPerPx": source.um_per_px,
-        "pyramid": {
-            "sizes": image.pyramid.sizes,
-            "tilePx": TILE_PX,
-            "scale": source.scale / source.view_zoom,
-        },
-        "chunks": {"px": chunk_px, "grid": chunk_grid},
-        "density": {"px": cell_px, "grid": cell_grid},
-        "vertices": VERTICES,
-        "colourings": [
-            {"title": title, "classes": list(legend.items())} for title, (legend, _) in classes.items()
+    settings = ViewerSettings(
+        key_prefix=f"{number}-",
+        size=size,
+        um_per_px=source.um_per_px,
+        pyramid=Pyramid(sizes=image.pyramid.sizes, tile_px=TILE_PX, scale=source.scale / source.view_zoom),
+        chunks=Grid(px=chunk_px, grid=chunk_grid),
+        density=Grid(px=cell_px, grid=cell_grid),
+        vertices=VERTICES,
+        colourings=[
+            Colouring(title=title, classes=[*legend.items()]) for title, (legend, _) in classes.items()
         ],
-        "regions": list(source.regions.as_json().items()) if source.regions else [],
-    }
-    return View(kind="slide", source=source.name, files=files, settings=settings)
+        regions=list(source.regions.as_json().items()) if source.regions else [],
+    )
+    return View(kind="slide", source=source.name, files=files, settings=settings.model_dump(by_alias=True))
 
 
 def _grid(

@@ -1,4 +1,4 @@
-"""The nuclei of a survey, or of one worker's part of it. Parts add up to the whole in any order."""
+"""The nuclei of a sample, or of one worker's part of it. Parts add up to the whole in any order."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,83 +27,85 @@ _SCHEMA = {
 }  # fmt: skip
 
 
-class Shortlist:
-    """The nuclei that drew the lowest lots, a uniform sample: only these keep their features and patches."""
+class ReservoirSample:
+    """The nuclei with the lowest random priorities, a uniform sample. Only they keep features and patches."""
 
     def __init__(self) -> None:
         self._cut = 1.0
         self._parts: list[tuple[NDArray[Any], ...]] = []
 
-    def offer(self, lots: NDArray[Any], *found_features_patches: NDArray[Any]) -> None:
-        if len(lots):
-            self._parts.append(tuple(values[lots <= self._cut] for values in (lots, *found_features_patches)))
+    def offer(self, priorities: NDArray[Any], *found_features_patches: NDArray[Any]) -> None:
+        if len(priorities):
+            self._parts.append(
+                tuple(values[priorities <= self._cut] for values in (priorities, *found_features_patches))
+            )
         if sum(len(part[0]) for part in self._parts) > 1.5 * MAX_LISTED_FINDINGS:
             self.take()
 
     def take(self) -> tuple[NDArray[Any], ...]:
-        """The lots, `found` numbers, features and patches, in order of `found`."""
+        """The priorities, `found` numbers, features and patches, in order of `found`."""
         if not self._parts:
             return np.zeros(0), np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.uint8)
-        lots, found, *rest = (np.concatenate(values) for values in zip(*self._parts, strict=True))
-        kept = np.argsort(lots)[:MAX_LISTED_FINDINGS]
+        priorities, found, *rest = (np.concatenate(values) for values in zip(*self._parts, strict=True))
+        kept = np.argsort(priorities)[:MAX_LISTED_FINDINGS]
         if len(kept) == MAX_LISTED_FINDINGS:
-            self._cut = lots[kept[-1]]
+            self._cut = priorities[kept[-1]]
         kept = kept[np.argsort(found[kept])]
-        self._parts = [tuple(values[kept] for values in (lots, found, *rest))]
+        self._parts = [tuple(values[kept] for values in (priorities, found, *rest))]
         return self._parts[0]
 
 
 @dataclass
-class _Pile:
+class _ImageRows:
     tables: list[pl.DataFrame] = field(default_factory=lambda: [pl.DataFrame(schema=_SCHEMA)])
     arrays: list[list[NDArray[Any]]] = field(default_factory=list)  # outlines, then each feature set
 
 
-class Catch:
-    """A nucleus's `found` number, and its lot, follow from its tile's number in the sample."""
+class Accumulator:
+    """A nucleus's `found` number, and its priority, follow from its tile's number in the sample."""
 
     def __init__(self, feature_sets: Sequence[FeatureSet]) -> None:
         self.feature_sets = feature_sets
-        self.shortlist = Shortlist()
-        self._piles: defaultdict[int, _Pile] = defaultdict(_Pile)
+        self.reservoir = ReservoirSample()
+        self._images: defaultdict[int, _ImageRows] = defaultdict(_ImageRows)
         self._count = 0
 
     def add(self, image: int, tile: int, nuclei: TileNuclei) -> None:
         found = tile * _NUMBERS_PER_TILE + np.arange(len(nuclei.table))
-        lots = np.random.default_rng(tile).random(len(found))
-        self.shortlist.offer(lots, found, nuclei.features, nuclei.patches)
+        priorities = np.random.default_rng(tile).random(len(found))
+        self.reservoir.offer(priorities, found, nuclei.features, nuclei.patches)
         arrays = [nuclei.outlines, *(nuclei.cluster_features[name] for name in self.feature_sets)]
-        self._pile_up(image, nuclei.table.with_columns(found=found), arrays)
+        self._append(image, nuclei.table.with_columns(found=found), arrays)
 
-    def _pile_up(self, image: int, table: pl.DataFrame, arrays: list[NDArray[Any]]) -> None:
-        self._piles[image].tables.append(table)
-        self._piles[image].arrays.append(arrays)
+    def _append(self, image: int, table: pl.DataFrame, arrays: list[NDArray[Any]]) -> None:
+        self._images[image].tables.append(table)
+        self._images[image].arrays.append(arrays)
         self._count += len(table)
         if self._count > MAX_NUCLEI:
             raise InputError(f"The sample has over {MAX_NUCLEI:,} nuclei.", "Split it.", code="too_large")
 
     def take(self, image: int) -> tuple[pl.DataFrame, list[NDArray[Any]]]:
         """An image's table, with its outlines and, if it has nuclei, each feature set."""
-        pile = self._piles.pop(image, _Pile())
+        rows = self._images.pop(image, _ImageRows())
         # Ordered by place, so that the order does not depend on the tiling.
-        table = pl.concat(pile.tables, how="diagonal_relaxed").with_row_index("row")
+        table = pl.concat(rows.tables, how="diagonal_relaxed").with_row_index("row")
         table = table.sort("nucleus", "y", "x", "found")
         arrays = [
-            np.concatenate(values)[table["row"].to_numpy()] for values in zip(*pile.arrays, strict=True)
+            np.concatenate(values)[table["row"].to_numpy()] for values in zip(*rows.arrays, strict=True)
         ]
         return table.drop("row"), arrays or [np.zeros((0, VERTICES, 2), np.float16)]
 
     def save(self, folder: Path) -> None:
-        np.savez(folder / "shortlist.npz", *self.shortlist.take())
-        for image in list(self._piles):
+        np.savez(folder / "reservoir.npz", *self.reservoir.take())
+        for image in list(self._images):
             table, arrays = self.take(image)
             table.write_parquet(folder / f"{image}.parquet")
             np.savez(folder / f"{image}.npz", *arrays)
 
     def load(self, folder: Path) -> None:
-        self.shortlist.offer(*_arrays_in(folder / "shortlist.npz"))
+        self.reservoir.offer(*_arrays_in(folder / "reservoir.npz"))
         for path in folder.glob("*.parquet"):
-            self._pile_up(
+            self._append(
                 int(path.stem), pl.read_parquet(path, glob=False), _arrays_in(path.with_suffix(".npz"))
             )
 

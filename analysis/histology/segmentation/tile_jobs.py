@@ -1,4 +1,4 @@
-"""Running the survey over a sample's images on all threads, and gathering what it finds."""
+"""Processing a sample's tiles on all threads, and gathering what they hold."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,30 +12,31 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from analysis.core.contract import Context
+from analysis.histology.features.neighbours import nearest_distances, places_um
 from analysis.histology.inputs.sources import Source
 from analysis.histology.model import load_model, read_settings
-from analysis.histology.segmentation.accumulator import Catch, Shortlist
+from analysis.histology.segmentation.accumulator import Accumulator, ReservoirSample
 from analysis.histology.segmentation.tile_processor import (
     FeatureSet,
-    Surveyor,
     TileOutcome,
+    TileProcessor,
     read_tile,
     tiles_of,
 )
 from analysis.vision.pyramid import PyramidWriter
 from analysis.vision.tiling import Tile, map_in_order
 
-SURVEY_SHARE = 0.88
+SEGMENTATION_SHARE = 0.88
 
 
-class Stop(NamedTuple):
+class TileJob(NamedTuple):
     number: int  # in the whole sample
     image: int
     tile: Tile
 
 
 @dataclass
-class SurveyedImage:
+class SegmentedImage:
     source: Source
     pyramid: PyramidWriter
     table: pl.DataFrame = field(init=False)  # in order of `nucleus`
@@ -45,69 +46,103 @@ class SurveyedImage:
 
 
 @dataclass
-class Survey:
-    images: list[SurveyedImage]
+class Segmentation:
+    images: list[SegmentedImage]
     cluster_features: dict[FeatureSet, NDArray[Any]]  # in the order of the images' tables
-    shortlist: Shortlist
+    reservoir: ReservoirSample
     checked_on: str
 
+    def findings(self) -> pl.DataFrame:
+        """Every image's nuclei in one table, with their keys and nearest neighbours."""
+        findings = pl.concat(
+            image.table.select(
+                pl.format(f"{number}-{{}}", "nucleus").alias("key"),
+                pl.lit(image.source.name).alias("source"),
+                pl.all(),
+            )
+            for number, image in enumerate(self.images, 1)
+        )
+        places = places_um(findings, {image.source.name: image.source.um_per_px for image in self.images})
+        nearest = nearest_distances(places, places, np.ones(len(places), bool))
+        return findings.with_columns(
+            nearest=pl.Series(nearest, dtype=pl.Float32, nan_to_null=True),
+            in_gallery=pl.col("found").is_in(self.reservoir.take()[1].tolist()),
+        )
 
-def route(sources: Sequence[Source]) -> list[Stop]:
+    def adopt(self, findings: pl.DataFrame) -> None:
+        """Give each image its own rows of the finished table."""
+        start = 0
+        for image in self.images:
+            image.table, start = findings.slice(start, len(image.table)), start + len(image.table)
+
+    def listed(self) -> tuple[list[tuple[SegmentedImage, int]], NDArray[Any], NDArray[Any]]:
+        """The image and row, features and patch of each nucleus `in_gallery`, in the table's order."""
+        _, found, features, patches = self.reservoir.take()
+        places = [(image, row) for image in self.images for row in image.table["in_gallery"].arg_true()]
+        order = np.searchsorted(found, [image.table["found"][row] for image, row in places])
+        return places, features[order], patches[order]
+
+
+def plan_jobs(sources: Sequence[Source]) -> list[TileJob]:
     tiles = ((image, tile) for image, source in enumerate(sources) for tile in tiles_of(source))
-    return [Stop(number, image, tile) for number, (image, tile) in enumerate(tiles)]
+    return [TileJob(number, image, tile) for number, (image, tile) in enumerate(tiles)]
 
 
-def visit(
-    stops: Sequence[Stop],
+def run_jobs(
+    jobs: Sequence[TileJob],
     sources: Sequence[Source],
-    catch: Catch,
+    accumulator: Accumulator,
     context: Context,
     pyramids: Sequence[PyramidWriter] = (),
-) -> Iterator[tuple[Stop, TileOutcome]]:
-    """Read each tile and, unless `context.parts` hold them already, add its nuclei to the catch."""
+) -> Iterator[tuple[TileJob, TileOutcome]]:
+    """Read each tile and, unless `context.parts` hold them already, add its nuclei to the accumulator."""
     # Tiles share the threads out best; a sample of few tiles lends the spare ones to the network.
-    workers = max(1, min(context.threads, len(stops)))
+    workers = max(1, min(context.threads, len(jobs)))
     model = None if context.parts else load_model(context.model, context.threads // workers)
 
-    def examine(stop: Stop) -> tuple[Stop, TileOutcome]:
-        place = sources[stop.image], stop.tile, pyramids[stop.image] if pyramids else None
+    def process(job: TileJob) -> tuple[TileJob, TileOutcome]:
+        place = sources[job.image], job.tile, pyramids[job.image] if pyramids else None
         if model is None:
-            return stop, read_tile(*place)[0]
-        return stop, Surveyor(model, context.relabel, catch.feature_sets).examine(*place)
+            return job, read_tile(*place)[0]
+        return job, TileProcessor(model, context.relabel, accumulator.feature_sets).process(*place)
 
     cv2.setNumThreads(1)  # our own threads take a tile each, so libraries must not start more
     with threadpool_limits(1):
-        for done, (stop, outcome) in enumerate(map_in_order(examine, stops, workers), 1):
-            context.progress("Finding nuclei", SURVEY_SHARE * done / len(stops))
+        for done, (job, outcome) in enumerate(map_in_order(process, jobs, workers), 1):
+            context.progress("Finding nuclei", SEGMENTATION_SHARE * done / len(jobs))
             if outcome.nuclei:
-                catch.add(stop.image, stop.number, outcome.nuclei)
-            if done == len(stops) or stops[done].image != stop.image:
-                sources[stop.image].slide.release()
-            yield stop, outcome
+                accumulator.add(job.image, job.number, outcome.nuclei)
+            if done == len(jobs) or jobs[done].image != job.image:
+                sources[job.image].slide.release()
+            yield job, outcome
 
 
-def survey_sample(sources: Sequence[Source], feature_sets: Sequence[FeatureSet], context: Context) -> Survey:
+def segment_sample(
+    sources: Sequence[Source], feature_sets: Sequence[FeatureSet], context: Context
+) -> Segmentation:
     (context.out / "view").mkdir(exist_ok=True)
     images = [
-        SurveyedImage(
+        SegmentedImage(
             s, PyramidWriter(context.out / f"view/{n}.tiles", s.slide.size_at(s.scale / s.view_zoom))
         )
         for n, s in enumerate(sources, 1)
     ]
-    catch = Catch(feature_sets)
-    for stop, outcome in visit(route(sources), sources, catch, context, [image.pyramid for image in images]):
-        images[stop.image].areas.update(outcome.areas)
-        images[stop.image].region_areas.update(outcome.region_areas)
+    accumulator = Accumulator(feature_sets)
+    for job, outcome in run_jobs(
+        plan_jobs(sources), sources, accumulator, context, [image.pyramid for image in images]
+    ):
+        images[job.image].areas.update(outcome.areas)
+        images[job.image].region_areas.update(outcome.region_areas)
     for folder in context.parts:
-        catch.load(folder)
+        accumulator.load(folder)
 
     features = []
     for index, image in enumerate(images):
-        table, (image.outlines, *own) = catch.take(index)
+        table, (image.outlines, *own) = accumulator.take(index)
         image.table = (
-            table if image.source.given else table.with_columns(nucleus=pl.int_range(1, pl.len() + 1))
+            table if image.source.user_nuclei else table.with_columns(nucleus=pl.int_range(1, pl.len() + 1))
         )
         features += [own] if own else []
     joined = [np.concatenate(parts) if parts[1:] else parts[0] for parts in zip(*features, strict=True)]
     named = dict(zip(feature_sets, joined, strict=False))  # there are none without nuclei
-    return Survey(images, named, catch.shortlist, read_settings(context.model).checked_on)
+    return Segmentation(images, named, accumulator.reservoir, read_settings(context.model).checked_on)

@@ -60,17 +60,19 @@ def read_tile(
 ) -> tuple[TileOutcome, NDArray[Any] | None, NDArray[Any]]:
     """The tile's areas, its picture if it may hold nuclei, and which of its pixels are near tissue."""
     window, core = (box.times(1 / tissue.SHRINK) for box in (tile.window, tile.core))
-    glimpse = source.slide.read(*window, source.scale * tissue.SHRINK)
-    maps = tissue.find_tissue(glimpse)
+    overview = source.slide.read(*window, source.scale * tissue.SHRINK)
+    maps = tissue.find_tissue(overview)
     outcome, allowed = _measure_areas(source, core, window, maps)
-    if source.given:
-        wanted = len(source.given_in(tile.core)[0]) > 0
+    if source.user_nuclei:
+        wanted = len(source.user_nuclei_in(tile.core)[0]) > 0
     else:
         wanted = allowed and bool(maps.near_tissue[core.within(window)].any())
     zoom = source.view_zoom
     if not wanted:
         if pyramid:
-            pyramid.add(glimpse[core.within(window)], core.x, core.y, (tissue.SHRINK * zoom).bit_length() - 1)
+            pyramid.add(
+                overview[core.within(window)], core.x, core.y, (tissue.SHRINK * zoom).bit_length() - 1
+            )
         return outcome, None, maps.near_tissue
     view = source.slide.read(*tile.window.times(zoom), source.scale / zoom)
     if pyramid:
@@ -80,15 +82,15 @@ def read_tile(
 
 
 @dataclass(frozen=True)
-class Surveyor:
+class TileProcessor:
     model: Model
     relabel: Relabel
     feature_sets: Sequence[FeatureSet] = ()
 
-    def whole(self, source: Source) -> Iterator[TileNuclei]:
-        return filter(None, (self.examine(source, tile).nuclei for tile in tiles_of(source)))
+    def all_nuclei(self, source: Source) -> Iterator[TileNuclei]:
+        return filter(None, (self.process(source, tile).nuclei for tile in tiles_of(source)))
 
-    def examine(self, source: Source, tile: Tile, pyramid: PyramidWriter | None = None) -> TileOutcome:
+    def process(self, source: Source, tile: Tile, pyramid: PyramidWriter | None = None) -> TileOutcome:
         outcome, view, near_tissue = read_tile(source, tile, pyramid)
         if view is not None:
             rgb = tissue.whiten_unscanned(cv2.resize(view, tile.window[2:], interpolation=cv2.INTER_AREA))
@@ -107,8 +109,8 @@ class Surveyor:
         described = describe(rgb, in_slide, maps, found, source.um_per_px * source.scale)
 
         own = tile.core.holds(found.seeds + corner + 0.5)
-        if source.given:
-            places = source.given.points[given_rows]
+        if source.user_nuclei:
+            places = source.user_nuclei.points[given_rows]
         else:
             places = _to_image(described.centres + corner, source.scale)
             places = np.clip(places, 0, np.array(source.slide.size) - 1).round(2)
@@ -121,9 +123,9 @@ class Surveyor:
             columns["region"] = pl.Series(source.regions.names).gather(region)
         if not own.any():
             return None
-        if source.given:
-            columns["nucleus"] = source.given.numbers[given_rows].astype(np.int64)
-            columns["given"] = pl.Series(source.given.labels[given_rows].tolist()).replace("", None)
+        if source.user_nuclei:
+            columns["nucleus"] = source.user_nuclei.numbers[given_rows].astype(np.int64)
+            columns["given"] = pl.Series(source.user_nuclei.labels[given_rows].tolist()).replace("", None)
         measured = described.measurements | {"sharpness": tissue.sharpness(rgb, described.centres)}
         columns |= {name: values.astype(np.float32) for name, values in measured.items()}
 
@@ -150,12 +152,12 @@ class Surveyor:
     def _find(self, source: Source, tile: Tile, maps: Maps) -> tuple[Detections, NDArray[Any]]:
         """Nuclei in the window's pixels, and their rows among the given ones."""
         threshold = self.model.settings.centre_threshold
-        if not source.given:
+        if not source.user_nuclei:
             return detect(maps, threshold), np.zeros(0, np.intp)
-        (rows, seeds), corner = source.given_in(tile.window), np.array(tile.window[:2])
-        if source.given.outlines is None:
+        (rows, seeds), corner = source.user_nuclei_in(tile.window), np.array(tile.window[:2])
+        if source.user_nuclei.outlines is None:
             return outline_points(maps, threshold, seeds - corner), rows
-        outlines = _to_image(source.given.outlines[rows], 1 / source.scale) - corner
+        outlines = _to_image(source.user_nuclei.outlines[rows], 1 / source.scale) - corner
         return Detections(seeds - corner, outlines, np.ones(len(rows), bool)), rows
 
 

@@ -40,12 +40,15 @@ class Example:
 
 
 def draw_batch(examples: Sequence[Example], size: int, rng: np.random.Generator) -> Crop:
-    chances = np.sqrt([len(example.types) + 20.0 for example in examples])
+    probabilities = np.sqrt([len(example.types) + 20.0 for example in examples])
     # Outlines teach more than points, so they fill half of a batch however few they are.
     outlined = np.array([example.outlined for example in examples])
     for kind in np.unique(outlined):
-        chances[outlined == kind] /= chances[outlined == kind].sum()
-    crops = [draw_crop(examples[i], rng) for i in rng.choice(len(examples), size, p=chances / chances.sum())]
+        probabilities[outlined == kind] /= probabilities[outlined == kind].sum()
+    crops = [
+        draw_crop(examples[i], rng)
+        for i in rng.choice(len(examples), size, p=probabilities / probabilities.sum())
+    ]
     return {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}
 
 

@@ -21,15 +21,15 @@ _DOUBT = 0.5  # of the centre threshold: above this, an unmarked spot may be a n
 
 def true_types(source: Source) -> NDArray[np.int64]:
     """Indices into TYPES, and -1 for unknown."""
-    assert source.given
+    assert source.user_nuclei
     return np.array(
-        [TYPES.index(name) if (name := type_named(label)) else -1 for label in source.given.labels], int
+        [TYPES.index(name) if (name := type_named(label)) else -1 for label in source.user_nuclei.labels], int
     )
 
 
 def true_mask(source: Source) -> NDArray[np.int32] | None:
     """Numbered in the order of the given nuclei, or None where only points were given."""
-    given = source.given
+    given = source.user_nuclei
     assert given
     if given.mask:
         return read_instances(given.mask, source.slide.size)[0]
@@ -38,7 +38,7 @@ def true_mask(source: Source) -> NDArray[np.int32] | None:
 
 def example_of(source: Source, teacher: Model | None) -> Example:
     """Where only points were given, `teacher` outlines them."""
-    assert source.given
+    assert source.user_nuclei
     mask = true_mask(source)
     if mask is not None:
         return Example(
@@ -49,7 +49,7 @@ def example_of(source: Source, teacher: Model | None) -> Example:
     window = plan_tiles(size, STRIDE * max(size), STRIDE, STRIDE)[0].window
     rgb = source.slide.read(*window, source.scale)
     maps, threshold = teacher.maps(rgb), teacher.settings.centre_threshold
-    points = (source.given.points + 0.5) / source.scale - 0.5 + STRIDE
+    points = (source.user_nuclei.points + 0.5) / source.scale - 0.5 + STRIDE
     marked = outline_points(maps, threshold, points)
     instances = _painted(marked.outlines - STRIDE, size)
 

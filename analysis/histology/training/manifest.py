@@ -13,23 +13,19 @@ from analysis.histology.labels import type_named
 from analysis.histology.model import TYPES
 from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX
 from analysis.io.tables.manifest import on_line, paths_in
+from analysis.io.tables.splits import SPLIT, Split, Splits, subject_key
 from analysis.io.tables.table import TableColumn, read_table
 
 MAX_IMAGE_MM2 = 1.1
-SPLITS = {
-    "train": "train",
-    "training": "train",
-    "val": "validation",
-    "validation": "validation",
-    "test": "test",
-}
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+HELD_OUT_SHARE = 0.15  # of the patients, to validate on and again to test on
 COLUMNS = (
     TableColumn("image", str, ("slide", "file", "path")),
     TableColumn("outlines", str, ("mask", "masks", "instances", "annotations"), required=False),
     TableColumn("points", str, ("labels", "types", "nuclei", "cells"), required=False),
     TableColumn("um_per_px", float, ("mpp", "pixel size"), required=False),
     TableColumn("patient", str, ("subject", "case", "group"), required=False),
-    TableColumn("split", str, required=False),
+    SPLIT,
 )
 
 
@@ -37,30 +33,23 @@ def read_manifest(manifest: InputFile, um_per_px: float | None, seed: int) -> di
     """The images of `train`, `validation` and `test`. No patient is in two of them."""
     rows = read_table(manifest, COLUMNS).to_dicts()
     patients: dict[str, list[Source]] = defaultdict(list)
-    stated: dict[str, str] = {}
-    owners: dict[Any, str] = {}
+    stated: dict[str, Split] = {}
+    guard = Splits("patient", SPLITS)
     for row in rows:
         with on_line(manifest, row["line"]):
             source = _source(manifest, row, um_per_px)
-            patient = (row.get("patient") or row["image"]).casefold()
-            if owners.setdefault(source.slide.path.resolve(), patient) != patient:
-                raise InputError("This image is also listed under another patient.")
+            patient = subject_key(row.get("patient") or row["image"])
+            stated[patient] = guard.add(row.get("split"), row.get("patient"), [source.slide.path])
             patients[patient].append(source)
-            if any(other.get("split") for other in rows):
-                split = SPLITS.get((row["split"] or "").lower())
-                if not split:
-                    raise InputError("Its split is not train, validation or test.")
-                if stated.setdefault(patient, split) != split:
-                    raise InputError("This patient is in two splits.", "Keep each patient in one.")
-    if not stated:
-        held = max(1, round(0.15 * len(patients)))
-        names = ["test"] * held + ["validation"] * held + ["train"] * len(patients)
+    if not any(row.get("split") for row in rows):
+        held = max(1, round(HELD_OUT_SHARE * len(patients)))
+        names: list[Split] = [*SPLITS[2:] * held, *SPLITS[1:2] * held, *SPLITS[:1] * len(patients)]
         stated = dict(
             zip(np.random.default_rng(seed).permutation(sorted(patients)).tolist(), names, strict=False)
         )
-    splits = {
+    splits: dict[str, list[Source]] = {
         name: [source for patient, own in patients.items() if stated[patient] == name for source in own]
-        for name in ("train", "validation", "test")
+        for name in SPLITS
     }
     if not all(splits.values()):
         raise InputError(
@@ -86,11 +75,13 @@ def _source(manifest: InputFile, row: dict[str, Any], um_per_px: float | None) -
             f"The image is over {MAX_IMAGE_MM2} mm².", "Cut out the labelled parts.", code="too_large"
         )
     attach([source], files("outlines", "points"), "nuclei")
-    if not source.given or source.regions:
+    if not source.user_nuclei or source.regions:
         raise InputError(
             "It needs outlines or points for the whole image, and no regions.",
             "Name a file in the column outlines or points.",
         )
-    if unknown := sorted(label for label in set(source.given.labels) if label and not type_named(label)):
+    if unknown := sorted(
+        label for label in set(source.user_nuclei.labels) if label and not type_named(label)
+    ):
         raise InputError(f"The label {unknown[0]!r} is not a type.", f"Use {', '.join(TYPES)}, or none.")
     return source

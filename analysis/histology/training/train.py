@@ -11,12 +11,12 @@ from analysis.core.cards import ModelCard, Score, TrainingData, read_card
 from analysis.core.contract import Context
 from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
+from analysis.core.model_folders import write_json
 from analysis.histology.inputs.sources import Source
-from analysis.histology.model import NETWORK_FILE, SETTINGS_FILE, Model, Settings, load_model
+from analysis.histology.model import NETWORK_FILE, Model, Settings, load_model
 from analysis.histology.parameters import TrainingParameters
-from analysis.histology.segmentation.tile_processor import Surveyor
-from analysis.histology.training import evaluate as evaluation
-from analysis.histology.training import weights
+from analysis.histology.segmentation.tile_processor import TileProcessor
+from analysis.histology.training import evaluate, weights
 from analysis.histology.training.augmentation import draw_batch
 from analysis.histology.training.dataset import example_of
 from analysis.histology.training.manifest import read_manifest
@@ -82,20 +82,17 @@ def complete_model(
     context.progress("Choosing the threshold and scoring", FITTING_SHARE)
     earlier = read_card(context.model, "histology").data if parameters.start == "model" else [_IMAGENET]
     weights.save_network(network, context.out / NETWORK_FILE)
-    settings_file = context.out / SETTINGS_FILE
-    settings_file.write_text(
-        Settings(centre_threshold=0.5, checked_on=parameters.tissue).model_dump_json(), "utf-8"
-    )
+    write_json(context.out, Settings(centre_threshold=0.5, checked_on=parameters.tissue))
     model = load_model(context.out, context.threads)
     model.settings.centre_threshold = _best_threshold(model, splits["validation"])
     _scale_features(model, splits["train"])
-    settings_file.write_text(model.settings.model_dump_json() + "\n", "utf-8")
+    write_json(context.out, model.settings)
 
     scores: list[Score] = []
     for kind, outlined in (("outlines", True), ("points", False)):
         if own := [source for source in splits["test"] if _outlined(source) == outlined]:
-            tallies = [evaluation.tally_model(model, source) for source in own]
-            scores += evaluation.scores_of(tallies, f"{len(own)} test images with {kind}")
+            counts = [evaluate.count_matches_of(model, source) for source in own]
+            scores += evaluate.scores_of(counts, f"{len(own)} test images with {kind}")
     sizes = ", ".join(f"{len(sources)} for {name}" for name, sources in splits.items())
     return ModelCard(
         analysis="histology",
@@ -118,7 +115,7 @@ def complete_model(
 
 
 def _outlined(source: Source) -> bool:
-    return source.given is not None and source.given.outlines is not None
+    return source.user_nuclei is not None and source.user_nuclei.outlines is not None
 
 
 def _best_threshold(model: Model, validation: Sequence[Source]) -> float:
@@ -127,16 +124,16 @@ def _best_threshold(model: Model, validation: Sequence[Source]) -> float:
     merits = []
     for threshold in THRESHOLDS:
         trial = replace(model, settings=model.settings.model_copy(update={"centre_threshold": threshold}))
-        tallies = [evaluation.tally_model(trial, source) for source in sources]
+        counts = [evaluate.count_matches_of(trial, source) for source in sources]
         # HoVer-Net's F1 jumps about too much to choose by.
-        measure = evaluation.panoptic_quality if _outlined(sources[0]) else evaluation.cut_first_f1
-        merits.append(measure(tallies))
+        measure = evaluate.panoptic_quality if _outlined(sources[0]) else evaluate.cut_first_f1
+        merits.append(measure(counts))
     return THRESHOLDS[int(np.argmax(merits))]
 
 
 def _scale_features(model: Model, sources: Sequence[Source]) -> None:
-    surveyor = Surveyor(model, keep_labels)
+    processor = TileProcessor(model, keep_labels)
     chosen = sources[:: -(-len(sources) // MAX_SCALING_IMAGES)]
-    features = np.concatenate([part.features for source in chosen for part in surveyor.whole(source)])
+    features = np.concatenate([part.features for source in chosen for part in processor.all_nuclei(source)])
     model.settings.feature_mean = features.mean(0, dtype=float).round(4).tolist()
     model.settings.feature_scale = (features.std(0, dtype=float) + 0.01).round(4).tolist()

@@ -8,7 +8,7 @@ from PIL import Image
 
 from analysis.core.findings import FINDINGS_FILE
 from analysis.histology.declaration import ANALYSIS
-from analysis.histology.demo import render
+from analysis.histology.synthetic.tissue import render
 from analysis.run.pipeline import analyze
 
 

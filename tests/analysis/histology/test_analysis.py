@@ -18,8 +18,7 @@ from analysis.core.findings import FEATURES_FILE
 from analysis.core.inputs import gather_inputs
 from analysis.histology.declaration import ANALYSIS
 from analysis.histology.model import Model
-from analysis.histology.segmentation import accumulator as catch
-from analysis.histology.segmentation import tile_processor as survey
+from analysis.histology.segmentation import accumulator, tile_processor
 from analysis.run import tasks
 from analysis.run.pipeline import analyze
 
@@ -64,7 +63,7 @@ def test_our_own_geojson_gives_the_same_nuclei_back(run, plain, tissue):
 def test_results_do_not_depend_on_the_tiling_or_the_threads(run, tissue, monkeypatch, um_per_px, features):
     values = {"um_per_px": um_per_px, "features": features}
     whole = run(tissue.path, **values)
-    monkeypatch.setattr(survey, "TILE_PX", 128)
+    monkeypatch.setattr(tile_processor, "TILE_PX", 128)
     tiled = run(tissue.path, threads=2, **values)
     assert tiled.nuclei.select("nucleus", "type", "cluster").equals(
         whole.nuclei.select("nucleus", "type", "cluster")
@@ -115,7 +114,7 @@ def test_glass_costs_no_network_time_little_memory_and_little_disk(run, tissue, 
     calls, maps = [], Model.maps
     monkeypatch.setattr(Model, "maps", lambda self, rgb: calls.append(rgb.shape) or maps(self, rgb))
     monkeypatch.setattr("analysis.io.slides.levels.CACHED_PIXELS", 4_000_000)
-    monkeypatch.setattr(survey, "TILE_PX", 512)
+    monkeypatch.setattr(tile_processor, "TILE_PX", 512)
     run(tissue.path)  # so that imports are not counted
     calls.clear()
     tracemalloc.start()
@@ -161,8 +160,8 @@ def test_a_spoiled_image_is_warned_of(run, tissue, code, spoil):
 
 
 def test_every_nucleus_is_relabelled_and_the_listed_keep_their_own_features(tissue, tmp_path, monkeypatch):
-    monkeypatch.setattr(catch, "MAX_LISTED_FINDINGS", 20)
-    monkeypatch.setattr(survey, "TILE_PX", 256)
+    monkeypatch.setattr(accumulator, "MAX_LISTED_FINDINGS", 20)
+    monkeypatch.setattr(tile_processor, "TILE_PX", 256)
 
     def relabel(features, labels, confidence):
         return np.full(len(labels), "other"), features[:, 20]
@@ -211,8 +210,8 @@ def box(*corners):
 
 
 def test_parts_that_several_workers_make_join_into_the_very_same_result(tissue, tmp_path, monkeypatch):
-    monkeypatch.setattr(catch, "MAX_LISTED_FINDINGS", 20)
-    monkeypatch.setattr(survey, "TILE_PX", 128)
+    monkeypatch.setattr(accumulator, "MAX_LISTED_FINDINGS", 20)
+    monkeypatch.setattr(tile_processor, "TILE_PX", 128)
     root, values = tmp_path / "files", {"um_per_px": 0.5, "clusters": 3}
     root.mkdir()
     for name, rgb in (
@@ -226,7 +225,7 @@ def test_parts_that_several_workers_make_join_into_the_very_same_result(tissue, 
     for index, out in enumerate(parts):
         tasks.extract_part(print, "histology", root, out, values, ANALYSIS.starter_model, 1, index, 3)
     whole = analyze(ANALYSIS, [root], tmp_path / "whole", values)
-    monkeypatch.setattr(survey.Surveyor, "examine", None)
+    monkeypatch.setattr(tile_processor.TileProcessor, "process", None)
     joined = analyze(ANALYSIS, [root], tmp_path / "joined", values, parts=parts)
     assert joined.summary == whole.summary and whole.finding_count > 100
     for path in (tmp_path / "whole").rglob("*.*"):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.histology.features.texture import NAMES, texture_features
-from benchmarks.histology.texture import scikit_image_features
+from tests.support.texture import scikit_image_features
 
 
 def of_patch(patch, bins=2, distance=1):

@@ -5,8 +5,8 @@ from PIL import Image
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.histology.declaration import ANALYSIS
-from analysis.histology.demo import render
 from analysis.histology.model import NETWORK_FILE, load_model
+from analysis.histology.synthetic.tissue import render
 from analysis.histology.training.augmentation import Example, draw_crop
 from analysis.histology.training.manifest import read_manifest
 from analysis.run.pipeline import train
@@ -84,7 +84,10 @@ def test_a_patients_images_stay_in_one_split(folder):
         ("image,points\n0.png,0.txt\n1.png,1.txt", "at least three"),
         ("image,points\n0.png,0.txt\n9.png,1.txt", "Line 3: 9.png: There is no such file"),
         ("image,points\n0.png,", "Line 2: It needs outlines or points"),
-        ("image,points,patient,split\n0.png,0.txt,a,train\n1.png,1.txt,a,test", "two splits"),
+        (
+            "image,points,patient,split\n0.png,0.txt,a,train\n1.png,1.txt,a,test",
+            "in both the train and the test rows",
+        ),
     ],
 )
 def test_a_faulty_manifest_is_refused_with_its_line(folder, text, words):

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from analysis.histology.labels import LABELS, cluster_colour
-from benchmarks.histology.browser import STATIC, open_viewer
+from tests.support.histology import STATIC, open_viewer
 
 pytestmark = pytest.mark.skipif(
     not (STATIC / "vendor/openseadragon.min.js").exists(), reason="needs the browser libraries: make install"

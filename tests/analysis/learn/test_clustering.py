@@ -1,13 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.metrics import adjusted_rand_score
+from sklearn.utils import compute_sample_weight
 
 from analysis.learn.clustering import (
-    adjusted_rand,
-    balancing_weights,
-    contingency,
     fit_clusters,
     match_clusters,
     stability,
@@ -47,15 +42,8 @@ def test_balancing_finds_a_rare_class_that_plain_k_means_misses():
     features = np.concatenate([rng.uniform(0, 10, 2000), rng.uniform(16, 17, 10)])[:, None]
     rare = np.arange(2010) >= 2000
     assert (fit_clusters(features, 2)[0].assign(features)[0] == rare).mean() < 0.7
-    assert (fit_clusters(features, 2, weights=balancing_weights(rare))[0].assign(features)[0] == rare).all()
-
-
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1, max_size=40))
-def test_the_adjusted_rand_index_equals_scikit_learns(pairs):
-    clusters, classes = np.array(pairs).T
-    assert adjusted_rand(contingency(clusters, classes, (4, 3))) == pytest.approx(
-        adjusted_rand_score(clusters, classes)
-    )
+    weights = compute_sample_weight("balanced", rare)
+    assert (fit_clusters(features, 2, weights=weights)[0].assign(features)[0] == rare).all()
 
 
 def test_two_clusters_cannot_match_one_class():
