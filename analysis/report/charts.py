@@ -30,6 +30,11 @@ def plotly_figure(figure: Figure) -> dict[str, Any]:
         categories = dict.fromkeys(x for series in figure.series for x in series.x)
         layout["xaxis"]["range"] = [-0.5, len(categories) - 0.5]
         layout["bargap"] = 0.4
+    if names := figure.x_names:
+        ticks = {"tickvals": list(range(len(names))), "ticktext": list(map(_text, names))}
+        layout["xaxis"] |= ticks | {"range": [-0.5, len(names) - 0.5], "showgrid": False}
+    if figure.log_x:
+        layout["xaxis"] |= {"type": "log", "dtick": 1}
     for guide in figure.guides:
         along, across = guide.axis, "y" if guide.axis == "x" else "x"
         layout["shapes"].append(
@@ -45,6 +50,9 @@ def plotly_figure(figure: Figure) -> dict[str, Any]:
             }
         )
     traces = [_trace(series, figure.colour_of(index)) for index, series in enumerate(figure.series)]
+    if figure.x_names:  # a point's x is only where it was put
+        for trace, series in zip(traces, figure.series, strict=True):
+            trace |= {"hoverinfo": "y+text+name", "hovertext": list(map(_text, series.keys or ()))}
     return {"data": traces, "layout": layout}
 
 

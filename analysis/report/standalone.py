@@ -29,28 +29,35 @@ def write_report(folder: Path, analysis: Analysis, result: Result) -> None:
         "viewers": {kind: _module_url(path.with_suffix(".js")) for kind, path in viewers.items()},
         "files": {path: _data_url(folder / path) for view in views for path in view.files.values()},
     }
-    sheets = [STATIC / "report" / name for name in ("base.css", "report.css")]
-    sheets += [path.with_suffix(".css") for path in viewers.values()]
-    page = _template().render(
+    page = standalone_page(
+        TEMPLATES,
+        "report/standalone.html",
         analysis=analysis,
         result=result,
         settings=settings,
         parameters=parameters_as_used(analysis, result),
         file_url=lambda path: _data_url(folder / path),
-        styles=Markup("".join(map(_stylesheet, sheets))),
-        plotly=_data_url(STATIC / "vendor" / "plotly-cartesian.min.js"),
-        script=_module_url(STATIC / "report" / "standalone.js"),
+        viewer_styles=[path.with_suffix(".css") for path in viewers.values()],
     )
     (folder / REPORT_FILE).write_text(page, encoding="utf-8")
 
 
+def standalone_page(templates: Path, name: str, **context: object) -> str:
+    """Render a template, which packs files of `static/report/` into itself with `styles` and `script`."""
+    return _environment(templates).get_template(name).render(context)
+
+
 @cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
-    )
+def _environment(templates: Path) -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader([templates, TEMPLATES])
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters.update(FILTERS)
-    return environment.get_template("report/standalone.html")
+    environment.globals.update(
+        styles=cache(lambda *names: Markup("".join(_stylesheet(STATIC / "report" / n) for n in names))),
+        script=cache(lambda name: _module_url(STATIC / "report" / name)),
+        plotly=cache(lambda: Markup(_data_url(STATIC / "vendor" / "plotly-cartesian.min.js"))),
+    )
+    return environment
 
 
 def _views_that_fit(folder: Path, result: Result) -> list[View]:

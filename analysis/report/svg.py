@@ -42,6 +42,13 @@ def figure_svg(figure: Figure) -> bytes:
                     1, guide.value, guide.label, ha="right", va="bottom", transform=axes.get_yaxis_transform()
                 )
         axes.set(xlabel=figure.x_title, ylabel=figure.y_title)
+        if figure.x_names:
+            _name_ticks(axes, figure.x_names)
+            axes.set_xlim(-0.5, len(figure.x_names) - 0.5)
+        if figure.log_x:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
         axes.grid(axis="y", color=LINE)
         if figure.equal_axes:
             axes.set_aspect("equal", "datalim")
@@ -52,13 +59,15 @@ def figure_svg(figure: Figure) -> bytes:
     return content.getvalue()
 
 
+def _name_ticks(axes: Axes, names: list[str]) -> None:
+    crowded = sum(map(len, names)) > 50
+    axes.set_xticks(range(len(names)), names, rotation=25 * crowded, ha="right" if crowded else "center")
+
+
 def _draw_series(axes: Axes, figure: Figure) -> None:
     categories = list(dict.fromkeys(x for series in figure.series for x in series.x if isinstance(x, str)))
     if categories:
-        crowded = sum(map(len, categories)) > 50
-        axes.set_xticks(
-            range(len(categories)), categories, rotation=25 * crowded, ha="right" if crowded else "center"
-        )
+        _name_ticks(axes, categories)
     places = [
         np.array([categories.index(x) if isinstance(x, str) else x for x in s.x], float)
         for s in figure.series

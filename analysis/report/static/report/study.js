@@ -1,0 +1,4 @@
+// @ts-check
+import { drawCharts } from "./charts.js";
+
+drawCharts(document.body);
