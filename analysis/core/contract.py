@@ -13,11 +13,12 @@ from pydantic import BaseModel
 from typing_extensions import TypeVar
 
 from analysis.core.cards import ModelCard
+from analysis.core.extents import Extent
 from analysis.core.inputs import InputFile
 from analysis.core.labels import Label
 from analysis.core.parameters import Parameters
 from analysis.core.progress import Progress
-from analysis.core.result import Assessment, Calibration, Column, Download, Picture, View
+from analysis.core.result import Assessment, Calibration, Column, Download, Picture, Result, View
 from analysis.core.specimens import GroupFiles, refuse_several_specimens
 
 if TYPE_CHECKING:
@@ -181,6 +182,20 @@ class Parts(Protocol[P_contra]):
         """Do one of `count` shares of the slow work, into `context.out`."""
 
 
+class Corrections(Protocol):
+    """The functions of `report/corrections.py`, if there is one. The web server imports it."""
+
+    def extent_of(self, view: View) -> Extent:
+        """Where in the view's source a finding can lie."""
+
+    def correct_files(self, result: Result, changes: pl.DataFrame, folder: Path, out: Path) -> None:
+        """Write into `out`, under the same paths, those downloads of `folder` that the changes affect.
+
+        `changes` has the findings that were relabelled, excluded or added, with `machine_label` (null for
+        an added one) and `excluded`.
+        """
+
+
 class Demo(Protocol):
     """The function of an analysis's `demo` module."""
 
@@ -219,6 +234,7 @@ class Analysis(Generic[P, T]):
         archive_training: ArchiveTraining[P, T] | None = None,
         revisit: Revisit[P] | None = None,
         parts: Parts[P] | None = None,
+        corrections: Corrections | None = None,
     ) -> None:
         """Each declaration calls this under `TYPE_CHECKING`, so that mypy holds its modules to this file."""
 
@@ -264,6 +280,10 @@ class Analysis(Generic[P, T]):
     def parts(self) -> Parts[P]:
         module: Parts[P] = self._module("parts")
         return module
+
+    @property
+    def corrections(self) -> Corrections | None:
+        return self._module("report.corrections") if find_spec(f"{self.package}.report.corrections") else None
 
     @property
     def demo(self) -> Demo:

@@ -76,12 +76,25 @@ class Assessment(BaseModel):
     replicates: dict[str, dict[str, Measurement]] = {}  # the summaries of parts that a study counts apart
 
 
+class Overlay(BaseModel):
+    """How a picture's findings were drawn, so that `vision/overlays.py` can draw them again as corrected."""
+
+    source: str
+    backdrop: str  # the picture without them
+    outlines: str | None  # without it, each finding is a dot
+    style: Literal["outline", "filled", "path"]
+    origin: tuple[float, float]  # the place in the source of the picture's top left corner
+    zoom: float  # pixels of the picture for one of the source
+
+
 class Picture(BaseModel):
     """A JPEG or PNG in the result folder, for the reports and the PDF."""
 
     path: str
     title: str
     caption: str = ""
+    overlay: Overlay | None = None
+    finding: str | None = None  # the key of the one finding that it is of
 
 
 class View(BaseModel):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from analysis.core.findings import Place
+from analysis.core.findings import Correction, Place
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.core.progress import Progress
 from analysis.core.registry import get_analysis
@@ -96,6 +96,20 @@ def revisit(
     return pipeline.revisit(result, root, rows, model, threads, progress)
 
 
+def summarize_again(progress: Progress, folder: Path, values: dict[str, Any]) -> None:
+    from analysis.run import revising
+
+    revising.summarize_again(folder, values)
+
+
+def correct_files(
+    progress: Progress, result: Result, corrections: list[Correction], folder: Path, out: Path
+) -> None:
+    from analysis.run import revising
+
+    revising.correct_files(result, corrections, folder, out)
+
+
 def train(
     progress: Progress,
     analysis: str,
@@ -164,5 +178,5 @@ def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> A
 
 
 _ANALYSING = (inspect, analyze, count_parts, extract_part, revisit, describe_again, warm_up)
-_OTHERS = (train, train_on_archive, retrain, read_manifest)
+_OTHERS = (summarize_again, correct_files, train, train_on_archive, retrain, read_manifest)
 TASKS: dict[str, Callable[..., Any]] = {task.__name__: task for task in (*_ANALYSING, *_OTHERS)}
