@@ -13,11 +13,11 @@ import numpy as np
 from analysis.learn.comparing import labels_by
 from analysis.learn.examples import Examples
 from analysis.learn.head import Head
-from analysis.run.supervisor import Limits, run_task
 from analysis.stats.intervals import bootstrap
 from benchmarks.common import print_table
 from benchmarks.histology.starter import consep_model
 from benchmarks.nuclei import brca_nuclei
+from coverslip.supervisor import Limits, run_task
 
 REVIEWED_NUCLEI = 2000
 REVIEWED_CASES = 40

@@ -1,13 +1,15 @@
-"""The child process: one task in on standard input, and lines of JSON events out on standard output."""
+"""The child process: tasks in on standard input and events out on standard output, a line of JSON each."""
 
 import errno
 import json
 import os
 import signal
-import sys
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from queue import SimpleQueue
+from typing import Any, BinaryIO
 
 from pydantic import validate_call
 from pydantic_core import to_json
@@ -22,8 +24,13 @@ def main() -> None:
     # Libraries print to standard output, so the events get a descriptor of their own.
     events = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    request = json.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    while True:
+        _serve(json.loads(requests.get()), events)
+
+
+def _serve(request: dict[str, Any], events: BinaryIO) -> None:
     last_stage, last_time = "", 0.0
 
     def send(**event: Any) -> None:
@@ -36,9 +43,8 @@ def main() -> None:
             last_stage, last_time = stage, time.monotonic()
             send(stage=stage, share=float(share))
 
-    task = validate_call(TASKS[request["task"]])
     try:
-        send(answer=task(progress, **request["arguments"]))
+        send(answer=_checked(request["task"])(progress, **request["arguments"]))
     except InputError as error:
         send(error=error.as_json())
     except MemoryError:
@@ -49,9 +55,15 @@ def main() -> None:
         send(exhausted="disk")
 
 
-def _end_with_parent() -> None:
+@cache
+def _checked(task: str) -> Callable[..., Any]:
+    return validate_call(TASKS[task])
+
+
+def _listen(requests: SimpleQueue[bytes]) -> None:
     """The parent holds our standard input open, so its end means that nobody is waiting any more."""
-    os.read(0, 1)
+    for line in os.fdopen(os.dup(0), "rb"):  # not sys.stdin, whose lock Python takes as it exits
+        requests.put(line)
     os.killpg(0, signal.SIGKILL)
 
 

@@ -177,6 +177,41 @@ def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> A
     return read_archive(get_analysis(analysis), InputFile(root / name, name), within=root)
 
 
+def plan_batch(
+    progress: Progress,
+    analysis: str,
+    source: Path,
+    out: Path,
+    values: dict[str, Any],
+    model: Path | None,
+    control: str,
+    plate_map: Path | None,
+) -> Any:
+    from analysis.run import batch
+
+    return batch.plan(get_analysis(analysis), source, out, values, model, control, plate_map)
+
+
+def report_batch(
+    progress: Progress, analysis: str, title: str, samples: list[Any], control: str, results: Path, out: Path
+) -> None:
+    from analysis.run import batch
+
+    progress("Writing the study's report", 0)
+    batch.write_study(
+        get_analysis(analysis), title, batch.SAMPLES.validate_python(samples), control, results, out
+    )
+
+
 _ANALYSING = (inspect, analyze, count_parts, extract_part, revisit, describe_again, warm_up)
-_OTHERS = (summarize_again, correct_files, train, train_on_archive, retrain, read_manifest)
+_OTHERS = (
+    summarize_again,
+    correct_files,
+    train,
+    train_on_archive,
+    retrain,
+    read_manifest,
+    plan_batch,
+    report_batch,
+)
 TASKS: dict[str, Callable[..., Any]] = {task.__name__: task for task in (*_ANALYSING, *_OTHERS)}

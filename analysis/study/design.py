@@ -37,6 +37,10 @@ _UNIT = re.compile(r"\s*[(\[](.*)[)\]]\s*$")
 class Design:
     study: Study
 
+    def check(self) -> None:
+        """Refuse a control that is no sample's group."""
+        control_first(self.column("group").drop_nulls().to_list(), self.study.control)
+
     def heading(self, role: str) -> str | None:
         filled = (name for name in self.study.given_columns if self._texts(name).count())
         return next((name for name in filled if re.fullmatch(ROLES[role], without_unit(name))), None)

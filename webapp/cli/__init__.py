@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import coverslip
 from analysis.core.errors import InputError
 from webapp.cli import offline, service, site
 
@@ -16,8 +17,10 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
+        except (InputError, coverslip.InputError) as error:
             raise Refusal(error.message) from None
+        except coverslip.AnalysisFailed as error:
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=Commands, commands=[*site.COMMANDS, *offline.COMMANDS, service.service])

@@ -1,20 +1,18 @@
 """The commands that need no server or database."""
 
-import os
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from analysis.core.errors import InputError
+from coverslip import InputError, batching, running
+from coverslip.files import absolute
 
 
 class AbsolutePath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        # Not resolve(): a link keeps the name that the user knows it by.
-        return Path(os.path.normpath(Path(value).absolute()))
+        return absolute(value)
 
 
 def _options(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,18 +43,51 @@ def analyze(
     `coverslip analyses` lists the analyses and their parameters.
     """
     from analysis.report.text import with_unit
-    from analysis.run.destination import earlier_files, staged
 
-    with staged(out, inputs) as staging:
-        arguments = {"paths": inputs, "out": staging, "model": model, "ignore": list(earlier_files(out))}
-        result = _run("analyze", analysis, settings, threads, arguments)
-    for measurement in result["summary"].values():
-        value = with_unit(measurement["value"], measurement["digits"], measurement["unit"])
-        click.echo(f"{measurement['title']}: {value}")
-    for warning in result["warnings"]:
-        source = f"{warning['source']}: " if warning["source"] else ""
-        click.secho(f"Warning: {source}{warning['message']}", fg="yellow", err=True)
+    result = running.analyze_files(analysis, inputs, out, _values(settings), model, threads)
+    for measurement in result.summary.values():
+        value = with_unit(measurement.value, measurement.digits, measurement.unit)
+        click.echo(
+            f"{measurement.title}: {value if measurement.value is not None else f'withheld. {measurement.note}'}"
+        )
+    for warning in result.warnings:
+        click.secho(f"Warning: {warning}", fg="yellow", err=True)
     click.echo(f"Report: {out / 'report.html'}")
+
+
+@click.command()
+@click.argument("analysis")
+@click.argument("source", metavar="MANIFEST|FOLDER", type=AbsolutePath())
+@click.option("--control", default="", metavar="GROUP", help="The group that others are compared with.")
+@click.option("--plate-map", type=AbsolutePath(), help="A table of what each well holds.")
+@click.option("--jobs", type=click.IntRange(1, 1024), help="Samples at once.  [default: one a core]")
+@_options
+def batch(
+    analysis: str,
+    source: Path,
+    control: str,
+    plate_map: Path | None,
+    jobs: int | None,
+    out: Path,
+    settings: Sequence[str],
+    model: Path | None,
+    threads: int | None,
+) -> None:
+    """Analyse many samples, and write a study's report.
+
+    Of a folder, each file or subfolder is a sample. A second run does only what is missing or changed.
+    """
+    request = batching.Request(analysis, source, out, _values(settings), model, control, plate_map)
+    outcomes = batching.run_batch(request, jobs, threads)
+    failed = [outcome for outcome in outcomes if outcome.error]
+    for outcome in failed:
+        click.secho(f"Failed: {outcome.name}: {outcome.error}", fg="red", err=True)
+    unchanged = sum(outcome.is_unchanged for outcome in outcomes)
+    analysed = len(outcomes) - unchanged - len(failed)
+    click.echo(f"{analysed:,} analysed, {unchanged:,} unchanged, {len(failed):,} failed")
+    click.echo(f"Report: {out / 'report.html'}")
+    if failed:
+        raise click.exceptions.Exit(2)
 
 
 @click.command()
@@ -67,12 +98,7 @@ def train(
     analysis: str, manifest: Path, out: Path, settings: Sequence[str], model: Path | None, threads: int | None
 ) -> None:
     """Train a model on the examples that a manifest lists."""
-    from analysis.run.destination import staged
-
-    with staged(out, [manifest]) as staging:
-        card = _run(
-            "train", analysis, settings, threads, {"manifest": manifest, "out": staging, "model": model}
-        )
+    card = running.train_model(analysis, manifest, out, _values(settings), model, threads)
     for score in card["scores"]:
         click.echo(f"{score['name']}: {score['value']:.3f}")
     click.echo(f"Model: {out}")
@@ -105,39 +131,14 @@ def analyses(analysis: str | None) -> None:
     click.echo(formatter.getvalue())
 
 
-def _run(
-    task: str, analysis: str, settings: Sequence[str], threads: int | None, arguments: dict[str, Any]
-) -> Any:
-    import psutil
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    from analysis.run.supervisor import Limits, TaskFailed, run_task
-
+def _values(settings: Sequence[str]) -> dict[str, str]:
     values = {}
     for setting in settings:
-        name, equals, values[setting.partition("=")[0]] = setting.partition("=")
+        name, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set {name} has no value.", f"Write --set {name}=VALUE.")
-    threads = threads or psutil.cpu_count() or 1
-    arguments |= {"analysis": analysis, "values": values, "threads": threads}
-    console = Console(stderr=True)
-    with (
-        tempfile.TemporaryDirectory(prefix="coverslip-") as scratch,
-        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
-    ):
-        line = bar.add_task("Starting", total=1)
-
-        def show(stage: str, share: float) -> None:
-            bar.update(line, description=escape(stage), completed=share)
-
-        try:
-            return run_task(task, arguments, Path(scratch), Limits(threads), show)
-        except TaskFailed as failed:
-            if failed.log or failed.error["retryable"]:
-                raise click.ClickException(f"{failed}\n{failed.log}") from None
-            raise InputError(str(failed)) from None
+        values[name] = value
+    return values
 
 
-COMMANDS = [analyze, train, analyses]
+COMMANDS = [analyze, batch, train, analyses]

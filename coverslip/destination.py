@@ -1,4 +1,4 @@
-"""The command's `--out` folder: it gets a whole result or none, and keeps the user's own files."""
+"""The `out` folder: it gets a whole result or none, and keeps the user's own files."""
 
 import contextlib
 import json
@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from analysis.core.errors import InputError
+from coverslip.errors import InputError
 
 CONTENTS_FILE = ".coverslip-files.json"
 
@@ -16,6 +16,16 @@ def earlier_files(out: Path) -> set[Path]:
     contents = out / CONTENTS_FILE
     names = json.loads(contents.read_bytes()) if contents.exists() else []
     return {out / name for name in names if (out / name).resolve().is_relative_to(out.resolve())}
+
+
+def withdraw(out: Path) -> None:
+    """Delete what an earlier run wrote, and the folders that this leaves empty."""
+    files = {*earlier_files(out), out / CONTENTS_FILE}
+    for file in files:
+        file.unlink(missing_ok=True)
+    for folder in sorted({one for file in files for one in file.parents if one.is_relative_to(out)})[::-1]:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from analysis.run.supervisor import Limits, TaskFailed, run_task
+from coverslip.supervisor import Limits, TaskFailed, run_task
 
 
 @pytest.fixture
