@@ -24,7 +24,7 @@ LIBRARIES = {
 class VendorHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
-        npm(["ci", "--ignore-scripts"], return_completed_process=True, cwd=root, check=True)
+        npm(["ci", "--ignore-scripts", "--omit=dev"], return_completed_process=True, cwd=root, check=True)
         for folder, packages in LIBRARIES.items():
             target = root / folder
             target.mkdir(parents=True, exist_ok=True)

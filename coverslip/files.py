@@ -81,7 +81,7 @@ def _written(content: Any, folder: Path, name: str | None) -> Path:
         pl.DataFrame(array).write_csv(table)
     elif array.dtype.kind not in "buif" or not 2 <= array.ndim <= 4 or not array.size:
         raise InputError(
-            f"An input of the type {type(content).__name__} and the shape {array.shape} is no image or table.",
+            f"A {type(content).__name__} of the shape {array.shape} is no image or table.",
             "Give a path, a data frame, or an array of numbers with 2 to 4 axes.",
         )
     elif array.ndim == 2 and array.shape[1] <= MAX_TABLE_COLUMNS:

@@ -144,4 +144,5 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def _measurement(stored: Mapping[str, Any]) -> Measurement:
     fields = {name: stored[name] for name in Measurement.__dataclass_fields__}
-    return Measurement(**fields | {"interval": stored["interval"] and tuple(stored["interval"])})
+    fields["interval"] = stored["interval"] and tuple(stored["interval"])
+    return Measurement(**fields)

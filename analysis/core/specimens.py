@@ -67,7 +67,8 @@ def refuse_several_specimens(names: Collection[str]) -> None:
 
 def one_sample_each(names: Iterable[str], group_files: GroupFiles) -> dict[str, list[str]]:
     """The files of a folder by sample. Each subfolder is one, and each loose file or group of them."""
-    folders, loose = defaultdict(list), []
+    folders: dict[str, list[str]] = defaultdict(list)
+    loose: list[str] = []
     for name in names:
         folder, slash, _ = name.partition("/")
         (folders[folder] if slash else loose).append(name)

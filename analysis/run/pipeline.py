@@ -38,9 +38,13 @@ def analyze(
     root: Path | None = None,
     ignore: Collection[Path] = (),
     from_preset: Collection[str] = (),
+    from_file: Collection[str] = (),
     parts: Sequence[Path] = (),
 ) -> Result:
-    """Write the result folder `out`. `from_preset` names the values that a preset gave."""
+    """Write the result folder `out`.
+
+    `from_preset` and `from_file` name the values that a preset gave, and that the form took from the files.
+    """
     started = time.monotonic()
     parameters = analysis.parameters.parse(values or {})
     model = model or analysis.starter_model
@@ -56,6 +60,7 @@ def analyze(
         records = [InputRecord(name=f.name, size=f.path.stat().st_size, sha256=f.sha256()) for f in inputs]
     assessment = analysis.pipeline.summarize(extraction.findings, extraction.facts, parameters)
     write_findings(out, extraction)
+    origins = dict.fromkeys(from_file, "file") | dict.fromkeys(from_preset, "preset")
     result = Result(
         **dict(assessment),
         finding_count=extraction.findings.height,
@@ -75,9 +80,7 @@ def analyze(
             inputs=records,
             parameters=parameters.model_dump(mode="json"),
             calibration=[
-                c.model_copy(update={"origin": "preset"})
-                if c.parameter in from_preset and c.origin == "user"
-                else c
+                c.model_copy(update={"origin": origins.get(c.parameter, "user")}) if c.origin == "user" else c
                 for c in extraction.calibration
             ],
             seconds=round(time.monotonic() - started, 2),

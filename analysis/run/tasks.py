@@ -40,6 +40,7 @@ def analyze(
     root: Path | None = None,
     ignore: frozenset[Path] = frozenset(),
     from_preset: frozenset[str] = frozenset(),
+    from_file: frozenset[str] = frozenset(),
     parts: tuple[Path, ...] = (),
 ) -> Any:
     from analysis.run import pipeline
@@ -55,6 +56,7 @@ def analyze(
         root=root,
         ignore=ignore,
         from_preset=from_preset,
+        from_file=from_file,
         parts=parts,
     )
     return result.model_dump(include={"summary", "warnings"}) | {"patient_id": result.patient_id}

@@ -81,7 +81,7 @@ def _heat_map(measure: Measure, plate: str, wells: pl.DataFrame, all_values: pl.
     last_row, last_column = np.max(list(values), axis=0)
     rows, columns = next(size for size in PLATE_SIZES if size[0] > last_row and size[1] > last_column)
     known = all_values.drop_nulls().to_numpy()
-    edges = np.linspace(known.min(), known.max(), len(SHADES) + 1)[1:-1] if len(known) else []
+    edges = np.linspace(known.min(), known.max(), len(SHADES) + 1)[1:-1] if len(known) else known
 
     def well(place: tuple[int, int]) -> Well | None:
         if (value := values.get(place)) is None:

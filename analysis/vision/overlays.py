@@ -58,7 +58,7 @@ def write_picture(
     Image.fromarray(backdrop).save(out / overlay.backdrop, quality=JPEG_QUALITY)
     if outlines is not None and overlay.outlines:
         points = [np.asarray(own, np.float32).ravel() for own in outlines.values()]
-        schema = pl.Schema({"key": pl.String, "points": pl.List(pl.Float32)})
+        schema = pl.Schema({"key": pl.String(), "points": pl.List(pl.Float32)})
         pl.DataFrame({"key": list(outlines), "points": points}, schema).write_parquet(out / overlay.outlines)
     draw_overlay(out, overlay, findings, labels).save(out / path, quality=JPEG_QUALITY)
     return Picture(path=path, title=title, caption=caption, overlay=overlay)

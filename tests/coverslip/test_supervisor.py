@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from coverslip.supervisor import Limits, TaskFailed, run_task
+from coverslip.supervisor import Child, Limits, TaskFailed, run_task
 
 
 @pytest.fixture
@@ -70,3 +70,17 @@ def test_a_child_ends_when_its_parent_does(tmp_path):
     child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
     child.communicate(json.dumps({"task": "analyze", "arguments": arguments}).encode() + b"\n", timeout=60)
     assert child.returncode == -signal.SIGKILL
+
+
+def test_one_child_serves_task_after_task_and_is_replaced_when_it_dies(tmp_path, inspect):
+    arguments = {"analysis": "motility", "root": tmp_path / "in", "values": {}}
+    with Child(tmp_path, Limits(1)) as child:
+        with pytest.raises(TaskFailed, match="no analysis"):
+            child.run("inspect", arguments | {"analysis": "astrology"}, print)
+        [first] = children()
+        assert child.run("inspect", arguments, print)["sources"] and children() == [first]
+        first.kill()
+        with pytest.raises(TaskFailed, match="stopped from outside"):
+            child.run("inspect", arguments, print)
+        assert child.run("inspect", arguments, print)["sources"]
+    assert not children()

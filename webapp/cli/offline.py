@@ -47,9 +47,8 @@ def analyze(
     result = running.analyze_files(analysis, inputs, out, _values(settings), model, threads)
     for measurement in result.summary.values():
         value = with_unit(measurement.value, measurement.digits, measurement.unit)
-        click.echo(
-            f"{measurement.title}: {value if measurement.value is not None else f'withheld. {measurement.note}'}"
-        )
+        shown = f"withheld. {measurement.note}" if measurement.value is None else value
+        click.echo(f"{measurement.title}: {shown}")
     for warning in result.warnings:
         click.secho(f"Warning: {warning}", fg="yellow", err=True)
     click.echo(f"Report: {out / 'report.html'}")
