@@ -20,18 +20,20 @@ from analysis.behavior.inputs.arena import polygon
 from analysis.behavior.inputs.notation import parse_zones
 from analysis.behavior.inputs.recording import Recording, read_recording
 from analysis.behavior.inputs.sources import Sources, find_sources
-from analysis.behavior.pacing import OnShare, Stages, spare_threads
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.report import charts, overview
+from analysis.behavior.report import charts
 from analysis.behavior.report import pictures as drawing
+from analysis.behavior.report import tables as overview
 from analysis.behavior.report.columns import TERMS
-from analysis.behavior.report.exports import Files
+from analysis.behavior.report.exports import Exports
 from analysis.behavior.report.facts import Facts
 from analysis.behavior.report.quality import quality_warnings
 from analysis.behavior.report.summary import summarize as summarize
+from analysis.behavior.report.videos import OnShare, Stages, spare_threads
 from analysis.behavior.report.viewer import VIDEO_FILE, write_views
 from analysis.behavior.tracking.stitching import count_animals
-from analysis.behavior.tracking.tracks import Floats, Integers, Tracks
+from analysis.behavior.tracking.tracks import Tracks
+from analysis.core.arrays import Floats, Integers
 from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction, Inspection, Question, Suggestion
 from analysis.core.extras import can_train, missing_train_extra
 from analysis.core.inputs import InputFile
@@ -110,7 +112,7 @@ def _measure(
     stages: Stages,
 ) -> tuple[Extraction, Tracks | None]:
     """All but the videos and the view; and a simulated run, if there is one."""
-    units, tracks, files = recording.units, recording.tracks, Files(context.out, recording)
+    units, tracks, files = recording.units, recording.tracks, Exports(context.out, recording)
     pairs = Pairs.of(tracks, units.second)
     sets, distributions = {"Real": tracks}, {"Real": charts.Distributions.of(tracks, pairs, recording)}
     modelled, played = Assessment(summary={}), None
@@ -194,7 +196,7 @@ def _findings(
     return table.with_columns(cluster=pl.Series(clusters)), features, listed, examples
 
 
-def _write_measures(files: Files, measures: Measures, pairs: Pairs) -> list[Table]:
+def _write_measures(files: Exports, measures: Measures, pairs: Pairs) -> list[Table]:
     recording, units = measures.recording, measures.recording.units
     bins, animals = measures.bins(measures.parameters.bin_s * units.second), measures.animals(WHOLE)
     crossings = overview.crossings_table(recording)

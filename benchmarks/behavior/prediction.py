@@ -9,15 +9,16 @@ from torch.nn import functional
 
 from analysis.behavior.parameters import FittingParameters
 from analysis.behavior.simulation.comparison import run_groups
-from analysis.behavior.simulation.inputs import layout
-from analysis.behavior.simulation.settings import Kind
-from analysis.behavior.tracking.tracks import Floats
-from analysis.behavior.training.ablations import Answers, in_words
+from analysis.behavior.simulation.observations import layout
+from analysis.behavior.simulation.settings import RecordingKind
+from analysis.behavior.training.ablations import Ablations, in_words
 from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.evaluate import Examination
-from analysis.behavior.training.movement import learn
+from analysis.behavior.training.evaluate import Evaluation
+from analysis.behavior.training.movement import fit_movement
+from analysis.core.arrays import Floats
+from analysis.core.progress import no_progress
 from analysis.learn.fitting import fit
-from benchmarks.behavior.data import ELEPHANT_FISH, GROUP_31, elephant_fish, quietly
+from benchmarks.behavior.data import ELEPHANT_FISH, GROUP_31, elephant_fish
 from benchmarks.behavior.simulation import HEADER, row_of
 from benchmarks.common import print_table
 
@@ -44,20 +45,20 @@ class PlainGru(nn.Module):
         return torch.stack(losses).sum(0), step
 
 
-def plain_losses(exam: Examination) -> Floats:
-    network, starts = PlainGru(exam.model.network.limbs), exam.examples.starts(32)
+def plain_losses(evaluation: Evaluation) -> Floats:
+    network, starts = PlainGru(evaluation.model.network.limbs), evaluation.examples.starts(32)
 
     def batch_loss(_: torch.device) -> Tensor:
         network.cpu()
-        batch = exam.examples[starts[torch.randint(len(starts), (48,))] + torch.arange(32)[:, None]]
-        surprise, step = network(batch.inputs, batch.bins)
-        loss: Tensor = (surprise + 0.5 * (step - batch.motion[..., :2]).square().sum(-1))[batch.usable].mean()
+        batch = evaluation.examples[starts[torch.randint(len(starts), (48,))] + torch.arange(32)[:, None]]
+        nll, step = network(batch.inputs, batch.bins)
+        loss: Tensor = (nll + 0.5 * (step - batch.motion[..., :2]).square().sum(-1))[batch.usable].mean()
         return loss
 
     fit(network, batch_loss, steps=1500, learning_rate=8e-3, weight_decay=0.1)
     with torch.no_grad():
-        surprise, step = network(exam.batch.inputs, exam.batch.bins)
-    return np.stack([surprise[exam.picked].numpy(), exam.step_errors(step[exam.picked])])
+        nll, step = network(evaluation.batch.inputs, evaluation.batch.bins)
+    return np.stack([nll[evaluation.picked].numpy(), evaluation.step_errors(step[evaluation.picked])])
 
 
 def run() -> None:
@@ -65,29 +66,28 @@ def run() -> None:
     fitted = [Episode.of(own) for name, own in recordings.items() if name not in GROUP_31]
     held_out = [Episode.of(recordings[name], held_out=True) for name in GROUP_31]
     started = time.process_time()
-    kind = Kind.of(recordings["diff1"])
-    model = learn(kind, fitted, FittingParameters(), quietly, for_strangers=True, counts=COUNTS).model
+    kind = RecordingKind.of(recordings["diff1"])
+    model = fit_movement(kind, fitted, FittingParameters(), no_progress, anonymous=True, counts=COUNTS).model
     print(f"\nTraining took {time.process_time() - started:.0f} s of CPU.")
-    exam = Examination(model, [*(episode.wholly_fitted() for episode in fitted), *held_out])
-    answers, ours, plain = Answers.of(exam, 3), exam.network(), plain_losses(exam)
-    table = answers.table("px")
-    gru = ["Plain GRU, 64 units", *(in_words(exam.estimate(v)) for v in (*plain, *(plain - ours)))]
-    leaning = exam.network(lean=True)
+    evaluation = Evaluation(model, [*(episode.wholly_fitted() for episode in fitted), *held_out])
+    ablations, ours, plain = Ablations.of(evaluation, 3), evaluation.network(), plain_losses(evaluation)
+    table = ablations.table("px")
+    gru = ["Plain GRU, 64 units", *(in_words(evaluation.estimate(v)) for v in (*plain, *(plain - ours)))]
+    steering = evaluation.network(lean=True)
     final = [
         "Network, after the closed loop",
-        *(in_words(exam.estimate(v)) for v in (*leaning, *(leaning - ours))),
+        *(in_words(evaluation.estimate(v)) for v in (*steering, *(steering - ours))),
     ]
     print_table(
-        f"The next step in group 31, {answers.steps:,} steps", table.header, [gru, *table.rows, final]
+        f"The next step in group 31, {ablations.steps:,} steps", table.header, [gru, *table.rows, final]
     )
     gains = [
-        [group, in_words(answers.added[group]), in_words(answers.unique[group])] for group in answers.added
+        [group, in_words(ablations.added[group]), in_words(ablations.unique[group])]
+        for group in ablations.added
     ]
     print_table("Gains in nats a step", ["Input", "Added to own motion", "Beyond all the others"], gains)
     rows = [
-        row_of(
-            name, recordings[name], *run_groups(model, episode, recordings[name], 8, 0, lambda share: None)
-        )
+        row_of(name, recordings[name], *run_groups(model, episode, recordings[name], 8, 0, no_progress))
         for name, episode in zip(GROUP_31, held_out, strict=True)
     ]
     print_table("That model's simulations, against recordings that it never saw", HEADER, rows)

@@ -7,12 +7,14 @@ import numpy as np
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.simulation.comparison import distributions_of, run_groups
-from analysis.behavior.simulation.settings import Kind
+from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.tracking.tracks import Tracks, median_of
 from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.movement import learn
-from benchmarks.behavior.data import elephant_fish, guppy_files, load, quietly
+from analysis.behavior.training.movement import fit_movement
+from analysis.core.progress import no_progress
+from benchmarks.behavior.data import elephant_fish, guppy_files
 from benchmarks.common import print_table
+from tests.support.behavior import load
 
 MEASURES = ("iid", "speed", "wall_distance")
 HEADER = ["Recording", "Distance between fish", "Speed", "Wall distance", "Steps into a wall"]
@@ -36,10 +38,8 @@ def run() -> None:
     recordings |= {path.stem[-19:]: load(path) for path in guppy_files() if path.stem.endswith("sub_0")}
     parameters, rows = BehaviorParameters(), []
     for name, recording in recordings.items():
-        learned = learn(Kind.of(recording), [Episode.of(recording)], parameters, quietly)
-        runs = run_groups(
-            learned.model, learned.episodes[0], recording, parameters.runs, 0, lambda share: None
-        )
+        fit = fit_movement(RecordingKind.of(recording), [Episode.of(recording)], parameters, no_progress)
+        runs = run_groups(fit.model, fit.episodes[0], recording, parameters.runs, 0, no_progress)
         rows.append(row_of(name, recording, *runs))
         print(*rows[-1], sep="; ", file=sys.stderr)
     print_table("Simulated medians, as multiples of the real ones", HEADER, rows)

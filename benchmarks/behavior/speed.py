@@ -15,16 +15,18 @@ import polars as pl
 from analysis.behavior.features.kinematics import Kinematics, group_measures
 from analysis.behavior.features.locomotion import locomotion
 from analysis.behavior.features.ray_casts import AGENT_FIELD, agent_rays, wall_rays
-from analysis.behavior.inputs.gathering import gather
 from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.synthetic.shoal import film, shoal
+from analysis.behavior.tracking.assembly import assemble
 from analysis.behavior.tracking.cleaning import clean
-from analysis.behavior.tracking.tracks import Floats, Tracks, directions, lengths, unit_vectors, wrapped
+from analysis.behavior.tracking.tracks import Tracks, directions, lengths, unit_vectors, wrapped
+from analysis.core.arrays import Floats
 from analysis.core.inputs import InputFile
 from analysis.io.poses.reader import read_poses
 from analysis.io.video.browser import write_h264
-from benchmarks.behavior.data import elephant_files, elephant_fish, folder, load
+from benchmarks.behavior.data import elephant_files, elephant_fish, folder
 from benchmarks.common import print_table
+from tests.support.behavior import load
 
 PEER = "COVERSLIP_MOVEMENT_PYTHON"
 _ANALYZE = """
@@ -111,7 +113,7 @@ def run() -> None:
     recording, path = elephant_fish("diff1"), elephant_files("diff1")[0]
     poses = read_poses(InputFile(path, path.name))
     assert poses
-    raw = gather(poses, RecordingParameters()).tracks
+    raw = assemble(poses, RecordingParameters()).tracks
     _filling(raw)
     centres, headings, arena = recording.tracks.centres, recording.tracks.headings, recording.arena
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import trackpy
 
-from analysis.behavior.tracking.tracks import Floats
+from analysis.core.arrays import Floats
 from analysis.core.inputs import InputFile
 from analysis.io.video.reader import VideoFile
-from benchmarks.behavior.data import dense, folder, load
-from benchmarks.behavior.scoring import idf1
+from benchmarks.behavior.data import folder
 from benchmarks.common import print_table
+from tests.support.behavior import dense, idf1, load
 
 
 def references() -> dict[str, tuple[Path, Floats, float]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from analysis.behavior.tracking.tracks import Floats, Integers
+from analysis.core.arrays import Floats, Integers
 from analysis.io.video.frames import Frame
 
 _MOST_COVERED = 0.3  # past this, it is the whole picture that has changed

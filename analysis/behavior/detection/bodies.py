@@ -5,8 +5,7 @@ from numba import njit
 
 from analysis.behavior.detection.blobs import Pixels, moments
 from analysis.behavior.detection.scene import Scene
-from analysis.behavior.features.ray_casts import Singles
-from analysis.behavior.tracking.tracks import Floats, Integers
+from analysis.core.arrays import Floats, Integers, Singles
 from analysis.io.video.frames import Frame
 
 # The columns of a body. Which end is the head is settled later.
@@ -14,7 +13,7 @@ X, Y, ANGLE, TOUCHING, SKEW, FRONT_X, FRONT_Y, BACK_X, BACK_Y, _VX, _VY, _ALONG,
 COLUMNS = 14
 STATIONS, LANES = 16, 4  # of the straightened picture, whose two sides are folded together
 _LEVELS = 7
-LOOKS = STATIONS * LANES + _LEVELS + 4
+DESCRIPTOR_SIZE = STATIONS * LANES + _LEVELS + 4
 _MOST_FITTED_PIXELS = 1500
 _ROUNDS = 12
 
@@ -33,7 +32,7 @@ class BodyFinder:
         homes = _homes(blobs.pixels, blobs.bounds, self.previous, scene.length)
         counts = _counts(np.diff(blobs.bounds), homes, self.previous, scene.area, scene.animals)
         sizes = (float(scene.area), float(scene.length), float(scene.width))
-        self.previous, looks = _bodies(
+        self.previous, descriptors = _bodies(
             blobs.pixels,
             blobs.bounds,
             counts,
@@ -44,7 +43,7 @@ class BodyFinder:
             scene.bright,
             sizes,
         )
-        return self.previous, looks
+        return self.previous, descriptors
 
 
 @njit(cache=True, nogil=True)
@@ -98,7 +97,10 @@ def _bodies(
     sizes: tuple[float, float, float],
 ) -> tuple[Floats, Singles]:
     area, length, width = sizes
-    bodies, looks = np.zeros((counts.sum(), COLUMNS)), np.zeros((counts.sum(), LOOKS), np.float32)
+    bodies, descriptors = (
+        np.zeros((counts.sum(), COLUMNS)),
+        np.zeros((counts.sum(), DESCRIPTOR_SIZE), np.float32),
+    )
     row, origins = 0, np.zeros(len(previous), np.int64)
     for blob in range(len(counts)):
         own, count = pixels[bounds[blob] : bounds[blob + 1]], counts[blob]
@@ -109,7 +111,7 @@ def _bodies(
                     found[arrived, column] = previous[n, column]
                 origins[arrived], arrived = n, arrived + 1
         if count == 1:
-            _measure(own, found[0], difference, background, bright, width, looks[row])
+            _measure(own, found[0], difference, background, bright, width, descriptors[row])
         elif count:
             for body in found[arrived:]:
                 body[_ALONG], body[_ACROSS], body[_AREA] = length / 4.2, width / 4, area
@@ -119,7 +121,7 @@ def _bodies(
                 moved = found[n, axis] - previous[origins[n], axis]
                 found[n, _VX + axis] = 0.6 * moved + 0.3 * found[n, _VX + axis]
         row += count
-    return bodies, looks
+    return bodies, descriptors
 
 
 @njit(cache=True, nogil=True)
@@ -170,7 +172,7 @@ def _measure(
     background: Frame,
     bright: bool,
     width: float,
-    look: Singles,
+    descriptor: Singles,
 ) -> None:
     x, y, angle, along, across = moments(pixels, np.ones(len(pixels)))
     cos, sin = np.cos(angle), np.sin(angle)
@@ -204,15 +206,15 @@ def _measure(
             step_x, step_y = np.cos(normal) * width / (2 * LANES), np.sin(normal) * width / (2 * LANES)
             for lane in range(LANES):
                 for side in (-lane - 0.3, lane + 0.3):
-                    look[station * LANES + lane] += (
+                    descriptor[station * LANES + lane] += (
                         _between(difference, px + side * step_x, py + side * step_y) / light
                     )
     shade, below = 0, shades[0]
     for level in range(_LEVELS):
         while below <= int((level + 0.8) / _LEVELS * area):
             shade, below = shade + 1, below + shades[shade + 1]
-        look[STATIONS * LANES + level] = shade / light
-    look[-4], look[-3], look[-2], look[-1] = (
+        descriptor[STATIONS * LANES + level] = shade / light
+    descriptor[-4], descriptor[-3], descriptor[-2], descriptor[-1] = (
         np.log(area),
         np.log(along),
         np.log(mass / light),

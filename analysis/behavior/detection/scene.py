@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from analysis.behavior.detection.blobs import Blobs, find_blobs
-from analysis.behavior.tracking.tracks import Floats
+from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 
 _MOST_SAMPLES = 48

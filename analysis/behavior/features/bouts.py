@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.tracking.tracks import Floats, Integers, finite, lengths, ratio, unit_vectors
+from analysis.behavior.tracking.tracks import finite, lengths, ratio, unit_vectors
+from analysis.core.arrays import Floats, Integers
 
 SHAPE_FEATURES = 11  # the first of a bout's features, which need neither a scale nor a rate
 _SHORTEST_S, _LONGEST_S = 0.25, 4.0

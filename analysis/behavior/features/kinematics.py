@@ -7,15 +7,8 @@ import numpy as np
 from numba import njit
 
 from analysis.behavior.features.ray_casts import neighbours
-from analysis.behavior.tracking.tracks import (
-    Flags,
-    Floats,
-    Tracks,
-    directions,
-    lengths,
-    unit_vectors,
-    wrapped,
-)
+from analysis.behavior.tracking.tracks import Tracks, directions, lengths, unit_vectors, wrapped
+from analysis.core.arrays import Flags, Floats
 
 
 @dataclass(frozen=True)

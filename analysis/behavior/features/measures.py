@@ -15,7 +15,8 @@ from analysis.behavior.features.kinematics import Kinematics, group_measures
 from analysis.behavior.features.pairs import Pairs
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.tracking.tracks import Flags, Floats, Integers, mean_of, ratio
+from analysis.behavior.tracking.tracks import mean_of, ratio
+from analysis.core.arrays import Flags, Floats, Integers
 
 WHOLE = np.zeros(1, np.int64)  # the one bin that is the recording
 

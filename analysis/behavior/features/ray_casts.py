@@ -1,16 +1,14 @@
-"""What an animal could perceive: wall rays, agent rays, the nearest wall, its neighbours and nView."""
+"""What an animal could observe: wall rays, agent rays, the nearest wall, its neighbours and nView."""
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from analysis.behavior.tracking.tracks import Floats, Integers, directions, lengths
+from analysis.behavior.tracking.tracks import directions, lengths
+from analysis.core.arrays import Floats, Integers, Singles
 
 WALL_RAYS, WALL_FIELD = 15, np.pi
 AGENT_RAYS, AGENT_FIELD = 21, np.radians(300)
 _BLOCK = 256
-
-Singles = NDArray[np.float32]
 
 
 def wall_rays(centres: Floats, headings: Floats, corners: Floats, reach: float) -> Singles:

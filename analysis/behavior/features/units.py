@@ -1,14 +1,8 @@
 """The units of a report. None rests on a rate or a scale that a file only claims."""
 
-from typing import TYPE_CHECKING
-
 from pydantic import BaseModel
 
-from analysis.behavior.parameters import RecordingParameters
 from analysis.core.result import Calibration
-
-if TYPE_CHECKING:
-    from analysis.behavior.inputs.sources import Sources
 
 FRAMES_FOR_A_SECOND = 30  # sizes windows and gaps where the rate is unknown; it converts no measurement
 
@@ -49,19 +43,3 @@ class Units(BaseModel):
     @property
     def second(self) -> float:
         return self.fps or FRAMES_FOR_A_SECOND
-
-
-def find_units(sources: "Sources", parameters: RecordingParameters) -> Units:
-    poses, video = sources.poses, sources.video
-    native = {"px": "px", "cm": "cm", "TRex cm": "units"}[poses.unit if poses else "px"]
-    fps = parameters.fps or (poses.fps if poses else None)
-    cm = {"px": parameters.cm_per_px, "cm": 1.0}.get(native)
-    calibration = []
-    if fps:
-        calibration.append(
-            Calibration(parameter="fps", value=fps, origin="user" if parameters.fps else "file")
-        )
-    if cm and native == "px":
-        calibration.append(Calibration(parameter="cm_per_px", value=cm, origin="user"))
-    stated = (poses and (poses.fps or poses.stated_rate)) or (video and video.stated_rate) or None
-    return Units(native=native, cm=cm, fps=fps, stated_rate=stated, calibration=calibration)

@@ -11,7 +11,8 @@ import numpy as np
 import shapely
 
 from analysis.behavior.inputs.notation import MAX_CORNERS, MAX_ZONES, plain_name
-from analysis.behavior.tracking.tracks import Floats, lengths
+from analysis.behavior.tracking.tracks import lengths
+from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.poses.poses import MAX_COORDINATE, distinct

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.behavior.features.ray_casts import nearest_wall
-from analysis.behavior.features.units import Units, find_units
+from analysis.behavior.features.units import Units
 from analysis.behavior.inputs.arena import Arena, estimate_arena, polygon
-from analysis.behavior.inputs.gathering import gather, stand_in_size
 from analysis.behavior.inputs.notation import parse_corners, parse_swaps
-from analysis.behavior.inputs.sources import Sources
+from analysis.behavior.inputs.sources import Sources, find_units
 from analysis.behavior.parameters import RecordingParameters
+from analysis.behavior.tracking.assembly import assemble, stand_in_size
 from analysis.behavior.tracking.cleaning import Repairs, clean
 from analysis.behavior.tracking.crossings import Crossing, apply_swaps, find_crossings
-from analysis.behavior.tracking.tracks import Floats, Tracks
+from analysis.behavior.tracking.tracks import Tracks
+from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
 from analysis.core.progress import Progress
 from analysis.core.result import QualityWarning
@@ -43,20 +44,18 @@ def read_recording(sources: Sources, parameters: RecordingParameters, progress: 
     corners = polygon(parse_corners(parameters.arena), "The arena") if parameters.arena else sources.arena
     arena = None if corners is None else Arena(corners, "given")
     if poses:
-        name, gathered = poses.name, gather(poses, parameters)
+        name, raw = poses.name, assemble(poses, parameters)
         arena = arena or (None if poses.arena is None else Arena(poses.arena, "file"))
     else:
         from analysis.behavior.tracking.video import track_video
 
         assert video
-        name, gathered = video.name, track_video(video, parameters, corners, progress)
+        name, raw = video.name, track_video(video, parameters, corners, progress)
     progress("Cleaning the tracks", 1)
-    tracks = gathered.tracks
+    tracks = raw.tracks
     swaps = parse_swaps(parameters.swaps or "")
-    apply_swaps(gathered, swaps)
-    size = gathered.body_length or stand_in_size(
-        tracks.points, tracks.skeleton, arena.chord if arena else None
-    )
+    apply_swaps(raw, swaps)
+    size = raw.body_length or stand_in_size(tracks.points, tracks.skeleton, arena.chord if arena else None)
     has_pose = tracks.skeleton.head is not None or bool(np.isfinite(tracks.headings).any())
     repairs = clean(tracks, size, int(parameters.max_gap_s * units.second + 1e-6))
     if not (tracks.present[1:] & tracks.present[:-1]).any():
@@ -78,12 +77,12 @@ def read_recording(sources: Sources, parameters: RecordingParameters, progress: 
         tracks,
         arena,
         units,
-        gathered.body_length,
+        raw.body_length,
         size,
         has_pose,
         wall_distances,
         repairs,
-        find_crossings(gathered, size, swaps),
-        gathered.warnings,
+        find_crossings(raw, size, swaps),
+        raw.warnings,
         video if units.native == "px" else None,
     )

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from analysis.behavior.features.units import Units
 from analysis.behavior.inputs.arena import read_polygons
-from analysis.behavior.tracking.tracks import Floats
+from analysis.behavior.parameters import RecordingParameters
+from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.core.result import Calibration
 from analysis.io.poses.poses import Poses
 from analysis.io.poses.reader import FORMATS, group_recordings, read_poses
 from analysis.io.tables.table import TABLE_SUFFIXES
@@ -58,6 +61,22 @@ def find_sources(inputs: Sequence[InputFile]) -> Sources:
         tables,
         [file for file in rest if file not in tables],
     )
+
+
+def find_units(sources: Sources, parameters: RecordingParameters) -> Units:
+    poses, video = sources.poses, sources.video
+    native = {"px": "px", "cm": "cm", "TRex cm": "units"}[poses.unit if poses else "px"]
+    fps = parameters.fps or (poses.fps if poses else None)
+    cm = {"px": parameters.cm_per_px, "cm": 1.0}.get(native)
+    calibration = []
+    if fps:
+        calibration.append(
+            Calibration(parameter="fps", value=fps, origin="user" if parameters.fps else "file")
+        )
+    if cm and native == "px":
+        calibration.append(Calibration(parameter="cm_per_px", value=cm, origin="user"))
+    stated = (poses and (poses.fps or poses.stated_rate)) or (video and video.stated_rate) or None
+    return Units(native=native, cm=cm, fps=fps, stated_rate=stated, calibration=calibration)
 
 
 def _has_xy(file: InputFile) -> bool:

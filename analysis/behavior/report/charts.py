@@ -15,7 +15,8 @@ from analysis.behavior.features.ray_casts import nearest_wall
 from analysis.behavior.features.units import Units
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.report.columns import TERMS, heading_of
-from analysis.behavior.tracking.tracks import Floats, Tracks, finite
+from analysis.behavior.tracking.tracks import Tracks, finite
+from analysis.core.arrays import Floats
 from analysis.core.colours import PALETTE
 from analysis.core.figures import Figure, Guide, Series
 

@@ -14,7 +14,8 @@ from analysis.behavior.features.locomotion import PARTS, n_loc
 from analysis.behavior.features.ray_casts import agent_rays, n_view, neighbours, wall_rays
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.report.columns import TERMS
-from analysis.behavior.tracking.tracks import Flags, Floats, Tracks
+from analysis.behavior.tracking.tracks import Tracks
+from analysis.core.arrays import Flags, Floats
 from analysis.core.result import Download
 from analysis.io.tables.table import write_table
 
@@ -41,7 +42,7 @@ TITLES = {
 Columns = Mapping[str, NDArray[Any]]
 
 
-class Files:
+class Exports:
     def __init__(self, out: Path, recording: Recording) -> None:
         self.out, self.recording = out, recording
         self.downloads: list[Download] = []

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.tracking.tracks import Floats, Tracks, runs_of, unit_vectors
+from analysis.behavior.tracking.tracks import Tracks, runs_of, unit_vectors
+from analysis.core.arrays import Floats
 from analysis.core.result import Picture
 from analysis.io.video.browser import write_h264
 

@@ -8,7 +8,7 @@ import shapely
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.inputs.sources import Sources
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.tracking.tracks import Floats
+from analysis.core.arrays import Floats
 from analysis.core.result import QualityWarning
 
 

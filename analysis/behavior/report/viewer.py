@@ -12,7 +12,8 @@ from analysis.behavior.features.ray_casts import AGENT_FIELD, AGENT_RAYS, WALL_F
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report.pictures import COLOURS, extent
-from analysis.behavior.tracking.tracks import Floats, Tracks
+from analysis.behavior.tracking.tracks import Tracks
+from analysis.core.arrays import Floats
 from analysis.core.result import View
 
 VIDEO_FILE = "views/video.mp4"

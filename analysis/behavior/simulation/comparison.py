@@ -1,6 +1,6 @@
 """`simulate=true`: a model's groups, set beside the real one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,27 +9,28 @@ import polars as pl
 import torch
 
 from analysis.behavior.features.pairs import LAGS_S, Pairs
-from analysis.behavior.inputs.gathering import empty_tracks
 from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.model import load_movement
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report.charts import Distributions
 from analysis.behavior.report.exports import places, rows
-from analysis.behavior.simulation.model import Model
-from analysis.behavior.simulation.rollout import Groups
-from analysis.behavior.simulation.settings import SETTINGS_FILE, Kind
+from analysis.behavior.simulation.movement_model import MovementModel
+from analysis.behavior.simulation.rollout import Rollout
+from analysis.behavior.simulation.settings import RecordingKind
+from analysis.behavior.tracking.assembly import empty_tracks
 from analysis.behavior.tracking.tracks import Tracks, median_of, rotated
-from analysis.behavior.training.ablations import FULL, Answers
+from analysis.behavior.training.ablations import FULL, Ablations
 from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.evaluate import Examination
-from analysis.behavior.training.movement import check_enough, learn
+from analysis.behavior.training.evaluate import Evaluation
+from analysis.behavior.training.movement import check_enough, fit_movement
 from analysis.core.contract import Context
-from analysis.core.progress import Progress
+from analysis.core.progress import OnFraction, Progress, between, during
 from analysis.core.result import Assessment, Measurement, QualityWarning, Table
-from analysis.stats.intervals import bootstrap
+from analysis.stats.intervals import bootstrap_mean
 
 MOST_FRAMES = 9000
 _MOST_POSITIONS = 1_000_000
-_LEARNING_SHARE = 0.8
+_FITTING_FRACTION = 0.8
 _CLOSE_ENOUGH = {"iid": 0.2, "speed": 0.15, "wall_distance": 0.15}
 _FEW_BLOCKED = 0.001
 _TITLES = {"iid": "distance between animals", "speed": "speed", "wall_distance": "wall distance"}
@@ -57,8 +58,8 @@ def simulate(
 ) -> Simulation:
     """By the movement model in `context.model` where that suits the recording, and otherwise by a new one."""
     torch.set_num_threads(1)  # the network is too small to share out
-    episode, kind, warnings = Episode.of(recording), Kind.of(recording), []
-    given = Model.load(context.model) if (context.model / SETTINGS_FILE).exists() else None
+    episode, kind, warnings = Episode.of(recording), RecordingKind.of(recording), []
+    given = load_movement(context.model)
     if given and (unlike := given.settings.kind.unlike(kind)):
         message = f"The model's movement does not suit this recording: {unlike}. A new one was fitted to it."
         warnings.append(QualityWarning(code="model_unsuited", message=message))
@@ -66,16 +67,14 @@ def simulate(
     if given:
         check_enough([episode])
         model, history = given, []
-        answers = Answers.of(Examination(given, [episode]), len(recording.tracks.names))
+        ablations = Ablations.of(Evaluation(given, [episode]), len(recording.tracks.names))
     else:
-        learned = learn(
-            kind, [episode], parameters, lambda stage, share: progress(stage, share * _LEARNING_SHARE)
-        )
-        model, history, answers, episode = (
-            learned.model,
-            learned.history,
-            learned.answers,
-            learned.episodes[0],
+        fit = fit_movement(kind, [episode], parameters, between(progress, 0, _FITTING_FRACTION))
+        model, history, ablations, episode = (
+            fit.model,
+            fit.history,
+            fit.ablations,
+            fit.episodes[0],
         )
     runs, blocked = run_groups(
         model,
@@ -83,7 +82,7 @@ def simulate(
         recording,
         parameters.runs,
         parameters.seed,
-        lambda share: progress("Simulating", _LEARNING_SHARE + share * (1 - _LEARNING_SHARE)),
+        during(progress, "Simulating", _FITTING_FRACTION),
     )
     joined = _joined(runs, round(LAGS_S[1] * recording.units.second) + 2)
     simulated = distributions_of(joined, recording)
@@ -103,8 +102,10 @@ def simulate(
         digits=3,
         note="The wall stopped them.",
     )
-    scored = {"nll": ("Next step: NLL", answers.models[FULL][0])}
-    scored |= {f"gain_{group}": (f"Gain from {group}", estimate) for group, estimate in answers.added.items()}
+    scored = {"nll": ("Next step: NLL", ablations.models[FULL][0])}
+    scored |= {
+        f"gain_{group}": (f"Gain from {group}", estimate) for group, estimate in ablations.added.items()
+    }
     for key, (title, estimate) in scored.items():
         assert estimate
         summary[key] = Measurement(
@@ -121,26 +122,26 @@ def simulate(
     assessment = Assessment(
         summary=summary,
         warnings=warnings,
-        figures=[*answers.figures(), *history],
-        tables=[table, answers.table(kind.length)],
+        figures=[*ablations.figures(), *history],
+        tables=[table, ablations.table(kind.length)],
         notes=[note],
     )
     return Simulation(runs, joined, simulated, assessment)
 
 
 def run_groups(
-    model: Model,
+    model: MovementModel,
     episode: Episode,
     recording: Recording,
     count: int,
     seed: int,
-    on_step: Callable[[float], None],
+    on_step: OnFraction,
 ) -> tuple[list[Tracks], float]:
     """Runs in the recording's own coordinates, and the share of steps that went into a wall."""
     real, skeleton = recording.tracks, recording.tracks.skeleton
     frames = min(len(real.ticks), MOST_FRAMES, max(_MOST_POSITIONS // (count * len(real.names)), 100))
     torch.manual_seed(seed)
-    groups, states, blocked = Groups(model, episode, count, np.random.default_rng(seed + 1)), [], 0.0
+    groups, states, blocked = Rollout(model, episode, count, np.random.default_rng(seed + 1)), [], 0.0
     for frame in range(frames):
         on_step(frame / frames)
         states.append((groups.state.centres, groups.state.headings, groups.state.shapes))
@@ -182,8 +183,8 @@ def _compared(
         true, ours = (median_of(own.values[key]) for own in (real, simulated))
         if not true > 0:
             continue
-        each = [median_of(run.values[key]) / true for run in runs]
-        spread = bootstrap(each, lambda drawn: float(np.mean(drawn) - np.mean(each) + ours / true))  # noqa: B023
+        each = np.array([median_of(run.values[key]) / true for run in runs])
+        spread = bootstrap_mean((each - np.mean(each) + ours / true).tolist())
         lines.append(
             [
                 f"{title.capitalize()} ({units.speed if key == 'speed' else units.length})",

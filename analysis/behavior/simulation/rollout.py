@@ -8,11 +8,11 @@ from torch import Tensor
 
 from analysis.behavior.features.locomotion import advanced
 from analysis.behavior.features.ray_casts import nearest_wall
-from analysis.behavior.simulation.inputs import GROUPS, State, perceive
-from analysis.behavior.simulation.model import Model, identities_of, motion_of
-from analysis.behavior.tracking.tracks import Flags
+from analysis.behavior.simulation.movement_model import MovementModel, identities_of, motion_of
+from analysis.behavior.simulation.observations import GROUPS, State, observe
 from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.networks import Intent, Memory
+from analysis.behavior.training.networks import Latent, Memory
+from analysis.core.arrays import Flags
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Step:
     blocked: Flags  # it would have crossed the wall
 
 
-class Groups:
+class Rollout:
     """Each starts from a real moment. The wall is solid: a step through it is not taken, and is counted."""
 
-    def __init__(self, model: Model, episode: Episode, count: int, rng: np.random.Generator) -> None:
+    def __init__(self, model: MovementModel, episode: Episode, count: int, rng: np.random.Generator) -> None:
         self.model, self.episode = model, episode
         state = episode.state.at(rng.choice(episode.openings(), count))
         usual = model.network.pose_range.mean(0).numpy().reshape(-1, 2)
@@ -40,20 +40,20 @@ class Groups:
     def step(self) -> Step:
         network, state, arena = self.model.network, self.state, self.episode.arena
         inputs = network.standardized(
-            torch.from_numpy(perceive(state, arena, self.model.scales)).flatten(0, 1)
+            torch.from_numpy(observe(state, arena, self.model.scales)).flatten(0, 1)
         )
-        (hidden, leaning), self.memory = network(inputs[None], self.identities, self.shown, self.memory)
-        intent = Intent(hidden[0], leaning[0])
-        drawn, excess = network.draw(intent)
+        (hidden, steering), self.memory = network(inputs[None], self.identities, self.shown, self.memory)
+        latent = Latent(hidden[0], steering[0])
+        drawn, excess = network.draw(latent)
         moves = drawn.double().numpy().reshape(state.moves.shape)
         centres, headings = advanced(state.centres, state.headings, moves)
         blocked = ~(nearest_wall(centres, arena.corners)[0] > 0)
         centres[blocked], moves[blocked, :2] = state.centres[blocked], 0
         shapes = state.shapes
         if network.limbs:
-            change = network.reshaping(intent, inputs, motion_of(moves).flatten(0, 1))
+            change = network.reshaping(latent, inputs, motion_of(moves).flatten(0, 1))
             change = (change + torch.randn_like(change) @ network.pose_noise.T) * network.pose_scale
             low, high = network.pose_range.numpy().reshape(2, -1, 2)
             shapes = np.clip(shapes + change.numpy().reshape(shapes.shape), low, high)
         self.state = State(centres, headings, moves, shapes, shapes - state.shapes)
-        return Step(inputs, intent.hidden, excess, blocked)
+        return Step(inputs, latent.hidden, excess, blocked)

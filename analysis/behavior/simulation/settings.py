@@ -10,7 +10,7 @@ SETTINGS_FILE = "movement.json"
 WEIGHTS_FILE = "movement.safetensors"
 
 
-class Kind(BaseModel):
+class RecordingKind(BaseModel):
     """What recordings must share to be served by one model."""
 
     limbs: list[str]
@@ -24,7 +24,7 @@ class Kind(BaseModel):
         limbs = [skeleton.nodes[node] for node in skeleton.limbs]
         return cls(limbs=limbs, length=units.length, fps=units.fps, has_pose=recording.has_pose)
 
-    def unlike(self, other: "Kind") -> str:
+    def unlike(self, other: "RecordingKind") -> str:
         """How `other` differs, in words; empty where it does not."""
         if self.length != other.length:
             return f"its lengths are in {other.length}, not {self.length}"
@@ -35,8 +35,8 @@ class Kind(BaseModel):
         return ""
 
 
-class Settings(BaseModel):
-    kind: Kind
+class MovementSettings(BaseModel):
+    kind: RecordingKind
     centres: list[list[float]] = Field(min_length=3, max_length=3)  # of each part's bins
     scales: tuple[float, float, float]  # a body, a usual step and a usual turn
     identities: int = Field(ge=0, le=100_000)

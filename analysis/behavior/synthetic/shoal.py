@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from analysis.behavior.tracking.tracks import Floats, directions, lengths, rotated, unit_vectors, wrapped
+from analysis.behavior.tracking.tracks import directions, lengths, rotated, unit_vectors, wrapped
+from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 
 LENGTH = 36.0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from analysis.behavior.tracking.stitching import DROPPED, Fragments
-from analysis.behavior.tracking.tracks import Floats, Integers
+from analysis.core.arrays import Floats, Integers
 
 _ROUNDS = 6
 _RIDGE = 0.02
@@ -23,14 +23,14 @@ _ROWS_AT_ONCE = 50_000
 
 
 def identify(
-    fragments: Fragments, looks: NDArray[Any], animals: int, size: float, speed: float
+    fragments: Fragments, descriptors: NDArray[Any], animals: int, size: float, speed: float
 ) -> tuple[Integers, Floats]:
     """Each fragment's animal or DROPPED, and its appearance's cost as each animal."""
     costs = np.zeros((len(fragments.starts), animals))
     by_motion = fragments.assign(costs, size, speed)
     counts = fragments.ends - fragments.starts + 1
-    means, scatter = _statistics(fragments.of_row, looks, counts)
-    trust = _distinctness(fragments, looks, _whitening(scatter / counts.sum()))
+    means, scatter = _statistics(fragments.of_row, descriptors, counts)
+    trust = _distinctness(fragments, descriptors, _whitening(scatter / counts.sum()))
     owners = np.where(_best_moment(fragments, by_motion), by_motion, DROPPED)
     for _ in range(_ROUNDS):
         if not trust or len(np.unique(owners[owners != DROPPED])) < 2:
@@ -42,12 +42,12 @@ def identify(
     return owners, costs
 
 
-def _statistics(of_row: Integers, looks: NDArray[Any], counts: Integers) -> tuple[Floats, Floats]:
+def _statistics(of_row: Integers, descriptors: NDArray[Any], counts: Integers) -> tuple[Floats, Floats]:
     """Each fragment's mean look, and the scatter of looks within fragments."""
-    means = np.column_stack([np.bincount(of_row, column) for column in looks.T]) / counts[:, None]
-    scatter = np.zeros((looks.shape[1],) * 2)
-    for start in range(0, len(looks), _ROWS_AT_ONCE):
-        offsets = looks[start : start + _ROWS_AT_ONCE] - means[of_row[start : start + _ROWS_AT_ONCE]]
+    means = np.column_stack([np.bincount(of_row, column) for column in descriptors.T]) / counts[:, None]
+    scatter = np.zeros((descriptors.shape[1],) * 2)
+    for start in range(0, len(descriptors), _ROWS_AT_ONCE):
+        offsets = descriptors[start : start + _ROWS_AT_ONCE] - means[of_row[start : start + _ROWS_AT_ONCE]]
         scatter += offsets.T @ offsets
     return means, scatter
 
@@ -56,7 +56,7 @@ def _whitening(covariance: Floats) -> Floats:
     return np.linalg.inv(np.linalg.cholesky(covariance + np.diag(_RIDGE * np.diag(covariance) + 1e-6))).T
 
 
-def _distinctness(fragments: Fragments, looks: NDArray[Any], whiten: Floats) -> float:
+def _distinctness(fragments: Fragments, descriptors: NDArray[Any], whiten: Floats) -> float:
     """From 0 to 1: how far looks can be trusted. Discriminants would find differences even between clones.
 
     It is by how often a long fragment's end looks more like its own start than like the start of another
@@ -71,7 +71,8 @@ def _distinctness(fragments: Fragments, looks: NDArray[Any], whiten: Floats) -> 
     long = long[counts[long] >= 6]
     thirds = [np.array_split(order[bounds[n] : bounds[n + 1]], 3) for n in long]
     first, last = (
-        np.array([looks[own[k]].mean(0, dtype=float) for own in thirds]).reshape(-1, len(whiten)) @ whiten
+        np.array([descriptors[own[k]].mean(0, dtype=float) for own in thirds]).reshape(-1, len(whiten))
+        @ whiten
         for k in (0, 2)
     )
     apart = cdist(last, first)

@@ -6,16 +6,8 @@ import numpy as np
 from numba import njit
 
 from analysis.behavior.tracking.skeleton import Skeleton
-from analysis.behavior.tracking.tracks import (
-    Flags,
-    Floats,
-    Tracks,
-    directions,
-    finite,
-    lengths,
-    median_of,
-    wrapped,
-)
+from analysis.behavior.tracking.tracks import Tracks, directions, finite, lengths, median_of, wrapped
+from analysis.core.arrays import Flags, Floats
 
 _SAMPLED_POSES = 3000
 _LONGEST_OUTLIER = 15  # frames

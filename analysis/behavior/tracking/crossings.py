@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.behavior.features.ray_casts import neighbours
-from analysis.behavior.inputs.gathering import Gathered
 from analysis.behavior.inputs.notation import Swap
-from analysis.behavior.tracking.tracks import Floats, Integers, Tracks, lengths
+from analysis.behavior.tracking.assembly import RawTracks
+from analysis.behavior.tracking.tracks import Tracks, lengths
+from analysis.core.arrays import Floats, Integers
 from analysis.core.errors import InputError
 
 DOUBTFUL_BELOW = 0.9
@@ -31,10 +32,10 @@ class Crossing(NamedTuple):
         return self.confidence is not None and self.confidence < DOUBTFUL_BELOW
 
 
-def apply_swaps(gathered: Gathered, swaps: Sequence[Swap]) -> None:
+def apply_swaps(raw: RawTracks, swaps: Sequence[Swap]) -> None:
     """In the order given, each by the names that the earlier ones left."""
-    tracks = gathered.tracks
-    arrays = [tracks.points, tracks.headings, gathered.touching, gathered.evidence and gathered.evidence[1]]
+    tracks = raw.tracks
+    arrays = [tracks.points, tracks.headings, raw.touching, raw.evidence and raw.evidence[1]]
     for swap in swaps:
         if unknown := {swap.first, swap.second} - set(tracks.names):
             raise InputError(
@@ -49,17 +50,17 @@ def apply_swaps(gathered: Gathered, swaps: Sequence[Swap]) -> None:
                 values[since:, pair] = values[since:, pair[::-1]]
 
 
-def find_crossings(gathered: Gathered, size: float, swaps: Sequence[Swap]) -> list[Crossing]:
-    tracks = gathered.tracks
+def find_crossings(raw: RawTracks, size: float, swaps: Sequence[Swap]) -> list[Crossing]:
+    tracks = raw.tracks
     settled = {
         (swap.frame - tracks.first_frame, *sorted(map(tracks.names.index, swap[1:]))) for swap in swaps
     }
     others, apart = (found[..., 0] for found in neighbours(tracks.centres, 1))
-    if gathered.touching is None:
+    if raw.touching is None:
         close = apart < size / 2
         crossings = _leaps(tracks, size)
     else:
-        close = (apart < size) & (gathered.touching | tracks.filled)
+        close = (apart < size) & (raw.touching | tracks.filled)
         crossings = []
     frames, own = np.nonzero(close)
     pairs = np.sort([own, others[close]], axis=0)
@@ -67,14 +68,14 @@ def find_crossings(gathered: Gathered, size: float, swaps: Sequence[Swap]) -> li
     frames, pairs, apart = frames[order], pairs[:, order], apart[close][order]
     starts = np.flatnonzero((np.diff(pairs, prepend=-1) != 0).any(0) | (np.diff(frames, prepend=0) > _PAUSE))
     troubled = tracks.jumps | ~tracks.seen[:, :, tracks.skeleton.centre]
-    sides = [] if gathered.evidence is None else _fragments_beside(gathered.evidence[1])
+    sides = [] if raw.evidence is None else _fragments_beside(raw.evidence[1])
     for low, high in zip(starts, [*starts[1:], len(frames)], strict=False):
         start, end, pair = int(frames[low]), int(frames[high - 1]), pairs[:, low].tolist()
         confidence: float | None
         if settled and any((frame, *pair) in settled for frame in range(start, end + 1)):
             confidence = 1.0
-        elif gathered.evidence is not None:
-            confidence = _confidence(gathered.evidence[0], sides[0][start, pair], sides[1][end, pair], pair)
+        elif raw.evidence is not None:
+            confidence = _confidence(raw.evidence[0], sides[0][start, pair], sides[1][end, pair], pair)
         else:
             confidence = 0.5 if troubled[max(start - _AROUND, 0) : end + _AROUND, pair].any() else None
         closest = int(frames[low + apart[low:high].argmin()])

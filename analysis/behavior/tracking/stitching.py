@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from analysis.behavior.tracking.tracks import Flags, Floats, Integers, lengths
+from analysis.behavior.tracking.tracks import lengths
+from analysis.core.arrays import Flags, Floats, Integers
 from analysis.io.poses.poses import UNTRACKED, Poses
 from analysis.vision.linking import link
 

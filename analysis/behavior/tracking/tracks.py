@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.behavior.tracking.skeleton import Skeleton
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from analysis.core.arrays import Flags, Floats, Integers
 
 
 @dataclass

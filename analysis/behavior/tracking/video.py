@@ -11,13 +11,14 @@ from scipy.optimize import linear_sum_assignment
 from analysis.behavior.detection import bodies as columns
 from analysis.behavior.detection.bodies import LANES, STATIONS, BodyFinder
 from analysis.behavior.detection.scene import Scene, sample_frames, study
-from analysis.behavior.inputs.gathering import Gathered, check_size, empty_tracks
 from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.tracking.appearance import identify
+from analysis.behavior.tracking.assembly import RawTracks, check_size, empty_tracks
 from analysis.behavior.tracking.cleaning import body_length, reversals
 from analysis.behavior.tracking.skeleton import HEAD_CENTRE_TAIL
 from analysis.behavior.tracking.stitching import DROPPED, Fragments, usual_speed
-from analysis.behavior.tracking.tracks import Flags, Floats, Integers, lengths, unit_vectors
+from analysis.behavior.tracking.tracks import lengths, unit_vectors
+from analysis.core.arrays import Flags, Floats, Integers
 from analysis.core.errors import InputError
 from analysis.core.progress import Progress
 from analysis.core.result import QualityWarning
@@ -33,7 +34,7 @@ _POSE = [columns.FRONT_X, columns.FRONT_Y, columns.X, columns.Y, columns.BACK_X,
 
 def track_video(
     video: Video, parameters: RecordingParameters, arena: Floats | None, progress: Progress
-) -> Gathered:
+) -> RawTracks:
     start = parameters.start_frame or 0
     stop = None if parameters.end_frame is None else parameters.end_frame + 1
     stamps: list[float] = []
@@ -64,7 +65,7 @@ def track_video(
             code="nothing_found",
         )
     check_size(video.name, min(stop or MAX_FRAMES, video.stated_frames or 0) - start, scene.animals, 3)
-    numbers, bodies, looks = _find_bodies(scene, frames("Tracking the animals", studied, 1))
+    numbers, bodies, descriptors = _find_bodies(scene, frames("Tracking the animals", studied, 1))
     tracks = empty_tracks(video.name, len(stamps) - start, numbered(scene.animals), HEAD_CENTRE_TAIL, start)
     tracks.ticks = frame_ticks(stamps[start:])
     places, alone = bodies[:, :2], bodies[:, columns.TOUCHING] == 0
@@ -72,7 +73,7 @@ def track_video(
     backwards = _backwards(numbers, linked, bodies, scene.length)
     poses = bodies[:, _POSE].reshape(-1, 3, 2)
     poses[backwards] = poses[backwards, ::-1]
-    pictured = looks[:, : STATIONS * LANES].reshape(-1, STATIONS, LANES)
+    pictured = descriptors[:, : STATIONS * LANES].reshape(-1, STATIONS, LANES)
     pictured[backwards] = pictured[backwards, ::-1]
 
     owners, fragment_at = np.full(len(numbers), DROPPED), np.full(tracks.headings.shape, -1)
@@ -81,7 +82,7 @@ def track_video(
         unsure = _unsure_links(numbers, linked, places, scene.length)
         fragments = Fragments.cut(numbers[alone], linked[alone], places[alone], unsure[alone])
         speed = usual_speed(fragments, places[alone], numbers[alone])
-        named, costs = identify(fragments, looks[alone], scene.animals, scene.length, speed)
+        named, costs = identify(fragments, descriptors[alone], scene.animals, scene.length, speed)
         owners[alone] = named[fragments.of_row]
         kept = owners[alone] != DROPPED
         fragment_at[numbers[alone][kept], owners[alone][kept]] = fragments.of_row[kept]
@@ -97,19 +98,19 @@ def track_video(
             "run again."
         )
         warnings.append(QualityWarning(code="animals_counted", message=message))
-    return Gathered(tracks, length, warnings, touching, (costs, fragment_at))
+    return RawTracks(tracks, length, warnings, touching, (costs, fragment_at))
 
 
 def _find_bodies(scene: Scene, frames: Iterator[Frame]) -> tuple[Integers, Floats, NDArray[Any]]:
-    finder, bodies, looks = BodyFinder(scene), [], []
+    finder, bodies, descriptors = BodyFinder(scene), [], []
     for frame in frames:
-        found, look = finder.find(frame)
+        found, descriptor = finder.find(frame)
         bodies.append(found[:, : columns.BACK_Y + 1].copy())
-        looks.append(look.astype(np.float16))
+        descriptors.append(descriptor.astype(np.float16))
     return (
         np.repeat(np.arange(len(bodies)), list(map(len, bodies))),
         np.concatenate(bodies),
-        np.concatenate(looks),
+        np.concatenate(descriptors),
     )
 
 

@@ -7,58 +7,61 @@ from typing import Self
 import numpy as np
 
 from analysis.behavior.report.charts import numbers
-from analysis.behavior.simulation.inputs import GROUPS
-from analysis.behavior.training.evaluate import LAGS, Estimate, Examination
+from analysis.behavior.simulation.observations import GROUPS
+from analysis.behavior.training.evaluate import LAGS, Estimate, Evaluation
 from analysis.core.figures import Figure, Series
 from analysis.core.result import Table
+from analysis.learn.fitting import loss_curve
 
 FULL = "Network, all inputs"
 PERSISTENCE = "Persistence"
 LINEAR = f"Linear, {LAGS} lags"
 CHANCE = "Chance: the bins' frequencies, and no step"
-_CURVE_POINTS = 40
 
 
 @dataclass(frozen=True)
-class Answers:
+class Ablations:
     """Likelihoods are in nats a step. Every difference is paired, step by step."""
 
     steps: int
     models: dict[str, list[Estimate | None]]  # the likelihood, the step's error, and both less the network's
     added: dict[str, Estimate]  # to the animal's own motion
     unique: dict[str, Estimate]  # lost when it alone is hidden
-    leaned_on: dict[str, Estimate]
+    importance: dict[str, Estimate]
 
     @classmethod
-    def of(cls, exam: Examination, animals: int) -> Self:
+    def of(cls, evaluation: Evaluation, animals: int) -> Self:
         apt = {
             "neighbours": animals > 1,
-            "pose": exam.model.network.limbs,
-            "identity": animals > 1 and exam.knows_animals,
+            "pose": evaluation.model.network.limbs,
+            "identity": animals > 1 and evaluation.knows_animals,
         }
         groups = [group for group in GROUPS if apt.get(group, True)]
-        full, own = exam.network(), exam.network([])
+        full, own = evaluation.network(), evaluation.network([])
         losses = {
-            CHANCE: exam.marginal(),
-            PERSISTENCE: exam.persistence(),
-            LINEAR: exam.linear(),
+            CHANCE: evaluation.marginal(),
+            PERSISTENCE: evaluation.persistence(),
+            LINEAR: evaluation.linear(),
             "Network, own motion only": own,
             FULL: full,
         }
         return cls(
-            len(exam.rows),
+            len(evaluation.rows),
             {
                 name: [
-                    exam.estimate(v) if np.isfinite(v).all() else None for v in (*values, *(values - full))
+                    evaluation.estimate(v) if np.isfinite(v).all() else None
+                    for v in (*values, *(values - full))
                 ]
                 for name, values in losses.items()
             },
-            {g: exam.estimate(own[0] - exam.network([g], steps=False)[0]) for g in groups},
+            {g: evaluation.estimate(own[0] - evaluation.network([g], steps=False)[0]) for g in groups},
             {
-                g: exam.estimate(exam.network([o for o in GROUPS if o != g], steps=False)[0] - full[0])
+                g: evaluation.estimate(
+                    evaluation.network([o for o in GROUPS if o != g], steps=False)[0] - full[0]
+                )
                 for g in groups
             },
-            {title: exam.estimate(values - full[0]) for title, values in exam.shuffled()},
+            {title: evaluation.estimate(values - full[0]) for title, values in evaluation.shuffled()},
         )
 
     def table(self, length: str) -> Table:
@@ -81,7 +84,7 @@ class Answers:
         )
 
     def figures(self) -> list[Figure]:
-        ranked = dict(sorted(self.leaned_on.items(), key=lambda item: -item[1].value))
+        ranked = dict(sorted(self.importance.items(), key=lambda item: -item[1].value))
         return [
             Figure(
                 key="gains",
@@ -115,14 +118,10 @@ def history_figures(steps: Sequence[float], closed_loop: Sequence[float]) -> lis
             closed_loop,
         ),
     )
-    figures = []
-    for key, title, x_title, y_title, values in curves:
-        parts = np.array_split(np.array(values), min(len(values), _CURVE_POINTS))
-        line = Series(
-            kind="line", x=numbers(np.cumsum(list(map(len, parts)))), y=numbers(list(map(np.mean, parts)))
-        )
-        figures.append(Figure(key=key, title=title, x_title=x_title, y_title=y_title, series=[line]))
-    return figures
+    return [
+        Figure(key=key, title=title, x_title=x_title, y_title=y_title, series=[loss_curve(losses)])
+        for key, title, x_title, y_title, losses in curves
+    ]
 
 
 def in_words(estimate: Estimate | None) -> str:

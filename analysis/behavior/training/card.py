@@ -6,18 +6,18 @@ from pathlib import Path
 import torch
 
 from analysis.behavior.parameters import FittingParameters
-from analysis.behavior.simulation.settings import Kind
-from analysis.behavior.training.ablations import CHANCE, FULL, LINEAR, PERSISTENCE, Answers
+from analysis.behavior.simulation.settings import RecordingKind
+from analysis.behavior.training.ablations import CHANCE, FULL, LINEAR, PERSISTENCE, Ablations
 from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.evaluate import Examination
-from analysis.behavior.training.movement import learn
+from analysis.behavior.training.evaluate import Evaluation
+from analysis.behavior.training.movement import fit_movement
 from analysis.core.cards import Score
 from analysis.core.figures import Figure
-from analysis.core.progress import Progress
+from analysis.core.progress import Progress, between
 
 
 def fit_for_card(
-    kind: Kind,
+    kind: RecordingKind,
     fitted: Sequence[Episode],
     held_out: Sequence[Episode],
     parameters: FittingParameters,
@@ -25,24 +25,22 @@ def fit_for_card(
     progress: Progress,
 ) -> tuple[list[Score], list[Figure]]:
     torch.set_num_threads(1)
-    learned = learn(
-        kind, fitted, parameters, lambda stage, share: progress(stage, 0.1 + 0.8 * share), for_strangers=True
-    )
-    learned.model.save(folder)
-    scores = list(_scores(learned.answers, kind, "held-back blocks of the fitted recordings"))
+    fit = fit_movement(kind, fitted, parameters, between(progress, 0.1, 0.9), anonymous=True)
+    fit.model.save(folder)
+    scores = list(_scores(fit.ablations, kind, "held-back blocks of the fitted recordings"))
     if any(episode.usable.any() for episode in held_out):
         progress("Scoring", 0.9)
-        exam = Examination(learned.model, [*(episode.wholly_fitted() for episode in fitted), *held_out])
-        answers = Answers.of(exam, max(episode.usable.shape[1] for episode in held_out))
-        scores += _scores(answers, kind, f"{len(held_out)} held-out recordings")
-    return scores, [*learned.answers.figures(), *learned.history]
+        evaluation = Evaluation(fit.model, [*(episode.wholly_fitted() for episode in fitted), *held_out])
+        ablations = Ablations.of(evaluation, max(episode.usable.shape[1] for episode in held_out))
+        scores += _scores(ablations, kind, f"{len(held_out)} held-out recordings")
+    return scores, [*fit.ablations.figures(), *fit.history]
 
 
-def _scores(answers: Answers, kind: Kind, measured_on: str) -> Iterator[Score]:
+def _scores(ablations: Ablations, kind: RecordingKind, measured_on: str) -> Iterator[Score]:
     for column, measure in enumerate(("NLL of the next step, nats", f"Step MSE, {kind.length}²")):
-        chance = answers.models[CHANCE][column]
+        chance = ablations.models[CHANCE][column]
         for name in (FULL, PERSISTENCE, LINEAR):
-            if chance and (own := answers.models[name][column]):
+            if chance and (own := ablations.models[name][column]):
                 title = f"{measure}: {name.lower()}"
                 yield Score(
                     name=title,
@@ -51,7 +49,7 @@ def _scores(answers: Answers, kind: Kind, measured_on: str) -> Iterator[Score]:
                     chance=chance.value,
                     measured_on=measured_on,
                 )
-    for group, gain in answers.added.items():
+    for group, gain in ablations.added.items():
         yield Score(
             name=f"Gain from {group}, nats",
             value=gain.value,

@@ -8,7 +8,7 @@ each moment's multiplier moves by its mismatch. No rule of attraction or avoidan
 a simulation uses nothing from here but the weights.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -16,11 +16,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis.behavior.features.ray_casts import nearest_wall, neighbours
-from analysis.behavior.simulation.inputs import NEAR, State
-from analysis.behavior.simulation.model import Model
-from analysis.behavior.simulation.rollout import Groups
-from analysis.behavior.tracking.tracks import Floats, finite, mean_of
+from analysis.behavior.simulation.movement_model import MovementModel
+from analysis.behavior.simulation.observations import NEAR, State
+from analysis.behavior.simulation.rollout import Rollout
+from analysis.behavior.tracking.tracks import finite, mean_of
 from analysis.behavior.training.episodes import Episode
+from analysis.core.arrays import Floats
+from analysis.core.progress import OnFraction
 
 ROUNDS = 360
 ANIMALS = 288  # simulated at once
@@ -87,16 +89,16 @@ class Critic(nn.Module):
 
 
 def fit_closed_loop(
-    model: Model,
+    model: MovementModel,
     episodes: Sequence[Episode],
     effort: float,
     rng: np.random.Generator,
-    on_step: Callable[[float], None],
+    on_step: OnFraction,
 ) -> list[float]:
     """Give each round's mismatch: the root mean square over the moments."""
     network, moments = model.network, Moments(episodes)
     share = ANIMALS // min(len(episodes), _WORLDS_AT_ONCE)
-    worlds = [Groups(model, episode, max(share // episode.usable.shape[1], 2), rng) for episode in episodes]
+    worlds = [Rollout(model, episode, max(share // episode.usable.shape[1], 2), rng) for episode in episodes]
     count, weights = len(moments.real), network.lean.numel()
     critic = Critic(NEAR + network.combine.out_features, count)
     fisher, gradients, multipliers = (
@@ -137,7 +139,7 @@ def fit_closed_loop(
     return history
 
 
-def _run(world: Groups, moments: Moments) -> list[Tensor]:
+def _run(world: Rollout, moments: Moments) -> list[Tensor]:
     """As (steps, animals, ...): near inputs, hidden state, excess traits, blocks, and moments less real."""
     steps, seen = [], []
     for _ in range(HORIZON):

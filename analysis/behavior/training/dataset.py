@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from analysis.behavior.simulation.inputs import perceive
-from analysis.behavior.simulation.model import Model, identities_of, motion_of
+from analysis.behavior.simulation.movement_model import MovementModel, identities_of, motion_of
+from analysis.behavior.simulation.observations import observe
 from analysis.behavior.training.episodes import Episode
 
 _BLOCKS_APART = 10**6
@@ -29,7 +29,7 @@ class Examples:
     tracks: Tensor
 
     @classmethod
-    def of(cls, episodes: Sequence[Episode], model: Model) -> Self:
+    def of(cls, episodes: Sequence[Episode], model: MovementModel) -> Self:
         """The inputs are not yet standardized."""
         parts = [_columns(episode, number, model) for number, episode in enumerate(episodes)]
         return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
@@ -46,12 +46,12 @@ class Examples:
         return (free & (self.tracks[length - 1 :] == self.tracks[: len(free)])).nonzero()[:, 0]
 
 
-def _columns(episode: Episode, number: int, model: Model) -> list[Tensor]:
+def _columns(episode: Episode, number: int, model: MovementModel) -> list[Tensor]:
     frames, animals = episode.usable.shape
     moves = episode.next_moves
     each = np.ones((frames, animals), np.int64)
     columns: list[NDArray[Any]] = [
-        perceive(episode.state, episode.arena, model.scales),
+        observe(episode.state, episode.arena, model.scales),
         each * identities_of(episode).numpy(),
         model.binned(moves),
         motion_of(np.nan_to_num(moves)).numpy(),

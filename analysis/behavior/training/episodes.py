@@ -9,8 +9,9 @@ from analysis.behavior.features.locomotion import body_shapes, locomotion
 from analysis.behavior.features.ray_casts import nearest_wall
 from analysis.behavior.inputs.arena import Arena
 from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.simulation.inputs import State
-from analysis.behavior.tracking.tracks import Flags, Floats, Integers, lengths, mean_of
+from analysis.behavior.simulation.observations import State
+from analysis.behavior.tracking.tracks import lengths, mean_of
+from analysis.core.arrays import Flags, Floats, Integers
 from analysis.core.errors import InputError
 
 BLOCK = 300  # frames

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from analysis.behavior.simulation.inputs import GROUPS, layout
-from analysis.behavior.simulation.model import Model
-from analysis.behavior.tracking.tracks import Floats, rotated
+from analysis.behavior.simulation.movement_model import MovementModel
+from analysis.behavior.simulation.observations import GROUPS, layout
+from analysis.behavior.tracking.tracks import rotated
 from analysis.behavior.training.dataset import Examples
 from analysis.behavior.training.episodes import LEAST_HELD_BACK, Episode
-from analysis.behavior.training.networks import Intent
+from analysis.behavior.training.networks import Latent
+from analysis.core.arrays import Floats
 from analysis.stats.intervals import bootstrap
 
 LAGS = 10
@@ -27,10 +28,10 @@ class Estimate:
     interval: tuple[float, float] | None
 
 
-class Examination:
+class Evaluation:
     """Losses are for each held-back step. The simple models are fitted to the other steps of `episodes`."""
 
-    def __init__(self, model: Model, episodes: Sequence[Episode]) -> None:
+    def __init__(self, model: MovementModel, episodes: Sequence[Episode]) -> None:
         self.model, self.examples = model, Examples.of(episodes, model)
         self.examples.inputs = model.network.standardized(self.examples.inputs)
         scored = self.examples.usable & self.examples.held_back
@@ -70,11 +71,9 @@ class Examination:
         whole = network(
             batch.inputs if inputs is None else inputs, identities, shown.expand(len(identities), -1)
         )[0]
-        intent = Intent(whole.hidden[self.picked], whole.leaning[self.picked] * lean)
-        surprise = network.surprise(intent, batch.bins[self.picked]).numpy()
-        return np.stack(
-            [surprise, self.step_errors(network.expected_step(intent)) if steps else 0 * surprise]
-        )
+        latent = Latent(whole.hidden[self.picked], whole.steering[self.picked] * lean)
+        nll = network.negative_log_likelihood(latent, batch.bins[self.picked]).numpy()
+        return np.stack([nll, self.step_errors(network.expected_step(latent)) if steps else 0 * nll])
 
     def shuffled(self) -> Iterator[tuple[str, Floats]]:
         """The negative log likelihood with each input taken from another stretch."""
@@ -97,7 +96,7 @@ class Examination:
         return self._counted(earlier, torch.from_numpy(rotated(last[:, :2], -last[:, 2])))
 
     def linear(self) -> Floats:
-        """Least squares on the last steps. It gives no chances, so no likelihood."""
+        """Least squares on the last steps. It gives no probabilities, so no likelihood."""
 
         def design(rows: Tensor) -> Tensor:
             lags = [self._lagged(rows, lag) for lag in range(1, LAGS + 1)]
@@ -118,10 +117,10 @@ class Examination:
         return self.examples.motion[earlier] * self.examples.usable[earlier, None]
 
     def _counted(self, given: Tensor, expected: Tensor) -> Floats:
-        surprise = np.zeros(len(self.rows))
+        nll = np.zeros(len(self.rows))
         for part, centres in enumerate(self.model.settings.centres):
             cases, bins = given[:, part].numpy(), self.examples.bins[:, part].numpy()
             counts = np.full((len(centres) + 1, len(centres)), 0.5)
             np.add.at(counts, (cases[self.fitted], bins[self.fitted]), 1)
-            surprise -= np.log(counts / counts.sum(1, keepdims=True))[cases[self.rows], bins[self.rows]]
-        return np.stack([surprise, self.step_errors(expected)])
+            nll -= np.log(counts / counts.sum(1, keepdims=True))[cases[self.rows], bins[self.rows]]
+        return np.stack([nll, self.step_errors(expected)])

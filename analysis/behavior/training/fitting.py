@@ -1,6 +1,6 @@
 """Fitting a model to the next step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +9,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from analysis.behavior.features.bins import locomotion_bins
-from analysis.behavior.simulation.inputs import GROUPS
-from analysis.behavior.simulation.model import Model
-from analysis.behavior.simulation.settings import Kind, Settings
-from analysis.behavior.tracking.tracks import Floats, wrapped
+from analysis.behavior.simulation.movement_model import MovementModel
+from analysis.behavior.simulation.observations import GROUPS
+from analysis.behavior.simulation.settings import MovementSettings, RecordingKind
+from analysis.behavior.tracking.tracks import wrapped
 from analysis.behavior.training.dataset import Examples
 from analysis.behavior.training.episodes import Episode
 from analysis.behavior.training.networks import QUANTILES
+from analysis.core.arrays import Floats
+from analysis.core.progress import OnFraction
 from analysis.learn.fitting import fit
 
 WINDOW = 32
@@ -27,10 +29,10 @@ _SHOWN_ALL, _SHOWN_EACH = 0.5, 0.5
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     """Draws batches of the real steps that may be fitted."""
 
-    model: Model
+    model: MovementModel
     examples: Examples
     starts: Tensor
     window: int
@@ -42,23 +44,25 @@ class Lessons:
             self.starts[torch.randint(len(self.starts), (count,))] + torch.arange(self.window)[:, None]
         ]
         shown = (torch.rand(count, len(GROUPS)) < _SHOWN_EACH) | (torch.rand(count, 1) < _SHOWN_ALL)
-        intent = network(batch.inputs, batch.identities[0], shown.float())[0]
+        latent = network(batch.inputs, batch.identities[0], shown.float())[0]
         counted = batch.usable.clone()
         counted[:_SETTLING] = False
-        surprise = (network.surprise(intent, batch.bins) * counted).sum() / counted.sum().clamp(1)
+        nll = (network.negative_log_likelihood(latent, batch.bins) * counted).sum() / counted.sum().clamp(1)
         if not network.limbs:
-            return surprise, torch.zeros(1, 1)
-        errors = network.reshaping(intent, batch.inputs, batch.motion) - batch.reshaping / network.pose_scale
-        return surprise, errors[counted & shown[:, GROUPS.index("pose")] & ~batch.reshaping.isnan().any(-1)]
+            return nll, torch.zeros(1, 1)
+        errors = network.reshaping(latent, batch.inputs, batch.motion) - batch.reshaping / network.pose_scale
+        return nll, errors[counted & shown[:, GROUPS.index("pose")] & ~batch.reshaping.isnan().any(-1)]
 
 
-def prepare(kind: Kind, episodes: Sequence[Episode], counts: Sequence[int] | None = None) -> Lessons:
+def prepare(
+    kind: RecordingKind, episodes: Sequence[Episode], counts: Sequence[int] | None = None
+) -> TrainingSet:
     """A new model whose bins and scales suit the fitted steps of `episodes`, which it also sees mirrored."""
     both = [*episodes, *(episode.mirror() for episode in episodes)]
     moves = np.concatenate([episode.next_moves[episode.fitted] for episode in both])
     usual = np.maximum(np.abs(moves).mean(0), 1e-6)
-    model = Model.untrained(
-        Settings(
+    model = MovementModel.untrained(
+        MovementSettings(
             centres=[knee.bins.centres.tolist() for knee in locomotion_bins(moves, counts)],
             scales=(float(np.median([episode.body for episode in episodes])), usual[0], usual[2]),
             kind=kind,
@@ -70,21 +74,21 @@ def prepare(kind: Kind, episodes: Sequence[Episode], counts: Sequence[int] | Non
     _set_scales(model, examples)
     examples.inputs = model.network.standardized(examples.inputs)
     window = min(WINDOW, 3 * int(max((episode.blocks == 0).sum() for episode in episodes)))
-    return Lessons(model, examples, examples.starts(window), window)
+    return TrainingSet(model, examples, examples.starts(window), window)
 
 
-def fit_steps(lessons: Lessons, effort: float, on_step: Callable[[float], None]) -> list[float]:
+def fit_steps(training_set: TrainingSet, effort: float, on_step: OnFraction) -> list[float]:
     """Give each batch's negative log likelihood."""
-    network, history = lessons.model.network, []
-    real_steps = len(lessons.starts) / 2
+    network, history = training_set.model.network, []
+    real_steps = len(training_set.starts) / 2
     steps = max(round(effort * min(max(EPOCHS * real_steps / (BATCH * WINDOW), 150), MOST_STEPS)), 10)
 
     def batch_loss(_: torch.device) -> Tensor:
         network.cpu()  # it is too small to gain from a GPU
-        surprise, errors = lessons.loss()
-        history.append(surprise.item())
+        nll, errors = training_set.loss()
+        history.append(nll.item())
         pose = functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="sum")
-        return surprise + pose / max(errors.numel(), 1)
+        return nll + pose / max(errors.numel(), 1)
 
     fit(
         network,
@@ -96,13 +100,13 @@ def fit_steps(lessons: Lessons, effort: float, on_step: Callable[[float], None])
     )
     if network.limbs:
         with torch.no_grad():
-            errors = lessons.loss(1000)[1].clamp(-3, 3)
+            errors = training_set.loss(1000)[1].clamp(-3, 3)
         covariance = errors.T @ errors / max(len(errors), 1)
         network.pose_noise = torch.linalg.cholesky(covariance + 1e-4 * torch.eye(len(covariance)))
     return history
 
 
-def _describe_bins(model: Model, moves: Floats) -> None:
+def _describe_bins(model: MovementModel, moves: Floats) -> None:
     network, bins = model.network, model.binned(moves)
     levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
     for part, centres in enumerate(model.settings.centres):
@@ -123,7 +127,7 @@ def _describe_bins(model: Model, moves: Floats) -> None:
     network.traits[2, 4:] = torch.stack([turns, turns.abs()]).asinh()
 
 
-def _set_scales(model: Model, examples: Examples) -> None:
+def _set_scales(model: MovementModel, examples: Examples) -> None:
     def spread(values: Tensor) -> Tensor:
         deviation = (values - values.nanmean(0)).square().nanmean(0).sqrt()
         return torch.where(deviation > 1e-4, deviation, 1.0)

@@ -8,26 +8,26 @@ import numpy as np
 import torch
 
 from analysis.behavior.parameters import FittingParameters
-from analysis.behavior.simulation.model import Model
-from analysis.behavior.simulation.settings import Kind
-from analysis.behavior.training.ablations import Answers, history_figures
+from analysis.behavior.simulation.movement_model import MovementModel
+from analysis.behavior.simulation.settings import RecordingKind
+from analysis.behavior.training.ablations import Ablations, history_figures
 from analysis.behavior.training.closed_loop import fit_closed_loop
 from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.evaluate import Examination
+from analysis.behavior.training.evaluate import Evaluation
 from analysis.behavior.training.fitting import fit_steps, prepare
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure
-from analysis.core.progress import Progress
+from analysis.core.progress import Progress, during
 
 LEAST_FITTED, LEAST_SCORED = 400, 50
-_STEPS_SHARE = 0.4
+_STEPS_FRACTION = 0.4
 
 
 @dataclass(frozen=True)
-class Learned:
-    model: Model
+class FittedModel:
+    model: MovementModel
     episodes: list[Episode]  # with their animals' identities
-    answers: Answers
+    ablations: Ablations
     history: list[Figure]
 
 
@@ -49,32 +49,32 @@ def check_enough(episodes: Sequence[Episode]) -> None:
         episode.openings()
 
 
-def learn(
-    kind: Kind,
+def fit_movement(
+    kind: RecordingKind,
     episodes: Sequence[Episode],
     parameters: FittingParameters,
     progress: Progress,
     *,
-    for_strangers: bool = False,
+    anonymous: bool = False,
     counts: Sequence[int] | None = None,
-) -> Learned:
-    """A model `for_strangers` is trained to simulate animals whose identity it does not know."""
+) -> FittedModel:
+    """An `anonymous` model is trained to simulate animals whose identity it does not know."""
     check_enough(episodes)
     torch.manual_seed(parameters.seed)
     firsts = accumulate((episode.usable.shape[1] for episode in episodes), initial=0)
     named = [replace(episode, first_animal=first) for episode, first in zip(episodes, firsts, strict=False)]
-    lessons = prepare(kind, named, counts)
-    model = lessons.model
+    training_set = prepare(kind, named, counts)
+    model = training_set.model
     steps = fit_steps(
-        lessons, parameters.effort, lambda share: progress("Fitting the model", share * _STEPS_SHARE)
+        training_set, parameters.effort, during(progress, "Fitting the model", 0, _STEPS_FRACTION)
     )
-    del lessons
-    answers = Answers.of(Examination(model, named), max(episode.usable.shape[1] for episode in named))
+    del training_set
+    ablations = Ablations.of(Evaluation(model, named), max(episode.usable.shape[1] for episode in named))
     rounds = fit_closed_loop(
         model,
-        episodes if for_strangers else named,
+        episodes if anonymous else named,
         parameters.effort,
         np.random.default_rng(parameters.seed),
-        lambda share: progress("Training on its own simulations", _STEPS_SHARE + share * (1 - _STEPS_SHARE)),
+        during(progress, "Training on its own simulations", _STEPS_FRACTION),
     )
-    return Learned(model, named, answers, history_figures(steps, rounds))
+    return FittedModel(model, named, ablations, history_figures(steps, rounds))

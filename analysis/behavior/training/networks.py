@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.behavior.simulation.inputs import GROUPS, NEAR, layout
+from analysis.behavior.simulation.observations import GROUPS, NEAR, layout
 
 WIDTH = 64
 _HEAD_WIDTH = 96
@@ -17,9 +17,9 @@ TRAITS = 6  # of a step: each part's size, and its sign or side
 Memory = tuple[Tensor, Tensor]
 
 
-class Intent(NamedTuple):
+class Latent(NamedTuple):
     hidden: Tensor
-    leaning: Tensor
+    steering: Tensor
 
 
 class Network(nn.Module):
@@ -75,7 +75,7 @@ class Network(nn.Module):
 
     def forward(
         self, inputs: Tensor, identities: Tensor, shown: Tensor, memory: Memory | None = None
-    ) -> tuple[Intent, Memory]:
+    ) -> tuple[Latent, Memory]:
         """Takes standardized (steps, animals, inputs), and for each animal which of GROUPS it may use."""
         mask = functional.pad(functional.pad(shown, (1, 0), value=1)[:, self.group_of_input], (0, 1), value=1)
         weight, width = self.encode.weight, inputs.shape[-1]
@@ -86,47 +86,47 @@ class Network(nn.Module):
         remembered, memory = self.remember(encoded, memory)
         assert memory
         hidden = self.combine(torch.cat([encoded, remembered], -1))
-        return Intent(hidden, inputs[..., :NEAR] @ self.lean[:-1] + self.lean[-1]), memory
+        return Latent(hidden, inputs[..., :NEAR] @ self.lean[:-1] + self.lean[-1]), memory
 
-    def logits(self, intent: Intent, earlier: list[Tensor]) -> Tensor:
+    def logits(self, latent: Latent, earlier: list[Tensor]) -> Tensor:
         """Of the part that follows the bins `earlier`."""
-        hidden = intent.hidden
+        hidden = latent.hidden
         for given, bins in zip(self.given, earlier, strict=False):
             hidden = hidden + given(bins)
         logits: Tensor = self.heads[len(earlier)](functional.relu(hidden))
-        return logits + intent.leaning @ self.traits[len(earlier), :, : logits.shape[-1]]
+        return logits + latent.steering @ self.traits[len(earlier), :, : logits.shape[-1]]
 
-    def surprise(self, intent: Intent, bins: Tensor) -> Tensor:
+    def negative_log_likelihood(self, latent: Latent, bins: Tensor) -> Tensor:
         """The negative log likelihood of each step's three bins, in nats."""
         parts = list(bins.unbind(-1))
-        chances = [
-            self.logits(intent, parts[:n]).log_softmax(-1).gather(-1, bins[..., n, None]) for n in range(3)
+        logs = [
+            self.logits(latent, parts[:n]).log_softmax(-1).gather(-1, bins[..., n, None]) for n in range(3)
         ]
-        return -torch.cat(chances, -1).sum(-1)
+        return -torch.cat(logs, -1).sum(-1)
 
-    def draw(self, intent: Intent) -> tuple[Tensor, Tensor]:
+    def draw(self, latent: Latent) -> tuple[Tensor, Tensor]:
         """Real values from within drawn bins, and by how much their traits exceed those expected."""
         parts: list[Tensor] = []
-        excess = torch.zeros_like(intent.leaning)
-        for traits, luck in zip(self.traits, torch.rand(3, len(excess), 1), strict=True):
-            chances = self.logits(intent, parts).softmax(-1)
-            parts.append((chances.cumsum(-1)[:, :-1] < luck).sum(-1))
-            excess += traits.T[parts[-1]] - chances @ traits.T[: chances.shape[-1]]
+        excess = torch.zeros_like(latent.steering)
+        for traits, uniform in zip(self.traits, torch.rand(3, len(excess), 1), strict=True):
+            probabilities = self.logits(latent, parts).softmax(-1)
+            parts.append((probabilities.cumsum(-1)[:, :-1] < uniform).sum(-1))
+            excess += traits.T[parts[-1]] - probabilities @ traits.T[: probabilities.shape[-1]]
         bins = torch.stack(parts, -1)
         return self.within_bins[torch.arange(3), bins, torch.randint(QUANTILES, bins.shape)], excess
 
-    def expected_step(self, intent: Intent) -> Tensor:
-        linear = self.logits(intent, []).softmax(-1)
+    def expected_step(self, latent: Latent) -> Tensor:
+        linear = self.logits(latent, []).softmax(-1)
         step = torch.zeros(*linear.shape[:-1], 2)
         for index, means in enumerate(self.step_means):
             step += linear[..., index, None] * (
-                self.logits(intent, [torch.tensor(index)]).softmax(-1) @ means
+                self.logits(latent, [torch.tensor(index)]).softmax(-1) @ means
             )
         return step
 
-    def reshaping(self, intent: Intent, inputs: Tensor, motion: Tensor) -> Tensor:
+    def reshaping(self, latent: Latent, inputs: Tensor, motion: Tensor) -> Tensor:
         """The expected change of pose, in `pose_scale`, during a step forwards, sideways and round."""
         own = inputs[..., -1 - 6 * self.limbs : -1 - 2 * self.limbs]
         motion = (motion / self.move_scale).clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
-        change: Tensor = self.pose(torch.cat([functional.relu(intent.hidden), own, motion], -1))
+        change: Tensor = self.pose(torch.cat([functional.relu(latent.hidden), own, motion], -1))
         return change

@@ -8,11 +8,12 @@ import numpy as np
 from analysis.behavior.features.bouts import SHAPE_FEATURES, find_bouts
 from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.features.repertoire import Repertoire
+from analysis.behavior.model import save_repertoire
 from analysis.behavior.parameters import BehaviorParameters, TrainingParameters
-from analysis.behavior.simulation.settings import Kind
-from analysis.behavior.tracking.tracks import Floats
+from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.training.episodes import MAX_STEPS, Episode
 from analysis.behavior.training.manifest import read_manifest
+from analysis.core.arrays import Floats
 from analysis.core.cards import ModelCard, Score, TrainingData
 from analysis.core.contract import Context
 from analysis.core.errors import InputError
@@ -21,7 +22,7 @@ from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
 from analysis.stats.intervals import bootstrap
 
-_READING_SHARE = 0.1
+_READING_FRACTION = 0.1
 _BOUTS_A_CLUSTER = 5
 _DEFAULTS = BehaviorParameters()
 
@@ -34,15 +35,15 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     episodes: dict[bool, list[Episode]] = {False: [], True: []}
     kind = None
     for number, entry in enumerate(entries):
-        context.progress(f"Reading {entry.row['file']}", _READING_SHARE * number / len(entries))
+        context.progress(f"Reading {entry.row['file']}", _READING_FRACTION * number / len(entries))
         recording = entry.read(parameters)
         kinematics = Kinematics.of(
             recording.tracks, round(_DEFAULTS.smoothing_s * recording.units.second / 2)
         )
         features[entry.held_out].append(find_bouts(recording, kinematics, _DEFAULTS.rest_speed).features)
         if parameters.movement:
-            kind = kind or Kind.of(recording)
-            if unlike := kind.unlike(Kind.of(recording)):
+            kind = kind or RecordingKind.of(recording)
+            if unlike := kind.unlike(RecordingKind.of(recording)):
                 with entry.named_in_refusals():
                     raise InputError(
                         f"It is unlike the first recording: {unlike}.", "Train a model for each kind."
@@ -60,7 +61,7 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     repertoire = Repertoire.fit(bouts, parameters.clusters)
     staged = context.scratch / "model"  # until all has worked, nothing goes into `context.out`
     staged.mkdir()
-    repertoire.save(staged)
+    save_repertoire(staged, repertoire)
     scores, figures = _cluster_scores(repertoire, features[True]), list[Figure]()
     if kind:
         from analysis.behavior.training.card import fit_for_card

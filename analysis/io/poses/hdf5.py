@@ -12,6 +12,7 @@ from analysis.core.inputs import InputFile
 from analysis.io.poses.poses import damaged
 
 MAX_READ_BYTES = 1024**3
+MAX_TEXT_BYTES = 16 * 1024**2
 MAX_LINKS = 20_000
 _BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}  # any other would make HDF5 look for a plug-in
 
@@ -72,7 +73,7 @@ def read_array(name: str, dataset: h5py.Dataset) -> NDArray[Any]:
 def read_texts(name: str, group: h5py.Group, key: str) -> list[str]:
     if key not in group:
         return []
-    check_declared(name, group[key], 16 * 1024**2)
+    check_declared(name, group[key], MAX_TEXT_BYTES)
     return [as_text(value) for value in group[key][()]]
 
 

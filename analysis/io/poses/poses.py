@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats, Integers
 from analysis.core.errors import InputError
 
 MAX_POINTS = 40_000_000  # frames × animals × nodes: three hours of 8 animals with 15 nodes fit
@@ -16,8 +17,6 @@ MAX_COORDINATE = 1e7
 MAX_FRAME = 2**31 - 1
 UNTRACKED = -1
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 Unit = Literal["px", "cm", "TRex cm"]  # TRex's "cm" rest on a default width, unless someone set it
 
 

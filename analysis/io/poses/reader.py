@@ -7,9 +7,7 @@ from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.poses import deeplabcut as poses_deeplabcut
-from analysis.io.poses import sleap as poses_sleap
-from analysis.io.poses import trex as poses_trex
+from analysis.io.poses import deeplabcut, sleap, trex
 from analysis.io.poses.arrays import pickled, read_npy
 from analysis.io.poses.grid import find_grid
 from analysis.io.poses.hdf5 import as_text, open_hdf5, read_array
@@ -31,12 +29,12 @@ def read_poses(file: InputFile) -> Poses | None:
     if file.suffix == ".npy":
         return _idtracker(file.name, read_npy(file))
     if file.suffix == ".npz":
-        return poses_trex.read_archive(file)
+        return trex.read_archive(file)
     if file.suffix not in TABLE_SUFFIXES:
         return None
     dialects = (
-        (poses_deeplabcut.is_deeplabcut, poses_deeplabcut.read_csv),
-        (poses_trex.is_trex, poses_trex.read_csv),
+        (deeplabcut.is_deeplabcut, deeplabcut.read_csv),
+        (trex.is_trex, trex.read_csv),
         (is_track_table, read_track_table),
     )
     grid = find_grid(file, lambda cells: any(fits(cells) for fits, _ in dialects))
@@ -47,17 +45,17 @@ def group_recordings(files: Sequence[Poses]) -> list[Poses]:
     """TRex writes a file for each animal; every other file is a recording of its own."""
     groups: dict[str, list[Poses]] = {}
     for poses in files:
-        key = poses_trex.recording_of(poses.name) if poses.kind == poses_trex.KIND else poses.name
+        key = trex.recording_of(poses.name) if poses.kind == trex.KIND else poses.name
         groups.setdefault(key, []).append(poses)
-    return [poses_trex.merge(name, group) if len(group) > 1 else group[0] for name, group in groups.items()]
+    return [trex.merge(name, group) if len(group) > 1 else group[0] for name, group in groups.items()]
 
 
 def _read_hdf5(file: InputFile) -> Poses:
     with open_hdf5(file) as content:
         if "instances" in content:
-            return poses_sleap.read_project(file.name, content)
+            return sleap.read_project(file, content)
         if "tracks" in content:
-            return poses_sleap.read_analysis(file.name, content)
+            return sleap.read_analysis(file.name, content)
         if "entities" in content:
             return read_robofish(file.name, content)
         if "trajectories" in content:
@@ -68,8 +66,8 @@ def _read_hdf5(file: InputFile) -> Poses:
                 stated_rate=positive(content.attrs.get("frames_per_second")),
                 body_length=positive(content.attrs.get("body_length")),
             )
-        if (frame := poses_deeplabcut.pandas_frame(content)) is not None:
-            return poses_deeplabcut.read_hdf5(file.name, frame)
+        if (frame := deeplabcut.pandas_frame(content)) is not None:
+            return deeplabcut.read_hdf5(file.name, frame)
     raise InputError(
         "No tracks were found in this HDF5 file.", f"Give a file from {FORMATS}.", file=file.name
     )

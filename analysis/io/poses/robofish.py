@@ -3,8 +3,9 @@
 import h5py
 import numpy as np
 
+from analysis.core.arrays import Floats
 from analysis.io.poses.hdf5 import as_text, read_array
-from analysis.io.poses.poses import Floats, Poses, check_size, from_dense, positive
+from analysis.io.poses.poses import Poses, check_size, from_dense, positive
 
 
 def read_robofish(name: str, content: h5py.File) -> Poses:

@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
-from analysis.io.poses.hdf5 import MAX_READ_BYTES, as_text, check_declared, read_array, read_texts
+from analysis.core.inputs import InputFile
+from analysis.io.poses.hdf5 import (
+    MAX_READ_BYTES,
+    MAX_TEXT_BYTES,
+    as_text,
+    check_declared,
+    read_array,
+    read_texts,
+)
 from analysis.io.poses.poses import UNTRACKED, Poses, check_size, numbered
 
 _VALUES_AT_ONCE = 8_000_000
@@ -16,7 +24,10 @@ _USER, _PREDICTED = 0, 1
 
 
 def read_analysis(name: str, content: h5py.File) -> Poses:
-    """A file with hundreds of broken tracks is mostly empty, so it is read a stretch of frames at a time."""
+    """A file with hundreds of broken tracks is mostly empty, so it is read a stretch of frames at a time.
+
+    sleap-io would load it whole, and fails on files without scores.
+    """
     dataset, nodes = content["tracks"], read_texts(name, content, "node_names")
     check_declared(name, dataset, 8 * MAX_READ_BYTES)
     axes = _axes(dataset, len(nodes))
@@ -60,7 +71,13 @@ def _axes(dataset: h5py.Dataset, nodes: int) -> tuple[int, ...]:
     raise ValueError("no known order of axes")
 
 
-def read_project(name: str, content: h5py.File) -> Poses:
+def read_project(file: InputFile, content: h5py.File) -> Poses:
+    """sleap-io reads the skeleton and tracks. Its `load_slp` would also look for the videos that the file
+    names, and make an object of every instance.
+    """
+    from sleap_io.io import slp
+
+    name = file.name
     frames, instances = read_array(name, content["frames"]), read_array(name, content["instances"])
     if len(np.unique(frames["video"])) > 1 or len(np.unique(instances["skeleton"])) > 1:
         raise InputError(
@@ -70,8 +87,9 @@ def read_project(name: str, content: h5py.File) -> Poses:
         )
     if not len(instances):
         raise InputError("The project holds no instances.", "Run inference.", file=name, code="empty_file")
-    metadata = content["metadata"].attrs
-    nodes, edges = _skeleton(json.loads(metadata["json"]), int(instances["skeleton"][0]))
+    check_declared(name, content["tracks_json"], MAX_TEXT_BYTES)
+    skeleton = slp.read_skeletons(str(file.path))[int(instances["skeleton"][0])]
+    nodes, names = skeleton.node_names, [str(track.name) for track in slp.read_tracks(str(file.path))]
     check_size(name, len(instances), len(nodes))
     instances = _without_corrected(instances)
     points = np.full((len(instances), len(nodes), 2), np.nan)
@@ -83,26 +101,12 @@ def read_project(name: str, content: h5py.File) -> Poses:
             points[own] = np.where(
                 stored["visible"][..., None], np.stack([stored["x"], stored["y"]], -1), np.nan
             )
-    if metadata["format_id"] < 1.1:  # these count from a pixel's corner
+    if content["metadata"].attrs["format_id"] < 1.1:  # these count from a pixel's corner
         points -= 0.5
-    names = [str(json.loads(text)[1]) for text in read_texts(name, content, "tracks_json")]
     tracks = instances["track"].astype(np.int64)
     tracks[(tracks < 0) | (tracks >= len(names))] = UNTRACKED
     numbers = frames["frame_idx"][instances["frame_id"].astype(np.int64)].astype(np.int64)
-    return Poses(name, "SLEAP project", numbers, tracks, points, names, nodes, edges)
-
-
-def _skeleton(metadata: dict[str, Any], index: int) -> tuple[list[str], list[tuple[int, int]]]:
-    graph = metadata["skeletons"][index]
-    graph = graph.get("nx_graph", graph)
-    ids = [node["id"] for node in graph["nodes"]]
-    edges = [(ids.index(link["source"]), ids.index(link["target"])) for link in _body_links(graph["links"])]
-    return [str(metadata["nodes"][number]["name"]) for number in ids], edges
-
-
-def _body_links(links: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Symmetries are stored as links too, but without a place in the order of edges."""
-    return [link for link in links if "edge_insert_idx" in link]
+    return Poses(name, "SLEAP project", numbers, tracks, points, names, nodes, skeleton.edge_inds)
 
 
 def _without_corrected(instances: NDArray[Any]) -> NDArray[Any]:

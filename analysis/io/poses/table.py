@@ -9,18 +9,10 @@ import polars as pl
 from natsort import natsorted
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats, Integers
 from analysis.core.errors import InputError
 from analysis.io.poses.grid import Grid
-from analysis.io.poses.poses import (
-    UNTRACKED,
-    Floats,
-    Integers,
-    Poses,
-    Unit,
-    check_size,
-    from_dense,
-    split_prefixes,
-)
+from analysis.io.poses.poses import UNTRACKED, Poses, Unit, check_size, from_dense, split_prefixes
 
 _NAMES = {
     "frame": ("frame", "frameidx", "frameindex", "framenumber", "frameno", "frames", "slice"),

@@ -6,15 +6,12 @@ import polars as pl
 import pytest
 
 from analysis.behavior.declaration import ANALYSIS
-from analysis.behavior.inputs.recording import read_recording
-from analysis.behavior.inputs.sources import find_sources
-from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.synthetic.shoal import film
 from analysis.behavior.tracking.tracks import unit_vectors
 from analysis.core.findings import FINDINGS_FILE
-from analysis.core.inputs import InputFile
 from analysis.io.video.browser import write_h264
 from analysis.run import pipeline
+from tests.support import behavior
 
 
 @pytest.fixture(scope="session")
@@ -37,11 +34,7 @@ def analyze(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def load():
-    def read(*paths, **values):
-        sources = find_sources([InputFile(path, path.name) for path in paths])
-        return read_recording(sources, BehaviorParameters.parse(values), lambda stage, share: None)
-
-    return read
+    return behavior.load
 
 
 @pytest.fixture(scope="session")

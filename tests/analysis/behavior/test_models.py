@@ -4,9 +4,9 @@ import torch
 
 from analysis.behavior.declaration import ANALYSIS
 from analysis.behavior.features.ray_casts import nearest_wall
-from analysis.behavior.simulation.inputs import Scales, perceive
-from analysis.behavior.simulation.rollout import Groups
-from analysis.behavior.simulation.settings import Kind
+from analysis.behavior.simulation.observations import Scales, observe
+from analysis.behavior.simulation.rollout import Rollout
+from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.synthetic.shoal import shoal, tank
 from analysis.behavior.tracking.tracks import lengths, rotated
 from analysis.behavior.training.episodes import Episode
@@ -70,12 +70,12 @@ def test_a_trained_model_finds_the_rules_that_made_its_data_and_simulates_strang
 def test_each_example_pairs_what_is_known_with_the_very_next_step(load, table):
     centres, headings = shoal(2, 600, 500)
     recording = load(table(centres, headings), **SETUP)
-    lessons = prepare(Kind.of(recording), [Episode.of(recording)])
-    examples = lessons.examples
+    training_set = prepare(RecordingKind.of(recording), [Episode.of(recording)])
+    examples = training_set.examples
     assert examples.motion[:599, :2].numpy() == pytest.approx(
         rotated(np.diff(centres[:, 0], axis=0), -headings[:-1, 0]), abs=1e-4
     )
-    windows = lessons.starts + torch.arange(lessons.window)[:, None]
+    windows = training_set.starts + torch.arange(training_set.window)[:, None]
     assert examples.held_back.float().mean() == pytest.approx(0.2) and not examples.held_back[windows].any()
 
 
@@ -85,7 +85,7 @@ def test_inputs_know_nothing_of_the_future_nor_of_the_compass(load, table, has_p
         episode = Episode.of(
             load(table(centres, headings if has_pose else None), arena=written(corners), body_length=40)
         )
-        return perceive(episode.state, episode.arena, Scales(40.0, 2.0, 0.1))
+        return observe(episode.state, episode.arena, Scales(40.0, 2.0, 0.1))
 
     centres, headings = shoal(3, 100, 500)
     plain, later = inputs(centres, headings, tank(500)), centres.copy()
@@ -98,7 +98,9 @@ def test_inputs_know_nothing_of_the_future_nor_of_the_compass(load, table, has_p
 def test_steps_into_the_wall_are_counted_and_simulated_bodies_keep_their_length(load, table):
     recording = load(table(*shoal(2, 600, 500)), **SETUP)
     episode = Episode.of(recording)
-    groups = Groups(prepare(Kind.of(recording), [episode]).model, episode, 20, np.random.default_rng(0))
+    groups = Rollout(
+        prepare(RecordingKind.of(recording), [episode]).model, episode, 20, np.random.default_rng(0)
+    )
     assert np.mean([groups.step().blocked for _ in range(200)]) > 0.01  # an untrained model knows no walls
     assert lengths(groups.state.shapes) == pytest.approx(20, abs=0.1)
 
@@ -107,7 +109,7 @@ def test_too_little_data_and_a_missing_extra_are_named(analyze, table, monkeypat
     path = table(*shoal(1, 100, 500))
     with pytest.raises(InputError, match="needs some 500 measured steps"):
         analyze(path, simulate=True)
-    monkeypatch.setattr("analysis.behavior.extraction.can_train", lambda: False)
+    monkeypatch.setattr("analysis.behavior.pipeline.can_train", lambda: False)
     with pytest.raises(InputError, match="`train` extra"):
         analyze(path, simulate=True)
 

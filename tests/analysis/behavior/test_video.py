@@ -9,8 +9,7 @@ from analysis.behavior.synthetic.shoal import LENGTH, film, shoal
 from analysis.behavior.tracking.tracks import lengths, wrapped
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from benchmarks.behavior.data import dense
-from benchmarks.behavior.scoring import idf1
+from tests.support.behavior import dense, idf1
 
 
 def meeting(bounce):

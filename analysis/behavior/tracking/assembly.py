@@ -9,7 +9,8 @@ from analysis.behavior.parameters import MAX_ANIMALS, RecordingParameters
 from analysis.behavior.tracking.cleaning import body_length
 from analysis.behavior.tracking.skeleton import Skeleton, with_skeleton
 from analysis.behavior.tracking.stitching import DROPPED, count_animals, stitch
-from analysis.behavior.tracking.tracks import Flags, Floats, Integers, Tracks, finite, lengths, median_of
+from analysis.behavior.tracking.tracks import Tracks, finite, lengths, median_of
+from analysis.core.arrays import Flags, Floats, Integers
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.io.poses.poses import MAX_POINTS, UNTRACKED, Poses, distinct
@@ -20,7 +21,7 @@ _BODIES_ACROSS_ARENA, _HEADS_IN_BODY = 25, 2.5
 
 
 @dataclass
-class Gathered:
+class RawTracks:
     """Tracks before cleaning, from a file or a video."""
 
     tracks: Tracks
@@ -71,7 +72,7 @@ def stand_in_size(points: Floats, skeleton: Skeleton, chord: float | None = None
     return extent / _BODIES_ACROSS_ARENA or 1.0
 
 
-def gather(poses: Poses, parameters: RecordingParameters) -> Gathered:
+def assemble(poses: Poses, parameters: RecordingParameters) -> RawTracks:
     warnings: list[QualityWarning] = []
     start, end = parameters.start_frame or 0, parameters.end_frame or np.inf
     if not (wanted := (poses.frames >= start) & (poses.frames <= end)).any():
@@ -113,7 +114,7 @@ def gather(poses: Poses, parameters: RecordingParameters) -> Gathered:
     tracks.points[poses.frames - first, owners] = poses.points
     if poses.headings is not None:
         tracks.headings[poses.frames - first, owners] = poses.headings
-    return Gathered(tracks, length, warnings)
+    return RawTracks(tracks, length, warnings)
 
 
 def _likely(poses: Poses, parameters: RecordingParameters, warnings: list[QualityWarning]) -> Floats:

@@ -13,14 +13,13 @@ from analysis.behavior.features.locomotion import step_vectors
 from analysis.behavior.features.ray_casts import (
     AGENT_RAYS,
     WALL_RAYS,
-    Singles,
     agent_rays,
     nearest_wall,
     neighbours,
     wall_rays,
 )
 from analysis.behavior.inputs.arena import Arena
-from analysis.behavior.tracking.tracks import Floats, Integers
+from analysis.core.arrays import Floats, Integers, Singles
 
 GROUPS = ("walls", "neighbours", "pose", "identity")  # a model is trained to do without any of these
 _NEAREST = 2
@@ -66,7 +65,7 @@ def layout(limbs: int) -> list[tuple[str, str, int]]:
     ]
 
 
-def perceive(state: State, arena: Arena, scales: Scales) -> Singles:
+def observe(state: State, arena: Arena, scales: Scales) -> Singles:
     """NaN where unknown."""
     centres, headings = state.centres, state.headings
     others = neighbours(centres, _NEAREST)[0]

@@ -12,38 +12,36 @@ from torch import Tensor
 
 from analysis.behavior.features.bins import Bins
 from analysis.behavior.features.locomotion import step_vectors
-from analysis.behavior.simulation.inputs import Scales
-from analysis.behavior.simulation.settings import SETTINGS_FILE, WEIGHTS_FILE, Settings
-from analysis.behavior.tracking.tracks import Floats, Integers
+from analysis.behavior.simulation.observations import Scales
+from analysis.behavior.simulation.settings import SETTINGS_FILE, WEIGHTS_FILE, MovementSettings
 from analysis.behavior.training.episodes import Episode
 from analysis.behavior.training.networks import Network
-from analysis.core.errors import InputError
+from analysis.core.arrays import Floats, Integers
+from analysis.core.model_folders import bad_model, read_json, write_json
 
 
 @dataclass(frozen=True)
-class Model:
-    settings: Settings
+class MovementModel:
+    settings: MovementSettings
     network: Network
 
     @classmethod
-    def untrained(cls, settings: Settings) -> Self:
+    def untrained(cls, settings: MovementSettings) -> Self:
         return cls(
             settings, Network(list(map(len, settings.centres)), len(settings.kind.limbs), settings.identities)
         )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        model = cls.untrained(read_json(folder, MovementSettings, SETTINGS_FILE))
         try:
-            model = cls.untrained(Settings.model_validate_json((folder / SETTINGS_FILE).read_bytes()))
             model.network.load_state_dict(load_file(folder / WEIGHTS_FILE))
-        except (OSError, ValueError, RuntimeError, SafetensorError):
-            raise InputError(
-                "Its movement model is damaged.", "Train it again.", file=folder.name, code="bad_model"
-            ) from None
+        except (OSError, RuntimeError, SafetensorError):
+            raise bad_model(folder, "Its movement model is damaged.") from None
         return model
 
     def save(self, folder: Path) -> None:
-        (folder / SETTINGS_FILE).write_text(self.settings.model_dump_json(), encoding="utf-8")
+        write_json(folder, self.settings, SETTINGS_FILE)
         save_file({k: v.contiguous() for k, v in self.network.state_dict().items()}, folder / WEIGHTS_FILE)
 
     @property
