@@ -1,13 +1,23 @@
 """What can be set, for an analysis and for training."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Literal, Self
 
 from pydantic import ValidationInfo, field_validator, model_validator
 
-from analysis.behavior.inputs.notation import parse_corners, parse_swaps, parse_zones
+from analysis.behavior.inputs import notation
 from analysis.core.parameters import Parameters, parameter
+from analysis.core.polygons import MAX_TEXT
 
-MAX_ANIMALS = 200
+MAX_ANIMALS = 200  # in one arena
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "arena": notation.parse_arenas,
+    "grid": notation.parse_grid,
+    "zones": notation.parse_zones,
+    "periods": notation.parse_periods,
+    "swaps": notation.parse_swaps,
+}
 
 
 class RecordingParameters(Parameters):
@@ -35,14 +45,25 @@ class RecordingParameters(Parameters):
     arena: str | None = parameter(
         None,
         "Arena",
-        "Its corners in order, like 0,0 100,0 100,80. You can also upload them, or draw them in the report.",
+        "Its corners in order, like 0,0 100,0 100,80; or several arenas with names, like a: 0,0 9,0 9,9; "
+        "b: ... You can also upload or draw them.",
         section="Microscope",
-        max_length=50_000,
+        max_length=MAX_TEXT,
+    )
+    grid: str | None = parameter(
+        None,
+        "Grid of arenas",
+        "Rows by columns, like 8x12. It cuts the arena, or else the whole frame, into wells or tubes.",
+        section="Microscope",
+        max_length=20,
+    )
+    grid_shape: Literal["rectangle", "circle"] = parameter(
+        "rectangle", "Shape in the grid", "Of each well or tube.", section="Microscope"
     )
     animals: int | None = parameter(
         None,
         "Animals",
-        "How many there are. Counted unless you give it.",
+        "How many there are in each arena. Counted unless you give it.",
         section="Sample",
         ge=1,
         le=MAX_ANIMALS,
@@ -79,11 +100,11 @@ class RecordingParameters(Parameters):
         le=1,
     )
 
-    @field_validator("arena", "swaps", "zones", check_fields=False)
+    @field_validator(*_PARSERS, check_fields=False)
     @classmethod
     def _check_notation(cls, text: str | None, info: ValidationInfo) -> str | None:
         if text:
-            {"arena": parse_corners, "swaps": parse_swaps, "zones": parse_zones}[str(info.field_name)](text)
+            _PARSERS[str(info.field_name)](text)
         return text
 
     @model_validator(mode="after")
@@ -115,7 +136,30 @@ class BehaviorParameters(FittingParameters):
         "Named polygons, like top: 0,0 100,0 100,40 0,40; nest: 5,5 9,5 9,9. You can also upload or draw "
         "them.",
         section="Microscope",
-        max_length=200_000,
+        max_length=MAX_TEXT,
+    )
+    repeat_zones: bool = parameter(
+        False,
+        "Repeat the zones",
+        "Zones drawn in one arena take the same place in every other.",
+        section="Microscope",
+    )
+    hidden_zones: str | None = parameter(
+        None,
+        "Hidden zones",
+        "Names of zones, like nest; tube. An animal that vanishes at one stays in it until it is seen again.",
+        section="Microscope",
+        max_length=5000,
+    )
+    zone_entry: Literal["centre", "nose"] = parameter(
+        "centre", "Zone entry by", "The point of the body that must be inside a zone."
+    )
+    periods: str | None = parameter(
+        None,
+        "Periods",
+        "Measured apart, like before: 0-60; after: 60-120. In seconds from the first analysed frame, or in "
+        "frames without a capture rate.",
+        max_length=5000,
     )
     bin_s: float = parameter(
         60.0, "Time bin", "Measures are also given for each bin of this length.", unit="s", ge=1, le=86_400
@@ -153,7 +197,7 @@ class BehaviorParameters(FittingParameters):
     overlay_s: float | None = parameter(
         None,
         "Length of the overlay",
-        "Of the MP4 to download. Unless you give it, the whole of a video, or 30 s of tracks alone.",
+        "Of the MP4 to download: 30 s unless you give it. The viewer always plays the whole recording.",
         unit="s",
         section="Advanced",
         ge=0,

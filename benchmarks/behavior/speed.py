@@ -113,7 +113,7 @@ def run() -> None:
     recording, path = elephant_fish("diff1"), elephant_files("diff1")[0]
     poses = read_poses(InputFile(path, path.name))
     assert poses
-    raw = assemble(poses, RecordingParameters()).tracks
+    raw = assemble(poses, RecordingParameters(), [])[0].tracks
     _filling(raw)
     centres, headings, arena = recording.tracks.centres, recording.tracks.headings, recording.arena
 
@@ -124,7 +124,7 @@ def run() -> None:
 
     def measure(tracks: Tracks) -> None:
         clean(tracks, recording.size, 30)
-        Kinematics.of(tracks, 3)
+        Kinematics.of(tracks, 6)
         group_measures(tracks)
 
     copies = [copy.deepcopy(raw) for _ in range(3)]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from analysis.behavior.inputs.recording import Recording, read_recording
+from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.inputs.sources import find_sources
+from analysis.behavior.inputs.trial import Trial, read_trial
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.tracking.tracks import lengths
 from analysis.core.arrays import Floats
@@ -16,9 +17,14 @@ from analysis.core.progress import no_progress
 from analysis.io.poses.reader import group_recordings, read_poses
 
 
-def load(*paths: Path, **values: Any) -> Recording:
+def load_trial(*paths: Path, **values: Any) -> Trial:
     sources = find_sources([InputFile(path, path.name) for path in paths])
-    return read_recording(sources, BehaviorParameters.parse(values), no_progress)
+    return read_trial(sources, BehaviorParameters.parse(values), no_progress)
+
+
+def load(*paths: Path, **values: Any) -> Recording:
+    (recording,) = load_trial(*paths, **values).recordings
+    return recording
 
 
 def dense(paths: list[Path], frames: int, node: int = 0) -> Floats:

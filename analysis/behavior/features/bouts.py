@@ -19,8 +19,8 @@ _CUT_COST_S = 0.12  # a cut must save this much squared error, summed over time
 _QUARTERS = 4
 _RELATIVE_REST = 0.1  # of the brisk speed, where there is no rate or no body length
 _SLOW, _DART = 0.6, 1.8  # of the brisk speed
-_TURN = np.radians(60)
-_BACKWARD = -0.3
+_TURN = np.radians(60)  # the least net change of heading that is called a turn
+_BACKWARD = -0.3  # the forwardness below which a bout goes backwards
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Bouts:
     table: pl.DataFrame  # the findings, with their frames in the input's numbers
     animals: Integers
     features: Floats
+    relative_speeds: Floats  # as multiples of the fastest rest
 
 
 def brisk_speed(kinematics: Kinematics) -> float:
@@ -113,7 +114,10 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
     )
     key = pl.format("{}:{}", "animal", "frame").alias("key")
     return Bouts(
-        table.select(key, pl.lit(recording.name).alias("source"), pl.all()).fill_nan(None), animals, features
+        table.select(key, pl.lit(recording.name).alias("source"), pl.all()).fill_nan(None),
+        animals,
+        features,
+        pace / rest,
     )
 
 

@@ -10,6 +10,6 @@ def freezing_bouts(bouts: pl.DataFrame, shortest: float) -> pl.DataFrame:
         bouts.filter(pl.col("label") == "rest", pl.col("duration").is_not_null())
         .sort("animal", "frame")
         .group_by(begins.fill_null(True).cum_sum().alias("rest"), maintain_order=True)
-        .agg(pl.col("animal", "frame").first(), pl.col("end_frame").last(), pl.col("duration").sum())
+        .agg(pl.col("animal", "frame", "start").first(), pl.col("end_frame").last(), pl.col("duration").sum())
         .filter(pl.col("duration") >= shortest - 1e-9)
     )

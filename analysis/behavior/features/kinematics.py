@@ -23,7 +23,9 @@ class Kinematics:
     nearest: Floats  # the distance to the nearest neighbour
 
     @classmethod
-    def of(cls, tracks: Tracks, half_window: int) -> Self:
+    def of(cls, tracks: Tracks, window: float) -> Self:
+        """`window` is the length of the smoothing filter, in frames."""
+        half_window = round(window / 2)
         intervals = np.diff(tracks.ticks, append=tracks.ticks[-1] + 1)[:, None]
         ends = tracks.jumps | (np.abs(intervals - 1) > 0.25)
 

@@ -1,38 +1,68 @@
 """Tidy tables of what each animal, pair and group did, over the whole recording or in time bins."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
-import shapely
 from numpy.typing import NDArray
 
 from analysis.behavior.features.freezing import freezing_bouts
 from analysis.behavior.features.kinematics import Kinematics, group_measures
 from analysis.behavior.features.pairs import Pairs
+from analysis.behavior.features.units import Units
+from analysis.behavior.features.zones import Occupancy, zone_occupancy
+from analysis.behavior.inputs.notation import parse_periods
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.tracking.tracks import mean_of, ratio
 from analysis.core.arrays import Flags, Floats, Integers
+from analysis.core.errors import InputError
 
 WHOLE = np.zeros(1, np.int64)  # the one bin that is the recording
 
 
+def period_frames(text: str | None, ticks: Floats, units: Units) -> dict[str, range]:
+    """The frames of each period, counted from the first analysed. One that outlasts them is cut short."""
+    periods = {}
+    for name, times in parse_periods(text or "").items():
+        periods[name] = range(*np.searchsorted(ticks, np.multiply(times, units.rate) - 1e-6).tolist())
+        if not periods[name]:
+            length = (ticks[-1] + 1) / units.rate
+            raise InputError(
+                f"The period {name} holds no frame: {length:g} {units.duration} are analysed.",
+                "Count from the first analysed frame.",
+                code="bad_parameter",
+            )
+    return periods
+
+
 @dataclass
 class Measures:
-    """Methods take the first frame of each bin."""
+    """Of one arena. Methods take the first frame of each bin."""
 
     recording: Recording
     kinematics: Kinematics
-    zones: Mapping[str, Floats]
+    hidden_zones: Collection[str]
     bouts: pl.DataFrame
     parameters: BehaviorParameters
 
     def bins(self, frames: float) -> Integers:
         return np.flatnonzero(np.diff((self.recording.tracks.ticks + 1e-6) // max(frames, 1), prepend=-1))
+
+    def during(
+        self, periods: Mapping[str, range], table_of: Callable[[Integers], pl.DataFrame]
+    ) -> pl.DataFrame:
+        """One of the tables below, for each range of frames."""
+        parts, length = [], len(self.recording.tracks.ticks)
+        for name, frames in periods.items():
+            table = table_of(np.array([frames.start, frames.stop][: 1 + (frames.stop < length)]))
+            if table.height:
+                table = table.filter(pl.col("start") == pl.min("start"))
+                parts.append(table.select(pl.lit(name).alias("period"), pl.all()))
+        return pl.concat(parts) if parts else pl.DataFrame()
 
     def animals(self, bins: Integers) -> pl.DataFrame:
         recording, motion, units = self.recording, self.kinematics, self.recording.units
@@ -44,7 +74,7 @@ class Measures:
         columns = {
             "seen": 100 * self._mean(tracks.present & ~tracks.filled, bins),
             "filled_share": 100 * self._mean(tracks.filled, bins),
-            "distance": self._sum(motion.speed, bins) * units.scale + 0 * speed,
+            "distance": np.where(np.isnan(speed), np.nan, self._sum(motion.speed, bins) * units.scale),
             "speed": speed * per_time,
             "speed_bl": speed * units.rate / body,
             "top_speed": np.fmax.reduceat(motion.speed, bins) * per_time,
@@ -70,18 +100,20 @@ class Measures:
     def zone_use(self, bins: Integers) -> pl.DataFrame:
         tracks, rate = self.recording.tracks, self.recording.units.rate
         parts = []
-        for name, (inside, entries) in self._in_zones.items():
+        for name, (inside, hidden, entries) in self.occupancy.items():
             time, first = self._sum(inside, bins), np.where(inside, tracks.ticks[:, None], np.nan)
             columns = {
                 "zone_time": time / rate,
-                "zone_share": 100 * ratio(time, self._sum(tracks.present, bins)),
+                "zone_share": 100 * ratio(time, self._sum(self.located, bins)),
                 "visits": np.add.reduceat(entries.astype(np.int64), bins),
                 "latency": (np.fmin.reduceat(first, bins) - tracks.ticks[bins, None]) / rate,
+                "hidden_time": self._sum(hidden, bins) / rate,
             }
             parts.append(self._by_animal(bins, columns).insert_column(0, pl.lit(name).alias("zone")))
-        return pl.concat(parts)
+        return pl.concat(parts) if parts else pl.DataFrame()
 
-    def pairs(self, pairs: Pairs) -> pl.DataFrame:
+    def pairs(self) -> pl.DataFrame:
+        pairs = self.pair_measures
         names, units = np.array(self.recording.tracks.names), self.recording.units
         first, second = np.nonzero(~np.eye(len(names), dtype=bool))
         speed = units.scale * units.rate
@@ -98,17 +130,22 @@ class Measures:
         return group_measures(self.recording.tracks)
 
     @cached_property
-    def _in_zones(self) -> dict[str, tuple[Flags, Flags]]:
-        tracks, found = self.recording.tracks, {}
-        latest = np.maximum.accumulate(np.where(tracks.present, np.arange(len(tracks.ticks))[:, None], 0))
-        for name, corners in self.zones.items():
-            inside = (
-                shapely.intersects_xy(shapely.Polygon(corners), *tracks.centres.transpose(2, 0, 1))
-                & tracks.present
-            )
-            held = np.take_along_axis(inside, latest, 0)
-            found[name] = inside, held & np.diff(held, axis=0, prepend=False)
-        return found
+    def pair_measures(self) -> Pairs:
+        return Pairs.of(self.recording.tracks, self.recording.units.second)
+
+    @cached_property
+    def occupancy(self) -> dict[str, Occupancy]:
+        return zone_occupancy(self.recording, self.parameters.zone_entry == "nose", self.hidden_zones)
+
+    @cached_property
+    def hidden(self) -> Flags:
+        """(frames, animals): out of view in a hidden zone."""
+        nowhere = np.zeros_like(self.recording.tracks.jumps)
+        return np.asarray(np.logical_or.reduce([nowhere, *(own.hidden for own in self.occupancy.values())]))
+
+    @cached_property
+    def located(self) -> Flags:
+        return self.recording.tracks.present | self.hidden
 
     @cached_property
     def _freezing(self) -> tuple[Integers, Flags]:

@@ -1,35 +1,30 @@
-"""The arena and its zones: polygons that were drawn, uploaded, stated by a tracker, or estimated."""
+"""An arena: a polygon that was drawn, uploaded, stated by a tracker, laid out in a grid, or estimated."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
-from typing import Any, Literal
+from string import ascii_uppercase
+from typing import Literal
 
 import cv2
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
-from analysis.behavior.inputs.notation import MAX_CORNERS, MAX_ZONES, plain_name
-from analysis.behavior.tracking.tracks import lengths
+from analysis.behavior.tracking.tracks import lengths, unit_vectors
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
-from analysis.core.inputs import InputFile
-from analysis.io.poses.poses import MAX_COORDINATE, distinct
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.core.polygons import MAX_CORNERS
+from analysis.io.poses.poses import MAX_COORDINATE
 
-_COLUMNS = (
-    TableColumn("x"),
-    TableColumn("y"),
-    TableColumn("zone", str, ("name", "polygon", "region"), required=False, blank_ok=True),
-)
-_ARENA_WORDS = ("arena", "wall", "tank", "border")
+_UNIT_SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+_UNIT_CIRCLE = 0.5 + 0.5 * unit_vectors(np.linspace(0, 2 * np.pi, 32, endpoint=False))
 
 
 @dataclass(frozen=True)
 class Arena:
-    corners: Floats
+    corners: Floats  # (corners, xy)
     origin: Literal["given", "file", "estimated"]
+    name: str = ""  # only where there are several
 
     @cached_property
     def chord(self) -> float:
@@ -38,8 +33,12 @@ class Arena:
         step = 10 ** (np.floor(np.log10(longest)) - 2)
         return float(np.ceil(longest / step) * step)
 
+    @cached_property
+    def shape(self) -> shapely.Polygon:
+        return shapely.Polygon(self.corners)
 
-def polygon(corners: Any, title: str, file: str | None = None) -> Floats:
+
+def polygon(corners: ArrayLike, title: str, file: str | None = None) -> Floats:
     """Checked corners, none of them repeated."""
     points = np.asarray(corners, np.float64)
     points = points[(points != np.roll(points, -1, 0)).any(1)]
@@ -53,27 +52,31 @@ def polygon(corners: Any, title: str, file: str | None = None) -> Floats:
     return np.ascontiguousarray(points)
 
 
-def read_polygons(files: Sequence[InputFile]) -> tuple[Floats | None, dict[str, Floats]]:
-    """The arena and the zones. A polygon is named by a `zone` column, or else by its file."""
-    names: list[str] = []
-    shapes, candidates = [], []
-    for file in files:
-        table, stem = read_table(file, _COLUMNS, headerless=True), PurePosixPath(file.name).stem
-        groups = table.partition_by("zone", as_dict=True) if "zone" in table.columns else {(None,): table}
-        if len(names) + len(groups) > MAX_ZONES + 1:
-            raise InputError(f"There are over {MAX_ZONES} zones.", file=file.name, code="too_large")
-        for (name,), rows in groups.items():
-            if str(name).lower() in _ARENA_WORDS or (name is None and "zone" not in stem.lower()):
-                candidates.append(len(names))
-            names.append(plain_name(str(name or stem)))
-            shapes.append(polygon(rows.select("x", "y").to_numpy(), f"The polygon {names[-1]}", file.name))
-    arena = max(candidates, key=lambda n: shapely.Polygon(shapes[n]).area, default=None)
-    zones = {name: shapes[n] for n, name in enumerate(distinct(names)) if n != arena}
-    return None if arena is None else shapes[arena], zones
+def rectangle(low: ArrayLike, high: ArrayLike) -> Floats:
+    """Its corners from the top left, clockwise on screen."""
+    return np.asarray(low + _UNIT_SQUARE * np.subtract(high, low))
 
 
-def estimate_arena(places: Floats, margin: float) -> Arena:
-    """The convex hull of everywhere that the animals went, a little widened."""
+def grid_of(outline: Floats, rows: int, columns: int, circles: bool) -> list[Arena]:
+    """Arenas A1, A2, ... from the top left. An outline of four corners may be tilted, or seen at a slant."""
+    if len(outline) != 4:
+        outline = rectangle(outline.min(0), outline.max(0))
+    clockwise = outline if shapely.LinearRing(outline).is_ccw else outline[::-1]  # y points down
+    from_top_left = np.roll(clockwise, -clockwise.sum(1).argmin(), axis=0)
+    perspective = cv2.getPerspectiveTransform(
+        (_UNIT_SQUARE * (columns, rows)).astype(np.float32), from_top_left.astype(np.float32)
+    )
+    cell, arenas = _UNIT_CIRCLE if circles else _UNIT_SQUARE, []
+    for row, column in np.ndindex(rows, columns):
+        corners = cv2.perspectiveTransform(np.add(cell, (column, row))[None], perspective)[0]
+        laps, letter = divmod(row, len(ascii_uppercase))
+        name = f"{ascii_uppercase[laps - 1] * bool(laps)}{ascii_uppercase[letter]}{column + 1}"
+        arenas.append(Arena(np.asarray(corners.round(3), np.float64), "given", name))
+    return arenas
+
+
+def estimate_arena(places: Floats, margin: float, name: str = "") -> Arena:
+    """The convex hull of places (n, xy), widened by `margin`."""
     hull = shapely.MultiPoint(cv2.convexHull(places.astype(np.float32))[:, 0]).convex_hull
     outline = hull.buffer(margin, quad_segs=2).simplify(margin / 3)
-    return Arena(np.array(outline.exterior.coords[:-1]), "estimated")
+    return Arena(np.array(outline.exterior.coords[:-1]), "estimated", name)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from analysis.behavior.features.units import Units
-from analysis.behavior.inputs.arena import read_polygons
+from analysis.behavior.inputs.polygon_tables import read_polygons
 from analysis.behavior.parameters import RecordingParameters
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
@@ -23,10 +23,15 @@ class Sources:
 
     poses: Poses | None
     video: Video | None
-    arena: Floats | None
+    arenas: dict[str, Floats]
     zones: dict[str, Floats]
     polygon_files: list[InputFile]
     ignored: list[InputFile]
+
+    @property
+    def shown_video(self) -> Video | None:
+        """The video, if the tracks are in its pixels."""
+        return self.video if not self.poses or self.poses.unit == "px" else None
 
 
 def find_sources(inputs: Sequence[InputFile]) -> Sources:

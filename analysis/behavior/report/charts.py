@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analysis.behavior.features.bins import Knee
+from analysis.behavior.features.bins import Knee, locomotion_bins
 from analysis.behavior.features.locomotion import PARTS, locomotion
+from analysis.behavior.features.measures import Measures
 from analysis.behavior.features.pairs import Pairs
 from analysis.behavior.features.ray_casts import nearest_wall
 from analysis.behavior.features.units import Units
@@ -23,6 +24,8 @@ from analysis.core.figures import Figure, Guide, Series
 _BARS = 48
 _DISTANCE_BINS = 14
 _MOST_STEPS = 300_000
+_LEAST_BINNED_STEPS = 200
+_TIME_POINTS = 60
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,27 @@ class Distributions:
         }
         return cls(values | dict(zip(PARTS, moves.T, strict=True)), moves)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        values = {key: np.concatenate([part.values[key] for part in parts]) for key in parts[0].values}
+        return cls(values, np.concatenate([part.moves for part in parts]))
 
-def distribution_figures(
+
+def figures_of(measures: Sequence[Measures], simulated: Distributions | None) -> list[Figure]:
+    """Of one arena, or of several together."""
+    first, units = measures[0], measures[0].recording.units
+    each = [Distributions.of(own.recording.tracks, own.pair_measures, own.recording) for own in measures]
+    real = Distributions.joined(each)
+    knees = locomotion_bins(real.moves) if len(real.moves) >= _LEAST_BINNED_STEPS else []
+    bins = first.bins(max(first.recording.tracks.ticks[-1] / _TIME_POINTS, units.second))
+    animals, groups = (
+        pl.concat(table_of(own, bins) for own in measures) for table_of in (Measures.animals, Measures.group)
+    )
+    sets = {"Real": real} | ({"Simulated": simulated} if simulated else {})
+    return [*_distribution_figures(sets, knees, units), *_time_figures(animals, groups, units)]
+
+
+def _distribution_figures(
     sets: Mapping[str, Distributions], knees: Sequence[Knee], units: Units
 ) -> list[Figure]:
     def histogram(key: str, title: str, x_title: str, caption: str, factor: float = 1.0) -> Figure | None:
@@ -80,9 +102,9 @@ def distribution_figures(
     return [figure for figure in (*figures, _knee(knees)) if figure]
 
 
-def time_figures(animals: pl.DataFrame, group: pl.DataFrame, units: Units) -> list[Figure]:
+def _time_figures(animals: pl.DataFrame, groups: pl.DataFrame, units: Units) -> list[Figure]:
     means = animals.group_by("start", maintain_order=True).agg(pl.col("speed", "nnd").mean())
-    table = means.join(group, "start", maintain_order="left")
+    table = means.join(groups.group_by("start").mean(), "start", maintain_order="left")
     figures = []
     for title, names in (
         ("Speed", ["speed"]),

@@ -1,8 +1,14 @@
 """Every measure's title, unit and meaning, for the report and for `codebook.csv`."""
 
+import re
 from typing import NamedTuple
 
 from analysis.behavior.features.units import Units
+from analysis.core.result import Column
+
+_IN_TABLE = ("animal", "start", "duration", "speed", "turn", "cluster")
+_ON_REQUEST = ("distance", "forward", "wall_distance", "nnd", "filled_share", "end_frame")
+_WHOLE_NUMBERS = ("cluster", "turn", "filled_share", "end_frame")
 
 
 class Term(NamedTuple):
@@ -17,6 +23,8 @@ class Term(NamedTuple):
 
 TERMS = {
     "animal": Term("Animal", "", "Its name in the input, or its number from a video"),
+    "arena": Term("Arena", "", "Its name, where there are several"),
+    "period": Term("Period", "", "Its name"),
     "other": Term("Other", "", "The animal that is followed, or that copies"),
     "frame": Term("Frame", "", "Counted from 0 in the input; a step starts there"),
     "x": Term("x", "{u.native}", "The centre's column"),
@@ -34,7 +42,7 @@ TERMS = {
     "agent_<n>": Term("", "", "1 - distance / longest chord, to the nearest animal in 21 sectors over 300°"),
     "wall_<n>": Term("", "", "1 - distance / longest chord, to the wall along 15 rays over 180°"),
     "start": Term("Start", "{u.duration}", "From the first analysed frame"),
-    "duration": Term("Duration", "{u.duration}", "Of the bout or the time bin"),
+    "duration": Term("Duration", "{u.duration}", "Of the bout, the time bin or the period"),
     "seen": Term("Seen", "%", "Frames with a measured position"),
     "filled_share": Term("Filled", "%", "Frames with an interpolated position"),
     "distance": Term("Distance", "{u.length}", "Along the smoothed path, without long gaps", True),
@@ -54,10 +62,13 @@ TERMS = {
     "rotation": Term("Rotation", "", "Mean heading round the group's middle, unsigned: 1 for a mill"),
     "hull_area": Term("Hull area", "{u.length}²", "Of the convex hull of three or more centres"),
     "zone": Term("Zone", "", "Its name"),
-    "zone_time": Term("Time", "{u.duration}", "With the centre inside the zone", True),
-    "zone_share": Term("Share", "%", "Of the time that the animal was tracked", True),
+    "zone_time": Term(
+        "Time", "{u.duration}", "With the centre or the nose inside the zone, or hidden in it", True
+    ),
+    "zone_share": Term("Share", "%", "Of the time that the animal was tracked or hidden", True),
     "visits": Term("Visits", "", "Entries, counting a start inside; a gap does not end a visit", True),
     "latency": Term("Latency", "{u.duration}", "To the first frame inside; blank if there is none", True),
+    "hidden_time": Term("Hidden", "{u.duration}", "The part of the time in which it was out of view", True),
     "follow": Term("Follow", "{u.speed}", "The animal's mean velocity towards the other", True),
     "tlvc": Term("TLVC", "({u.speed})²", "Its velocity dotted with the other's, 0.3 to 1.3 s later", True),
     "end_frame": Term("Last frame", "", "Of the bout or crossing"),
@@ -68,6 +79,25 @@ TERMS = {
     "confidence": Term("Confidence", "", "From 0 to 1: a margin that ranks cases, and no probability"),
     "doubtful": Term("Doubtful", "", "A reviewer should check the identities here"),
 }
+
+
+def finding_columns(units: Units, with_arena: bool) -> list[Column]:
+    return [
+        Column(
+            name=name,
+            title=TERMS[name].title,
+            unit=TERMS[name].unit_in(units),
+            digits=0 if name in _WHOLE_NUMBERS else 2,
+            help=TERMS[name].meaning,
+            in_table=name not in _ON_REQUEST,
+        )
+        for name in (*["arena"] * with_arena, *_IN_TABLE, *_ON_REQUEST)
+    ]
+
+
+def summary_key(*parts: str) -> str:
+    """Users' names of zones and periods, as parts of a key."""
+    return "_".join(re.sub(r"\s+", "_", part.strip().lower()) for part in parts)
 
 
 def heading_of(name: str, units: Units) -> str:

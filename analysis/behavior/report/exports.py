@@ -1,8 +1,9 @@
-"""The CSV files of a result. Those with a row for every frame are written a stretch at a time."""
+"""The files to download. Those with a row for every frame are written a stretch at a time."""
 
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,25 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analysis.behavior.features.locomotion import PARTS, n_loc
-from analysis.behavior.features.ray_casts import agent_rays, n_view, neighbours, wall_rays
+from analysis.behavior.features.ray_casts import (
+    AGENT_RAYS,
+    WALL_RAYS,
+    agent_rays,
+    n_view,
+    neighbours,
+    wall_rays,
+)
+from analysis.behavior.features.units import Units
 from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.inputs.trial import Trial
 from analysis.behavior.report.columns import TERMS
 from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Flags, Floats
 from analysis.core.result import Download
+from analysis.io.poses.sleap import write_analysis
 from analysis.io.tables.table import write_table
 
+POSE_FILE = "poses.analysis.h5"
 _VALUES_AT_ONCE = 2_000_000
 TITLES = {
     "tracks": "Each animal's position and heading in each frame",
@@ -33,6 +45,9 @@ TITLES = {
     "group_binned": "Measures of the group in time bins",
     "zones": "Each animal's use of each zone",
     "zones_binned": "Use of the zones in time bins",
+    "animals_periods": "Measures of each animal in each period",
+    "group_periods": "Measures of the group in each period",
+    "zones_periods": "Use of the zones in each period",
     "pairs": "Distance, follow and TLVC of each pair",
     "bouts": "Bouts",
     "crossings": "Crossings",
@@ -40,83 +55,131 @@ TITLES = {
 }
 
 Columns = Mapping[str, NDArray[Any]]
+Parts = Iterator[pl.DataFrame]
 
 
-class Exports:
-    def __init__(self, out: Path, recording: Recording) -> None:
-        self.out, self.recording = out, recording
-        self.downloads: list[Download] = []
-
-    def write(self, name: str, parts: Iterable[pl.DataFrame], digits: int = 6) -> None:
-        with (self.out / f"{name}.csv").open("wb") as file:
-            for number, part in enumerate(parts):
-                text = io.BytesIO()
-                write_table(
-                    part.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None).round(digits)), text
-                )
-                file.write(text.getvalue().partition(b"\n")[2] if number else text.getvalue())
-        self.downloads.append(Download(path=f"{name}.csv", title=f"{TITLES[name]} (CSV)"))
-
-    def write_frames(self, viewed: int) -> None:
-        tracks, arena = self.recording.tracks, self.recording.arena
-        points, centres, headings, present = tracks.points, tracks.centres, tracks.headings, tracks.present
-        # A heading must not start a formula in a spreadsheet.
-        nodes, limbs = (
-            [re.sub(r"^[=+\-@]", "_", node) for node in tracks.skeleton.nodes],
-            tracks.skeleton.limbs,
-        )
-        moved = np.pad(present[1:] & present[:-1] & ~tracks.jumps[:-1], ((0, 1), (0, 0)))
-        viewed = min(viewed, len(tracks.names) - 1)
-
-        def steps(shown: Sequence[int]) -> Callable[[slice], Columns]:
-            def columns(at: slice) -> Columns:
-                at = slice(at.start, at.stop + 1)
-                values = n_loc(points[at][:, :, shown], centres[at], headings[at])
-                return _named(
-                    [*PARTS, *_polar(nodes[n] for n in shown)], np.pad(values, ((0, 1), (0, 0), (0, 0)))
-                )
-
-            return columns
-
-        def view(at: slice) -> Columns:
-            values = n_view(points[at], centres[at], headings[at], neighbours(centres[at], viewed)[0])
-            return _named(_polar(f"near{n + 1}_{node}" for n in range(viewed) for node in nodes), values)
-
-        def rays(at: slice) -> Columns:
-            agents = agent_rays(centres[at], headings[at], arena.chord)
-            walls = wall_rays(centres[at], headings[at], arena.corners, arena.chord)
-            return {
-                f"{kind}_{n}": r
-                for kind, own in (("agent", agents), ("wall", walls))
-                for n, r in enumerate(own.T.swapaxes(1, 2))
-            }
-
-        filled = tracks.filled
-        self.write("tracks", rows(tracks, present, 5, lambda at: places(tracks, at) | {"filled": filled[at]}))
-        self.write("locomotion", rows(tracks, moved, 5, steps([])))
-        if limbs:
-            axes = [f"{node}_{axis}" for node in nodes for axis in "xy"]
-            self.write("poses", rows(tracks, present, len(axes), lambda at: _named(axes, points[at])), 2)
-            self.write("nloc", rows(tracks, moved, len(axes), steps(limbs)), 3)
-        if viewed:
-            self.write("nview", rows(tracks, present, 2 * viewed * len(nodes), view), 3)
-        self.write("rays", rows(tracks, present, 36, rays), 5)
-
-    def write_codebook(self) -> None:
-        units = self.recording.units
-        terms = [(name, term.unit_in(units), term.identity, term.meaning) for name, term in TERMS.items()]
-        self.write(
-            "codebook", [pl.DataFrame(terms, ["column", "unit", "needs_identity", "meaning"], orient="row")]
-        )
+def write_exports(
+    out: Path, trial: Trial, tables: Mapping[str, pl.DataFrame], viewed: int, simulated: Sequence[Tracks]
+) -> list[Download]:
+    """`viewed` is the number of neighbours in nView."""
+    viewed = min(viewed, max(len(recording.tracks.names) for recording in trial.recordings) - 1)
+    by_frame: dict[str, tuple[Callable[[Recording], Parts], int]] = {
+        "tracks": (_positions, 6),
+        "locomotion": (partial(_steps, with_pose=False), 6),
+        "poses": (_poses, 2),
+        "nloc": (partial(_steps, with_pose=True), 3),
+        "nview": (partial(_views, viewed=viewed), 3),
+        "rays": (_rays, 5),
+    }  # with the decimals that each keeps
+    if not trial.tracks.skeleton.limbs:
+        del by_frame["poses"], by_frame["nloc"]
+    if not viewed:
+        del by_frame["nview"]
+    downloads = [_write_csv(out, "simulated", _runs(simulated))] if simulated else []
+    downloads += [_write_csv(out, name, _of_arenas(trial, parts), n) for name, (parts, n) in by_frame.items()]
+    downloads += [_write_csv(out, name, [table]) for name, table in tables.items()]
+    return [*downloads, _write_csv(out, "codebook", [_codebook(trial.units)]), _write_poses(out, trial)]
 
 
-def places(tracks: Tracks, at: slice) -> dict[str, Floats]:
+def _write_csv(out: Path, name: str, parts: Iterable[pl.DataFrame], digits: int = 6) -> Download:
+    with (out / f"{name}.csv").open("wb") as file:
+        for number, part in enumerate(parts):
+            text = io.BytesIO()
+            write_table(part.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None).round(digits)), text)
+            file.write(text.getvalue().partition(b"\n")[2] if number else text.getvalue())
+    return Download(path=f"{name}.csv", title=f"{TITLES[name]} (CSV)")
+
+
+def _write_poses(out: Path, trial: Trial) -> Download:
+    tracks, skeleton = trial.tracks, trial.tracks.skeleton
+    write_analysis(
+        out / POSE_FILE,
+        tracks.points,
+        tracks.seen,
+        tracks.first_frame,
+        tracks.names,
+        skeleton.nodes,
+        skeleton.edges,
+        trial.video.name if trial.video else "",
+    )
+    return Download(path=POSE_FILE, title="Poses for SLEAP and movement (HDF5)")
+
+
+def _codebook(units: Units) -> pl.DataFrame:
+    terms = [(name, term.unit_in(units), term.identity, term.meaning) for name, term in TERMS.items()]
+    return pl.DataFrame(terms, ["column", "unit", "needs_identity", "meaning"], orient="row")
+
+
+def _of_arenas(trial: Trial, parts_of: Callable[[Recording], Parts]) -> Parts:
+    for recording in trial.recordings:
+        for part in parts_of(recording):
+            yield part.with_columns(arena=pl.lit(recording.arena.name)) if trial.has_several_arenas else part
+
+
+def _positions(recording: Recording) -> Parts:
+    tracks, filled = recording.tracks, recording.tracks.filled
+    return _rows(tracks, tracks.present, 5, lambda at: _places(tracks, at) | {"filled": filled[at]})
+
+
+def _runs(runs: Sequence[Tracks]) -> Parts:
+    for number, run in enumerate(runs):
+        for part in _rows(run, run.present, 5, partial(_places, run)):
+            yield part.select(pl.lit(number).alias("run"), pl.all())
+
+
+def _poses(recording: Recording) -> Parts:
+    tracks = recording.tracks
+    axes = [f"{node}_{axis}" for node in _node_names(tracks) for axis in "xy"]
+    return _rows(tracks, tracks.present, len(axes), lambda at: _named(axes, tracks.points[at]))
+
+
+def _steps(recording: Recording, with_pose: bool) -> Parts:
+    tracks, present = recording.tracks, recording.tracks.present
+    limbs = tracks.skeleton.limbs if with_pose else []
+    names = [*PARTS, *_polar(_node_names(tracks)[limb] for limb in limbs)]
+    moved = np.pad(present[1:] & present[:-1] & ~tracks.jumps[:-1], ((0, 1), (0, 0)))
+
+    def columns(at: slice) -> Columns:
+        at = slice(at.start, at.stop + 1)
+        values = n_loc(tracks.points[at][:, :, limbs], tracks.centres[at], tracks.headings[at])
+        return _named(names, np.pad(values, ((0, 1), (0, 0), (0, 0))))
+
+    return _rows(tracks, moved, len(names), columns)
+
+
+def _views(recording: Recording, viewed: int) -> Parts:
+    tracks = recording.tracks
+    names = _polar(f"near{n + 1}_{node}" for n in range(viewed) for node in _node_names(tracks))
+
+    def columns(at: slice) -> Columns:
+        others = neighbours(tracks.centres[at], viewed)[0]
+        return _named(names, n_view(tracks.points[at], tracks.centres[at], tracks.headings[at], others))
+
+    return _rows(tracks, tracks.present, len(names), columns)
+
+
+def _rays(recording: Recording) -> Parts:
+    tracks, arena = recording.tracks, recording.arena
+    names = [*(f"agent_{n}" for n in range(AGENT_RAYS)), *(f"wall_{n}" for n in range(WALL_RAYS))]
+
+    def columns(at: slice) -> Columns:
+        agents = agent_rays(tracks.centres[at], tracks.headings[at], arena.chord)
+        walls = wall_rays(tracks.centres[at], tracks.headings[at], arena.corners, arena.chord)
+        return _named(names, np.concatenate([agents, walls], -1))
+
+    return _rows(tracks, tracks.present, len(names), columns)
+
+
+def _node_names(tracks: Tracks) -> list[str]:
+    """A column's name must not start a formula in a spreadsheet."""
+    return [re.sub(r"^[=+\-@]", "_", node) for node in tracks.skeleton.nodes]
+
+
+def _places(tracks: Tracks, at: slice) -> dict[str, Floats]:
     return {"x": tracks.centres[at, :, 0], "y": tracks.centres[at, :, 1], "heading": tracks.headings[at]}
 
 
-def rows(
-    tracks: Tracks, kept: Flags, width: int, columns: Callable[[slice], Columns]
-) -> Iterator[pl.DataFrame]:
+def _rows(tracks: Tracks, kept: Flags, width: int, columns: Callable[[slice], Columns]) -> Parts:
     """`columns` gives some `width` arrays of (frames, animals) for a stretch of frames."""
     names, stride = pl.Series(tracks.names), max(_VALUES_AT_ONCE // (width * len(tracks.names)), 1)
     for start in range(0, len(kept), stride):
@@ -132,5 +195,5 @@ def _polar(nodes: Iterable[str]) -> list[str]:
     return [f"{node}_{part}" for node in nodes for part in ("distance", "angle")]
 
 
-def _named(names: Sequence[str], values: Floats) -> Columns:
+def _named(names: Sequence[str], values: NDArray[Any]) -> Columns:
     return dict(zip(names, np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0), strict=True))

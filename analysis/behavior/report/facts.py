@@ -7,8 +7,10 @@ from analysis.core.result import Assessment
 
 
 class Facts(BaseModel):
-    fixed: Assessment
+    fixed: Assessment  # with several arenas, each one's measurements are in its `replicates`
     units: Units
     has_pose: bool
     has_body_length: bool
     examples: dict[int, list[str]]  # the listed bouts that are most typical of each cluster
+    periods: dict[str, tuple[float, float]] = {}  # start and end, in `units.duration`
+    doubts: dict[str, str] = {}  # why an arena's measures are withheld; a lone arena's name is empty

@@ -1,21 +1,21 @@
-"""Pictures of tracks: the report's two, bouts' thumbnails, and the overlay video. Colours are RGB."""
+"""Pictures of tracks: the report's, and bouts' thumbnails. Colours are RGB."""
 
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, Self
 
 import cv2
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.inputs.trial import Trial
 from analysis.behavior.tracking.tracks import Tracks, runs_of, unit_vectors
 from analysis.core.arrays import Floats
+from analysis.core.colours import rgb
 from analysis.core.result import Picture
-from analysis.io.video.browser import write_h264
 
+# Lighter than the charts' palette, to show on video and on a dark floor.
 COLOURS = (
     "#56b4e9",
     "#e69f00",
@@ -28,9 +28,9 @@ COLOURS = (
     "#b5e550",
     "#c49a6c",
 )
-_RGB = [tuple(bytes.fromhex(colour[1:])) for colour in COLOURS]
-_FLOOR, _WALL = (24, 32, 39), (190, 200, 208)
-_PICTURE_SIDE, _VIDEO_SIDE, _THUMBNAIL_SIDE = 800, 640, 64
+_FLOOR, _WALL, _ZONE = (24, 32, 39), (190, 200, 208), (255, 214, 102)
+_MARGIN, _DRAWING_MARGIN = 0.04, 0.25  # of the arena
+_PICTURE_SIDE, _THUMBNAIL_SIDE = 800, 64
 _SHIFT = 3  # bits of a pixel
 _PATH_POINTS = 30_000
 
@@ -63,53 +63,66 @@ class Canvas:
     ) -> None:
         cv2.polylines(picture, paths, closed, colour, width, cv2.LINE_AA, _SHIFT)
 
-    def outline(self, picture: Image, recording: Recording, zones: Mapping[str, Floats]) -> Image:
-        self.lines(picture, [self.fixed(recording.arena.corners)], _WALL, True, 2)
-        self.lines(picture, [self.fixed(corners) for corners in zones.values()], _WALL, True)
+    def outline(self, picture: Image, trial: Trial) -> Image:
+        """Draw the arenas and zones, with their names."""
+        self.lines(picture, [self.fixed(arena.corners) for arena in trial.arenas], _WALL, True, 2)
+        self.lines(picture, [self.fixed(corners) for _, corners in trial.drawn_zones.values()], _ZONE, True)
+        for arena in trial.arenas:
+            self.text(picture, arena.name, arena.corners.min(0), (4, 13), _WALL)
+        for name, corners in trial.zones.outlines.items():
+            self.text(picture, name, np.maximum(corners.min(0), self.corner), (4, 27), _ZONE)
         return picture
 
+    def text(
+        self, picture: Image, text: str, at: Floats, shift: tuple[int, int], colour: tuple[int, ...]
+    ) -> None:
+        """`shift` is in the picture's pixels."""
+        cv2.putText(
+            picture, text, ((self.fixed(at) >> _SHIFT) + shift).tolist(), 0, 0.4, colour, 1, cv2.LINE_AA
+        )
 
-def extent(recording: Recording) -> Floats:
-    """Left, top, width and height."""
-    if recording.video:
-        return np.array([-0.5, -0.5, recording.video.width, recording.video.height])
-    corners = recording.arena.corners
-    margin = 0.04 * np.ptp(corners, axis=0).max()
-    return np.concatenate([corners.min(0) - margin, np.ptp(corners, axis=0) + 2 * margin])
+
+def colour_of(animal: int) -> tuple[int, int, int]:
+    return rgb(COLOURS[animal % len(COLOURS)])
 
 
-def write_pictures(
-    out: Path, recording: Recording, zones: Mapping[str, Floats], sets: Mapping[str, Tracks]
-) -> list[Picture]:
-    box = extent(recording)
-    canvas, pictures = Canvas.over(box, _PICTURE_SIDE), list[Picture]()
+def extent(trial: Trial) -> Floats:
+    """Left, top, width and height. An estimated arena leaves room to draw the true one around it."""
+    if trial.video:
+        return np.array([-0.5, -0.5, trial.video.width, trial.video.height])
+    walls = np.concatenate([arena.corners for arena in trial.arenas])
+    reach = np.ptp(walls, axis=0).max()
+    margin = reach * (_DRAWING_MARGIN if trial.arenas[0].origin == "estimated" else _MARGIN)
+    # A zone may be drawn far past the arena, to take in all of one side.
+    zones = [own.clip(walls.min(0) - reach, walls.max(0) + reach) for _, own in trial.drawn_zones.values()]
+    corners = np.concatenate([walls - margin, walls + margin, *zones])
+    return np.concatenate([corners.min(0), np.ptp(corners, axis=0)])
+
+
+def write_pictures(out: Path, trial: Trial, simulated: Tracks | None) -> list[Picture]:
+    canvas, pictures = Canvas.over(extent(trial), _PICTURE_SIDE), list[Picture]()
+    sets = {": real": trial.tracks, ": simulated": simulated} if simulated else {"": trial.tracks}
     kinds = {
         "Trajectories": (_trajectories, "A colour for each animal, over the first 10,000 frames at most."),
         "Position density": (_density, "Brighter where the animals spent more time, on a square-root scale."),
     }
     for title, (draw, caption) in kinds.items():
-        for name, tracks in sets.items():
-            picture, path = (
-                canvas.outline(draw(canvas, tracks), recording, zones),
-                f"views/{len(pictures)}.jpg",
-            )
-            (out / path).write_bytes(
-                cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-            )
-            pictures.append(
-                Picture(
-                    path=path, title=f"{title}: {name.lower()}" if len(sets) > 1 else title, caption=caption
-                )
-            )
+        for ending, tracks in sets.items():
+            picture, path = canvas.outline(draw(canvas, tracks), trial), f"views/{len(pictures)}.jpg"
+            encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
+            (out / path).write_bytes(encoded.tobytes())
+            pictures.append(Picture(path=path, title=title + ending, caption=caption))
     return pictures
 
 
 def _trajectories(canvas: Canvas, tracks: Tracks) -> Image:
     picture, frames = canvas.floor(), min(10_000, _PATH_POINTS // len(tracks.names))
-    for animal, (path, known) in enumerate(
-        zip(tracks.centres[:frames].swapaxes(0, 1), (tracks.present & ~tracks.jumps)[:frames].T, strict=True)
-    ):
-        canvas.lines(picture, [canvas.fixed(path[a:b]) for a, b in runs_of(known)], _RGB[animal % len(_RGB)])
+    drawn = (tracks.present & ~tracks.jumps)[:frames]
+    for animal, name in enumerate(tracks.names):
+        path, runs = tracks.centres[:frames, animal], runs_of(drawn[:, animal])
+        canvas.lines(picture, [canvas.fixed(path[start:end]) for start, end in runs], colour_of(animal))
+        if len(runs):
+            canvas.text(picture, name, path[runs[-1, 1] - 1], (5, 5), colour_of(animal))
     return picture
 
 
@@ -122,57 +135,23 @@ def _density(canvas: Canvas, tracks: Tracks) -> Image:
     return np.ascontiguousarray(cv2.applyColorMap(levels, cv2.COLORMAP_MAGMA)[..., ::-1], np.uint8)
 
 
-def thumbnail(recording: Recording, animal: int, first: int, last: int) -> Image:
+def thumbnails(trial: Trial, bouts: pl.DataFrame) -> list[Image]:
+    tracks, size = trial.tracks, trial.size
+    spans = bouts.select("animal", pl.col("frame", "end_frame") - tracks.first_frame).rows()
+    return [_thumbnail(tracks, size, tracks.names.index(name), first, last) for name, first, last in spans]
+
+
+def _thumbnail(tracks: Tracks, size: float, animal: int, first: int, last: int) -> Image:
     """The bout's path, with the body where it starts (grey) and where it ends (white)."""
-    tracks = recording.tracks
     path = tracks.centres[first : last + 1, animal]
     low, high = path.min(0), path.max(0)
-    side = max((high - low).max() + 1.2 * recording.size, 2.5 * recording.size)
+    side = max((high - low).max() + 1.2 * size, 2.5 * size)
     canvas = Canvas.over(np.r_[(low + high - side) / 2, side, side], _THUMBNAIL_SIDE)
     picture = canvas.floor()
-    reach = np.nan_to_num(unit_vectors(tracks.headings[[first, last], animal]))[:, None] * recording.size
+    reach = np.nan_to_num(unit_vectors(tracks.headings[[first, last], animal]))[:, None] * size
     bodies = canvas.fixed(path[[0, -1], None] + reach * [[-0.4], [0.4]])
     for body, shade in zip(bodies, (120, 245), strict=True):
         canvas.lines(picture, [body], (shade,) * 3)
         cv2.circle(picture, body[1].tolist(), 2 << _SHIFT, (shade,) * 3, -1, cv2.LINE_AA, _SHIFT)
-    canvas.lines(picture, [canvas.fixed(path)], _RGB[0], width=2)
+    canvas.lines(picture, [canvas.fixed(path)], colour_of(0), width=2)
     return picture
-
-
-def write_overlay(
-    path: Path,
-    recording: Recording,
-    zones: Mapping[str, Floats],
-    frames: int,
-    on_frame: Callable[[int], None],
-) -> None:
-    canvas, units = Canvas.over(extent(recording), _VIDEO_SIDE), recording.units
-    rate = min(max(round(units.fps or units.stated_rate or units.second), 5), 120)
-    write_h264(_overlaid(canvas, recording, zones, frames), path, canvas.size, rate, 27, on_frame)
-
-
-def _overlaid(
-    canvas: Canvas, recording: Recording, zones: Mapping[str, Floats], frames: int
-) -> Iterator[Image]:
-    tracks, trail = recording.tracks, max(round(recording.units.second), 5)
-    floor = canvas.outline(canvas.floor(), recording, zones)
-    filmed = islice(recording.video.frames(), tracks.first_frame, None) if recording.video else repeat(None)
-    edges = np.array(tracks.skeleton.edges, int).reshape(-1, 2)
-    for number, frame in zip(range(frames), filmed, strict=False):
-        if frame is None:
-            picture = floor.copy()
-        else:
-            picture = np.asarray(cv2.cvtColor(cv2.resize(frame, canvas.size), cv2.COLOR_GRAY2RGB), np.uint8)
-        recent, pose = tracks.centres[max(number - trail, 0) : number + 1], tracks.points[number]
-        noses = recent[-1] + np.nan_to_num(unit_vectors(tracks.headings[number])) * recording.size / 2
-        paths, bones, tips = canvas.fixed(recent), canvas.fixed(pose[:, edges]), canvas.fixed(noses)
-        on_path, whole = np.isfinite(recent[..., 0]), np.isfinite(pose[:, edges]).all((2, 3))
-        for animal in np.flatnonzero(on_path[-1]):
-            colour, own = _RGB[animal % len(_RGB)], paths[on_path[:, animal], animal]
-            canvas.lines(picture, [own], colour)
-            body = bones[animal, whole[animal]] if len(edges) else [np.array([own[-1], tips[animal]])]
-            canvas.lines(picture, list(body), colour, width=2)
-            cv2.putText(
-                picture, tracks.names[animal], ((tips[animal] >> _SHIFT) + 5).tolist(), 0, 0.4, colour
-            )
-        yield picture

@@ -1,34 +1,101 @@
 """What a reader must know before trusting a recording's measures."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import shapely
 
-from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.features.measures import Measures
 from analysis.behavior.inputs.sources import Sources
+from analysis.behavior.inputs.trial import Trial
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.core.arrays import Floats
-from analysis.core.result import QualityWarning
+from analysis.core.result import QualityWarning, warnings_of
+
+LOW_COVERAGE = 0.8  # of the frames; below it, totals such as distance miss too much
+_LEAST_COVERAGE = 0.3  # below it, what was followed in a video may be no animal
+_MOST_OUTSIDE = 0.005  # of the positions
+_RATE_TOLERANCE = 0.05
+_MOST_NAMED = 12  # arenas in one warning
+
+
+def doubt_about(measures: Measures) -> str:
+    """Why an arena's measures are withheld; empty where they are not."""
+    recording = measures.recording
+    if (
+        recording.from_video
+        and not recording.doubt
+        and (located := measures.located.mean()) < _LEAST_COVERAGE
+    ):
+        return (
+            f"Animals were found in only {located:.0%} of the frames. If they go into a shelter, draw it as "
+            "a zone; otherwise mark one with animal_point, or check their number."
+        )
+    return recording.doubt
 
 
 def quality_warnings(
-    recording: Recording, sources: Sources, zones: Mapping[str, Floats], parameters: BehaviorParameters
+    sources: Sources, trial: Trial, measures: Sequence[Measures], doubts: Mapping[str, str]
 ) -> list[QualityWarning]:
-    found = (*_of_tracks(recording), *_of_setup(recording, sources, zones, parameters))
-    return [*recording.warnings, *(QualityWarning(code=code, message=message) for code, message in found)]
+    """One of each code: where several arenas give it, it is the first's, and names the others."""
+    by_code: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, doubt in doubts.items():
+        by_code["tracking_doubtful"][name] = doubt
+    for own in measures:
+        stated = ((warning.code, warning.message) for warning in own.recording.warnings)
+        for code, message in (*stated, *_of_tracks(own)):
+            by_code[code][own.recording.arena.name] = message
+    found = [(code, _naming_arenas(messages)) for code, messages in by_code.items()]
+    return warnings_of([*found, *_of_arenas(trial), *_of_setup(sources, trial, measures[0].parameters)])
 
 
-def _of_tracks(recording: Recording) -> Iterator[tuple[str, str]]:
-    tracks = recording.tracks
-    seen = (tracks.present & ~tracks.filled).mean(0)
-    if seen.min() < 0.8:
+def _naming_arenas(messages: Mapping[str, str]) -> str:
+    (first, message), *others = messages.items()
+    if not first:
+        return message
+    return f"Arena {first}: {message}" + f" Likewise {_listed([name for name, _ in others])}." * bool(others)
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+
+
+def _of_arenas(trial: Trial) -> Iterator[tuple[str, str]]:
+    occupied = {recording.arena.name for recording in trial.recordings}
+    if empty := [arena.name for arena in trial.arenas if arena.name not in occupied]:
+        yield "empty_arenas", f"No animal was found in {_listed(empty)}. The means leave those arenas out."
+    if trial.arenas[0].origin == "estimated":
+        yield (
+            "arena_estimated",
+            "The arena is estimated from where the animals went, so wall distance, thigmotaxis and rays are "
+            "too. Draw it in the viewer, or upload its corners.",
+        )
+        return
+    floor = shapely.union_all([arena.shape for arena in trial.arenas])
+    if apart := [
+        name for name, zone in trial.zones.outlines.items() if floor.disjoint(shapely.Polygon(zone))
+    ]:
+        yield (
+            "zone_outside",
+            f"These zones lie wholly outside the arena: {_listed(apart)}. Check their coordinates.",
+        )
+
+
+def _of_tracks(measures: Measures) -> Iterator[tuple[str, str]]:
+    recording, tracks = measures.recording, measures.recording.tracks
+    seen = (measures.located & ~tracks.filled).mean(0)
+    if seen.min() < LOW_COVERAGE:
         yield (
             "low_coverage",
-            (
-                f"Animal {tracks.names[seen.argmin()]} is seen in only {seen.min():.0%} of the frames. "
-                "Distances and times leave out long gaps, so compare its means and not its totals."
-            ),
+            f"Animal {tracks.names[seen.argmin()]} is seen in only {seen.min():.0%} of the frames. "
+            "Distances and times leave out long gaps, so compare its means and not its totals.",
+        )
+    shelters = [name for name, own in measures.occupancy.items() if own.hidden.any()]
+    if unstated := [name for name in shelters if name not in measures.hidden_zones]:
+        yield (
+            "zone_hides",
+            f"Animals vanish into {_listed(unstated)} and reappear, so that time counts as hidden in it.",
         )
     if doubtful := sum(crossing.doubtful for crossing in recording.crossings):
         yield (
@@ -40,25 +107,23 @@ def _of_tracks(recording: Recording) -> Iterator[tuple[str, str]]:
         )
     if jumps := int((np.diff(tracks.jumps, axis=0, prepend=False) & tracks.jumps).sum()):
         yield "jumps", f"Leaps that no animal could make: {jumps:,}. They add nothing to distance or speed."
-    if dropped := round(tracks.ticks[-1] + 1 - len(tracks.ticks)):
-        yield (
-            "uneven_frames",
-            (
-                f"The video's time stamps are uneven, as if by {abs(dropped):,} dropped frames. Speeds "
-                "follow the stamps."
-            ),
-        )
-    if (outside := (recording.wall_distances < -recording.size / 4).sum() / tracks.present.sum()) > 0.005:
+    if (
+        outside := (recording.wall_distances < -recording.size / 4).sum() / tracks.present.sum()
+    ) > _MOST_OUTSIDE:
         yield (
             "outside_arena",
             f"{outside:.1%} of the positions lie outside the arena. Check its outline in the viewer.",
         )
 
 
-def _of_setup(
-    recording: Recording, sources: Sources, zones: Mapping[str, Floats], parameters: BehaviorParameters
-) -> Iterator[tuple[str, str]]:
-    units, poses, video = recording.units, sources.poses, sources.video
+def _of_setup(sources: Sources, trial: Trial, parameters: BehaviorParameters) -> Iterator[tuple[str, str]]:
+    units, ticks, poses, video = trial.units, trial.tracks.ticks, sources.poses, sources.video
+    if dropped := round(ticks[-1] + 1 - len(ticks)):
+        yield (
+            "uneven_frames",
+            f"The video's time stamps are uneven, as if by {abs(dropped):,} dropped frames. Speeds follow "
+            "the stamps.",
+        )
     if not units.fps:
         stated = (
             f" The file states {units.stated_rate:.4g} frames/s, which files often get wrong."
@@ -66,7 +131,7 @@ def _of_setup(
             else ""
         )
         yield "no_rate", f"Time is in frames, and freezing is not measured.{stated} Give fps for seconds."
-    elif units.stated_rate and abs(units.fps / units.stated_rate - 1) > 0.05:
+    elif units.stated_rate and abs(units.fps / units.stated_rate - 1) > _RATE_TOLERANCE:
         yield (
             "rate_differs",
             f"You gave {units.fps:g} frames/s, which is used. The file states {units.stated_rate:.4g}.",
@@ -83,29 +148,13 @@ def _of_setup(
         yield "no_scale", "Lengths are in pixels. Give cm_per_px for centimetres."
     elif units.native == "cm" and parameters.cm_per_px:
         yield "scale_unused", "The file is in centimetres already, so cm_per_px is not used."
-    if recording.arena.origin == "estimated":
-        yield (
-            "arena_estimated",
-            (
-                "The arena is estimated from where the animals went, so wall distance, thigmotaxis and "
-                "rays are too. Draw it in the viewer, or upload its corners."
-            ),
-        )
-    if not recording.body_length:
+    if not all(recording.body_length for recording in trial.recordings):
         yield (
             "no_body_length",
             (
                 "The body length is unknown. For the wall band and for cleaning, "
-                f"{recording.size * units.scale:.3g} {units.length} stands in for it. Give body_length."
+                f"{trial.size * units.scale:.3g} {units.length} stands in for it. Give body_length."
             ),
-        )
-    arena = shapely.Polygon(recording.arena.corners)
-    if recording.arena.origin != "estimated" and (
-        apart := [n for n, z in zones.items() if arena.disjoint(shapely.Polygon(z))]
-    ):
-        yield (
-            "zone_outside",
-            f"These zones lie wholly outside the arena: {', '.join(apart)}. Check their coordinates.",
         )
     if poses and poses.robots:
         yield (
@@ -113,7 +162,7 @@ def _of_setup(
             f"{', '.join(poses.robots)} is a robot, and counts as an animal in the group's measures and the "
             "model.",
         )
-    if poses and video and not recording.video:
+    if poses and video and not trial.video:
         yield "video_unused", f"{video.name} is not shown, since the tracks are not in its pixels."
     elif poses and video and video.stated_frames:
         last = int(poses.frames.max()) + 1

@@ -1,34 +1,41 @@
 """The report: what the tracks gave, and what follows from the bouts as they are now labelled."""
 
+import math
+
 import polars as pl
 
 from analysis.behavior.features.freezing import freezing_bouts
 from analysis.behavior.labels import LABELS
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.report.columns import heading_of
+from analysis.behavior.report.columns import heading_of, summary_key
 from analysis.behavior.report.facts import Facts
+from analysis.behavior.report.replicates import Summary, arenas_table, completed, pooled
 from analysis.core.figures import Figure, Series
 from analysis.core.result import Assessment, Gallery, Measurement, Table
 
 _MOST_ANIMALS_CHARTED = 30
+_SIGNED_TABLES = ("arenas", "animals", "zones", "animals_periods", "zones_periods")
+_BEYOND_DOUBT = ("duration", "coverage", "arena")
 _CLUSTER_COLUMNS = ("duration", "speed", "turn", "forward")
 
 
 def summarize(findings: pl.DataFrame, facts: Facts, parameters: BehaviorParameters) -> Assessment:
-    fixed, bouts = facts.fixed, findings.drop_nulls("duration")  # a reviewer's own marks have no length
-    total = float(bouts["duration"].sum())
-    summary = {
-        "bouts": Measurement(title="Bouts", value=findings.height),
-        **_freezing(bouts, facts, parameters),
-    }
-    for label in LABELS:
-        time = float(bouts.filter(label=label.value)["duration"].sum())
-        summary[f"time_{label.value}"] = Measurement(
-            title=f"Time: {label.title.lower()}",
-            value=100 * time / total if total else None,
-            unit="%",
-            note="" if total else "There are no bouts.",
-        )
+    fixed, arenas = facts.fixed, {}
+    if fixed.replicates:
+        for name, own in fixed.replicates.items():
+            is_empty = own["animals"].value == 0
+            arenas[name] = (
+                own if is_empty else _of_arena(name, own, findings.filter(arena=name), facts, parameters)
+            )
+        arenas = completed(arenas)
+        summary = pooled(arenas) | fixed.summary
+        trusted = findings.filter(~pl.col("arena").is_in(list(facts.doubts)))
+    else:
+        summary = _of_arena("", fixed.summary, findings, facts, parameters)
+        trusted = findings.clear() if facts.doubts else findings
+    bouts = trusted.drop_nulls("duration")  # a reviewer's own marks have no length
+    tables = [*([arenas_table(arenas)] if arenas else []), *fixed.tables]
+    tables = [table.model_copy(update={"headline": table.key in _SIGNED_TABLES}) for table in tables]
     keys = set(findings["key"])
     examples = {f"Cluster {n}": [key for key in own if key in keys] for n, own in facts.examples.items()}
     gallery = Gallery(
@@ -38,27 +45,56 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: BehaviorParamete
         rows={title: own for title, own in examples.items() if own},
     )
     return Assessment(
-        summary=fixed.summary | summary,
+        summary=summary,
         warnings=fixed.warnings,
-        figures=[_budget(bouts), *fixed.figures] if total else fixed.figures,
-        tables=[*fixed.tables, _clusters(bouts, facts)] if total else fixed.tables,
+        figures=[_budget(bouts), *fixed.figures] if bouts.height else fixed.figures,
+        tables=[*tables, _clusters(bouts, facts)] if bouts.height else tables,
         galleries=[gallery] if gallery.rows else [],
         notes=[*_notes(facts, parameters), *fixed.notes],
+        replicates=arenas,
     )
 
 
-def _freezing(bouts: pl.DataFrame, facts: Facts, parameters: BehaviorParameters) -> dict[str, Measurement]:
-    rests, total = freezing_bouts(bouts, parameters.freezing_s), float(bouts["duration"].sum())
-    known = bool(facts.units.fps and total)
-    note = (
-        f"Rests of {parameters.freezing_s:g} s or more." if known else "It needs bouts and the capture rate."
-    )
-    share = 100 * float(rests["duration"].sum()) / total if known else None
+def _of_arena(
+    name: str, fixed: Summary, findings: pl.DataFrame, facts: Facts, parameters: BehaviorParameters
+) -> Summary:
+    bouts = findings.drop_nulls("duration")
+    total = float(bouts["duration"].sum())
+    summary = fixed | {"bouts": Measurement(title="Bouts", value=findings.height)}
+    summary |= _freezing(bouts, facts, parameters)
+    for label in LABELS:
+        time = float(bouts.filter(label=label.value)["duration"].sum())
+        summary[f"time_{label.value}"] = Measurement(
+            title=f"Time: {label.title.lower()}",
+            value=100 * time / total if total else None,
+            unit="%",
+            note="" if total else "There are no bouts.",
+        )
+    if doubt := facts.doubts.get(name):
+        return {key: own if key in _BEYOND_DOUBT else own.withheld(doubt) for key, own in summary.items()}
+    return summary
+
+
+def _freezing(bouts: pl.DataFrame, facts: Facts, parameters: BehaviorParameters) -> Summary:
+    rests = freezing_bouts(bouts, parameters.freezing_s)
+
+    def frozen(title: str, start: float = 0, end: float = math.inf) -> Measurement:
+        overlap = (pl.col("start") + pl.col("duration")).clip(start, end) - pl.col("start").clip(start, end)
+        time, total = (table.select(overlap.sum()).item() for table in (rests, bouts))
+        if not (facts.units.fps and total):
+            return Measurement(title=title, value=None, unit="%", note="It needs bouts and the capture rate.")
+        note = f"Rests of {parameters.freezing_s:g} s or more."
+        return Measurement(title=title, value=100 * time / total, unit="%", note=note)
+
+    whole = frozen("Freezing")
+    count = None if whole.value is None else rests.height
     return {
-        "freezing_bouts": Measurement(
-            title="Freezing bouts", value=rests.height if known else None, note=note
-        ),
-        "freezing": Measurement(title="Freezing", value=share, unit="%", note=note),
+        "freezing_bouts": Measurement(title="Freezing bouts", value=count, note=whole.note),
+        "freezing": whole,
+        **{
+            summary_key("period", name, "freezing"): frozen(f"{name}: freezing", *times)
+            for name, times in facts.periods.items()
+        },
     }
 
 
@@ -112,8 +148,12 @@ def _notes(facts: Facts, parameters: BehaviorParameters) -> list[str]:
     is_absolute = facts.units.fps and facts.has_body_length
     rest = f"{parameters.rest_speed:g} body lengths a second" if is_absolute else "a tenth of the brisk speed"
     return [
-        "The tank is the replicate. Frames, and animals that share a tank, are not independent, so this one "
-        "recording's measures have no intervals. Compare treatments across samples.",
+        "The arena is the replicate: frames, and animals that share an arena, are not independent. "
+        + (
+            "Each arena was tracked alone, and the intervals are over arenas."
+            if facts.fixed.replicates
+            else "So this one recording's measures have no intervals. Compare treatments across samples."
+        ),
         "† depends on identity: it is right for one animal only if no crossing swapped it with another. "
         "The group's measures, and means over all animals, hardly depend on that.",
         f"A bout is a stretch of steady speed and turning. It is a rest below {rest}; else a dart above 1.8 "

@@ -1,101 +1,103 @@
-"""The part of a report that no correction of bouts can change."""
+"""The tables of measures: whole for the downloads, and shortened for the report."""
 
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
+from analysis.behavior.features.measures import WHOLE, Measures
 from analysis.behavior.features.units import Units
 from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.report.columns import TERMS, heading_of
-from analysis.core.result import Measurement, Table
+from analysis.behavior.inputs.trial import Trial
+from analysis.behavior.report.columns import heading_of
+from analysis.core.arrays import Integers
+from analysis.core.result import Table
 
-_MOST_ROWS = 200
-_HEADLINES = ("speed", "nnd", "polarisation")
-_OF_ANIMALS = (
-    "distance", "speed", "speed_bl", "acceleration", "turn_rate",
-    "wall_distance", "thigmotaxis", "nnd", "nnd_bl",
-)  # fmt: skip
+_MOST_ROWS = 400
+_MOST_PAIRED = 4  # animals, past which the table of pairs is too long to read
+_CROSSINGS = {
+    "frame": int,
+    "end_frame": int,
+    "animal": str,
+    "other": str,
+    "confidence": float,
+    "doubtful": bool,
+}
+_OF_PERIODS = ("period", "animal", "start", "duration", "seen", "distance", "speed", "thigmotaxis", "nnd")
 
 
-def measurements(recording: Recording, animals: pl.DataFrame, group: pl.DataFrame) -> dict[str, Measurement]:
-    units, tracks, repairs = recording.units, recording.tracks, recording.repairs
-    length = recording.body_length and recording.body_length * units.scale
-    summary = {
-        "animals": Measurement(title="Animals", value=len(tracks.names), headline=True),
-        "duration": Measurement(title="Duration", value=group["duration"][0], unit=units.duration),
-        "body_length": Measurement(
-            title="Body length", value=length, unit=units.length, note="" if length else "Give body_length."
-        ),
+def measure_tables(
+    trial: Trial, measures: Sequence[Measures], bouts: pl.DataFrame, periods: Mapping[str, range]
+) -> dict[str, pl.DataFrame]:
+    """By the name of their file. With several arenas, the last column names each row's."""
+
+    def gathered(table_of: Callable[[Measures], pl.DataFrame]) -> pl.DataFrame:
+        parts = [(table_of(own), own.recording.arena.name) for own in measures]
+        named = [
+            part.with_columns(arena=pl.lit(name)) if name else part for part, name in parts if part.width
+        ]
+        return pl.concat(named) if named else pl.DataFrame()
+
+    def binned(table_of: Callable[[Measures, Integers], pl.DataFrame]) -> pl.DataFrame:
+        return gathered(lambda own: table_of(own, own.bins(own.parameters.bin_s * trial.units.second)))
+
+    def by_period(table_of: Callable[[Measures, Integers], pl.DataFrame]) -> pl.DataFrame:
+        return gathered(lambda own: own.during(periods, lambda bins: table_of(own, bins)))
+
+    tables = {
+        "animals": gathered(lambda own: own.animals(WHOLE)),
+        "animals_binned": binned(Measures.animals),
+        "group_binned": binned(Measures.group),
+        "pairs": gathered(Measures.pairs),
+        "bouts": bouts.drop("key", "source"),
+        "crossings": gathered(lambda own: _crossings(own.recording)),
+        "zones": gathered(lambda own: own.zone_use(WHOLE)),
+        "zones_binned": binned(Measures.zone_use),
+        "animals_periods": by_period(Measures.animals),
+        "group_periods": by_period(Measures.group),
+        "zones_periods": by_period(Measures.zone_use),
     }
-    values: dict[str, Any] = animals.select(pl.col(_OF_ANIMALS).mean()).row(0, named=True)
-    for name, value in (values | group.drop("start", "duration").row(0, named=True)).items():
-        term = TERMS[name]
-        lacking = (
-            "It needs a body length." if name.endswith("_bl") and not length else "Too few animals are seen."
-        )
-        estimated = name in ("wall_distance", "thigmotaxis") and recording.arena.origin == "estimated"
-        summary[name] = Measurement(
-            title=term.title,
-            value=value,
-            unit=term.unit_in(units),
-            digits=1 if value is None or abs(value) >= 10 else 2,
-            note=lacking if value is None else f"{term.meaning}.{' The arena is estimated.' * estimated}",
-            headline=name in _HEADLINES and value is not None,
-        )
-    doubtful = sum(crossing.doubtful for crossing in recording.crossings)
-    return summary | {
-        "coverage": Measurement(
-            title="Coverage",
-            value=float(np.mean(animals["seen"].to_numpy())),
-            unit="%",
-            note="Measured positions.",
-        ),
-        "filled": Measurement(
-            title="Filled positions",
-            value=100 * float(tracks.filled.mean()),
-            unit="%",
-            note="Across short gaps.",
-        ),
-        "repairs": Measurement(
-            title="Repairs",
-            value=repairs.flips + repairs.outliers + repairs.misplaced,
-            note=f"{repairs.flips:,} flipped poses, {repairs.outliers:,} outliers, {repairs.misplaced:,} "
-            "misplaced points.",
-        ),
-        "crossings": Measurement(
-            title="Crossings", value=len(recording.crossings), note=f"{doubtful:,} doubtful."
-        ),
-        "arena": Measurement(
-            title="Arena", value={"file": "from the file"}.get(recording.arena.origin, recording.arena.origin)
-        ),
-    }
+    return {name: table for name, table in tables.items() if table.width}
 
 
-def shown_table(key: str, title: str, rows: pl.DataFrame, units: Units, caption: str = "") -> Table:
+def shown_tables(trial: Trial, tables: Mapping[str, pl.DataFrame], doubted: Collection[str]) -> list[Table]:
+    """Without the rows of `doubted` arenas."""
+    if "" in doubted:
+        return []
+    unwanted = ("start", "duration", "speed_bl", "nnd_bl", "freezing_bouts", "freezing")
+    chosen = {"animals": ("Each animal", tables["animals"].drop(unwanted))}
+    if "zones" in tables:
+        chosen["zones"] = "Zones", tables["zones"].drop("start", "duration")
+    if (by_period := tables.get("animals_periods")) is not None:
+        chosen["animals_periods"] = "Periods", by_period.select(*_OF_PERIODS, "^arena$")
+    if "zones_periods" in tables:
+        chosen["zones_periods"] = "Zones in each period", tables["zones_periods"].drop("start", "duration")
+    if 1 < len(trial.tracks.names) <= _MOST_PAIRED and tables["pairs"].height:
+        chosen["pairs"] = "Who follows whom", tables["pairs"]
+    shown = []
+    for key, (title, rows) in chosen.items():
+        if trial.has_several_arenas:
+            rows = rows.filter(~pl.col("arena").is_in(list(doubted))).select("arena", pl.exclude("arena"))
+        shown += [_shown(key, title, rows, trial.units)] if rows.height else []
+    return shown
+
+
+def _shown(key: str, title: str, rows: pl.DataFrame, units: Units) -> Table:
     rows = rows.select(name for name in rows.columns if rows[name].count())
-    more = f" The first {_MOST_ROWS} are shown; {key}.csv has all." * (rows.height > _MOST_ROWS)
+    if "hidden_time" in rows.columns and not rows["hidden_time"].sum():
+        rows = rows.drop("hidden_time")
     return Table(
         key=key,
         title=title,
-        caption=(caption + more).strip(),
+        caption=f"The first {_MOST_ROWS} are shown; {key}.csv has all." * (rows.height > _MOST_ROWS),
         header=[heading_of(name, units) for name in rows.columns],
         rows=list(map(list, rows.head(_MOST_ROWS).rows())),
     )
 
 
-def crossings_table(recording: Recording) -> pl.DataFrame:
+def _crossings(recording: Recording) -> pl.DataFrame:
     names, first = recording.tracks.names, recording.tracks.first_frame
-    schema = {
-        "frame": int,
-        "end_frame": int,
-        "animal": str,
-        "other": str,
-        "confidence": float,
-        "doubtful": bool,
-    }
     rows = [
         (c.frame + first, c.end + first, names[c.first], names[c.second], c.confidence, c.doubtful)
         for c in recording.crossings
     ]
-    return pl.DataFrame(rows, schema, orient="row")
+    return pl.DataFrame(rows, _CROSSINGS, orient="row")

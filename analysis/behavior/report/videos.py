@@ -1,62 +1,111 @@
-"""Sharing a job's progress among its stages, and encoding video beside the rest of the work."""
+"""The video for the viewer and the overlay to download, encoded beside the rest of the work."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, repeat
+from pathlib import Path
 from typing import TypeVar
 
-from analysis.core.progress import Progress
+import cv2
+import numpy as np
+
+from analysis.behavior.inputs.trial import Trial
+from analysis.behavior.report.pictures import Canvas, Image, colour_of, extent
+from analysis.behavior.tracking.tracks import unit_vectors
+from analysis.core.progress import OnFraction
+from analysis.core.result import Download
+from analysis.io.video.browser import write_browser_video, write_h264
+from analysis.io.video.frames import Video
+
+VIDEO_FILE = "views/video.mp4"
+OVERLAY_FILE = "overlay.mp4"
+_OVERLAY_S = 30
+_OVERLAY_SIDE = 640
+_OVERLAY_QUALITY = 27
 
 Outcome = TypeVar("Outcome")
-OnShare = Callable[[float], None]
 
 
-@dataclass(frozen=True)
-class Stages:
-    report: Progress
-    weights: dict[str, float]  # in order, by their rough share of the time
-
-    def __getitem__(self, name: str) -> Progress:
-        before = sum(self.weights[stage] for stage in takewhile(name.__ne__, self.weights))
-        total = sum(self.weights.values())
-        return lambda stage, share: self.report(stage, (before + share * self.weights[name]) / total)
-
-
-class Chores:
-    """A chore starts at once where there is a second thread, and otherwise when its outcome is asked for."""
+class BackgroundTasks:
+    """A task starts at once where there is a second thread, and otherwise when its outcome is asked for."""
 
     def __init__(self, pool: ThreadPoolExecutor | None) -> None:
         self.pool, self.abandoned = pool, False
 
-    def start(self, work: Callable[[OnShare], Outcome]) -> Callable[[OnShare], Outcome]:
+    def start(self, work: Callable[[OnFraction], Outcome]) -> Callable[[OnFraction], Outcome]:
         if self.pool is None:
             return work
         done = 0.0
 
-        def note(share: float) -> None:
+        def note(fraction: float) -> None:
             nonlocal done
             if self.abandoned:
                 raise CancelledError
-            done = share
+            done = fraction
 
         future = self.pool.submit(work, note)
 
-        def outcome(on_share: OnShare) -> Outcome:
+        def outcome(on_fraction: OnFraction) -> Outcome:
             while wait([future], 0.1).not_done:
-                on_share(done)
+                on_fraction(done)
             return future.result()
 
         return outcome
 
 
 @contextmanager
-def spare_threads(threads: int) -> Iterator[Chores]:
-    """An error stops the chores, so that a refusal need not wait for them."""
+def background_tasks(threads: int) -> Iterator[BackgroundTasks]:
+    """An error stops the tasks, so that a refusal need not wait for them."""
     with ThreadPoolExecutor(2) as pool:
-        chores = Chores(pool if threads > 1 else None)
+        tasks = BackgroundTasks(pool if threads > 1 else None)
         try:
-            yield chores
+            yield tasks
         finally:
-            chores.abandoned = True
+            tasks.abandoned = True
+
+
+def copy_video(video: Video | None, out: Path, on_fraction: OnFraction) -> float | None:
+    """Gives the copy's frame rate."""
+    if video is None:
+        return None
+    frames = video.stated_frames or np.inf
+    return write_browser_video(video, out / VIDEO_FILE, lambda frame: on_fraction(min(frame / frames, 1)))
+
+
+def write_overlay(trial: Trial, seconds: float | None, out: Path, on_fraction: OnFraction) -> list[Download]:
+    whole, units = len(trial.tracks.ticks), trial.units
+    frames = min(round((_OVERLAY_S if seconds is None else seconds) * units.second), whole)
+    if not frames:
+        return []
+    canvas = Canvas.over(extent(trial), _OVERLAY_SIDE)
+    rate = min(max(round(units.fps or units.stated_rate or units.second), 5), 120)
+    pictures = islice(_overlaid(canvas, trial), frames)
+    write_h264(
+        pictures, out / OVERLAY_FILE, canvas.size, rate, _OVERLAY_QUALITY, lambda n: on_fraction(n / frames)
+    )
+    part = f", first {frames:,} frames" if frames < whole else ""
+    return [Download(path=OVERLAY_FILE, title=f"Skeletons and trails{part} (MP4)")]
+
+
+def _overlaid(canvas: Canvas, trial: Trial) -> Iterator[Image]:
+    tracks, size, trail = trial.tracks, trial.size, max(round(trial.units.second), 5)
+    floor = canvas.outline(canvas.floor(), trial)
+    filmed = islice(trial.video.frames(), tracks.first_frame, None) if trial.video else repeat(None)
+    edges = np.array(tracks.skeleton.edges, int).reshape(-1, 2)
+    for number, (pose, frame) in enumerate(zip(tracks.points, filmed, strict=False)):
+        if frame is None:
+            picture = floor.copy()
+        else:
+            picture = np.asarray(cv2.cvtColor(cv2.resize(frame, canvas.size), cv2.COLOR_GRAY2RGB), np.uint8)
+        recent = tracks.centres[max(number - trail, 0) : number + 1]
+        noses = recent[-1] + np.nan_to_num(unit_vectors(tracks.headings[number])) * size / 2
+        paths, bones, tips = canvas.fixed(recent), canvas.fixed(pose[:, edges]), canvas.fixed(noses)
+        on_path, whole = np.isfinite(recent[..., 0]), np.isfinite(pose[:, edges]).all((2, 3))
+        for animal in np.flatnonzero(on_path[-1]).tolist():
+            colour, own = colour_of(animal), paths[on_path[:, animal], animal]
+            canvas.lines(picture, [own], colour)
+            body = bones[animal, whole[animal]] if len(edges) else [np.array([own[-1], tips[animal]])]
+            canvas.lines(picture, list(body), colour, width=2)
+            canvas.text(picture, tracks.names[animal], noses[animal], (5, 5), colour)
+        yield picture

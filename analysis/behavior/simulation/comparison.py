@@ -1,19 +1,17 @@
 """`simulate=true`: a model's groups, set beside the real one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from pathlib import Path
 
 import numpy as np
-import polars as pl
 import torch
 
 from analysis.behavior.features.pairs import LAGS_S, Pairs
 from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.inputs.trial import Trial
 from analysis.behavior.model import load_movement
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report.charts import Distributions
-from analysis.behavior.report.exports import places, rows
 from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.rollout import Rollout
 from analysis.behavior.simulation.settings import RecordingKind
@@ -23,7 +21,7 @@ from analysis.behavior.training.ablations import FULL, Ablations
 from analysis.behavior.training.episodes import Episode
 from analysis.behavior.training.evaluate import Evaluation
 from analysis.behavior.training.movement import check_enough, fit_movement
-from analysis.core.contract import Context
+from analysis.core.errors import InputError
 from analysis.core.progress import OnFraction, Progress, between, during
 from analysis.core.result import Assessment, Measurement, QualityWarning, Table
 from analysis.stats.intervals import bootstrap_mean
@@ -43,23 +41,16 @@ class Simulation:
     distributions: Distributions
     assessment: Assessment
 
-    def rows(self) -> Iterator[pl.DataFrame]:
-        for number, run in enumerate(self.runs):
-            for part in rows(run, run.present, 5, partial(places, run)):
-                yield part.select(pl.lit(number).alias("run"), pl.all())
 
-
-def simulate(
-    recording: Recording,
-    real: Distributions,
-    parameters: BehaviorParameters,
-    context: Context,
-    progress: Progress,
-) -> Simulation:
-    """By the movement model in `context.model` where that suits the recording, and otherwise by a new one."""
+def simulate(trial: Trial, parameters: BehaviorParameters, folder: Path, progress: Progress) -> Simulation:
+    """By the movement model in `folder` where that suits the recording, and otherwise by a new one."""
+    if trial.has_several_arenas:
+        fix = "Give one arena's outline alone; or train a model on them all, and simulate by that."
+        raise InputError("A simulation is of one arena, and there are several.", fix, code="bad_parameter")
+    (recording,) = trial.recordings
     torch.set_num_threads(1)  # the network is too small to share out
     episode, kind, warnings = Episode.of(recording), RecordingKind.of(recording), []
-    given = load_movement(context.model)
+    given = load_movement(folder)
     if given and (unlike := given.settings.kind.unlike(kind)):
         message = f"The model's movement does not suit this recording: {unlike}. A new one was fitted to it."
         warnings.append(QualityWarning(code="model_unsuited", message=message))
@@ -85,7 +76,7 @@ def simulate(
         during(progress, "Simulating", _FITTING_FRACTION),
     )
     joined = _joined(runs, round(LAGS_S[1] * recording.units.second) + 2)
-    simulated = distributions_of(joined, recording)
+    real, simulated = (distributions_of(tracks, recording) for tracks in (recording.tracks, joined))
     table, summary, off = _compared(
         real, simulated, [distributions_of(run, recording) for run in runs], recording
     )

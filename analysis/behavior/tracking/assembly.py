@@ -1,9 +1,13 @@
 """From a tracker's rows to one dense track for each animal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
+import shapely
 
+from analysis.behavior.inputs.arena import Arena
 from analysis.behavior.inputs.notation import plain_name
 from analysis.behavior.parameters import MAX_ANIMALS, RecordingParameters
 from analysis.behavior.tracking.cleaning import body_length
@@ -17,19 +21,23 @@ from analysis.io.poses.poses import MAX_POINTS, UNTRACKED, Poses, distinct
 
 MAX_ANIMAL_FRAMES = 10_000_000
 DEFAULT_LIKELIHOOD = 0.5
+_MOST_UNLIKELY = 0.8  # of the points; past it, the default would leave too few to measure
 _BODIES_ACROSS_ARENA, _HEADS_IN_BODY = 25, 2.5
 
 
 @dataclass
 class RawTracks:
-    """Tracks before cleaning, from a file or a video."""
+    """One arena's tracks before cleaning, from a file or a video."""
 
     tracks: Tracks
     body_length: float | None
+    arena: Arena | None
     warnings: list[QualityWarning] = field(default_factory=list)
     touching: Flags | None = None  # where a video showed an animal merged with another
-    # From a video: what each fragment's looks cost as each animal, and each position's fragment or -1.
+    # From a video: what each fragment's appearance costs as each animal, and each position's fragment or -1.
     evidence: tuple[Floats, Integers] | None = None
+    arena_name: str = ""  # where a file names the arena, but gives no outline
+    doubt: str = ""  # see `Recording`
 
 
 def check_size(name: str, frames: int, animals: int, nodes: int) -> None:
@@ -72,7 +80,8 @@ def stand_in_size(points: Floats, skeleton: Skeleton, chord: float | None = None
     return extent / _BODIES_ACROSS_ARENA or 1.0
 
 
-def assemble(poses: Poses, parameters: RecordingParameters) -> RawTracks:
+def assemble(poses: Poses, parameters: RecordingParameters, arenas: Sequence[Arena]) -> list[RawTracks]:
+    """The tracks of each arena that holds any."""
     warnings: list[QualityWarning] = []
     start, end = parameters.start_frame or 0, parameters.end_frame or np.inf
     if not (wanted := (poses.frames >= start) & (poses.frames <= end)).any():
@@ -84,7 +93,7 @@ def assemble(poses: Poses, parameters: RecordingParameters) -> RawTracks:
     poses = replace(poses)
     poses.keep(wanted)
     poses.points, skeleton = with_skeleton(_likely(poses, parameters, warnings), poses.nodes, poses.edges)
-    first, last = int(poses.frames.min()), int(poses.frames.max())
+    span = range(int(poses.frames.min()), int(poses.frames.max()) + 1)
     poses.keep(np.isfinite(poses.points[:, skeleton.centre, 0]))
     if not len(poses.frames):
         raise InputError(
@@ -92,13 +101,51 @@ def assemble(poses: Poses, parameters: RecordingParameters) -> RawTracks:
             "Check the tracking, or lower min_likelihood.",
             file=poses.name,
         )
+    if len(arenas) > 1:
+        homes, names = _arenas_by_place(poses, poses.points[:, skeleton.centre], arenas), []
+    elif len(set(poses.arena_of_track)) > 1 and not arenas:
+        names = list(dict.fromkeys(poses.arena_of_track))
+        homes = np.array([names.index(name) for name in poses.arena_of_track])[poses.tracks]
+    else:
+        homes, names = np.zeros(len(poses.frames), np.int64), [""]
+    found = []
+    for home in np.unique(homes[homes >= 0]):
+        own = replace(poses, nodes=list(skeleton.nodes))
+        own.keep(homes == home)
+        raw = _one_arena(own, skeleton, span, parameters, arenas[home] if arenas else None)
+        raw.arena_name, raw.warnings = names[home] if names else "", [*warnings, *raw.warnings]
+        found.append(raw)
+    unique = iter(distinct([name for raw in found for name in raw.tracks.names]))
+    for raw in found:
+        raw.tracks.names = [next(unique) for _ in raw.tracks.names]
+    return found
+
+
+def _arenas_by_place(poses: Poses, centres: Floats, arenas: Sequence[Arena]) -> Integers:
+    """Each row's arena, or -1. A track belongs wholly to the arena in which it is most often."""
+    homes = np.full(len(centres), -1)
+    for index, arena in enumerate(arenas):
+        homes[shapely.intersects_xy(arena.shape, centres)] = index
+    usual = pl.col("home").filter(pl.col("home") >= 0).mode().min().over("track").fill_null(-1)
+    rows = pl.DataFrame({"home": homes, "track": poses.tracks})
+    homes = np.where(poses.tracks == UNTRACKED, homes, rows.select(usual).to_series().to_numpy())
+    if (homes < 0).all():
+        fix = "Give the arenas in the tracks' own coordinates."
+        raise InputError("All its positions lie outside the arenas.", fix, file=poses.name)
+    return homes
+
+
+def _one_arena(
+    poses: Poses, skeleton: Skeleton, span: range, parameters: RecordingParameters, arena: Arena | None
+) -> RawTracks:
+    warnings, first = [], span.start
     length = parameters.body_length or poses.body_length or body_length(poses.points, skeleton)
     used, owners = np.unique(poses.tracks, return_inverse=True)
     animals = parameters.animals or count_animals(poses)
     names = [poses.track_names[track] for track in used if track != UNTRACKED]
     doubled = len(np.unique(owners * 2**31 + poses.frames)) < len(owners)
     if len(used) > animals or used[0] == UNTRACKED or doubled:
-        check_size(poses.name, last - first + 1, animals, len(skeleton.nodes))
+        check_size(poses.name, len(span), animals, len(skeleton.nodes))
         centres = poses.points[:, skeleton.centre]
         owners = stitch(poses, centres, animals, length or stand_in_size(poses.points, skeleton))
         warnings.append(_stitched(len(names), animals, int((owners == DROPPED).sum()), parameters))
@@ -108,13 +155,11 @@ def assemble(poses: Poses, parameters: RecordingParameters) -> RawTracks:
     if len(names) < animals:
         message = f"You gave {animals} animals, but the file holds {len(names)}. Group measures are of those."
         warnings.append(QualityWarning(code="animals_missing", message=message))
-    tracks = empty_tracks(
-        poses.name, last - first + 1, distinct(list(map(plain_name, names))), skeleton, first
-    )
+    tracks = empty_tracks(poses.name, len(span), distinct(list(map(plain_name, names))), skeleton, first)
     tracks.points[poses.frames - first, owners] = poses.points
     if poses.headings is not None:
         tracks.headings[poses.frames - first, owners] = poses.headings
-    return RawTracks(tracks, length, warnings)
+    return RawTracks(tracks, length, arena, warnings)
 
 
 def _likely(poses: Poses, parameters: RecordingParameters, warnings: list[QualityWarning]) -> Floats:
@@ -124,7 +169,7 @@ def _likely(poses: Poses, parameters: RecordingParameters, warnings: list[Qualit
     doubtful = poses.likelihoods < least
     if (
         parameters.min_likelihood is None
-        and (share := doubtful[np.isfinite(poses.points[..., 0])].mean()) > 0.8
+        and (share := doubtful[np.isfinite(poses.points[..., 0])].mean()) > _MOST_UNLIKELY
     ):
         message = (
             f"The tracker gives {share:.0%} of its points a likelihood under {least}. All were kept, so do "

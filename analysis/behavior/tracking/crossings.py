@@ -10,10 +10,10 @@ from analysis.behavior.inputs.notation import Swap
 from analysis.behavior.tracking.assembly import RawTracks
 from analysis.behavior.tracking.tracks import Tracks, lengths
 from analysis.core.arrays import Floats, Integers
-from analysis.core.errors import InputError
 
 DOUBTFUL_BELOW = 0.9
 _PAUSE = 3  # frames apart that do not end a crossing
+_TROUBLED_CONFIDENCE = 0.5  # a toss-up, where a tracker lost an animal at a crossing
 _AROUND = 3  # frames before and after one, in which a tracker's trouble counts
 
 
@@ -37,12 +37,6 @@ def apply_swaps(raw: RawTracks, swaps: Sequence[Swap]) -> None:
     tracks = raw.tracks
     arrays = [tracks.points, tracks.headings, raw.touching, raw.evidence and raw.evidence[1]]
     for swap in swaps:
-        if unknown := {swap.first, swap.second} - set(tracks.names):
-            raise InputError(
-                f"A swap names the animal {min(unknown)!r}.",
-                f"Choose from: {', '.join(tracks.names[:30])}.",
-                code="bad_parameter",
-            )
         pair = [tracks.names.index(swap.first), tracks.names.index(swap.second)]
         since = max(swap.frame - tracks.first_frame, 0)
         for values in arrays:
@@ -77,7 +71,8 @@ def find_crossings(raw: RawTracks, size: float, swaps: Sequence[Swap]) -> list[C
         elif raw.evidence is not None:
             confidence = _confidence(raw.evidence[0], sides[0][start, pair], sides[1][end, pair], pair)
         else:
-            confidence = 0.5 if troubled[max(start - _AROUND, 0) : end + _AROUND, pair].any() else None
+            around = troubled[max(start - _AROUND, 0) : end + _AROUND, pair]
+            confidence = _TROUBLED_CONFIDENCE if around.any() else None
         closest = int(frames[low + apart[low:high].argmin()])
         crossings.append(Crossing(closest, start, end, pair[0], pair[1], confidence))
     return sorted(crossings, key=lambda crossing: crossing[:5])

@@ -1,6 +1,7 @@
 """A group's tracks as dense arrays, whose first two axes are always frame and animal."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,27 @@ class Tracks:
             known &= self.seen[:, :, self.skeleton.head]
         regular = np.abs(np.diff(self.ticks) - 1) < 0.5
         return np.asarray(known[:-1] & known[1:] & ~self.jumps[:-1] & regular[:, None])
+
+
+def side_by_side(groups: Sequence[Tracks]) -> Tracks:
+    """The animals of groups that span the same frames."""
+    if len(groups) == 1:
+        return groups[0]
+    return replace(
+        groups[0],
+        points=np.concatenate([group.points for group in groups], 1),
+        headings=np.hstack([group.headings for group in groups]),
+        seen=np.concatenate([group.seen for group in groups], 1),
+        jumps=np.hstack([group.jumps for group in groups]),
+        names=[name for group in groups for name in group.names],
+    )
+
+
+def latest_and_next(flags: Flags) -> tuple[Integers, Integers]:
+    """For (frames, animals): the latest frame that is True, or -1, and the next, or the number of frames."""
+    frames = np.arange(len(flags))[:, None]
+    following = np.minimum.accumulate(np.where(flags, frames, len(flags))[::-1])[::-1]
+    return np.maximum.accumulate(np.where(flags, frames, -1)), following
 
 
 def lengths(vectors: NDArray[Any]) -> Floats:

@@ -1,7 +1,7 @@
 """A video's bodies, linked, turned head first, and named."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from analysis.behavior.detection import bodies as columns
 from analysis.behavior.detection.bodies import LANES, STATIONS, BodyFinder
 from analysis.behavior.detection.scene import Scene, sample_frames, study
+from analysis.behavior.inputs.arena import Arena
 from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.tracking.appearance import identify
 from analysis.behavior.tracking.assembly import RawTracks, check_size, empty_tracks
@@ -33,7 +34,17 @@ _POSE = [columns.FRONT_X, columns.FRONT_Y, columns.X, columns.Y, columns.BACK_X,
 
 
 def track_video(
-    video: Video, parameters: RecordingParameters, arena: Floats | None, progress: Progress
+    video: Video, parameters: RecordingParameters, arenas: list[Arena], progress: Progress
+) -> list[RawTracks]:
+    found = [_track_arena(video, parameters, arena, progress) for arena in [*arenas] or (None,)]
+    numbers = count()
+    for raw in found:
+        raw.tracks.names = [str(next(numbers)) for _ in raw.tracks.names]
+    return found
+
+
+def _track_arena(
+    video: Video, parameters: RecordingParameters, arena: Arena | None, progress: Progress
 ) -> RawTracks:
     start = parameters.start_frame or 0
     stop = None if parameters.end_frame is None else parameters.end_frame + 1
@@ -55,7 +66,7 @@ def track_video(
         raise InputError(
             f"It has {len(stamps):,} frames, which leaves no motion to see.", fix, file=video.name
         )
-    scene = study(samples, parameters.animals, arena)
+    scene = study(samples, parameters.animals, arena.corners if arena else None)
     del samples
     if scene is None:
         raise InputError(
@@ -98,7 +109,7 @@ def track_video(
             "run again."
         )
         warnings.append(QualityWarning(code="animals_counted", message=message))
-    return RawTracks(tracks, length, warnings, touching, (costs, fragment_at))
+    return RawTracks(tracks, length, arena, warnings, touching, (costs, fragment_at))
 
 
 def _find_bodies(scene: Scene, frames: Iterator[Frame]) -> tuple[Integers, Floats, NDArray[Any]]:
@@ -153,12 +164,12 @@ def _name_the_rest(
     length: float,
 ) -> None:
     """Give touching bodies to the animals that are unseen, by the tracks on which those left and return."""
-    count, animals = shape
+    length_in_frames, animals = shape
     rows = np.full(shape, -1)
     rows[frames[owners != DROPPED], owners[owners != DROPPED]] = np.flatnonzero(owners != DROPPED)
     last = np.maximum.accumulate(rows, axis=0)
     following = np.minimum.accumulate(np.where(rows < 0, len(frames), rows)[::-1], axis=0)[::-1]
-    bounds, latest = np.searchsorted(frames, np.arange(count + 1)), np.full(animals, -1)
+    bounds, latest = np.searchsorted(frames, np.arange(length_in_frames + 1)), np.full(animals, -1)
     for frame in np.unique(frames[owners == DROPPED]):
         free = bounds[frame] + np.flatnonzero(owners[bounds[frame] : bounds[frame + 1]] == DROPPED)
         unseen = np.flatnonzero(rows[frame] < 0)

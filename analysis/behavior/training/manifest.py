@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from analysis.behavior.inputs.recording import Recording, read_recording
+from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.inputs.sources import find_sources
+from analysis.behavior.inputs.trial import read_trial
 from analysis.behavior.parameters import RecordingParameters
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
@@ -37,7 +38,8 @@ class Entry:
     def paths(self, column: str) -> list[Path]:
         return [path.resolve() for path in paths_in(self.manifest, self.row.get(column))]
 
-    def read(self, defaults: RecordingParameters) -> Recording:
+    def read(self, defaults: RecordingParameters) -> list[Recording]:
+        """One for each arena."""
         values = defaults.model_dump(include=set(RecordingParameters.model_fields))
         with self.named_in_refusals():
             parameters = RecordingParameters.parse(
@@ -45,7 +47,7 @@ class Entry:
             )
             with tempfile.TemporaryDirectory() as scratch:
                 inputs = gather_inputs([*self.paths("file"), *self.paths("arena")], Path(scratch))
-                return read_recording(find_sources(inputs), parameters, no_progress)
+                return read_trial(find_sources(inputs), parameters, no_progress).recordings
 
 
 def read_manifest(manifest: InputFile) -> list[Entry]:

@@ -36,21 +36,19 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     kind = None
     for number, entry in enumerate(entries):
         context.progress(f"Reading {entry.row['file']}", _READING_FRACTION * number / len(entries))
-        recording = entry.read(parameters)
-        kinematics = Kinematics.of(
-            recording.tracks, round(_DEFAULTS.smoothing_s * recording.units.second / 2)
-        )
-        features[entry.held_out].append(find_bouts(recording, kinematics, _DEFAULTS.rest_speed).features)
+        recordings = entry.read(parameters)
+        for recording in recordings:
+            kinematics = Kinematics.of(recording.tracks, _DEFAULTS.smoothing_s * recording.units.second)
+            features[entry.held_out].append(find_bouts(recording, kinematics, _DEFAULTS.rest_speed).features)
         if parameters.movement:
-            kind = kind or RecordingKind.of(recording)
-            if unlike := kind.unlike(RecordingKind.of(recording)):
+            kind = kind or RecordingKind.of(recordings[0])
+            if unlike := kind.unlike(RecordingKind.of(recordings[0])):
                 with entry.named_in_refusals():
                     raise InputError(
                         f"It is unlike the first recording: {unlike}.", "Train a model for each kind."
                     )
-            episodes[entry.held_out].append(
-                Episode.of(recording, entry.held_out, 2 * MAX_STEPS // len(entries))
-            )
+            steps = 2 * MAX_STEPS // (len(entries) * len(recordings))
+            episodes[entry.held_out] += [Episode.of(own, entry.held_out, steps) for own in recordings]
     bouts = np.concatenate(features[False])
     if len(bouts) < (needed := _BOUTS_A_CLUSTER * parameters.clusters):
         raise InputError(

@@ -39,6 +39,7 @@ class Poses:
     stated_rate: float | None = None  # one copied from a video file, which may be wrong
     body_length: float | None = None
     arena: Floats | None = None
+    arena_of_track: list[str] = field(default_factory=list)  # where the file has several arenas
     robots: list[str] = field(default_factory=list)
     frame_count: int = 0  # of the whole recording, where the file says
 

@@ -1,12 +1,15 @@
 """SLEAP's analysis files and projects."""
 
 import json
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags, Floats
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.poses.hdf5 import (
@@ -56,6 +59,45 @@ def read_analysis(name: str, content: h5py.File) -> Poses:
         [(int(a), int(b)) for a, b in edges[:1000] if 0 <= a < node_count and 0 <= b < node_count],
         frame_count=length,
     )
+
+
+def write_analysis(
+    path: Path,
+    points: Floats,
+    measured: Flags,
+    first_frame: int,
+    names: Sequence[str],
+    nodes: Sequence[str],
+    edges: Sequence[tuple[int, int]],
+    video: str,
+) -> None:
+    """Points are (frames, tracks, nodes, xy). Their score is 1 where `measured`, and 0 where filled in.
+
+    Frames before `first_frame` are empty, and take no room. sleap-io would need an object for each instance.
+    """
+    present = np.isfinite(points[..., 0])
+    scores = np.where(present, measured, np.nan)
+    occupied = present.any(2)
+    arrays = {
+        "tracks": points.transpose(1, 3, 2, 0),
+        "point_scores": scores.transpose(1, 2, 0),
+        "instance_scores": np.where(occupied, measured.mean(2), np.nan).T,
+        "tracking_scores": np.full(occupied.T.shape, np.nan),
+    }
+    length, packing = first_frame + len(points), {"compression": 1, "shuffle": True}
+    with h5py.File(path, "w") as content:
+        for key, values in arrays.items():
+            shape = (*values.shape[:-1], length)
+            content.create_dataset(key, shape, "f4", fillvalue=np.nan, **packing)[..., first_frame:] = values
+        content.create_dataset("track_occupancy", (length, len(names)), "u1", **packing)[first_frame:] = (
+            occupied
+        )
+        content["track_names"], content["node_names"] = (
+            [text.encode() for text in own] for own in (names, nodes)
+        )
+        content["edge_inds"] = np.array(edges, np.int64).reshape(-1, 2)
+        content["edge_names"] = [(nodes[a].encode(), nodes[b].encode()) for a, b in edges]
+        content["video_path"] = video
 
 
 def _axes(dataset: h5py.Dataset, nodes: int) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.behavior.declaration import ANALYSIS
-from analysis.behavior.inputs.notation import parse_corners, parse_swaps, parse_zones
+from analysis.behavior.inputs.notation import parse_arenas, parse_periods, parse_swaps, parse_zones
 from analysis.behavior.inputs.sources import find_sources
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -184,7 +184,7 @@ def test_a_mangled_table_is_read_or_refused(load, tmp_path_factory, text, edits)
 
 @given(st.text("0123456789,;:. ab-()", max_size=30))
 def test_any_text_is_parsed_or_refused(text):
-    for parse in (parse_corners, parse_swaps, parse_zones):
+    for parse in (parse_arenas, parse_periods, parse_swaps, parse_zones):
         try:
             assert parse(text) or not text.strip("; ")
         except ValueError as error:
@@ -198,7 +198,7 @@ def test_polygons_are_read_as_people_write_them_and_bad_ones_are_refused(load, t
         "[[0,0],[10,0],[10,9.5]]",
         "0,0;10,0;10,9.5",
     ):
-        assert parse_corners(text) == [(0, 0), (10, 0), (10, 9.5)]
+        assert parse_arenas(text) == {"": [(0, 0), (10, 0), (10, 9.5)]}
     tracks = written(tmp_path, "tracks.csv", TABLE)
     for arena, message in (
         ("0,0 9,9 9,0 0,9", "crosses itself"),
@@ -218,7 +218,10 @@ def test_uploaded_polygons_are_told_apart(tmp_path):
         "notes.txt": "Fed at noon.",
     }
     sources = find_sources([InputFile(written(tmp_path, name, text), name) for name, text in files.items()])
-    assert sources.arena.tolist() == [[0, 0], [20.5, 0], [20.5, 20]] and set(sources.zones) == {"nest", "top"}
+    assert sources.arenas["outline"].tolist() == [[0, 0], [20.5, 0], [20.5, 20]] and set(sources.zones) == {
+        "nest",
+        "top",
+    }
     assert [file.name for file in sources.ignored] == ["notes.txt"]
 
 
