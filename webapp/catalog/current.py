@@ -6,32 +6,35 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import UUID
 
-from analysis.core.cards import HEAD_FILE, feature_space, read_card
+from analysis.core.cards import HEAD_FILE, read_card
 from analysis.core.registry import analyses, get_analysis
 from webapp.accounts.models import Clinic, User
-from webapp.catalog.models import Model, Promotion
+from webapp.catalog.models import Model, Promotion, starter_space
 from webapp.common.files import fetch
 
 if TYPE_CHECKING:
     from analysis.learn.head import Head
 
-_feature_space = lru_cache(feature_space)
-
 
 def starter_model(analysis: str) -> Model:
-    folder = get_analysis(analysis).starter_model
-    card = read_card(folder, analysis)
-    return Model.objects.get_or_create(
+    card = read_card(get_analysis(analysis).starter_model, analysis)
+    described = {"name": card.name, "card_json": card.model_dump_json()}
+    model, _ = Model.objects.get_or_create(
         analysis=analysis,
-        feature_space=_feature_space(folder),
+        feature_space=starter_space(analysis),
         is_starter=True,
-        defaults={"name": card.name, "card_json": card.model_dump_json(), "is_searchable": True},
-    )[0]
+        defaults=described | {"is_searchable": True},
+    )
+    if model.card_json != described["card_json"]:  # an upgrade brought a new card for the same weights
+        Model.objects.filter(id=model.id).update(**described)
+        model.refresh_from_db()
+    return model
 
 
 def current_model(clinic_id: UUID, analysis: str) -> Model:
     promotion = Promotion.objects.filter(clinic=clinic_id, analysis=analysis).standing().first()
-    return promotion.model if promotion else starter_model(analysis)
+    # A clinic that chose the starter follows it through upgrades.
+    return promotion.model if promotion and not promotion.model.is_starter else starter_model(analysis)
 
 
 def models_by_clinic(user: User) -> dict[tuple[Clinic, str], Model]:
@@ -43,7 +46,7 @@ def models_by_clinic(user: User) -> dict[tuple[Clinic, str], Model]:
         for name, model in starters.items()
     }
     promotions = Promotion.objects.visible_to(user).standing().select_related("clinic", "model")
-    return current | {(promotion.clinic, promotion.analysis): promotion.model for promotion in promotions}
+    return current | {(p.clinic, p.analysis): p.model for p in promotions if not p.model.is_starter}
 
 
 def model_folder(model: Model, scratch: Path) -> Path:

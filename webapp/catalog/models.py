@@ -1,14 +1,21 @@
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
 
-from analysis.core.cards import ModelCard
+from analysis.core.cards import ModelCard, feature_space
 from analysis.core.labels import Label
 from analysis.core.registry import get_analysis
 from webapp.accounts.models import Clinic, ClinicData, User
 from webapp.common.models import Record
+
+_feature_space = lru_cache(feature_space)
+
+
+def starter_space(analysis: str) -> str:
+    """The feature space of the starter that this version ships."""
+    return _feature_space(get_analysis(analysis).starter_model)
 
 
 class ModelQuerySet(models.QuerySet["Model"]):
@@ -40,7 +47,12 @@ class Model(Record):
         ]
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} (replaced)" if self.is_replaced else self.name
+
+    @property
+    def is_replaced(self) -> bool:
+        """An earlier version's starter. Its reports and embeddings remain, but its weights are gone."""
+        return self.is_starter and self.feature_space != starter_space(self.analysis)
 
     @property
     def prefix(self) -> str:

@@ -1,5 +1,6 @@
 """Keeping the embeddings in step with the current reports and the models in use."""
 
+import time
 from collections.abc import Callable
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 # Up to this many rows, an exact search is as quick as the index, and misses nothing.
 EXACT_SEARCH_ROWS = 20_000
 INDEX_BUILD_MEMORY = "1GB"
+# Analysing an archive again can take days, for which the day's slides must not wait.
+SECONDS_A_TURN = 120
 
 
 def embeddings_of(result: Result, model: Model, positions: list[int] | None = None) -> "NDArray[Any]":
@@ -65,28 +68,41 @@ def index_sample(sample_id: UUID) -> list[Model]:
     return models
 
 
-def index_archive(model: Model, report: Progress, describe: Callable[[Result], "NDArray[Any]"]) -> None:
-    """Embed the current results, and drop the models that nobody uses.
+def _archive(model: Model) -> QuerySet[Result]:
+    """The results that the model is to embed.
 
-    Other clinics' results are embedded too, since a manager of several searches them all with one model.
-    But one that other weights made must be analysed again, which is done only where its clinic uses this.
+    Other clinics' are among them, since a manager of several searches them all with one model. But one that
+    other weights made must be analysed again, which is done only where its clinic uses this.
     """
-    from analysis.learn.head import embed
-
     users = [
         id for id in Clinic.objects.values_list("id", flat=True) if current_model(id, model.analysis) == model
     ]
-    missing = _current_results().filter(
+    return _current_results().filter(
         Q(model__feature_space=model.feature_space) | Q(sample__clinic__in=users),
         sample__analysis=model.analysis,
     )
-    missing = missing.exclude(Exists(SampleEmbedding.objects.filter(model=model, result=OuterRef("id"))))
-    total = missing.count()
-    for done, result in enumerate(missing.iterator(chunk_size=200)):
+
+
+def unembedded(model: Model) -> QuerySet[Result]:
+    return _archive(model).exclude(Exists(SampleEmbedding.objects.filter(model=model, result=OuterRef("id"))))
+
+
+def index_archive(model: Model, report: Progress, describe: Callable[[Result], "NDArray[Any]"]) -> bool:
+    """Embed the current results for a while, newest first, and say whether that was all of them.
+
+    At the end, drop the models that nobody uses.
+    """
+    from analysis.learn.head import embed
+
+    missing, total = unembedded(model).order_by("-created_at"), _archive(model).count()
+    deadline = time.monotonic() + SECONDS_A_TURN
+    for done, result in enumerate(missing.iterator(chunk_size=200), total - missing.count()):
         report("Embedding the archive", 0.9 * done / max(1, total))
         is_own = result.model.feature_space == model.feature_space
         features = stored_features(result) if is_own else describe(result)
         _embed(result, model, embed(features, head_of(model)) if features.size else features)
+        if time.monotonic() > deadline:
+            return False
     report("Building the search index", 0.9)
     build_index(model)
     Model.objects.filter(id=model.id).update(is_searchable=True)
@@ -94,6 +110,7 @@ def index_archive(model: Model, report: Progress, describe: Callable[[Result], "
         id__in=models_in_use(model.analysis).values("id")
     ):
         _forget(unused)
+    return True
 
 
 @transaction.atomic

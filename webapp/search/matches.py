@@ -6,11 +6,13 @@ from uuid import UUID
 
 from django.urls import reverse
 
-from webapp.reports.models import Finding, Report, Result
+from webapp.reports.models import LISTED_FROM_THE_START, Finding, Report, Result
 from webapp.samples.models import Sample
-from webapp.search.nearest import Search, similar_findings, similar_samples
+from webapp.search.models import Embedding
+from webapp.search.nearest import Search, exactly, similar_findings, similar_samples
 
 THUMBNAILS_PER_SAMPLE = 4
+FEW_FINDINGS = 12  # as of lesions, whose analysis puts the most telling first
 
 
 def finding_matches(finding: Finding, search: Search) -> list[dict[str, Any]]:
@@ -33,8 +35,6 @@ def sample_matches(sample: Sample, search: Search) -> list[dict[str, Any]]:
     nearest = similar_samples(sample, search)
     results = [result for result, _ in nearest]
     reports = _current_reports(results)
-    firsts = Finding.objects.filter(result__in=results, position__lt=THUMBNAILS_PER_SAMPLE, is_added=False)
-    shown = list(firsts.values_list("result", "id"))
     return [
         _of_sample(result.sample, reports, similarity)
         | {
@@ -42,7 +42,7 @@ def sample_matches(sample: Sample, search: Search) -> list[dict[str, Any]]:
             "key": None,
             "label": result.sample.outcome or None,
             "is_reviewed": bool(result.sample.outcome),
-            "thumbnails": [_thumbnail(id) for owner, id in shown if owner == result.id],
+            "thumbnails": _typical_thumbnails(result),
         }
         for result, similarity in nearest
     ]
@@ -50,12 +50,18 @@ def sample_matches(sample: Sample, search: Search) -> list[dict[str, Any]]:
 
 def sample_thumbnails(sample: Sample) -> list[str]:
     report = sample.reports.order_by("-is_current", "-version").first()
-    firsts = Finding.objects.filter(position__lt=THUMBNAILS_PER_SAMPLE, is_added=False).order_by("position")
-    return (
-        [_thumbnail(id) for id in firsts.filter(result=report.result_id).values_list("id", flat=True)]
-        if report
-        else []
-    )
+    return _typical_thumbnails(report.result) if report else []
+
+
+def _typical_thumbnails(result: Result) -> list[str]:
+    """Of many findings, those nearest to the mean that samples are ranked by; the first lie in a corner."""
+    findings = result.findings.filter(LISTED_FROM_THE_START, is_excluded=False)
+    ids = list(findings.order_by("position").values_list("id", flat=True)[: FEW_FINDINGS + 1])
+    mean = result.sampleembedding_set.filter(vector__isnull=False).last()
+    if mean and len(ids) > FEW_FINDINGS:
+        rows = Embedding.objects.filter(model=mean.model_id, sample=result.sample_id, finding__in=findings)
+        ids = list(exactly(rows, mean.vector, THUMBNAILS_PER_SAMPLE))
+    return [_thumbnail(id) for id in ids[:THUMBNAILS_PER_SAMPLE]]
 
 
 def _current_reports(results: Sequence[Result]) -> dict[UUID, UUID]:

@@ -3,12 +3,15 @@
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import UUID
 
 from django.conf import settings
 from django.dispatch import receiver
 
+from analysis.core.registry import analyses
 from analysis.run.supervisor import TaskFailed
-from webapp.catalog.current import current_model, model_folder
+from webapp.accounts.models import User
+from webapp.catalog.current import current_model, model_folder, starter_model
 from webapp.catalog.models import Model
 from webapp.jobs.kinds import job_kind
 from webapp.jobs.models import Job
@@ -37,19 +40,36 @@ def embed_sample(run: Run) -> None:
     # The clinic's own model is left out where other weights made the report, as before a promotion.
     left_out = [in_use] if embedded_by and in_use not in embedded_by else []
     for model in [*filter(indexing.needs_index, embedded_by), *left_out]:
-        if not Job.objects.waiting("long").filter(kind="reembed", arguments__model=str(model.id)).exists():
-            enqueue("reembed", model=str(model.id))
+        _queue_archive(model)
     with run.finishing():
         pass
+
+
+def catch_up_with_starters() -> None:
+    """After an upgrade, embed under each new starter the results that the one before it made."""
+    for analysis in analyses():
+        if Result.objects.filter(sample__analysis=analysis).exists():
+            starter = starter_model(analysis)
+            if indexing.unembedded(starter).exists():
+                _queue_archive(starter)
+
+
+def _queue_archive(model: Model, user: User | None = None, clinic: UUID | None = None) -> None:
+    if not Job.objects.waiting("long").filter(kind="reembed", arguments__model=str(model.id)).exists():
+        enqueue("reembed", user=user, clinic=clinic, model=str(model.id))
 
 
 @job_kind("reembed", "long", for_managers=True)
 def embed_archive(run: Run) -> None:
     model = Model.objects.get(id=run.job.arguments["model"])
     weights = model_folder(model, run.scratch)
-    indexing.index_archive(model, run.report, lambda result: _described_again(run, result, weights))
+    # A job that was queued before an upgrade may name a starter whose weights are gone.
+    is_done = model.is_replaced or indexing.index_archive(
+        model, run.report, lambda result: _described_again(run, result, weights)
+    )
     with run.finishing():
-        pass
+        if not is_done:
+            _queue_archive(model, run.job.user, run.job.clinic_id)
 
 
 def _described_again(run: Run, result: Result, weights: Path) -> "NDArray[Any]":

@@ -1,8 +1,15 @@
+import shutil
+
 import numpy as np
 import pytest
 
+from analysis.core.contract import Analysis
+from tests.webapp.dots.declaration import ANALYSIS
 from webapp.accounts import people
-from webapp.catalog.models import Model
+from webapp.catalog.models import Model, Promotion
+from webapp.jobs.models import Job
+from webapp.operations.preparing import prepare
+from webapp.reports.models import Result
 from webapp.search import indexing, nearest
 
 
@@ -80,3 +87,37 @@ def test_a_large_archive_gets_an_index_that_gives_the_exact_answer(manager, monk
     monkeypatch.setattr(nearest, "uses_index", lambda *scope: False)
     assert {m["id"] for m in by_index} == {m["id"] for m in similar(manager, reports[0])}
     assert len(rare) == 100
+
+
+def test_a_sample_of_many_findings_is_shown_by_typical_ones(manager):
+    query = manager.analyse([(9, 9)])
+    other = manager.analyse([(1, 1)] * 4 + [(9, 9)] * 20)
+    manager.correct(other, "exclude", ["d4"])
+    [match] = manager.get(f"samples/{query['sample']}/similar/")["results"]
+    shown = {f["key"] for f in manager.findings(other) if f["id"] in str(match["thumbnails"])}
+    assert len(shown) == 4 and not shown & {"d0", "d1", "d2", "d3", "d4"}
+
+
+def test_after_an_upgrade_replaces_the_starter_search_spans_old_and_new(manager, work, tmp_path, monkeypatch):
+    old = [manager.analyse([(size, 5)]) for size in (1, 3)]
+    earlier = Model.objects.get()
+    Promotion.objects.create(clinic=manager.clinic, analysis="dots", model=earlier, user=manager.user)
+    starter = shutil.copytree(ANALYSIS.starter_model, tmp_path / "starter")
+    (starter / "centre.txt").write_text("2")
+    monkeypatch.setattr(Analysis, "starter_model", starter)
+    monkeypatch.setattr(indexing, "SECONDS_A_TURN", 0)
+
+    prepare()
+    prepare()
+    assert Job.objects.filter(kind="reembed").count() == 1
+    assert [m["sample"] for m in similar(manager, old[0])] == [old[1]["sample"]]
+    new = manager.analyse([(3, 5), (9, 9)])
+    assert Job.objects.filter(kind="reembed", state="succeeded").count() >= 3  # it took turns
+    # About the new centre of 2, sizes 1 and 3 are at right angles; about the old one of 5, they are alike.
+    assert [round(m["similarity"], 2) for m in similar(manager, new)] == [1, 0]
+    assert new["sample"] in {m["sample"] for m in similar(manager, old[0])}
+    assert [manager.get(f"reports/{report['id']}/") for report in old] == old
+    assert Result.objects.get(sample=new["sample"]).model != earlier
+    assert str(Model.objects.get(id=earlier.id)).endswith("(replaced)")
+    prepare()
+    assert not Job.objects.filter(state="queued")
