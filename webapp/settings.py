@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "webapp.samples",
     "webapp.jobs",
     "webapp.reports",
+    "webapp.studies",
     "webapp.intake",
     "webapp.search",
     "webapp.learning",

@@ -100,7 +100,7 @@ def test_a_video_is_analysed_through_the_bucket_and_can_be_sought_in(lab, tmp_pa
         assert file_of(lab.manager, job, video, headers={"Range": f"bytes={asked}"}).content == expected
 
     lab.manager.delete(f"{lab.url}/api/v1/samples/{job['sample']}/").raise_for_status()
-    lab.processes.wait_until(lambda: not lab.query("SELECT 1 FROM samples_litter"), "Deleting")
+    lab.processes.wait_until(lambda: not lab.query("SELECT 1 FROM samples_pendingdeletion"), "Deleting")
     assert not [key for key in lab.stored_keys() if job["sample"] in key or "/parts/" in key]
 
 

@@ -7,6 +7,7 @@ The archive holds `backup/`, a model folder for each analysis in `models/`, and 
 the release's API and PDFs said of each report. `starters.json` names the files that were left out because
 the release's own commit has them.
 """
+# ruff: noqa: I001  (the order would follow which of these modules still exist)
 
 import hashlib
 import json

@@ -11,7 +11,7 @@ import pytest
 
 from analysis.core.registry import analyses
 from analysis.run.pipeline import analyze
-from tests.support.live_site import COVERSLIP, Client, live_site
+from tests.support.live_site import COVERSLIP, live_site
 
 
 @pytest.fixture(scope="module")

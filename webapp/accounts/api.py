@@ -159,18 +159,24 @@ class Users(mixins.ListModelMixin, Resource):
 
 
 class TokenSerializer(ModelSerializer):
-    token = serializers.CharField(read_only=True, required=False, help_text="Given once, on creation.")
-
     class Meta:
         model = ApiToken
-        fields = ["id", "name", "created_at", "last_used_at", "token"]
+        fields = ["id", "name", "created_at", "last_used_at"]
         read_only_fields = ["last_used_at"]
+
+
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.CharField(read_only=True, help_text="Given this once.")
+
+    class Meta(TokenSerializer.Meta):
+        fields = [*TokenSerializer.Meta.fields, "token"]
 
 
 class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
     queryset = ApiToken.objects.all()
     serializer_class = TokenSerializer
 
+    @extend_schema(request=TokenSerializer, responses={201: NewTokenSerializer})
     def create(self, request: Request) -> Response:
         token, secret = tokens.create_token(self.user, self.read(TokenSerializer)["name"], self.user)
         response = self.answer(token, 201)
@@ -185,6 +191,7 @@ class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
 class AuditFilter(django_filters.FilterSet):
     clinic = django_filters.UUIDFilter("clinic_id")
     sample = django_filters.UUIDFilter()
+    accession = django_filters.CharFilter("details__accession", lookup_expr="iexact")
     actor = django_filters.CharFilter(lookup_expr="iexact")
     action = django_filters.CharFilter(lookup_expr="icontains")
 

@@ -28,6 +28,10 @@ def _check(request: HttpRequest) -> None:
     began, used = request.session.get("times", (now, now))
     if now - began > settings.SESSION_COOKIE_AGE or now - used > settings.SESSION_IDLE_SECONDS:
         logout(request)
-    # A page that refreshes a progress bar says nothing of whether anyone is there.
-    elif now - used > SECONDS_BETWEEN_NOTES and "HX-Request" not in request.headers:
+    elif now - used > SECONDS_BETWEEN_NOTES and _is_by_hand(request):
         request.session["times"] = [began, now]
+
+
+def _is_by_hand(request: HttpRequest) -> bool:
+    """A page that refreshes a progress bar says nothing of whether anyone is there."""
+    return "HX-Request" not in request.headers or "X-User-Action" in request.headers

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from analysis.core.errors import InputError
+from webapp.jobs.queue_names import QUEUES
 
 if TYPE_CHECKING:
     from webapp.local.services import Program
@@ -70,7 +71,7 @@ def web(host: str, port: int, processes: int) -> None:
 
 
 @service.command()
-@click.argument("queues", nargs=-1, required=True, type=click.Choice(["quick", "analysis", "long", "import"]))
+@click.argument("queues", nargs=-1, required=True, type=click.Choice(QUEUES))
 @click.option("--concurrency", type=click.IntRange(1), default=1, show_default=True, help="Jobs at once.")
 @click.option("--name", help="No two workers may share one.  [default: QUEUES@HOST]")
 def worker(queues: tuple[str, ...], concurrency: int, name: str | None) -> None:

@@ -22,13 +22,13 @@ from webapp.jobs.scheduler import recover
 from webapp.operations.backup_format import CONTENTS_FILE, DUMP_FILE, Contents
 from webapp.operations.preparing import prepare
 from webapp.reports.models import Result
-from webapp.samples import litter
+from webapp.samples import deletions
 from webapp.samples.models import Upload
 
 
 def back_up(folder: Path, programs: Path) -> Contents:
     """The dump and the list of files come from one snapshot, and stored files never change."""
-    with litter.nothing_deleted():
+    with deletions.nothing_deleted():
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             cursor.execute("SELECT pg_export_snapshot()")

@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import Count, F, Min, Q, Sum
 from django.db.models.functions import Now
 
-from webapp.jobs.kinds import QUEUES
 from webapp.jobs.models import Job, State, Worker
+from webapp.jobs.queue_names import QUEUES
 
 
 @dataclass(frozen=True)
