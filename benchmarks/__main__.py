@@ -8,6 +8,7 @@ BENCHMARKS = (
     "load",
     "faults",
     "paths",
+    "batch",
     "motility",
     "histology",
     "localization",
