@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psycopg
 
 from tests.support.live_site import Client, LiveSite, live_site
@@ -84,7 +85,7 @@ def _multiply(database: psycopg.Connection[Any]) -> None:
         status=status,
         **times,
     )
-    copy("reports_value", report_id=id_of("report"), value="t.value * (0.5 + random())")
+    _vary_numbers(database)
     copy(
         "accounts_auditentry",
         "sample IS NOT NULL",
@@ -95,3 +96,14 @@ def _multiply(database: psycopg.Connection[Any]) -> None:
     )
     database.execute("VACUUM ANALYZE")
     database.execute("CHECKPOINT")
+
+
+def _vary_numbers(database: psycopg.Connection[Any]) -> None:
+    """So that medians have something to sort. Reports take turns at a thousand sets of numbers."""
+    [(packed,)] = database.execute("SELECT numbers FROM reports_report LIMIT 1")
+    numbers = np.frombuffer(packed, "<f8")
+    sets = numbers * np.random.default_rng(0).uniform(0.5, 1.5, (1000, len(numbers)))
+    database.execute(
+        "UPDATE reports_report SET numbers = (%s::bytea[])[1 + mod(abs(hashtext(id::text)), 1000)]",
+        [[own.tobytes() for own in sets]],
+    )

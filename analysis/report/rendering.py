@@ -17,6 +17,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "number": text.number,
     "with_unit": text.with_unit,
     "interval": text.interval,
+    "printed": text.printed,
     "cell": text.cell,
     "plotly": plotly_figure,
 }

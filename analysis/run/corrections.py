@@ -4,7 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from analysis.core.contract import Analysis
+from analysis.core.extents import Extent
 from analysis.core.findings import Correction
+from analysis.core.result import Result
+
+MIN_MARGIN_PX = 100
+UNBOUNDED = Extent((-1e8, -1e8, 2e8, 2e8))
 
 
 def with_corrections(findings: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
@@ -33,3 +39,19 @@ def as_corrected(findings: pl.DataFrame, corrections: Sequence[Correction]) -> p
     return (
         with_corrections(findings, corrections).filter(~pl.col("excluded")).drop("machine_label", "excluded")
     )
+
+
+def extents_of(analysis: Analysis, result: Result, findings: pl.DataFrame) -> dict[str, Extent]:
+    """Of every source. One without a view is taken to reach as far again as its findings spread."""
+    x, y = pl.col("x"), pl.col("y")
+    spreads = findings.group_by("source").agg(
+        x.min(), y.min(), width=x.max() - x.min(), height=y.max() - y.min()
+    )
+    extents = {}
+    for source, left, top, width, height in spreads.iter_rows():
+        margin = max(width, height, MIN_MARGIN_PX)
+        extents[source] = Extent((left - margin, top - margin, width + 2 * margin, height + 2 * margin))
+    hooks = analysis.corrections
+    for view in result.views:
+        extents[view.source] = hooks.extent_of(view) if hooks else extents.get(view.source, UNBOUNDED)
+    return extents

@@ -4,19 +4,21 @@ import { element } from "../report/dom.js";
 export const API = "/api/v1/";
 export const csrfHeaders = () => ({ "X-CSRFToken": document.querySelector("meta[name=csrf-token]")?.content ?? "" });
 
-/** Gives the answer's JSON, or throws an Error with the API's `message` and `code`. */
+export const reach = (url, options) =>
+  fetch(url, options).catch(() => Promise.reject(new Error("The server cannot be reached. Check the connection, and try again.")));
+
+/** Gives the answer's JSON, or throws an Error with the API's `message` and `code`. Puts the API's question to the user. */
 export async function call(method, url, body, headers = {}) {
-  let response;
-  try {
-    response = await fetch(url, {
-      method,
-      headers: { "Content-Type": "application/json", ...csrfHeaders(), ...headers },
-      body: body && JSON.stringify(body),
-    });
-  } catch {
-    throw new Error("The server cannot be reached. Check the connection, and try again.");
-  }
+  const response = await reach(url, {
+    method,
+    headers: { "Content-Type": "application/json", ...csrfHeaders(), ...headers },
+    body: body && JSON.stringify(body),
+  });
   const answer = await response.json().catch(() => ({}));
+  if (answer.code === "needs_confirmation") {
+    if (!confirm(answer.message)) throw new Error("Nothing was changed.");
+    return call(method, url, { ...body, ask_first: false }, headers);
+  }
   if (response.status === 401) throw new Error("You were signed out. Sign in again in another tab, then reload this page.");
   if (!response.ok) throw Object.assign(new Error(answer.message ?? `The server answered ${response.status}.`), answer);
   return answer;

@@ -13,10 +13,11 @@ const report = startReport(settings, {
     (libraries[name] ??= new Promise((onload, onerror) => {
       document.head.append(element("script", { src: new URL(`../vendor/${name}`, import.meta.url), onload, onerror }));
     })),
-  rerun: async (parameters) => {
-    const { id } = await call("POST", `${API}samples/${settings.sample}/rerun/`, { parameters });
-    location.assign(`/samples/${id}/`);
-  },
+  rerun: (parameters) =>
+    call("POST", `${API}samples/${settings.sample}/rerun/`, { parameters, ask_first: true }).then(
+      ({ id }) => location.assign(`/samples/${id}/`),
+      (error) => toast(error.message),
+    ),
 });
 const { state } = report;
 state.setCorrections(readJson("report-state").corrections);

@@ -1,62 +1,98 @@
 // Correcting and signing. Every request names the revision that is on the screen.
 import { readJson } from "../report/dom.js";
-import { call, showError, toast } from "./api.js";
+import { API, call, reach, showError, toast } from "./api.js";
 
 const byId = (id) => document.getElementById(id);
 
 export function startReview({ state, list, enliven }) {
-  const { api } = state.settings;
   let shown = readJson("report-state");
   let queue = Promise.resolve();
+  let unsent = 0;
+  const api = (path) => `${API}reports/${shown.id}/${path}/`;
 
   /** Requests go one at a time, so that fast typing never conflicts with itself. A failure drops the rest. */
   function inTurn(request, onError = (error) => toast(error.message)) {
-    const turn = (queue = queue.then(request));
+    unsent += 1;
+    const turn = (queue = queue.then(request).then(() => (unsent -= 1)));
     turn.catch(async (error) => {
       if (queue !== turn) return;
-      queue = Promise.resolve();
+      const steps = unsent > 1 ? `your last ${unsent} steps were` : "your last step was";
+      [queue, unsent] = [Promise.resolve(), 0];
       if (error.code !== "stale_revision") return onError(error);
-      await refresh();
-      toast("Someone else changed this report, so your last step was not made. It now shows their changes.");
+      const before = shown.status;
+      await refresh().catch(onError);
+      const change = shown.status === before ? "Someone else changed this report" : `This report was ${shown.status} meanwhile`;
+      toast(`${change}, so ${steps} not made. It now shows their changes.`);
     });
   }
 
-  async function refresh() {
-    const response = await fetch(`${location.pathname}changes/`);
+  /** Shows the report as it is now. A draft takes its approved version's place, so no key is lost to a page load. */
+  async function refresh(id = shown.id) {
+    const response = await reach(`/reports/${id}/changes/`);
     const parts = new DOMParser().parseFromString(await response.text(), "text/html");
-    const fresh = JSON.parse(parts.getElementById("report-state").textContent);
-    if (fresh.status !== shown.status || JSON.stringify(fresh.identity) !== JSON.stringify(shown.identity)) return leave(location.pathname);
-    for (const id of ["report-top", "report-bottom"]) {
-      byId(id).querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
-      byId(id).replaceWith(parts.getElementById(id));
-      enliven(byId(id));
+    if (!parts.getElementById("report-state")) throw new Error("The report could not be read again. Reload this page.");
+    for (const part of parts.querySelectorAll("[data-swap]")) {
+      byId(part.id).querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
+      byId(part.id).replaceWith(part);
+      enliven(part);
     }
-    shown = fresh;
+    if (id !== shown.id) {
+      history.replaceState(null, "", `/reports/${id}/${location.hash}`);
+      document.title = document.title.replace(/version \d+(?= · Coverslip$)/, `version ${readJson("report-state").version}`);
+    }
+    shown = readJson("report-state");
+    if (byId("review")) [byId("review").hidden, byId("frozen").hidden] = [!shown.can_correct, shown.status !== "approved"];
     state.setCorrections(shown.corrections);
   }
 
   /** Never settles, so that nothing queued runs against a page that is going away. */
   function leave(url) {
-    if (url === location.pathname) location.reload();
-    else location.assign(url);
+    unsent = 0;
+    location.assign(url);
     return new Promise(() => {});
   }
 
   function correct(change) {
     inTurn(async () => {
-      const report = await call("POST", `${api}corrections/`, { ...change, revision: shown.revision });
-      if (!api.includes(report.id)) return leave(`/reports/${report.id}/#${encodeURIComponent(change.keys?.[0] ?? "")}`);
-      await refresh();
-      if (shown.revision !== report.revision) throw Object.assign(new Error(), { code: "stale_revision" });
+      const report = await call("POST", api("corrections"), { ...change, revision: shown.revision });
+      await refresh(report.id);
+      // What was typed ahead must not act on changes that nobody has looked at.
+      if (shown.revision !== report.revision) throw new Error("Your step was made, and then someone else changed this report.");
     });
   }
 
+  /** Text that is not saved yet keeps the page open, where `next` would leave it. */
   function decide(decision, body, next, onError) {
     inTurn(async () => {
-      await call("POST", `${api}${decision}/`, { ...body, revision: shown.revision });
-      return leave(next);
+      await call("POST", api(decision), { ...body, revision: shown.revision });
+      byId("rejection").close();
+      if (next && !hasUnsavedText()) return leave(next);
+      await refresh();
+      if (next) toast("The page stays open, since it has a comment or an outcome that is not saved.");
     }, onError);
   }
+
+  const [comment, outcome] = [byId("comment-form"), byId("outcome-form")];
+  const hasUnsavedText = () => comment.text.value.trim() || (outcome && outcome.outcome.value !== outcome.outcome.defaultValue);
+  function onSubmit(form, save) {
+    form?.addEventListener("submit", (event) => {
+      event.preventDefault();
+      showError(form, null);
+      inTurn(() => save().then(() => refresh()), (error) => showError(form, error));
+    });
+  }
+  onSubmit(comment, async () => {
+    if (comment.text.value) await call("POST", api("comments"), { text: comment.text.value });
+    comment.reset();
+  });
+  onSubmit(outcome, async () => {
+    const { value } = outcome.outcome;
+    await call("PATCH", `${API}samples/${state.settings.sample}/`, { outcome: value, previous: { outcome: outcome.outcome.defaultValue } });
+    outcome.outcome.defaultValue = value;
+    outcome.querySelector("[role=status]").textContent = "Saved.";
+  });
+  outcome?.addEventListener("input", () => (outcome.querySelector("[role=status]").textContent = ""));
+  addEventListener("beforeunload", (event) => (unsent || hasUnsavedText()) && event.preventDefault());
 
   const buttons = [...document.querySelectorAll("#review [data-action]")];
   const allExcluded = () => state.selected.size && [...state.selected].every((key) => state.isExcluded({ key }));
@@ -79,21 +115,28 @@ export function startReview({ state, list, enliven }) {
   byId("adding")?.addEventListener("change", ({ target }) => (state.adding = Boolean(target.value)));
   state.addEventListener("add", ({ detail: place }) => correct({ action: "add", label: byId("adding").value, place }));
 
-  const next = byId("approve-next");
-  byId("approve")?.addEventListener("click", () => decide("approve", {}, location.pathname));
-  next?.addEventListener("click", () => decide("approve", {}, next.dataset.next));
-  byId("reject")?.addEventListener("click", () => byId("rejection").showModal());
+  const decisions = {
+    approve: () => decide("approve", {}),
+    "approve-next": (button) => decide("approve", {}, button.dataset.next),
+    discard: (button) => confirm("Discard this draft, with its changes?") && decide("discard", {}, button.dataset.next),
+    reject: () => byId("rejection").showModal(),
+  };
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest("#decision button");
+    if (button) decisions[button.id](button);
+  });
   byId("rejection")?.addEventListener("submit", (event) => {
     if (event.submitter.formMethod === "dialog") return;
     event.preventDefault();
-    decide("reject", { reason: event.target.reason.value }, location.pathname, (error) => showError(event.target, error));
+    decide("reject", { reason: event.target.reason.value }, null, (error) => showError(event.target, error));
   });
 
-  const shortcuts = { a: next, r: byId("reject"), ...Object.fromEntries(buttons.map((b) => [b.dataset.shortcut, b])) };
+  const labelling = Object.fromEntries(buttons.map((button) => [button.dataset.shortcut, button]));
   document.addEventListener("keydown", (event) => {
     const isTyping = event.target.closest("textarea, select, dialog, input:not([type=checkbox], [type=radio], [type=range])");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     const key = event.key.toLowerCase();
+    const shortcuts = { a: byId("approve-next"), r: byId("reject"), ...labelling };
     if (key === "j" || key === "k") list.move(key === "j" ? 1 : -1);
     // A key that is held down must not sign the next report unseen.
     else if (shortcuts[key] && !event.repeat) shortcuts[key].click();

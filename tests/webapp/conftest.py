@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection, connections
 from django.db.models.signals import post_migrate
+from django.test import Client
 from environ import Env
 from pydantic import validate_call
 from pydantic_core import to_jsonable_python
@@ -16,6 +17,7 @@ from rest_framework.test import APIClient
 
 from analysis.core import registry
 from analysis.run.tasks import TASKS
+from tests.webapp.conformance import check_against_schema
 from tests.webapp.dots import pipeline
 from webapp.accounts import people, tokens
 from webapp.jobs import run
@@ -23,7 +25,7 @@ from webapp.jobs.models import Job
 from webapp.local.installation import Installation
 from webapp.local.processes import Processes
 from webapp.local.servers import start_servers
-from webapp.samples import litter
+from webapp.samples import deletions
 
 FOUR_DOTS = [(1, 1), (2, 8), (3, 2), (9, 9)]
 
@@ -64,10 +66,22 @@ def site(transactional_db, settings, tmp_path, monkeypatch):
     monkeypatch.setattr(run, "run_task", in_this_process)
 
 
+@pytest.fixture(autouse=True)
+def answers_follow_the_schema(monkeypatch):
+    request = Client.request
+
+    def checked(client, **environment):
+        response = request(client, **environment)
+        check_against_schema(response)
+        return response
+
+    monkeypatch.setattr(Client, "request", checked)
+
+
 def run_queued_jobs():
     while run.run_first(Job.objects.order_by("queued_at"), "test-worker"):
         pass
-    litter.clear()
+    deletions.carry_out()
 
 
 @pytest.fixture
@@ -105,7 +119,8 @@ class Person:
     @staticmethod
     def _checked(response, status):
         assert response.status_code == status, response.getvalue()[:500]
-        return response.json() if response.get("Content-Type") == "application/json" else response.getvalue()
+        is_json = response.get("Content-Type") == "application/json" and not response.streaming
+        return response.json() if is_json else response.getvalue()
 
     def submit(
         self, dots=FOUR_DOTS, status=202, parameters=None, headers=None, file_name="dots.csv", **fields

@@ -1,5 +1,7 @@
 """schemathesis makes requests from the API's own schema, well formed and not. None may be a fault of ours."""
 
+import base64
+import json
 import os
 
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.generation import GenerationMode
 
+from tests.webapp.conformance import check_against_schema
 from tests.webapp.test_access import north  # noqa: F401
 from webapp.accounts import tokens
 from webapp.accounts.models import User
@@ -59,3 +62,63 @@ def test_no_request_makes_a_server_error(north, manager, one_connection):  # noq
 
         ask()
     assert not faults and len(operations) > 60 and {200, 201, 202, 204, 400} <= statuses
+
+
+def addresses(north, client, method):  # noqa: F811
+    """Each operation's address for the clinic's own rows, with its part of the schema."""
+    (ids, parts), schema = north, client.get("/api/v1/schema/").json()
+    for path, operations in schema["paths"].items():
+        if method in operations:
+            yield path.format(id=ids.get(path.split("/")[3]), **parts), operations[method], schema
+
+
+def test_half_a_character_in_any_field_is_no_fault_of_ours(north, manager):  # noqa: F811
+    half, statuses = "a\ud800", set()
+    valid = {"analysis": "dots", "revision": 2, "action": "relabel", "label": "small", "keys": ["d0"]}
+    for method in ("post", "patch"):
+        for address, operation, schema in addresses(north, manager.api, method):
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+            if not body:
+                continue
+            fields = schema["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]["properties"]
+            for name in fields:
+                for value in (half, [half], {half: half}, {"cut_off": half, "source": half, "x": 1, "y": 1}):
+                    content = json.dumps({**valid, name: value})
+                    response = getattr(manager.api, method)(address, content, content_type="application/json")
+                    statuses.add(response.status_code)
+    assert 400 in statuses and max(statuses) < 500
+    assert (
+        "analysis"
+        in manager.api.post(
+            "/api/v1/samples/", json.dumps({"analysis": half}), content_type="application/json"
+        ).text
+    )
+
+
+def test_a_forged_cursor_is_refused_by_every_list(north, manager):  # noqa: F811
+    cursors = [base64.b64encode(text).decode() for text in (b"p=%00", b"o=-1", b"r=x")] + ["\u00e9"]
+    positions = [
+        base64.b64encode(text).decode()
+        for text in (b"p=soon", b"p=" + b"9" * 30, b"p=0001-01-01T00:00%2B23:00")
+    ]
+    paged = [
+        address
+        for address, operation, _ in addresses(north, manager.api, "get")
+        if any(parameter["name"] == "cursor" for parameter in operation.get("parameters", []))
+    ]
+    assert len(paged) > 10
+    for address in paged:
+        assert {manager.api.get(address, {"cursor": cursor}).status_code for cursor in cursors} == {400}, (
+            address
+        )
+        assert {manager.api.get(address, {"cursor": cursor}).status_code for cursor in positions} <= {
+            200,
+            400,
+        }
+
+
+def test_an_answer_that_departs_from_the_schema_fails_its_test(member):
+    response = member.api.get("/api/v1/dashboard/")
+    response.json = lambda: [{"summary": {}}]
+    with pytest.raises(AssertionError, match="as its schema says"):
+        check_against_schema(response)

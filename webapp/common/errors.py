@@ -9,6 +9,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from psycopg.errors import ForeignKeyViolation
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -24,13 +25,29 @@ class Conflict(exceptions.APIException):
     default_code = "conflict"
 
 
+class NotYet(exceptions.APIException):
+    """What was asked for is still being made."""
+
+    status_code = 503
+    default_code = "not_ready"
+    wait = 5  # for the Retry-After header
+
+
 def error_body(code: str, message: str, retryable: bool = False) -> dict[str, Any]:
+    message = message.encode(errors="replace").decode()  # it may quote a lone surrogate, which JSON can carry
     return {"code": code, "message": message, "file": None, "retryable": retryable}
 
 
 def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
-        return Response(error.as_json(), status=413 if error.code == "too_large" else 400)
+        body = error.as_json() | {"message": error_body(error.code, error.message)["message"]}
+        return Response(body, status=413 if error.code == "too_large" else 400)
+    if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
+        return Response(error_body("bad_request", "Some text holds half of a character."), status=400)
+    if isinstance(error, django_exceptions.ObjectDoesNotExist) or isinstance(
+        error.__cause__, ForeignKeyViolation
+    ):
+        error = exceptions.NotFound()  # a row was deleted after the request had found it
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         message = "The server has no room for it. Tell its administrator."
         return Response(error_body("disk_full", message, retryable=True), status=507)

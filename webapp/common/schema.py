@@ -28,12 +28,21 @@ def parameter_schema(parameters: type[Parameters]) -> dict[str, Any]:
     for field in schema["properties"].values():
         field.update(field.pop("anyOf", [{}])[0])
         field["x-unit"], field["x-section"] = field.pop("unit"), field.pop("section")
+        field["x-summary-only"] = field.pop("summary_only")
         if field["default"] is None:
             del field["default"]
         for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
             if exclusive in field:
                 field[bound], field[exclusive] = field[exclusive], True
     return schema
+
+
+def _unwrap_objects(operation: dict[str, Any]) -> None:
+    """drf-spectacular makes an array of whatever a `list` view declares, but no answer is a bare array."""
+    for response in operation["responses"].values():
+        for content in response.get("content", {}).values():
+            if content["schema"].get("type") == "array":
+                content["schema"] = content["schema"]["items"]
 
 
 def add_errors_and_parameters(result: dict[str, Any], **context: Any) -> dict[str, Any]:
@@ -47,5 +56,6 @@ def add_errors_and_parameters(result: dict[str, Any], **context: Any) -> dict[st
     error = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     for path in result["paths"].values():
         for operation in path.values():
+            _unwrap_objects(operation)
             operation["responses"]["default"] = {"description": "An error", "content": error}
     return result

@@ -12,11 +12,23 @@ from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.catalog.api import AnalysisField
 from webapp.common.api import Resource, Serializer
-from webapp.dashboard.activity import activity
-from webapp.dashboard.comparison import MAX_COLUMNS, compare_groups, compare_samples
 from webapp.samples.models import Sample
 
-FIGURES = {200: {"type": "object", "description": "`summary`, `figures` and `tables`, shaped as a report's."}}
+MAX_COLUMNS = 24
+_OBJECTS = {"type": "array", "items": {"type": "object"}}
+FIGURES = {
+    200: {
+        "type": "object",
+        "description": "Shaped as a report's.",
+        "required": ["summary", "figures", "tables", "notes"],
+        "properties": {
+            "summary": {"type": "object", "additionalProperties": {"type": "object"}},
+            "figures": _OBJECTS,
+            "tables": _OBJECTS,
+            "notes": {"type": "array", "items": {"type": "string"}},
+        },
+    }
+}
 
 
 class ScopeSerializer(Serializer):
@@ -31,13 +43,22 @@ class ActivitySerializer(ScopeSerializer):
 class ComparisonSerializer(ScopeSerializer):
     sample = serializers.ListField(child=serializers.UUIDField(), default=list, max_length=MAX_COLUMNS)
     group = serializers.ListField(child=serializers.CharField(), default=list, max_length=MAX_COLUMNS)
+    control = serializers.CharField(
+        default="",
+        allow_blank=True,
+        help_text="One of the groups; else the one named as a control, or the first.",
+    )
 
 
 def activity_for(user: User, days: int, **scope: Any) -> Assessment:
+    from webapp.dashboard.activity import activity  # NumPy loads on first use, to keep the server small
+
     return activity(Sample.objects.visible_to(user).filter(**scope), days, scope.get("analysis", ""))
 
 
-def comparison_for(user: User, sample: list[Any], group: list[str], **scope: Any) -> Assessment:
+def comparison_for(user: User, sample: list[Any], group: list[str], control: str, **scope: Any) -> Assessment:
+    from webapp.dashboard.comparison import compare_groups, compare_samples
+
     samples = Sample.objects.visible_to(user)
     if sample:
         found = samples.in_bulk(sample)
@@ -48,7 +69,7 @@ def comparison_for(user: User, sample: list[Any], group: list[str], **scope: Any
         return compare_samples([found[id] for id in dict.fromkeys(sample)])
     if not group or "analysis" not in scope:
         raise InputError("Choose samples, or an analysis and its groups.", code="bad_request")
-    return compare_groups(samples.filter(**scope), group)
+    return compare_groups(samples.filter(**scope), scope["analysis"], group, control)
 
 
 class Dashboard(Resource):

@@ -1,38 +1,39 @@
 """Chosen samples, or groups of them, side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
-from django.contrib.postgres.aggregates import BoolOr
-from django.db import connection
-from django.db.models import Avg, CharField, Count, F, Max, Min, QuerySet
-from django.db.models import Value as Text
-from django.db.models.functions import Cast, Coalesce, NullIf, Upper
+import numpy as np
+import polars as pl
+from django.db.models import QuerySet
+from django.db.models.functions import Upper
 
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure, Series
+from analysis.core.registry import get_analysis
 from analysis.core.result import Assessment, Table
 from analysis.report import text
-from webapp.reports.models import Report, Value
+from analysis.stats.comparisons import Mean
+from analysis.study import groups
+from analysis.study.design import Design, control_first
+from webapp.reports.measurements import Column, MeasurementTable, measurement_table, study_of
+from webapp.reports.models import Report
 from webapp.samples.models import Sample
 
-MAX_COLUMNS = 24
-# Django cannot group what it has already grouped.
-_OVER_SUBJECTS = """
-    SELECT title, unit, key, count(*), avg(mean), stddev_samp(mean),
-        greatest(1, max(places)), bool_or(headline), min(first)
-    FROM ({}) subjects GROUP BY title, unit, key
-"""
-
-Estimate = tuple[float, tuple[float, float] | None]
+NO_MEASURE = ""  # to chart: this page draws means, since its groups may hold years of samples
 
 
-@dataclass
-class _Row:
-    digits: int
-    is_headline: bool
-    position: int
-    estimates: dict[int, Estimate] = field(default_factory=dict)  # by column
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None
+    interval: tuple[float, float] | None = None
+    remark: str = ""
+
+    def cell(self, digits: int) -> str:
+        if self.value is None:
+            return self.remark or text.MISSING
+        interval = f" ({text.interval(self.interval, digits)})" if self.interval else ""
+        return text.number(self.value, digits) + interval + (f"; {self.remark}" if self.remark else "")
 
 
 def compare_samples(samples: Sequence[Sample]) -> Assessment:
@@ -40,75 +41,88 @@ def compare_samples(samples: Sequence[Sample]) -> Assessment:
         raise InputError(
             "These samples are of different analyses.", "Choose samples of one.", code="bad_request"
         )
-    columns = {sample.id: index for index, sample in enumerate(samples)}
-    reports = Report.objects.filter(sample__in=samples, is_current=True)
-    statuses = dict(reports.values_list("sample", "status"))
-    rows: dict[tuple[str, str], _Row] = {}
-    for value in Value.objects.filter(report__in=reports).annotate(sample=F("report__sample")):
-        interval = (value.low, value.high) if value.low is not None and value.high is not None else None
-        row = rows.setdefault(
-            (value.title, value.unit), _Row(value.digits, value.is_headline, value.position)
-        )
-        row.estimates[columns[value.sample]] = (value.value, interval)
+    measured = measurement_table(Sample.objects.filter(id__in=[sample.id for sample in samples]))
+    values = dict(zip(measured.samples, measured.values.tolist(), strict=True))
+    reports = {
+        report.sample_id: report for report in Report.objects.filter(sample__in=values, is_current=True)
+    }
+
+    def estimate(sample: Sample, index: int, column: Column) -> Estimate:
+        if sample.id not in reports:
+            return Estimate(None)
+        value, own = values[sample.id][index], reports[sample.id].assessment.summary.get(column.key)
+        if own is None or own.unit != column.unit:
+            return Estimate(None if np.isnan(value) else value)
+        if own.value is None:
+            return Estimate(None, remark=f"{text.WITHHELD}: {own.note}")
+        return Estimate(value, own.interval)
+
+    rows = {c: [estimate(sample, index, c) for sample in samples] for index, c in enumerate(measured.columns)}
     names = [str(sample) for sample in samples]
     names = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
-    status = ["Report", *(statuses.get(sample.id, "none") for sample in samples)]
+    status = ["Report", *(reports[s.id].status if s.id in reports else "none" for s in samples)]
     return _side_by_side(names, status, rows, "Each sample's value, with its 95% interval.")
 
 
-def compare_groups(samples: QuerySet[Sample], groups: Sequence[str]) -> Assessment:
+def compare_groups(
+    samples: QuerySet[Sample], analysis: str, chosen: Sequence[str], control: str
+) -> Assessment:
     """A subject's samples are averaged first, so that each subject counts once."""
-    from scipy.special import stdtrit
+    spellings = {" ".join(group.upper().split()): " ".join(group.split()) for group in chosen}
+    members = samples.alias(key=Upper("group")).filter(key__in=[group.upper() for group in chosen])
+    measured = measurement_table(members)
+    details = _details(members, measured, spellings)
+    design = Design(study_of(get_analysis(analysis), "", details, measured))
+    names = control_first(list(spellings.values()), control)
+    design = Design(replace(design.study, control=names[0] if names[0] in design.groups else ""))
 
-    groups = list({group.upper(): group for group in groups}.values())
-    columns = {group.upper(): index for index, group in enumerate(groups)}
-    members = samples.alias(key=Upper("group")).filter(key__in=columns)
-    values = Value.objects.filter(report__is_current=True, report__sample__in=members)
-    by_subject = values.values(
-        "title", "unit", key=Upper("report__sample__group"), subject=_subject("report__sample__")
-    ).annotate(mean=Avg("value"), places=Max("digits"), headline=BoolOr("is_headline"), first=Min("position"))
-    inner, parameters = by_subject.order_by().query.sql_with_params()
-    rows: dict[tuple[str, str], _Row] = {}
-    subjects = [0] * len(groups)
-    with connection.cursor() as cursor:
-        cursor.execute(_OVER_SUBJECTS.format(inner), parameters)
-        for title, unit, key, count, mean, spread, *looks in cursor.fetchall():
-            reach = float(stdtrit(count - 1, 0.975)) * spread / count**0.5 if count > 1 else None
-            row = rows.setdefault((title, unit), _Row(*looks))
-            row.estimates[columns[key]] = (mean, None if reach is None else (mean - reach, mean + reach))
-    counted = members.filter(reports__is_current=True).values_list(Upper("group"))
-    for key, count in counted.annotate(count=Count(_subject(), distinct=True)):
-        subjects[columns[key]] = count
-    counts = ["Subjects", *map(str, subjects)]
-    return _side_by_side(groups, counts, rows, "The mean over subjects, with its 95% interval (Student's t).")
+    subjects, counts = groups.SubjectMeans(design), []
+    rows: dict[Column, list[Estimate]] = {column: [] for column in measured.columns}
+    for name in spellings.values():
+        arm = groups.Arm(name)
+        counts.append(str(arm.rows_of(design.observations)["_subject"].n_unique()))
+        means = dict(zip(subjects.measures, subjects.means(arm) if subjects.measures else [], strict=True))
+        withheld = measured.is_withheld[(details["group"] == name).to_numpy()].sum(0)
+        for column, measure, count in zip(measured.columns, design.study.measures, withheld, strict=True):
+            mean = means.get(measure, Mean(0, None, None))
+            rows[column].append(Estimate(mean.value, mean.interval, f"{count:,} withheld" if count else ""))
+    rows = {replace(column, digits=max(1, column.digits)): own for column, own in rows.items()}
+    caption = "The mean over subjects, with its 95% interval. Withheld values are counted, and left out."
+    assessment = _side_by_side(list(spellings.values()), ["Subjects", *counts], rows, caption)
+    if len(design.groups) > 1 and (section := groups.compare_groups(design, charted=[NO_MEASURE])):
+        assessment.tables += section.tables
+        assessment.notes += section.notes
+    return assessment
 
 
-def _subject(path: str = "") -> Coalesce:
-    """A sample without a subject code is a subject of its own."""
-    return Coalesce(NullIf(Upper(f"{path}subject"), Text("")), Cast(f"{path}id", CharField()))
+def _details(
+    members: QuerySet[Sample], measured: MeasurementTable, spellings: dict[str, str]
+) -> pl.DataFrame:
+    """A row for each row of `measured`, with its group as the user chose it."""
+    found = {id: rest for id, *rest in members.values_list("id", "subject", "group")}
+    rows = [found.get(id, ("", "")) for id in measured.samples]
+    details = pl.DataFrame(rows, {"subject": pl.String, "group": pl.String}, orient="row")
+    spelt = {group: spellings.get(" ".join(group.upper().split()), "") for group in details["group"].unique()}
+    return details.with_columns(pl.col("group").replace(spelt))
 
 
 def _side_by_side(
-    names: Sequence[str], first_row: list[str], rows: dict[tuple[str, str], _Row], caption: str
+    names: Sequence[str], first_row: list[str], rows: dict[Column, list[Estimate]], caption: str
 ) -> Assessment:
     table = Table(
         key="comparison", title="Side by side", caption=caption, header=["", *names], rows=[list(first_row)]
     )
     figures = []
-    for (title, unit), row in sorted(rows.items(), key=lambda item: item[1].position):
-        estimates = [row.estimates.get(column, (None, None)) for column in range(len(names))]
-        cells = [
-            text.number(value, row.digits) + (f" ({text.interval(interval, row.digits)})" if interval else "")
-            for value, interval in estimates
-        ]
-        table.rows.append([f"{title} ({unit})" if unit else title, *cells])
-        if row.is_headline:
+    for column, estimates in rows.items():
+        table.rows.append([column.heading, *(estimate.cell(column.digits) for estimate in estimates)])
+        if column.headline and any(estimate.value is not None for estimate in estimates):
             series = Series(
                 kind="bars",
                 x=list(names),
-                y=[value for value, _ in estimates],
-                low=[interval[0] if interval else None for _, interval in estimates],
-                high=[interval[1] if interval else None for _, interval in estimates],
+                y=[estimate.value for estimate in estimates],
+                low=[estimate.interval[0] if estimate.interval else None for estimate in estimates],
+                high=[estimate.interval[1] if estimate.interval else None for estimate in estimates],
             )
-            figures.append(Figure(key=f"{title} {unit}", title=title, y_title=unit, series=[series]))
+            key = f"{column.key} {column.unit}"
+            figures.append(Figure(key=key, title=column.title, y_title=column.unit, series=[series]))
     return Assessment(summary={}, figures=figures, tables=[table])

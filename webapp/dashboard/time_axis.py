@@ -1,18 +1,20 @@
 """The days, weeks or months up to today, each with a place on a chart whether or not it has a value."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from typing import Self
+from datetime import date, datetime, time, timedelta
+from typing import TYPE_CHECKING, Any, Self
 
 from django.utils import timezone
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 FEWEST_DAYS = 7
 
 
 @dataclass(frozen=True)
 class TimeAxis:
-    step: str  # as Postgres's date_trunc names it
+    step: str
     starts: list[date]
 
     @classmethod
@@ -30,6 +32,10 @@ class TimeAxis:
     def titles(self) -> list[str]:
         return [f"{day:%b %Y}" if self.step == "month" else f"{day.day} {day:%b}" for day in self.starts]
 
-    def spread(self, values: Mapping[datetime, float]) -> list[float | None]:
-        by_day = {moment.date(): value for moment, value in values.items()}
-        return [by_day.get(day) for day in self.starts]
+    def split(self, seconds: "NDArray[Any]", values: "NDArray[Any]") -> "list[NDArray[Any]]":
+        """The rows of `values` that fall in each step, by their moments in seconds since 1970."""
+        import numpy as np
+
+        starts = [timezone.make_aware(datetime.combine(day, time.min)).timestamp() for day in self.starts]
+        steps = np.searchsorted(starts[1:], seconds, side="right")
+        return [values[steps == step] for step in range(len(starts))]

@@ -2,20 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-from django.contrib.postgres.aggregates import ArrayAgg, StringAgg
-from django.db.models import Min, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from webapp.intake.submitting import DETAILS
-from webapp.reports.models import Value
+from webapp.reports.measurements import measurement_table
+from webapp.reports.models import Report
+from webapp.samples.models import Sample
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 def samples_sheet(samples: QuerySet[Any]) -> "pl.DataFrame":
-    """`samples` has the annotation `status`."""
+    """`samples` has the annotation `status`. A withheld value is empty, with its reason under `withheld`."""
     import polars as pl
 
     fields = ["id", *DETAILS, "analysis", "clinic__name", "status", "created_at"]
@@ -25,15 +25,25 @@ def samples_sheet(samples: QuerySet[Any]) -> "pl.DataFrame":
     ]
     titles = ["id", *DETAILS, "analysis", "clinic", "status", "received"]
     table = pl.DataFrame(rows, dict.fromkeys(titles, pl.String), orient="row")
-    numbers = Value.objects.filter(report__is_current=True, report__sample__in=samples.values("id"))
-    # A row for each measurement, since a row for each number costs more than the query.
-    columns = numbers.values_list("title", "unit").annotate(
-        ids=StringAgg(Cast("report__sample", TextField()), " "),
-        numbers=ArrayAgg("value"),
-        first=Min("position"),
+    measured = measurement_table(Sample.objects.filter(id__in=samples.values("id")))
+    headings = [column.heading for column in measured.columns]
+    names = [
+        heading if headings.count(heading) == 1 else f"{heading} [{column.key}]"
+        for heading, column in zip(headings, measured.columns, strict=True)
+    ]
+    numbers = pl.DataFrame(
+        {"id": pl.Series(map(str, measured.samples), dtype=pl.String)}
+        | dict(zip(names, measured.values.T, strict=True))
     )
-    for title, unit, ids, values, _ in columns.order_by("first", "title", "unit"):
-        name = f"{title} ({unit})" if unit else title
-        column = pl.DataFrame([ids.split(), values], ["id", name], orient="col").unique("id")
-        table = table.join(column, on="id", how="left", maintain_order="left")
+    reasons = Report.objects.filter(sample__in=samples.values("id"), is_current=True).exclude(withheld={})
+    titles_by_key = {column.key: column.title for column in measured.columns}
+    withheld = [
+        (str(id), " ".join(f"{titles_by_key.get(key, key)}: {reason}" for key, reason in own.items()))
+        for id, own in reasons.values_list("sample", "withheld")
+    ]
+    for part in (
+        numbers.fill_nan(None),
+        pl.DataFrame(withheld, {"id": pl.String, "withheld": pl.String}, orient="row"),
+    ):
+        table = table.join(part, on="id", how="left", maintain_order="left")
     return table

@@ -16,7 +16,7 @@ from webapp.jobs.run import Run
 from webapp.learning import archive
 from webapp.learning.examples import examples_in
 from webapp.learning.material import Material
-from webapp.samples import litter
+from webapp.samples import deletions
 
 
 @job_kind("train", "long", for_managers=True)
@@ -62,10 +62,10 @@ def _fit_weights(run: Run, material: Material, arguments: dict[str, Any]) -> dic
 
 
 def _save(run: Run, candidate: Model, folder: Path, material: Material, doubts: Sequence[Doubt]) -> None:
-    with litter.unless_kept(candidate.prefix):
+    with deletions.unless_kept(candidate.prefix):
         candidate.files = list(store_folder(folder, candidate.prefix))
         with run.finishing() as output:
-            litter.keep(candidate.prefix)
+            deletions.keep(candidate.prefix)
             candidate.save()
             candidate.clinics.set(run.job.arguments["clinics"])
             archive.keep_doubts(candidate, material, doubts)

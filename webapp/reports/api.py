@@ -12,7 +12,7 @@ from webapp.common.api import Resource, Serializer
 from webapp.common.files import attachment, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
 from webapp.jobs.api import StartedSerializer
-from webapp.reports import correcting, review, tables, unlisted
+from webapp.reports import correcting, downloads, review, tables, unlisted
 from webapp.reports import serializers as shapes
 from webapp.reports.models import Finding, Notification, Report, Status
 
@@ -102,6 +102,12 @@ class Reports(Resource):
     def reject(self, request: Request, id: str) -> Response:
         return self.answer(review.reject(self._managed(), self.user, **self.read(shapes.RejectionSerializer)))
 
+    @extend_schema(request=shapes.RevisionSerializer)
+    @action(["POST"], detail=True)
+    def discard(self, request: Request, id: str) -> Response:
+        """Drop a draft, so that the approved version stands as if there had been none."""
+        return self.answer(review.discard(self._managed(), self.user, **self.read(shapes.RevisionSerializer)))
+
     @extend_schema(responses=shapes.CommentSerializer(many=True))
     @action(["GET"], detail=True)
     def comments(self, request: Request, id: str) -> Response:
@@ -112,9 +118,7 @@ class Reports(Resource):
     @extend_schema(request=shapes.CommentSerializer, responses={201: shapes.CommentSerializer})
     @comments.mapping.post
     def comment(self, request: Request, id: str) -> Response:
-        report = self.get_object()
-        comment = report.comments.create(user=self.user, **self.read(shapes.CommentSerializer))
-        review.record(self.user, "commented", report)
+        comment = review.comment(self.get_object(), self.user, **self.read(shapes.CommentSerializer))
         return Response(shapes.CommentSerializer(comment).data, status=201)
 
     @extend_schema(responses={(200, "application/pdf"): bytes})
@@ -144,18 +148,20 @@ class Reports(Resource):
         }
         return xlsx_download(sheets, _file_name(report))
 
-    @extend_schema(responses=FILE)
+    @extend_schema(parameters=[shapes.FileQuery], responses=FILE)
     def file(self, request: Request, id: str, path: str) -> HttpResponseBase:
-        """A file of the result folder. Takes a `Range` header."""
+        """A file of the result folder; once the report is signed, as corrected. Takes a `Range` header."""
         report = self.get_object()
         result = report.result
         if path not in result.sizes:
             raise exceptions.NotFound
+        key, size = f"{result.prefix}/{path}", result.sizes[path]
         is_download = any(download["path"] == path for download in result.downloads)
         if is_download:
+            if not self.read(shapes.FileQuery, request.query_params)["as_analysed"]:
+                key, size = downloads.as_signed(report, path) or (key, size)
             review.record(self.user, "downloaded a file", report, file=path)
-        name = path.rpartition("/")[2]
-        return serve(request, f"{result.prefix}/{path}", name, result.sizes[path], download=is_download)
+        return serve(request, key, path.rpartition("/")[2], size, download=is_download)
 
     def _seen(self, action: str) -> Report:
         report: Report = self.get_object()

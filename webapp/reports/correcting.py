@@ -14,7 +14,7 @@ from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.common.errors import Conflict
 from webapp.reports import versions
-from webapp.reports.models import Correction, Finding, Report, Status
+from webapp.reports.models import Correction, Finding, Report, Result, Status
 from webapp.reports.review import as_read
 from webapp.reports.tables import corrections_of, machine_findings
 from webapp.reports.unlisted import start_listing
@@ -36,30 +36,20 @@ class Change:
 @transaction.atomic
 def correct(report: Report, user: User, revision: int, change: Change) -> Report:
     """Apply the change and recompute the summary. An approved report gets a new version to take it."""
-    import polars as pl
-
-    from analysis.run.corrections import as_corrected
-
     report = as_read(report, user, revision, Status.PRELIMINARY, Status.APPROVED)
-    declared, document = report.sample.declared, report.result.document
-    labels = [label.value for label in assignable(document.labels)]
+    labels = [label.value for label in assignable(report.result.document.labels)]
     if change.action in ("relabel", "add") and change.label not in labels:
         raise InputError(f"There is no label {change.label!r}.", f"Choose from: {', '.join(labels)}.")
     if report.status == Status.APPROVED:
         report = _draft_from(report)
-    findings = machine_findings(report.result).with_columns(pl.col("key", "source", "label").cast(pl.String))
+    findings = machine_findings(report.result)
     keys = (
         [_add(report, user, change, findings)]
         if change.action == "add"
         else _amend(report, user, change, findings)
     )
-
-    parameters = declared.parameters.parse(document.provenance.parameters)
-    assessment = declared.summarize(
-        as_corrected(findings, corrections_of(report)), document.facts, parameters
-    )
     report.revision += 1
-    versions.save_assessment(report, assessment)
+    reassess(report, findings)
     versions.update_current(report.sample)
     details = {"change": change.action, "keys": keys} | ({"label": change.label} if change.label else {})
     audit.record(
@@ -73,10 +63,36 @@ def correct(report: Report, user: User, revision: int, change: Change) -> Report
     return Report.objects.get(id=report.id)
 
 
+def reassess(report: Report, findings: "pl.DataFrame") -> None:
+    """Save the report, with the summary of its machine's `findings` as corrected."""
+    from analysis.run.corrections import as_corrected
+
+    declared, document = report.sample.declared, report.result.document
+    parameters = declared.parameters.parse(document.provenance.parameters)
+    corrected = as_corrected(findings, corrections_of(report))
+    versions.save_assessment(report, declared.summarize(corrected, document.facts, parameters))
+
+
+def add_finding(result: Result, key: str, label: str, place: Place) -> Finding:
+    return result.findings.create(
+        position=result.findings.count(), is_added=True, key=key, label=label, confidence=1, **dict(place)
+    )
+
+
+def save_corrections(report: Report, rows: Sequence[Correction], user: User | None) -> None:
+    """An unlisted finding that has a reviewer's label gets listed, so that training can learn from it."""
+    Correction.objects.bulk_create(rows)
+    to_learn_from = [
+        row.key for row in rows if row.is_labelled and not row.excluded and row.finding_id is None
+    ]
+    if to_learn_from and report.sample.declared.can_revisit:
+        start_listing(report.result, to_learn_from, user)
+
+
 def _draft_from(approved: Report) -> Report:
     if draft := approved.sample.reports.filter(status=Status.PRELIMINARY).first():
         raise Conflict(
-            f"Version {draft.version} is waiting for review. Correct that one, or reject it first."
+            f"Version {draft.version} is waiting for review. Correct that one, or discard it first."
         )
     draft = versions.new_version(approved.result, approved.assessment)
     kept = ("key", "finding_id", "machine_label", "label", "excluded", "is_labelled", "user_id")
@@ -87,20 +103,21 @@ def _draft_from(approved: Report) -> Report:
 
 
 def _add(report: Report, user: User, change: Change, findings: "pl.DataFrame") -> str:
-    sources = {view.source for view in report.result.document.views} | set(findings["source"].unique())
-    if change.place is None or change.place.source not in sources:
+    from analysis.run.corrections import extents_of
+
+    extents = extents_of(report.sample.declared, report.result.document, findings)
+    place = change.place
+    if place is None or place.source not in extents:
         raise InputError(
-            "Give the `place` of the finding.", f"Its source is one of: {', '.join(sorted(sources))}."
+            "Give the `place` of the finding.", f"Its source is one of: {', '.join(sorted(extents))}."
         )
-    finding = Finding.objects.create(
-        result=report.result,
-        position=report.result.findings.count(),
-        is_added=True,
-        key=f"added-{secrets.token_hex(3)}",
-        label=change.label,
-        confidence=1,
-        **dict(change.place),
-    )
+    if not extents[place.source].holds(place):
+        raise InputError(
+            f"That place lies outside {place.source}.",
+            f"It covers {extents[place.source]}.",
+            code="bad_request",
+        )
+    finding = add_finding(report.result, f"added-{secrets.token_hex(3)}", change.label, place)
     report.corrections.create(
         key=finding.key, finding=finding, label=change.label, is_labelled=True, user=user
     )
@@ -124,15 +141,13 @@ def _amend(report: Report, user: User, change: Change, findings: "pl.DataFrame")
             report=report, key=key, finding_id=listed.get(key), machine_label=label, label=label
         )
         row.user = user
-        row.excluded = change.action == "exclude"
+        if change.action in ("exclude", "include"):  # a label alone never brings a finding back
+            row.excluded = change.action == "exclude"
         row.is_labelled |= change.action in ("relabel", "confirm")
         if change.action == "relabel":
             row.label = change.label
         if row.is_labelled or row.excluded:
             amended.append(row)
     report.corrections.filter(key__in=keys).delete()
-    Correction.objects.bulk_create(amended)
-    to_learn_from = [row.key for row in amended if row.is_labelled and row.finding_id is None]
-    if to_learn_from and report.sample.declared.can_revisit:
-        start_listing(report.result, to_learn_from, user)
+    save_corrections(report, amended, user)
     return keys

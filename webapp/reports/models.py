@@ -1,4 +1,6 @@
 import json
+import math
+import struct
 from functools import cached_property
 from typing import Any
 
@@ -6,7 +8,7 @@ from django.db import models
 from django.db.models import Q
 
 from analysis.core import result as documents
-from webapp.accounts.models import ClinicData, User, UserData
+from webapp.accounts.models import Clinic, ClinicData, User, UserData
 from webapp.catalog.models import Model
 from webapp.common.models import Record
 from webapp.jobs.models import Job
@@ -23,6 +25,7 @@ class Result(Record):
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="results")
     job = models.OneToOneField(Job, models.RESTRICT)
     model = models.ForeignKey(Model, models.PROTECT)
+    input_digest = models.CharField(max_length=64, default="")  # the sample's, when it was analysed
     # Text, since jsonb would reorder the keys.
     document_json = models.TextField()
     downloads = models.JSONField()  # [{path, title}]
@@ -77,11 +80,22 @@ class Finding(Record):
         ]
 
 
+class SummaryLayout(models.Model):
+    """The measurements that a summary has, less their values. Thousands of reports share one."""
+
+    id = models.UUIDField(primary_key=True)  # made from `columns`
+    columns = models.JSONField()  # [{key, title, unit, digits, headline, is_text}]
+
+    def __str__(self) -> str:
+        return ", ".join(column["key"] for column in self.columns)
+
+
 class Status(models.TextChoices):
     PRELIMINARY = "preliminary"
     APPROVED = "approved"
     REJECTED = "rejected"
     SUPERSEDED = "superseded"
+    DISCARDED = "discarded"
 
 
 class ReportQuerySet(ClinicData["Report"]):
@@ -105,6 +119,11 @@ class Report(Record):
     # The sample's approved version, or else its preliminary one. Search, training and figures use it.
     is_current = models.BooleanField(default=False)
     assessment_json = models.TextField()
+    # The summary again, packed for lists and for figures across samples.
+    layout = models.ForeignKey(SummaryLayout, models.PROTECT, related_name="+", db_index=False)
+    numbers = models.BinaryField()  # a little-endian float64 for each column; NaN for text, and if withheld
+    withheld = models.JSONField(default=dict)  # key -> reason
+    carried = models.JSONField(null=True)  # after a rerun: {from_version, carried, lost} corrections
     doubt = models.FloatField()
     ranked_at = models.DateTimeField()
     changed_at = models.DateTimeField(auto_now=True, db_index=True)
@@ -113,6 +132,9 @@ class Report(Record):
     decided_by = models.ForeignKey(User, models.PROTECT, null=True)
     reason = models.TextField(blank=True)
     signature = models.JSONField(null=True)  # who signed, and the sample's identity at that moment
+    # The job that brings the downloads in line with what was signed, and the sizes of those that it changed.
+    export = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
+    corrected_sizes = models.JSONField(default=dict)
 
     objects = ReportQuerySet.as_manager()
 
@@ -132,6 +154,10 @@ class Report(Record):
             ),
         ]
 
+    @property
+    def prefix(self) -> str:
+        return f"{folder_of(self.sample_id)}/reports/{self.id}"
+
     @cached_property
     def assessment(self) -> documents.Assessment:
         return documents.Assessment.model_validate_json(self.assessment_json)
@@ -139,6 +165,16 @@ class Report(Record):
     @cached_property
     def assessment_data(self) -> Any:
         return json.loads(self.assessment_json)
+
+    @property
+    def headline(self) -> list[documents.Measurement]:
+        """Its main numbers, without reading the whole assessment."""
+        values = [None if math.isnan(value) else value for (value,) in struct.iter_unpack("<d", self.numbers)]
+        return [
+            documents.Measurement(**column, value=value, note=self.withheld.get(column["key"], ""))
+            for column, value in zip(self.layout.columns, values, strict=True)
+            if column["headline"] and not column["is_text"]
+        ]
 
     @property
     def identity(self) -> dict[str, str]:
@@ -164,25 +200,17 @@ class Report(Record):
         return Finding.objects.filter(in_this_version, result=self.result_id).order_by("position")
 
 
-class Value(models.Model):
-    """One number of a report's summary, for lists and for figures across samples."""
+class Letterhead(models.Model):
+    """What heads a clinic's PDFs."""
 
-    report = models.ForeignKey(Report, models.CASCADE, related_name="numbers")
-    position = models.PositiveSmallIntegerField()
-    name = models.CharField(max_length=200)
-    title = models.CharField(max_length=200)
-    unit = models.CharField(max_length=40, blank=True)
-    digits = models.SmallIntegerField()
-    is_headline = models.BooleanField()
-    value = models.FloatField()
-    low = models.FloatField(null=True)
-    high = models.FloatField(null=True)
-
-    class Meta:
-        ordering = ["position"]
+    clinic = models.OneToOneField(Clinic, models.CASCADE, primary_key=True)
+    text = models.TextField(
+        max_length=500, blank=True, help_text="The address and the like, in up to 6 lines."
+    )
+    logo = models.BinaryField(default=b"")  # PNG
 
     def __str__(self) -> str:
-        return self.title
+        return self.text
 
 
 class Correction(Record):

@@ -8,17 +8,20 @@ from django.templatetags.static import static
 from django.urls import reverse
 
 from analysis.report.rendering import browser_settings, parameters_as_used
+from webapp.accounts.models import User
 from webapp.accounts.pages import SignedInRequest
 from webapp.common.pages import page_of
 from webapp.reports import review
-from webapp.reports.models import Comment, Notification, Report, Status, Value
+from webapp.reports.downloads import downloads_of
+from webapp.reports.models import Comment, Notification, Report, Status
 from webapp.reports.tables import corrections_of
 
 LISTED_FIELDS = ("id", "key", "source", "x", "y", "frame", "label", "confidence", "measurements")
 
 
-def headline_numbers(path: str = "numbers") -> Any:
-    return Prefetch(path, Value.objects.filter(is_headline=True), to_attr="headline")
+def headline_numbers() -> Any:
+    """To prefetch, where reports show their `headline`."""
+    return Prefetch("layout")
 
 
 def _report(request: SignedInRequest, id: UUID) -> Report:
@@ -28,24 +31,36 @@ def _report(request: SignedInRequest, id: UUID) -> Report:
     return report
 
 
-def _changeable_parts(report: Report) -> dict[str, Any]:
-    corrections = [correction.model_dump() for correction in corrections_of(report)]
-    state = {
-        "revision": report.revision,
-        "status": report.status,
-        "identity": report.identity,
-        "corrections": corrections,
+def _changeable_parts(report: Report, user: User) -> dict[str, Any]:
+    versions = list(report.sample.reports.defer("assessment_json").order_by("-version"))
+    draft = next((version for version in versions if version.status == Status.PRELIMINARY), None)
+    manages = user.manages(report.sample.clinic_id)
+    can_correct = manages and (report == draft or (report.status == Status.APPROVED and not draft))
+    comments = Comment.objects.filter(report__sample=report.sample).select_related("user", "report")
+    return {
+        "report": report,
+        "analysis": report.sample.declared,
+        "state": {
+            "id": report.id,
+            "version": report.version,
+            "revision": report.revision,
+            "status": report.status,
+            "can_correct": can_correct,
+            "corrections": [correction.model_dump() for correction in corrections_of(report)],
+        },
+        "downloads": downloads_of(report),
+        "versions": versions,
+        "draft": draft,
+        "comments": comments.defer("report__assessment_json").order_by("created_at"),
+        "can_decide": manages and report == draft,
+        "can_correct": can_correct,
     }
-    return {"report": report, "state": state}
 
 
 def report_page(request: SignedInRequest, id: UUID) -> HttpResponse:
     report = _report(request, id)
     Notification.objects.filter(user=request.user, report=report).update(is_read=True)
     analysis, document = report.sample.declared, report.result.document
-    versions = list(report.sample.reports.defer("assessment_json").order_by("-version"))
-    draft = next((version for version in versions if version.status == Status.PRELIMINARY), None)
-    manages = request.user.manages(report.sample.clinic_id)
     api = reverse("api-report-detail", args=[report.id])
     kinds = {view.kind for view in document.views}
     settings = browser_settings(analysis, document) | {
@@ -55,27 +70,19 @@ def report_page(request: SignedInRequest, id: UUID) -> HttpResponse:
         "views": [view.model_dump() for view in document.views],
         "viewers": {kind: static(f"report/viewers/{kind}.js") for kind in kinds},
     }
-    context = _changeable_parts(report) | {
-        "analysis": analysis,
+    context = _changeable_parts(report, request.user) | {
         "result": document,
         "settings": settings,
         "parameters": parameters_as_used(analysis, document),
         "file_url": lambda path: reverse("api-report-file", args=[report.id, path]),
-        "versions": versions,
-        "draft": draft,
-        "comments": Comment.objects.filter(report__sample=report.sample)
-        .select_related("user", "report")
-        .defer("report__assessment_json")
-        .order_by("created_at"),
-        "can_decide": manages and report.status == Status.PRELIMINARY,
-        "can_correct": manages and (report == draft or (report.status == Status.APPROVED and not draft)),
     }
     return render(request, "reports/report.html", context)
 
 
 def report_changes(request: SignedInRequest, id: UUID) -> HttpResponse:
-    """The parts of the page that a correction changes, with the revision that they show."""
-    return render(request, "reports/changes.html", _changeable_parts(_report(request, id)))
+    """The parts of the page that a step of the review changes, with the revision that they show."""
+    context = _changeable_parts(_report(request, id), request.user)
+    return render(request, "reports/changes.html", context | {"is_update": True})
 
 
 def worklist(request: SignedInRequest) -> HttpResponse:

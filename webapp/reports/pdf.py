@@ -82,9 +82,9 @@ def _content(report: Report) -> dict[str, Any]:
         "summary": [
             {
                 "title": m.title,
-                "value": text.with_unit(m.value, m.digits, m.unit),
-                "interval": text.interval(m.interval, m.digits),
-                "limit": "" if m.lower_limit is None else text.with_unit(m.lower_limit, 0, m.unit),
+                "value": text.printed(m).value,
+                "interval": text.printed(m).interval or text.MISSING,
+                "limit": text.printed(m).limit,
                 "note": m.note,
                 "headline": m.headline,
             }
@@ -97,7 +97,7 @@ def _content(report: Report) -> dict[str, Any]:
             {
                 "title": t.title,
                 "header": t.header,
-                "cells": [text.MISSING if c is None else str(c) for row in t.rows for c in row],
+                "cells": [text.cell(c) for row in t.rows for c in row],
             }
             for t in report.assessment.tables
             if t.headline
@@ -132,6 +132,7 @@ def _standing(report: Report) -> str:
     return {
         Status.APPROVED.value: "",
         Status.PRELIMINARY.value: "Preliminary. No manager has signed this report, and it may change.",
+        Status.DISCARDED.value: "A draft that was discarded. Do not use this version.",
         Status.REJECTED.value: f"Rejected: {report.reason}",
     }[report.status]
 

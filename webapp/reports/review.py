@@ -11,8 +11,8 @@ from pydantic_core import to_json
 from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.common.errors import Conflict
-from webapp.reports import notifications, versions
-from webapp.reports.models import Report, Status
+from webapp.reports import downloads, notifications, versions
+from webapp.reports.models import Comment, Report, Status
 from webapp.reports.tables import corrections_of
 from webapp.samples.models import Sample
 
@@ -23,7 +23,8 @@ def as_read(report: Report, user: User, revision: int, *statuses: Status) -> Rep
     sample = versions.lock_sample(report.sample_id)
     report = sample.reports.get(id=report.id)
     if report.revision != revision:
-        raise Conflict("The report has changed since you read it. Read it again.", "stale_revision")
+        now = "" if report.status == Status.PRELIMINARY else f", and is {report.status} now"
+        raise Conflict(f"The report has changed since you read it{now}. Read it again.", "stale_revision")
     if report.status not in statuses:
         raise Conflict(f"The report is {report.status} already.")
     return report
@@ -41,6 +42,7 @@ def approve(report: Report, user: User, revision: int) -> Report:
         "identity": report.identity,
         "digest": digest,
     }
+    report.export = downloads.start_export(report, user)
     return _decide(report, user, Status.APPROVED, digest=digest)
 
 
@@ -51,14 +53,35 @@ def reject(report: Report, user: User, revision: int, reason: str) -> Report:
     return _decide(report, user, Status.REJECTED, reason=reason)
 
 
+@transaction.atomic
+def discard(report: Report, user: User, revision: int) -> Report:
+    """Drop a draft of an approved report. Nobody is told, since the approved version stands."""
+    report = as_read(report, user, revision, Status.PRELIMINARY)
+    if not report.sample.reports.filter(status=Status.APPROVED).exists():
+        raise Conflict("Only a draft of an approved report can be discarded. Approve this one, or reject it.")
+    _close(report, user, Status.DISCARDED)
+    return report
+
+
 def _decide(report: Report, user: User, status: Status, **details: str) -> Report:
+    _close(report, user, status, **details)
+    notifications.announce(report, user)
+    return report
+
+
+def _close(report: Report, user: User, status: Status, **details: str) -> None:
     report.status, report.decided_by, report.decided_at = status, user, timezone.now()
     report.revision += 1
     report.save()
     versions.update_current(report.sample)
     record(user, f"{status} a report", report, version=report.version, **details)
-    notifications.announce(report, user)
-    return report
+
+
+@transaction.atomic
+def comment(report: Report, user: User, text: str) -> Comment:
+    versions.lock_sample(report.sample_id)  # so that a deletion comes wholly before or after
+    record(user, "commented", report)
+    return report.comments.create(user=user, text=text)
 
 
 @transaction.atomic

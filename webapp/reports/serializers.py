@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from webapp.common.api import FiniteFloat, ModelSerializer, Serializer
 from webapp.reports.correcting import Action
+from webapp.reports.downloads import downloads_of
 from webapp.reports.models import Comment, Correction, Finding, Notification, Report
 from webapp.reports.unlisted import MAX_KEYS
 
@@ -18,13 +19,22 @@ class SummaryField(serializers.JSONField):
     pass
 
 
+class CarriedSerializer(Serializer):
+    from_version = serializers.IntegerField()
+    carried = serializers.IntegerField()
+    lost = serializers.IntegerField(help_text="Those whose finding is no longer there.")
+
+
 class ReportSerializer(ModelSerializer):
+    carried_corrections = CarriedSerializer(
+        source="carried", allow_null=True, help_text="Where a rerun of a corrected report made this version."
+    )
     analysis = serializers.CharField(source="sample.analysis")
     summary = SummaryField(
         source="assessment_data.summary", help_text="Name -> {value, unit, interval, ...}."
     )
     warnings = serializers.ListField(source="assessment_data.warnings", child=serializers.DictField())
-    files = serializers.SerializerMethodField(help_text="The machine's own files, before any correction.")
+    files = serializers.SerializerMethodField(help_text="The analysis's own files.")
 
     class Meta:
         model = Report
@@ -41,6 +51,7 @@ class ReportSerializer(ModelSerializer):
                 "warnings",
             ),
             *("files", "doubt", "signature", "reason", "created_at", "changed_at", "decided_at"),
+            "carried_corrections",
         ]
 
     @extend_schema_field(
@@ -50,6 +61,7 @@ class ReportSerializer(ModelSerializer):
                 "name": serializers.CharField(),
                 "title": serializers.CharField(),
                 "size": serializers.IntegerField(),
+                "is_corrected": serializers.BooleanField(help_text="It agrees with the signed report."),
                 "url": serializers.URLField(),
             },
             many=True,
@@ -59,12 +71,13 @@ class ReportSerializer(ModelSerializer):
         base = self.context["request"].build_absolute_uri(reverse("api-report-detail", args=[report.id]))
         return [
             {
-                "name": file["path"],
-                "title": file["title"],
-                "size": report.result.sizes[file["path"]],
-                "url": f"{base}files/{quote(file['path'])}",
+                "name": file.path,
+                "title": file.title,
+                "size": file.size,
+                "is_corrected": file.is_corrected,
+                "url": f"{base}files/{quote(file.path)}",
             }
-            for file in report.result.downloads
+            for file in downloads_of(report)
         ]
 
 
@@ -111,6 +124,12 @@ class KeySerializer(Serializer):
     )
 
 
+class FileQuery(Serializer):
+    as_analysed = serializers.BooleanField(
+        default=False, help_text="The machine's own file, even once signed."
+    )
+
+
 class KeysSerializer(Serializer):
     keys = serializers.ListField(
         child=serializers.CharField(trim_whitespace=False), min_length=1, max_length=MAX_KEYS
@@ -127,8 +146,8 @@ class RejectionSerializer(RevisionSerializer):
 
 class PlaceSerializer(Serializer):
     source = serializers.CharField(trim_whitespace=False)  # type: ignore[assignment]
-    x = FiniteFloat(min_value=0, max_value=1e8)
-    y = FiniteFloat(min_value=0, max_value=1e8)
+    x = FiniteFloat(min_value=-1e8, max_value=1e8)
+    y = FiniteFloat(min_value=-1e8, max_value=1e8)
     frame = serializers.IntegerField(min_value=0, max_value=10**9, allow_null=True, default=None)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from analysis.core import findings as parts
+from analysis.report import text
 from webapp.common.files import content_of
 from webapp.reports.models import Correction, Report, Result
 
@@ -17,6 +18,7 @@ def machine_findings(result: Result, keys: list[str] | None = None) -> "pl.DataF
     import polars as pl
 
     table = pl.scan_parquet(content_of(f"{result.prefix}/{parts.FINDINGS_FILE}"))
+    table = table.with_columns(pl.col("key", "source", "label").cast(pl.String))
     return (table if keys is None else table.filter(pl.col("key").is_in(keys))).collect()
 
 
@@ -46,14 +48,18 @@ def summary_sheet(report: Report) -> "pl.DataFrame":
     import polars as pl
 
     rows = []
-    for m in report.assessment.summary.values():
-        number, text = (
+    for key, m in report.assessment.summary.items():
+        number, note = (
             (None, f"{m.value} {m.note}".strip()) if isinstance(m.value, str) else (m.value, m.note)
         )
-        rows.append((m.title, number, m.unit, *(m.interval or (None, None)), m.lower_limit, text))
+        shown = text.printed(m)
+        exact = (m.title, number, m.unit, *(m.interval or (None, None)), m.lower_limit, note)
+        rows.append((*exact, shown.value, shown.interval, shown.limit, key))
     numbers = dict.fromkeys(("low", "high", "reference_limit"), float)
-    schema = {"measurement": str, "value": float, "unit": str, **numbers, "note": str}
-    return pl.DataFrame(rows, schema, orient="row")
+    words = dict.fromkeys(("note", "printed", "printed_interval", "printed_limit", "key"), str)
+    return pl.DataFrame(
+        rows, {"measurement": str, "value": float, "unit": str, **numbers, **words}, orient="row"
+    )
 
 
 def about_sheet(report: Report) -> "pl.DataFrame":

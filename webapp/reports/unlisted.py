@@ -36,7 +36,7 @@ def looked_up(result: Result, key: str) -> Finding | None:
     return Finding(id=None, result=result, **rows[0]) if rows else None
 
 
-def start_listing(result: Result, keys: Sequence[str], user: User) -> Job:
+def start_listing(result: Result, keys: Sequence[str], user: User | None) -> Job:
     sample = result.sample
     if not sample.declared.can_revisit:
         raise InputError(

@@ -5,12 +5,13 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Avg, Max, Q
+from django.db.models import Avg, Case, Max, Q, When
 from django.dispatch import Signal
 from django.utils import timezone
 
 from analysis.core.result import Assessment
-from webapp.reports.models import Finding, Report, Result, Status, Value
+from webapp.reports.measurements import pack_summary
+from webapp.reports.models import Finding, Report, Result, Status
 from webapp.samples.models import Sample
 
 # On the worklist, a wholly doubtful report ranks with one that is this much older.
@@ -22,6 +23,12 @@ current_report_changed = Signal()  # with `sample`
 
 def lock_sample(sample_id: UUID) -> Sample:
     return Sample.objects.select_for_update(no_key=True).get(id=sample_id)
+
+
+def working_version(sample: Sample) -> Report | None:
+    """What a rerun starts from: the preliminary version, or else the approved one, or else the last."""
+    standing = Case(When(status=Status.PRELIMINARY, then=0), When(status=Status.APPROVED, then=1), default=2)
+    return Report.objects.filter(sample=sample).order_by(standing, "-version").first()
 
 
 def new_version(result: Result, assessment: Assessment) -> Report:
@@ -50,24 +57,8 @@ def supersede(status: Status, successor: Report) -> None:
 
 def save_assessment(report: Report, assessment: Assessment) -> None:
     report.assessment_json = assessment.model_dump_json(include=set(Assessment.model_fields))
+    pack_summary(report, assessment.summary)
     report.save()
-    report.numbers.all().delete()
-    Value.objects.bulk_create(
-        Value(
-            report=report,
-            position=position,
-            name=name,
-            title=m.title,
-            unit=m.unit,
-            digits=0 if isinstance(m.value, int) else m.digits,
-            is_headline=m.headline,
-            value=m.value,
-            low=m.interval[0] if m.interval else None,
-            high=m.interval[1] if m.interval else None,
-        )
-        for position, (name, m) in enumerate(assessment.summary.items())
-        if isinstance(m.value, int | float)
-    )
 
 
 def update_current(sample: Sample) -> None:

@@ -1,11 +1,16 @@
+import csv
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
+from scipy.stats import ttest_ind
 
+from analysis.core.result import Assessment, Measurement
+from tests.webapp.dots import pipeline
 from webapp.jobs.models import Job
 
 
@@ -50,7 +55,62 @@ def test_in_a_group_each_subject_counts_once(member):
     comparison = member.get("comparison/", analysis="dots", group=["Control", "Treated"])
     [series] = comparison["figures"][0]["series"]
     assert comparison["tables"][0]["rows"][0] == ["Subjects", "2", "1"]
-    assert series["y"] == [20, 90] and series["high"] == [pytest.approx(20 + 12.706 * 10, abs=0.01), None]
+    assert series["y"] == [20, 90] and series["low"] == [0, None] and series["high"] == [100, None]
+
+
+def test_groups_get_their_difference_from_the_control_with_its_test(member):
+    shares = {"Drug": [6, 7, 9], "Vehicle": [1, 2, 2]}
+    for group, own in shares.items():
+        for share in own:
+            member.analyse(with_large(share), group=group)
+    welch = ttest_ind(*(10 * np.array(own) for own in shares.values()), equal_var=False)
+    low, high = welch.confidence_interval()
+    query = {"analysis": "dots", "group": ["drug", "Vehicle", "Nobody"]}
+    _, table = member.get("comparison/", **query)["tables"]
+    assert table["title"] == "drug against Vehicle"
+    assert (table["rows"][0][3], table["rows"][0][5]) == (
+        f"56.7 ({low:.1f} to {high:.1f})",
+        f"{welch.pvalue:.3f}",
+    )
+    assert member.get("comparison/", control="DRUG", **query)["tables"][1]["title"] == "Vehicle against drug"
+    assert "Choose the control" in member.get("comparison/", 400, control="other", **query)["message"]
+    assert "Holm" in member.page("/compare/?analysis=dots&group=Drug&group=Vehicle&control=")
+
+
+def test_an_absent_share_is_zero_but_a_withheld_or_inapplicable_one_is_not(member, monkeypatch):
+    def share(title, value):
+        return Measurement(title=title, value=value, unit="%", headline=True)
+
+    summaries = [
+        {"spots_share": share("Spots", 800 / 9), "rest_share": share("Rest", 100 / 9)},
+        {"rest_share": share("Rest", 100.0)},
+        {
+            name: share(name[:-6].title(), 1).withheld("Out of focus.")
+            for name in ("spots_share", "rest_share")
+        },
+        {"cells": Measurement(title="Cells", value=3)},
+    ]
+    samples = []
+    for index, summary in enumerate(summaries):
+        monkeypatch.setattr(pipeline, "summarize", lambda *given, own=summary: Assessment(summary=own))
+        samples.append(member.analyse(with_large(index), group="G", accession=str(index))["sample"])
+
+    def row(title, **query):
+        return next(r[1:] for r in member.get("comparison/", **query)["tables"][0]["rows"] if r[0] == title)
+
+    assert row("Spots (%)", analysis="dots", group="G") == ["44.4 (0.0 to 100.0); 1 withheld"]
+    assert row("Spots (%)", sample=samples) == ["88.9", "0.0", "Withheld: Out of focus.", "–"]
+    dashboard = member.get("dashboard/", analysis="dots")
+    trend = next(figure for figure in dashboard["figures"] if figure["title"] == "Spots")
+    assert trend["series"][0]["y"][-1] == pytest.approx(400 / 9) and "Withheld in 1" in trend["caption"]
+    assert ["Spots (%)", 1, 2] in dashboard["tables"][0]["rows"]
+    exported = {r["accession"]: r for r in csv.DictReader(member.get("samples/csv/").decode().splitlines())}
+    assert [exported[accession]["Spots (%)"] for accession in "123"] == ["0.0", "", ""]
+    assert "Spots: Out of focus." in exported["2"]["withheld"] and not exported["3"]["withheld"]
+    assert all(
+        "Withheld" in page and "Out of focus." in page
+        for page in map(member.page, ("/", f"/samples/{samples[2]}/"))
+    )
 
 
 def test_lists_make_the_same_number_of_queries_however_long_they_are(manager, member):

@@ -9,6 +9,10 @@ class DotParameters(Parameters):
         None, "Scale", "A pixel's width.", unit="µm/px", section="Microscope", gt=0
     )
     cut_off: float = parameter(5.0, "Cut-off", "The size from which a dot is large.")
+    min_size: float = parameter(0.0, "Smallest dot", "Smaller ones are not found.")
+    volume_ml: float | None = parameter(
+        None, "Volume", "Of the specimen.", unit="mL", section="Sample", summary_only=True
+    )
 
 
 ANALYSIS = Analysis(

@@ -24,14 +24,15 @@ def inspect(inputs, parameters):
 
 def extract(inputs, parameters, context):
     dots = pl.concat(read_table(file, COLUMNS).with_columns(source=pl.lit(file.name)) for file in inputs)
+    dots = dots.with_columns(x=np.arange(dots.height) + 1.0, y=2.0).filter(
+        pl.col("size") >= parameters.min_size
+    )
     context.progress("Counting", 0.5)
     features = features_of(dots, context.model)
     labels = np.where(dots["size"] >= parameters.cut_off, "large", "small")
     labels, confidence = context.relabel(features, labels, np.full(dots.height, 0.9))
     keys = [f"d{index}" for index in range(dots.height)]
-    findings = dots.with_columns(
-        key=pl.Series(keys), label=labels, confidence=confidence, x=np.arange(dots.height) + 1.0, y=2.0
-    )
+    findings = dots.with_columns(key=pl.Series(keys, dtype=pl.String), label=labels, confidence=confidence)
     write_table(findings, context.out / "dots.csv")
     listed = np.arange(min(LISTED, dots.height))
     scale = parameters.um_per_px

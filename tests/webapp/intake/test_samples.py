@@ -86,7 +86,7 @@ def test_a_rerun_keeps_the_parameters_that_it_does_not_change(member, work):
     job = member.post(f"samples/{first['sample']}/rerun/", 202, parameters={"cut_off": 2})["job"]
     work()
     second = member.get(f"reports/{member.get(f'jobs/{job}/')['report']}/")
-    assert second["provenance"]["parameters"] == {"um_per_px": 0.5, "cut_off": 2}
+    assert second["provenance"]["parameters"].items() >= {"um_per_px": 0.5, "cut_off": 2}.items()
     assert (second["version"], second["summary"]["large"]["value"]) == (2, 75)
     assert member.get(f"reports/{first['id']}/")["superseded_by"] == second["id"]
 

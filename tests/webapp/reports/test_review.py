@@ -2,12 +2,19 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.db.models import F, Value
 from django.db.models.functions import Concat
 
 from webapp.accounts.models import User
+from webapp.catalog.models import Model
+from webapp.intake.deleting import delete_sample
+from webapp.learning.examples import examples_in
+from webapp.learning.material import Material
+from webapp.reports.api import Reports
 from webapp.reports.models import Report
+from webapp.samples.models import Sample
 
 PLACE = {"source": "dots.csv", "x": 3, "y": 4}
 
@@ -156,3 +163,54 @@ def test_comments_are_shared_within_the_clinic(manager, member):
     assert [c["text"] for c in manager.get(f"reports/{report['id']}/comments/")["results"]] == [
         "Kept at 37 °C"
     ]
+
+
+def test_a_label_for_many_brings_back_none_that_were_excluded(manager):
+    report, every = manager.correct(manager.analyse(), "exclude", ["d0", "d1"]), ["d0", "d1", "d2", "d3"]
+    report = manager.correct(manager.correct(report, "confirm", every), "relabel", every, label="large")
+    assert figures(report) == (100, 2)
+    examples = examples_in(Material([manager.clinic.id], Model.objects.get()), with_features=True)
+    assert examples.features[:, 0].tolist() == [3 - 5, 9 - 5]
+
+
+def test_a_finding_cannot_be_added_far_outside_its_source(manager):
+    refusal = manager.correct(manager.analyse(), "add", status=400, label="small", place=PLACE | {"x": 5e4})
+    assert "outside dots.csv" in refusal["message"]
+
+
+def test_a_draft_is_discarded_and_the_clinic_hears_nothing_of_it(manager, member):
+    first = member.analyse()
+    assert "draft of an approved" in manager.decide(first, "discard", 409)["message"]
+    signed = manager.decide(first)
+    draft = manager.correct(signed, "exclude", ["d0"])
+    member.decide(draft, "discard", 403)
+    assert manager.decide(draft, "discard")["status"] == "discarded"
+    assert manager.get(f"reports/{signed['id']}/") == signed
+    assert member.get(f"samples/{signed['sample']}/")["status"] == "approved"
+    assert [n["decision"] for n in member.get("notifications/")["results"]] == ["approved"]
+    assert "Rejected" not in member.page(f"/reports/{signed['id']}/") + member.page(
+        f"/reports/{draft['id']}/"
+    )
+    assert manager.get("reports/worklist/")["results"] == []
+    assert figures(manager.correct(signed, "exclude", ["d3"])) == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("corrections", {"action": "exclude", "keys": ["d0"]}),
+        ("approve", {}),
+        ("comments", {"text": "Late"}),
+        ("findings", {"keys": ["d0"]}),
+    ],
+)
+def test_a_step_that_a_deletion_overtakes_is_a_404(manager, monkeypatch, path, body):
+    report, get_object = manager.analyse(), Reports.get_object
+
+    def found_and_then_deleted(view):
+        found = get_object(view)
+        delete_sample(Sample.objects.get(), manager.user)
+        return found
+
+    monkeypatch.setattr(Reports, "get_object", found_and_then_deleted)
+    assert manager.post(f"reports/{report['id']}/{path}/", 404, revision=1, **body)["code"] == "not_found"

@@ -15,8 +15,13 @@ def summarize(findings, facts, parameters):
         headline=True,
     )
     bars = Series(kind="bars", x=["small", "large"], y=[total - large, large])
+    summary = {"large": share, "count": Measurement(title="Dots", value=total, headline=True)}
+    if parameters.volume_ml:
+        summary["volume"] = Measurement(
+            title="Volume", value=parameters.volume_ml, unit="mL", lower_limit=1.4
+        )
     return Assessment(
-        summary={"large": share, "count": Measurement(title="Dots", value=total, headline=True)},
+        summary=summary,
         warnings=[QualityWarning(code="few", message="There are few dots.")] if total < 3 else [],
         figures=[Figure(key="sizes", title="Dots by size", series=[bars], headline=True)],
     )

@@ -1,0 +1,99 @@
+"""The report page in a browser, where work could be lost without a word."""
+
+import dataclasses
+
+import pytest
+from playwright.sync_api import expect
+
+from analysis.core.result import View
+from tests.webapp.dots import pipeline
+
+# Stands in for a viewer, to reach what the page gives one.
+VIEWER = """export function mount(root, view, host) {
+  window.rerun = host.rerun;
+  return { showSelection() {}, refresh() {}, destroy() {} };
+}"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def queries_beside_playwright():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        yield
+
+
+@pytest.fixture
+def open_report(live_server, page, manager, settings, monkeypatch):
+    extract, views = pipeline.extract, [View(kind="tracks", source="dots.csv", files={})]
+    monkeypatch.setattr(pipeline, "extract", lambda *given: dataclasses.replace(extract(*given), views=views))
+    page.route("**/tracks.js", lambda route: route.fulfill(body=VIEWER, content_type="text/javascript"))
+    page.route(
+        "**/plotly*.js",
+        lambda route: route.fulfill(
+            body="window.Plotly = {newPlot: () => new Promise(() => {})}", content_type="text/javascript"
+        ),
+    )
+    name = settings.SESSION_COOKIE_NAME
+    page.context.add_cookies(
+        [{"name": name, "value": manager.browser.cookies[name].value, "url": live_server.url}]
+    )
+
+    def visit(report):
+        page.goto(f"{live_server.url}/reports/{report['id']}/")
+        page.wait_for_function("() => window.rerun")
+
+    return visit
+
+
+def share(page):
+    return page.locator("[data-measurement=large] .tile-value")
+
+
+def test_fast_keys_on_an_approved_report_all_reach_its_draft_which_can_be_discarded(
+    page, open_report, manager
+):
+    signed = manager.decide(manager.analyse())
+    open_report(signed)
+    page.keyboard.type("j2j2j2")
+    expect(share(page)).to_contain_text("100.0", timeout=20_000)
+    [draft] = manager.get("reports/worklist/")["results"]
+    assert page.url.endswith(f"/reports/{draft['id']}/") and "version 2" in page.title()
+    expect(page.locator("h1")).to_contain_text("Preliminary")
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Discard this draft").click()
+    page.wait_for_url(f"**/reports/{signed['id']}/")
+    expect(share(page)).to_contain_text("25.0")
+
+
+def test_a_step_that_a_signature_overtook_says_so(page, open_report, manager):
+    report = manager.analyse()
+    open_report(report)
+    manager.decide(report)
+    page.keyboard.type("j2j2")
+    expect(page.locator("#toast")).to_contain_text("was approved meanwhile, so your last", timeout=20_000)
+    expect(page.locator("h1")).to_contain_text("Approved")
+
+
+def test_a_comment_and_a_signature_leave_an_unsaved_outcome_in_its_field(page, open_report, manager):
+    report = manager.analyse()
+    open_report(report)
+    page.get_by_label("Known outcome").fill("benign")
+    page.get_by_label("Comment", exact=True).fill("Looks fine")
+    page.get_by_role("button", name="Add the comment").click()
+    expect(page.locator("#comment-list")).to_contain_text("Looks fine", timeout=20_000)
+    page.get_by_role("button", name="Approve and open the next").click()
+    expect(page.locator("#toast")).to_contain_text("not saved", timeout=20_000)
+    page.get_by_role("button", name="Save the outcome").click()
+    expect(page.locator("#outcome-form")).to_contain_text("Saved.", timeout=20_000)
+    sample = manager.get(f"samples/{report['sample']}/")
+    assert (sample["outcome"], sample["status"]) == ("benign", "approved")
+
+
+def test_a_viewers_rerun_says_when_it_is_refused_or_offline(page, open_report, manager):
+    open_report(manager.analyse())
+    page.evaluate("() => rerun({cut_off: 'wide'})")
+    expect(page.locator("#toast")).to_contain_text("wide")
+    page.context.set_offline(True)
+    page.evaluate("() => rerun({cut_off: 2})")
+    expect(page.locator("#toast")).to_contain_text("cannot be reached")
