@@ -21,6 +21,13 @@ from analysis.io.video.frames import Frame, Video, check_frame_size, eight_bit_w
 _TIFF_SUFFIXES = (".tif", ".tiff")
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP")
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_SECONDS = {  # in each of ImageJ's units of time
+    **dict.fromkeys(("us", "µs", "\\u00b5s", "usec"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
+    **dict.fromkeys(("min", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
+}
 _NUMBER = re.compile(r"[0-9]{1,18}")
 
 
@@ -49,7 +56,7 @@ class TiffStack(_Pictures):
     kind = "TIFF stack"
 
     def __init__(self, file: InputFile) -> None:
-        self.file, self.name = file, file.name
+        self.file, self.files, self.name = file, [file], file.name
         with self._opened() as tiff:
             first = tiff.pages.first
             self.width, self.height = first.imagewidth, first.imagelength
@@ -58,8 +65,9 @@ class TiffStack(_Pictures):
             count = self._count_frames(tiff)
             self.stated_frames, self.stamps = count, range(count)
             metadata = tiff.imagej_metadata or {}
-            interval = metadata.get("finterval")
-            self.stated_rate = 1 / interval if isinstance(interval, float) and interval > 0 else None
+            interval, unit = metadata.get("finterval"), _SECONDS.get(str(metadata.get("tunit", "s")).lower())
+            if unit and isinstance(interval, int | float) and interval > 0:
+                self.stated_rate = 1 / (interval * unit)
 
     def _count_frames(self, tiff: tifffile.TiffFile) -> int:
         # A page ends with the place of the next. Past the file's end, tifffile only logs it, and stops.
