@@ -96,6 +96,8 @@ class Extraction(Generic[F]):
     views: Sequence[View] = ()
     pictures: Sequence[Picture] = ()
     calibration: Sequence[Calibration] = ()
+    # The whole sample's, centred, for Similar samples. None: its findings' mean serves. Empty: it has none.
+    embedding: list[float] | None = None
     patient_id: str = ""  # from the files' headers; written nowhere, and only its keyed hash is kept
 
 

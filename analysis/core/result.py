@@ -160,4 +160,5 @@ class Result(Assessment):
     files: list[Download]
     facts: dict[str, Any]
     provenance: Provenance
+    embedding: list[float] | None = None  # as `Extraction.embedding`
     patient_id: str = Field("", exclude=True, repr=False)

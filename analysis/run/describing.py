@@ -28,8 +28,8 @@ def describe_again(
     places: Sequence[Place],
     out: Path,
     progress: Progress,
-) -> None:
-    """Save a row of features for each place: NaN where this model finds nothing there."""
+) -> list[float] | None:
+    """Save a row of features for each place, NaN where it finds nothing. Gives the sample's embedding."""
     with (
         tempfile.TemporaryDirectory() as unused,
         context_for(Path(unused), model, threads, progress) as context,
@@ -40,6 +40,7 @@ def describe_again(
     features = np.full((len(places), found.features.shape[1]), np.nan, np.float32)
     features[rows >= 0] = found.features[rows[rows >= 0]]
     np.save(out, features)
+    return found.embedding
 
 
 def counterparts(earlier: pl.DataFrame, later: pl.DataFrame) -> NDArray[np.intp]:

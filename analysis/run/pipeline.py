@@ -70,6 +70,7 @@ def analyze(
         pictures=list(extraction.pictures),
         files=list(extraction.files),
         facts=extraction.facts.model_dump(mode="json"),
+        embedding=extraction.embedding,
         patient_id=extraction.patient_id,
         provenance=Provenance(
             analysis=analysis.name,

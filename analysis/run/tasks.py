@@ -154,10 +154,12 @@ def describe_again(
     threads: int,
     places: list[Place],
     out: Path,
-) -> None:
+) -> Any:
     from analysis.run import describing
 
-    describing.describe_again(get_analysis(analysis), root, values, model, threads, places, out, progress)
+    return describing.describe_again(
+        get_analysis(analysis), root, values, model, threads, places, out, progress
+    )
 
 
 def retrain(progress: Progress, analysis: str, examples: Path, model: Path, out: Path, name: str) -> Any:

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from analysis.core.contract import Analysis
 from analysis.core.result import Measurement
+from analysis.core.shares import fill_absent_shares
 
 OWN_COLUMNS = ("name", "status", "error", "warnings", "link")
 ROW, REPLICATE = "_row", "_replicate"
@@ -72,6 +74,7 @@ class Study:
             is_text = any(isinstance(row.get(measure.key), str) for row in values)
             kinds[measure.key] = pl.String() if is_text else pl.Float64()
         table, figures_table = pl.DataFrame(rows, names), pl.DataFrame(values, kinds, strict=False)
+        figures_table = _with_absent_shares(figures_table, values)
         return cls(analysis, title, table, figures_table, list(measures.values()), control)
 
     @property
@@ -93,6 +96,15 @@ class Study:
         rows = pl.DataFrame({ROW: pl.int_range(self.samples.height, eager=True)})
         own = self.values.filter(pl.col(REPLICATE).is_null()).drop(REPLICATE)
         return rows.join(own, on=ROW, how="left", maintain_order="left")
+
+
+def _with_absent_shares(table: pl.DataFrame, rows: Sequence[Mapping[str, object]]) -> pl.DataFrame:
+    keys = table.select(pl.col(pl.Float64)).columns
+    if not keys:
+        return table
+    numbers = table.select(keys).to_numpy(writable=True)
+    fill_absent_shares(keys, numbers, np.array([[key not in row for key in keys] for row in rows]))
+    return table.with_columns(pl.DataFrame(numbers, keys, orient="row").fill_nan(None))
 
 
 def measure_of(

@@ -104,6 +104,15 @@ def test_pixels_are_not_averaged_with_micrometres_and_keys_keep_their_columns():
     ]
 
 
+def test_a_share_that_a_summary_leaves_out_is_zero_and_a_withheld_one_is_not():
+    def shares(**values):
+        summary = {key: Measurement(title=key, value=value, unit="%") for key, value in values.items()}
+        return StudySample("s", "succeeded", summary=summary)
+
+    made = report(shares(a_share=88.9, b_share=11.1), shares(b_share=100.0), shares(a_share=None))
+    assert made.exports()["samples"]["a_share"].to_list() == [88.9, 0, None]
+
+
 def test_agreement_with_the_labs_own_column():
     samples = [
         sample(10 * n + n, **{"Manual speed (um/s)": f"{10 * n},0", "speed (mm/s)": 1}) for n in range(1, 6)
