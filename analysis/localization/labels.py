@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from analysis.core.colours import PALETTE
+from analysis.core.colours import nth_colour
 from analysis.core.labels import Label
 
 _ATLAS = (
@@ -51,5 +51,5 @@ def labels_named(titles: Sequence[str]) -> list[Label]:
     found = {class_value(title): title for title in reversed(titles)}
     own = sorted(found.keys() - ATLAS.keys())
     return [label for value, label in ATLAS.items() if value in found] + [
-        Label(value, found[value], PALETTE[index % len(PALETTE)]) for index, value in enumerate(own)
+        Label(value, found[value], nth_colour(index)) for index, value in enumerate(own)
     ]

@@ -28,5 +28,5 @@ def revisit(
         crops = cut_crops(planes, segment(planes, model, parameters), model.settings.nucleus_px)
         found |= dict(zip(own["key"], crops[own["cell"].to_numpy() - 1], strict=True))
     crops = np.stack([found[key] for key in findings["key"]])
-    embeddings = model.call(crops, describe(crops)).embeddings * ("protein" in planes)
+    embeddings = model.predict(crops, describe(crops)).embeddings * ("protein" in planes)
     return [thumbnail(crop) for crop in crops], embeddings

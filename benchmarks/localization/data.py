@@ -1,22 +1,19 @@
 """The public images, and which of them are held back."""
 
+import csv
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
-from analysis.core.inputs import InputFile
-from analysis.localization.inputs.fields import Planes, open_fields
+from analysis.localization.inputs.planes import Array, Planes
 from analysis.localization.labels import class_value
 from benchmarks.common import data_folder
 
-Array = NDArray[Any]
-
+COLOURS = {"red": "tubules", "green": "protein", "blue": "nucleus", "yellow": "er"}
 FOUR_CHANNELS, PROTEIN_ONLY = ("hpa_fields", "more_hpa/hpa_fields2"), "more_hpa/hpa_green"
 
 
@@ -24,36 +21,44 @@ def folder() -> Path:
     return data_folder() / "localization"
 
 
-def grey(path: Path) -> Array:
-    return np.asarray(cv2.imread(path, cv2.IMREAD_GRAYSCALE))
+def _rows(name: str) -> list[dict[str, str]]:
+    with (folder() / name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
-def outlined_nuclei(line: str, held_back: bool) -> list[tuple[Array, Array]]:
-    """Images of `u2os` or `nih3t3` with their masks. Every third one is held back."""
-    paths = sorted((folder() / "nuclei").glob(f"{line}_*.jpg"))
-    return [
-        (grey(path), np.asarray(cv2.imread(path.with_name(f"{path.stem}_mask.png"), cv2.IMREAD_UNCHANGED)))
-        for index, path in enumerate(paths)
-        if (index % 3 == 2) == held_back
-    ]
+def _decoded(content: bytes) -> Array:
+    """A tinted picture is read by its brightest colour."""
+    return np.asarray(
+        np.atleast_3d(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)).max(axis=2)
+    )
 
 
-def _zipped(name: str) -> Iterator[tuple[dict[str, Any], Array]]:
+class OutlinedField(NamedTuple):
+    group: str  # the experiment
+    is_held_back: bool  # from every segmenter
+    image: Array
+    mask: Array
+
+
+def outlined_fields() -> Iterator[OutlinedField]:
+    """Every third of Coelho's fields is held back, and every tenth of the other large groups'."""
+    for line in ("u2os", "nih3t3"):
+        for index, path in enumerate(sorted((folder() / "nuclei").glob(f"{line}_*.jpg"))):
+            image, mask = (
+                _decoded(one.read_bytes()) for one in (path, path.with_name(f"{path.stem}_mask.png"))
+            )
+            yield OutlinedField(line, index % 3 == 2, image, mask)
+    with zipfile.ZipFile(folder() / "more_nuclei/nuclei.zip") as zipped:
+        for index, row in enumerate(_rows("more_nuclei/index.csv")):
+            image, mask = (_decoded(zipped.read(row["name"] + end)) for end in (".jpg", "_mask.png"))
+            is_held_back = index % 10 == 9 and row["group"] in ("256x256", "u2os_screen")
+            yield OutlinedField(row["group"], is_held_back, image, mask)
+
+
+def _zipped(name: str) -> Iterator[tuple[dict[str, str], Array]]:
     with zipfile.ZipFile(folder() / f"{name}.zip") as zipped:
-        for row in pl.read_csv(folder() / f"{name}.csv").to_dicts():
-            content = np.frombuffer(zipped.read(row["file"]), np.uint8)
-            yield row, np.asarray(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))
-
-
-def atlas_cells() -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
-    """Each cell's row of the table, and its channels by role."""
-    for row, panels in _zipped("hpa_cells"):
-        planes = map(np.ascontiguousarray, np.hsplit(panels, 4))
-        yield row, dict(zip(("tubules", "protein", "nucleus", "er"), planes, strict=True))
-
-
-def hep2_cells() -> Iterator[tuple[dict[str, Any], Array]]:
-    return _zipped("hep2_cells")
+        for row in _rows(f"{name}.csv"):
+            yield row, _decoded(zipped.read(row["file"]))
 
 
 class LabelledField(NamedTuple):
@@ -63,26 +68,37 @@ class LabelledField(NamedTuple):
     planes: Planes
 
 
-def _patterns(numbers: object) -> tuple[str, ...]:
-    return tuple(class_value(number) for number in str(numbers).split("|"))
+def _patterns(numbers: str) -> tuple[str, ...]:
+    return tuple(map(class_value, numbers.split("|")))
 
 
-def read_field(paths: Iterable[Path], roles: Sequence[str] = ()) -> Planes:
-    (field,), _ = open_fields([InputFile(path, path.name) for path in sorted(paths)], roles)
-    return field.read()
+def atlas_cells() -> Iterator[LabelledField]:
+    for row, panels in _zipped("hpa_cells"):
+        planes = dict(zip(COLOURS.values(), map(np.ascontiguousarray, np.hsplit(panels, 4)), strict=True))
+        yield LabelledField(row["file"], row["sheet"], _patterns(row["label19"]), planes)
+
+
+def hep2_cells() -> Iterator[LabelledField]:
+    for row, pixels in _zipped("hep2_cells"):
+        yield LabelledField(row["file"], row["run"], _patterns(row["pattern"]), {"protein": pixels})
 
 
 def atlas_fields(*folders: str) -> Iterator[LabelledField]:
     for name in folders or (*FOUR_CHANNELS, PROTEIN_ONLY):
-        for row in pl.read_csv(folder() / name / "labels.csv", infer_schema=False).to_dicts():
-            planes = read_field((folder() / name).glob(f"{row['id']}_*"))
+        for row in _rows(f"{name}/labels.csv"):
+            planes = {
+                role: _decoded(path.read_bytes())
+                for colour, role in COLOURS.items()
+                for path in (folder() / name).glob(f"{row['id']}_{colour}.*")
+            }
             yield LabelledField(row["id"], row.get("group", row["id"]), _patterns(row["labels19"]), planes)
 
 
 def textbook_pictures() -> Iterator[LabelledField]:
     """Without red, since its absence gives some labels away. Those without blue are left out."""
-    table = pl.read_csv(folder() / "hpa_exemplars/labels.csv")
-    for row in table.drop_nulls("label19").filter(has_blue=1).to_dicts():
+    for row in _rows("hpa_exemplars/labels.csv"):
+        if not row["label19"] or row["has_blue"] != "1":
+            continue
         blue, green, _ = cv2.split(np.asarray(cv2.imread(folder() / "hpa_exemplars" / row["file"])))
         blue[-40:, -170:] = green[-40:, -170:] = 0  # the scale bar
         yield LabelledField(

@@ -1,11 +1,14 @@
-"""What Coverslip is measured against: a scikit-image watershed with features, and the published ensemble."""
+"""What Coverslip is measured against: a scikit-image watershed, plain features, and cp_measure."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+import tifffile
 from scipy import ndimage
 from skimage import feature, filters, measure, morphology, segmentation
 
-from analysis.localization.inputs.fields import Planes
-from benchmarks.localization.data import Array
+from analysis.localization.inputs.planes import Array, Planes
 
 
 def watershed_nuclei(stain: Array, diameter: float) -> Array:
@@ -25,9 +28,9 @@ def watershed_nuclei(stain: Array, diameter: float) -> Array:
     return np.asarray(segmentation.watershed(-depth, seeds, mask=mask))
 
 
-def watershed_cells(planes: Planes, nuclei: Array, diameter: float) -> Array:
-    body = filters.gaussian(planes["tubules"].astype(float) + planes["er"], diameter / 16)
-    mask = ndimage.binary_fill_holes((body > 0.5 * filters.threshold_li(body)) | (nuclei > 0))
+def watershed_cells(body: Array, nuclei: Array, diameter: float) -> Array:
+    body = filters.gaussian(body, diameter / 16)
+    mask = ndimage.binary_fill_holes((body > filters.threshold_li(body)) | (nuclei > 0))
     return np.asarray(segmentation.watershed(-body, nuclei, mask=mask))
 
 
@@ -56,6 +59,17 @@ def compartment_features(planes: Planes, nuclei: Array, cells: Array) -> Array:
     return np.nan_to_num(rows)
 
 
-def watershed_and_features(planes: Planes, diameter: float) -> Array:
-    nuclei = watershed_nuclei(planes["nucleus"], diameter)
-    return compartment_features(planes, nuclei, watershed_cells(planes, nuclei, diameter))
+def cp_measure_plate(files: Sequence[Path], diameter: float) -> list[dict[str, Array]]:
+    """CellProfiler's measurements of the kinds that Coverslip takes. `files` alternate DNA and protein."""
+    from cp_measure.bulk import get_core_measurements, get_correlation_measurements
+
+    single, paired, found = get_core_measurements(), get_correlation_measurements(), []
+    for pair in zip(files[::2], files[1::2], strict=True):
+        dna, protein = (tifffile.imread(path) / 65535 for path in pair)
+        nuclei = watershed_nuclei(dna, diameter)
+        cells = watershed_cells(protein, nuclei, diameter)
+        for mask in (nuclei, cells):
+            found += [single[kind](mask, protein) for kind in ("sizeshape", "intensity", "texture")]
+        found.append(single["radial_distribution"](cells, protein))
+        found += [paired[kind](protein, dna, cells) for kind in ("pearson", "manders_fold")]
+    return found

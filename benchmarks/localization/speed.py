@@ -1,81 +1,54 @@
-"""One field on one thread, side by side with the watershed and with the published ensemble's networks."""
+"""A 96-well plate on one thread, from files to the report, beside cp_measure with a watershed."""
 
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
+import tifffile
 from threadpoolctl import threadpool_limits
-from torch import nn
 
-from analysis.learn.head import keep_labels
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.features.field import survey_field
-from analysis.localization.model import Model
-from analysis.localization.parameters import LocalizationParameters
 from analysis.run.pipeline import analyze
 from benchmarks.common import print_table
 from benchmarks.localization import data, peers
 
-FIELD, SMALL_FIELD = "10580_1756_B1_1", "000a6c98"
-ESTIMATED_ENSEMBLE_SECONDS = 44
-# Multiply-adds of DenseNet-121, Inception v3 and MobileNet v3, scaled from their usual sizes to 448 pixels.
-ENSEMBLE_MULTIPLY_ADDS = 2.87e9 * 4 + 5.7e9 * (448 / 299) ** 2 + 0.22e9 * 4
+WELLS, WELL_PX, NUCLEUS_PX = 96, 256, 15
+CHANNELS = {"DAPI": 2, "GFP": 1}  # their numbers in the source's names
 
 
-def seconds(*works: Callable[[], object], repeats: int = 7) -> list[float]:
-    """The median processor time of each, taken in turns so that they meet the same load, after a warm-up."""
-    times = np.zeros((repeats + 1, len(works)))
-    for index in np.ndindex(times.shape):
-        start = time.process_time()
-        works[index[1]]()
-        times[index] = time.process_time() - start
-    return list(np.median(times[1:], axis=0))
+def write_plate(folder: Path, wells: int = WELLS) -> list[Path]:
+    """Each well is another window of the two real translocation wells, named as Cytation names them."""
+    rng, source = np.random.default_rng(0), data.folder() / "translocation"
+    for index in range(wells):
+        top, left = rng.integers(WELL_PX, size=2)
+        for order, (name, number) in enumerate(CHANNELS.items(), 1):
+            image = cv2.imread(sorted(source.glob(f"Channel {number}*"))[index % 2], cv2.IMREAD_GRAYSCALE)
+            window = np.asarray(image)[top : top + WELL_PX, left : left + WELL_PX].astype(np.uint16) * 16
+            well = f"{'ABCDEFGH'[index // 12]}{index % 12 + 1}"
+            tifffile.imwrite(folder / f"{well}_01_{order}_1_{name}_001.tif", window)
+    return sorted(folder.iterdir())
 
 
-def ensemble_floor(cells: int) -> float:
-    """The least that its four passes could take here: at the rate of one large, plain convolution."""
-    layer, batch = nn.Conv2d(128, 128, 3, padding=1), torch.rand(1, 128, 56, 56)
-    with torch.inference_mode():
-        rate = 128 * 128 * 9 * 56 * 56 / seconds(lambda: layer(batch))[0]
-    return cells * 4 * ENSEMBLE_MULTIPLY_ADDS / rate
+def seconds(work: Callable[[list[Path]], object], files: list[Path]) -> float:
+    """Processor time, after a warm-up on one well."""
+    work(files[: len(CHANNELS)])
+    start = time.process_time()
+    work(files)
+    return time.process_time() - start
 
 
 def main() -> None:
-    torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    paths = sorted((data.folder() / "more_hpa/hpa_fields2").glob(f"{FIELD}_*"))
-    large, model = data.read_field(paths), Model(ANALYSIS.starter_model)
-    small = data.read_field((data.folder() / "hpa_fields").glob(f"{SMALL_FIELD}*"))
-    many = {role: np.tile(plane, (3, 3)) for role, plane in small.items()}
-    survey = partial(survey_field, model=model, parameters=LocalizationParameters(), relabel=keep_labels)
-    rows = []
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as out:
-        for name, planes, repeats in (("512 px", small, 9), ("1536 px of the same", many, 1)):
-            found = survey(planes)
-            watershed = partial(peers.watershed_and_features, planes, found.quality.diameter_px or 0)
-            own, peer = seconds(partial(survey, planes), watershed, repeats=repeats)
-            rows.append((name, found.table.height, own, "watershed and features", peer, peer / own))
-        cells, own = survey(large).table.height, seconds(partial(survey, large))[0]
-        estimate, floor = ESTIMATED_ENSEMBLE_SECONDS * cells / 20, ensemble_floor(cells)
-        rows.append(("2048 px", cells, own, "published ensemble, estimated", estimate, estimate / own))
-        rows.append(("2048 px", cells, own, "published ensemble, at best here", floor, floor / own))
-        whole = seconds(partial(analyze, ANALYSIS, paths, Path(out)), repeats=3)[0]
-        rows.append(
-            (
-                "2048 px, from files to report",
-                cells,
-                whole,
-                "published ensemble, estimated",
-                estimate,
-                estimate / whole,
-            )
-        )
-    print_table("Processor time", ("Field", "Cells", "Seconds", "Peer", "Its seconds", "Ratio"), rows)
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as plate, tempfile.TemporaryDirectory() as out:
+        files = write_plate(Path(plate))
+        rows = [("Coverslip", seconds(lambda some: analyze(ANALYSIS, some, Path(out)), files))]
+        if find_spec("cp_measure"):
+            rows.append(("cp_measure", seconds(lambda some: peers.cp_measure_plate(some, NUCLEUS_PX), files)))
+    print_table(f"Processor time for {WELLS} wells", ("Program", "Seconds"), rows)
 
 
 if __name__ == "__main__":

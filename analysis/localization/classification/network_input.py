@@ -1,24 +1,21 @@
 """From crops to what a network takes: turned copies, with each stain over its mean in the cell."""
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from analysis.localization.features.crops import CROP_PX, NUCLEUS, PROTEIN, REGIONS
-
-Array = NDArray[Any]
+from analysis.localization.inputs.planes import Array
 
 CELL_INPUT_PX = 80  # the middle of a crop, which holds nearly all of most cells
-TURNS = 4
+ROTATIONS = 4
 
 
-def four_turns(crops: Array) -> NDArray[np.float32]:
-    """(crops × TURNS, 5, side, side)"""
-    angles = np.tile(np.arange(TURNS) * np.pi / 2, len(crops))
+def four_rotations(crops: Array) -> NDArray[np.float32]:
+    """(crops × ROTATIONS, 5, side, side)"""
+    angles = np.tile(np.arange(ROTATIONS) * np.pi / 2, len(crops))
     out = np.empty((len(angles), REGIONS + 1, _side(crops), _side(crops)), np.float32)
-    levels = _levels(crops).repeat(TURNS, axis=0)
+    levels = _levels(crops).repeat(ROTATIONS, axis=0)
     _sample(np.asarray(crops), _moves(angles), levels, out.transpose(0, 2, 3, 1))
     return out
 

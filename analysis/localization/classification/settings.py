@@ -5,8 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from analysis.core.labels import Label
-
-SETTINGS_FILE = "settings.json"
+from analysis.core.model_folders import write_json
 
 
 class Check(BaseModel):
@@ -29,6 +28,7 @@ class Settings(BaseModel):
     checks: dict[str, Check] = {}
     nucleus_px: int = 32
     width: int = 1
+    cell_networks: list[str] = ["cells_bce", "cells_focal"]
     has_field_network: bool = False
     channel_sets: list[list[str]] = []  # that it was trained with
     trained_on: str = ""
@@ -44,4 +44,4 @@ class Settings(BaseModel):
         return [name for name in self.classes if name in self.checks and self.checks[name].passed]
 
     def save(self, folder: Path) -> None:
-        (folder / SETTINGS_FILE).write_text(self.model_dump_json() + "\n", encoding="utf-8")
+        write_json(folder, self)

@@ -5,16 +5,14 @@ exposure or bit depth. A missing channel is all zero.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.localization.inputs.planes import Array
 from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
-
-Array = NDArray[Any]
 
 CROP_PX = 96
 FIELD_PX = 192

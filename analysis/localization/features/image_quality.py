@@ -3,13 +3,17 @@
 import cv2
 import numpy as np
 
-from analysis.localization.inputs.fields import Planes
+from analysis.localization.inputs.planes import Array, Planes
 from analysis.localization.report.quality import Quality
-from analysis.localization.segmentation.cells import Array, Cells
+from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
 
+MIN_BACKGROUND = 0.02  # of a field, to measure the signal against
 
-def assess_quality(planes: Planes, cells: Cells, bodies: Array, bits: int | None) -> Quality:
+
+def assess_quality(
+    planes: Planes, cells: Cells, bodies: Array, bits: int | None, is_cut_out: bool
+) -> Quality:
     protein = planes.get("protein")
     others = [plane for role, plane in planes.items() if role != "protein" and protein is not None]
     quality = Quality(is_copy=any(np.array_equal(protein[::7], one[::7]) and one.any() for one in others))  # type: ignore[index]
@@ -21,7 +25,7 @@ def assess_quality(planes: Planes, cells: Cells, bodies: Array, bits: int | None
         quality.saturated = _saturated(protein[::step, ::step][bodies[::step, ::step] > 0], bits)
         small = resized(protein, cells.ids.shape)
         between = small[cells.ids == 0]
-        if len(between) > 0.02 * small.size:
+        if len(between) > MIN_BACKGROUND * small.size and not is_cut_out:
             low, middle = np.percentile(between, [16, 50])
             top = np.percentile(small[cells.ids > 0], 99.5)
             quality.signal = min(float((top - middle) / (4 * (middle - low) + 1e-9)), 999)

@@ -1,17 +1,12 @@
 """Each cell's compartments, colocalisation and spots, from the file's own pixels."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from analysis.localization.inputs.fields import Planes
+from analysis.localization.inputs.planes import Array, Planes
 from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
-
-Array = NDArray[Any]
 
 REFERENCES = ("nucleus", "tubules", "er")
 # In nuclear diameters. Light spills across the nucleus's outline, so both compartments keep clear of it.
@@ -35,7 +30,16 @@ _SUMS = (
 _PAIR_SUMS = ("total", "squares", "products", "protein_on", "on_protein", "positive", "protein_positive")
 
 
-def measure(planes: Planes, cells: Cells, nuclei: Array, bodies: Array) -> dict[str, Array]:
+def locate(cells: Cells, shape: tuple[int, int], is_cut_out: bool) -> dict[str, Array]:
+    """Each cell's number, its nucleus's centre in an image of this shape, and whether the edge cuts it."""
+    x, y = (cells.centres * shape[::-1] - 0.5).T
+    cut = cells.nucleus_cut & (not is_cut_out)
+    return {"cell": np.arange(1, len(x) + 1), "x": x, "y": y, "border": cells.at_border, "nucleus_cut": cut}
+
+
+def measure(
+    planes: Planes, cells: Cells, nuclei: Array, bodies: Array, um_per_px: float | None
+) -> dict[str, Array]:
     """Columns with a row for each cell, and NaN where a value cannot be had. The masks are at full size."""
     count = cells.nuclei.count
     # One type less for the kernels to be compiled for.
@@ -48,6 +52,8 @@ def measure(planes: Planes, cells: Cells, nuclei: Array, bodies: Array) -> dict[
     zones = _CORE * (depth > CLEARANCE) + _RING * ((cells.beyond > CLEARANCE) & (cells.beyond < RING_REACH))
     sums = dict(zip(_SUMS, _compartments(protein, floor, nuclei, bodies, zones, count), strict=True))
     columns = {"area_px": sums["area"], "nucleus_area_px": sums["nucleus_area"]}
+    if um_per_px:
+        columns |= {name: sums[name] * um_per_px**2 for name in ("area", "nucleus_area")}
     if role != "protein":
         return columns
     with np.errstate(divide="ignore", invalid="ignore"):

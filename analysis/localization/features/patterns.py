@@ -1,36 +1,149 @@
-"""Compartment and texture features of a crop. All are ratios, and none changes when the crop is turned."""
+"""Compartment and texture features of a crop. All are ratios, and none changes when the crop is rotated.
 
-from typing import Any
+Each function gives a named tuple, and `NAMES` is read from those. A model folder relies on their order.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from analysis.localization.features.crops import CROP_PX, IN_NUCLEUS, REGIONS
-from analysis.localization.features.names import (
-    INDEX,
-    NAMES,
-    OF_A_REGION,
-    PEAK_HEIGHTS,
-    PEAK_RANKS,
-    QUANTILES,
-    RING_EDGES,
-    RINGS,
-)
+from analysis.localization.features.crops import CROP_PX, ER, IN_NUCLEUS, PROTEIN, REGIONS, TUBULES
+from analysis.localization.inputs.planes import Array
 
-Array = NDArray[Any]
-
-SIGMAS = (0.8, 1.6, 3.2)
+SIGMAS = (0.8, 1.6, 3.2)  # in a crop's pixels
+OUTLINE_CLEARANCE_PX = 1.5  # the step at the nucleus's outline would otherwise pass for texture
+EDGE_PX = 3  # the depth of the cell's edge, and of the band under it
+ON_TUBULES = 1.3  # of the tubules' mean in the cell
+DNA_HOLE = 0.8  # of the DNA's mean in the region
 _TINY = 0.02  # of the cell's mean, so that ratios of darkness stay near 1
 
 
+class Quantiles(NamedTuple):
+    q5: float
+    q25: float
+    q50: float
+    q75: float
+    q95: float
+    q99: float
+
+
+class Moments(NamedTuple):
+    spread: float
+    skew: float
+    tails: float
+    top: float
+
+
+class Match(NamedTuple):
+    match: float
+    fine_match: float
+
+
+class Shapes(NamedTuple):
+    ridges: float
+    blobs: float
+    aligned: float  # nearby
+    straight: float  # all over
+
+
+class Peaks(NamedTuple):
+    """The heights of the peaks of some ranks, the counts above three heights, and the highest one's place."""
+
+    rank1: float
+    rank2: float
+    rank4: float
+    rank9: float
+    rank21: float
+    faint: float
+    clear: float
+    strong: float
+    place: float
+
+
+class Bright(NamedTuple):
+    lopsided: float
+    spread: float
+    place: float
+    share: float
+
+
+class Region(NamedTuple):
+    mean: float
+    level: Quantiles
+    band0: Moments
+    band1: Moments
+    band2: Moments
+    band3: Moments
+    dna: Match
+    tubules: Match
+    er: Match
+    fine: Shapes
+    coarse: Shapes
+    peaks: Peaks
+    bright: Bright
+    in_dna_holes: float
+
+
+class Rings(NamedTuple):
+    centre: float
+    inner: float
+    outer: float
+    rim_inside: float
+    rim_outside: float
+    perinuclear: float
+    near: float
+    middle: float
+    far: float
+
+
+class Zones(NamedTuple):
+    edge: float
+    under_edge: float
+    on_tubules: float
+    tubules_over_nucleus: float
+
+
+class Features(NamedTuple):
+    nucleus: Region
+    cytoplasm: Region
+    ring: Rings
+    zone: Zones
+    nucleus_size: float
+    tubules_hash: float
+    er_hash: float
+    has_nucleus: float
+    has_tubules: float
+    has_er: float
+
+
+def _names(kind: type, prefix: str = "") -> Iterator[str]:
+    for name, part in kind.__annotations__.items():
+        yield from [prefix + name] if part is float else _names(part, f"{prefix}{name}_")
+
+
+NAMES = tuple(_names(Features))
+_NO_REGION = tuple(0.0 for _ in _names(Region))
+_QUANTILES = np.array([int(name[1:]) / 100 for name in Quantiles._fields])
+# Between the rings, by distance from the nucleus's outline in its radii; negative inside.
+_RIM = 0.14
+_RING_EDGES = np.array([-0.6, -0.35, -_RIM, 0, _RIM, 0.4, 0.8, 1.3], np.float32)
+
+
 def describe(crops: Array) -> NDArray[np.float32]:
-    """(crops, NAMES)"""
+    """(crops, NAMES), from crops as `cut_crops` gives them. All are 0 for a crop without a nucleus."""
     features = np.zeros((len(crops), len(NAMES)), np.float32)
-    for row, crop in zip(features, crops, strict=True):
-        _describe(np.asarray(crop), row)
+    for row, crop in zip(features, np.asarray(crops), strict=True):
+        if (crop[..., REGIONS] == IN_NUCLEUS).any():
+            row[:] = _flattened(_describe(crop), [])
     return features
+
+
+def by_name(features: Array) -> dict[str, Array]:
+    return dict(zip(NAMES, features.T, strict=True))
 
 
 def perceptual_hash(image: Array) -> NDArray[np.bool_]:
@@ -39,34 +152,55 @@ def perceptual_hash(image: Array) -> NDArray[np.bool_]:
     return np.asarray(low > np.sort(low, axis=None)[31:33].mean())
 
 
-def _describe(crop: Array, row: Array) -> None:
+def _flattened(nested: tuple[object, ...], values: list[object]) -> list[object]:
+    for part in nested:
+        if isinstance(part, tuple):
+            _flattened(part, values)
+        else:
+            values.append(part)
+    return values
+
+
+def _describe(crop: Array) -> Features:
     regions = crop[..., REGIONS]
     nucleus, body = (regions == IN_NUCLEUS).view(np.uint8), (regions > 0).view(np.uint8)
-    if not nucleus.any():
-        return
-    light = np.square(crop[..., :REGIONS], dtype=np.float32)
-    means = np.array(cv2.mean(light, body))
-    light *= (1 / np.maximum(means, 1)).astype(np.float32)
+    light, means = _relative_light(crop)
     radius = (cv2.countNonZero(nucleus) / np.pi) ** 0.5
     place = (_depth(1 - nucleus) - _depth(nucleus)) / np.float32(radius)
-    # Each region keeps clear of the nucleus's outline, whose step would otherwise pass for texture.
-    core, cytoplasm = place < -1.5 / radius, (place > 1.5 / radius) & (body > 0)
-    for index, region in enumerate((core, cytoplasm)):
-        left, top, width, height = cv2.boundingRect(region.view(np.uint8))
-        if min(width, height) < 3:
-            continue
-        box = np.s_[top : top + height, left : left + width]
-        weight = region[box].astype(np.float32)
-        own = light[box] * weight[..., None]
-        weights = np.stack([_blur(weight, sigma) for sigma in SIGMAS])
-        protein = np.ascontiguousarray(own[..., 0])
-        blurred = np.stack([_blur(protein, sigma) for sigma in SIGMAS]) / np.maximum(weights, 1e-3)
-        part = row[index * len(OF_A_REGION) : (index + 1) * len(OF_A_REGION)]
-        _region(own, blurred, _blur(own, SIGMAS[1]), weights[1], weight, place[box].copy(), part)
-    _whole(light, place, _depth(body), row[INDEX[RINGS[0]] : INDEX["nucleus_size"]])
-    hashes = [perceptual_hash(light[..., index].copy()) if means[index] else None for index in (0, 2, 3)]
-    apart = [0.5 if hashes[0] is None or one is None else np.mean(one != hashes[0]) for one in hashes[1:]]
-    row[INDEX["nucleus_size"] :] = [np.log(6 * radius / CROP_PX), *apart, *(means[1:] > 0)]
+    clearance = OUTLINE_CLEARANCE_PX / radius
+    depth = _depth(body)
+    own, *others = (
+        perceptual_hash(light[..., stain].copy()) if means[stain] else None
+        for stain in (PROTEIN, TUBULES, ER)
+    )
+    tubules_hash, er_hash = (0.5 if own is None or one is None else np.mean(one != own) for one in others)
+    has_nucleus, has_tubules, has_er = means[1:] > 0
+    return Features(
+        nucleus=_describe_region(light, place, place < -clearance),
+        cytoplasm=_describe_region(light, place, (place > clearance) & (body > 0)),
+        ring=Rings(*_rings(light, place, depth)),
+        zone=_zones(light, place, depth),
+        nucleus_size=np.log(6 * radius / CROP_PX),
+        tubules_hash=float(tubules_hash),
+        er_hash=float(er_hash),
+        has_nucleus=has_nucleus,
+        has_tubules=has_tubules,
+        has_er=has_er,
+    )
+
+
+def _describe_region(light: Array, place: Array, region: Array) -> Region:
+    left, top, width, height = cv2.boundingRect(region.view(np.uint8))
+    if min(width, height) < 3:
+        return _NO_REGION  # type: ignore[return-value]
+    box = np.s_[top : top + height, left : left + width]
+    weight = region[box].astype(np.float32)
+    own = cv2.copyTo(light[box], region[box].view(np.uint8))
+    protein = np.ascontiguousarray(own[..., PROTEIN])
+    weights = np.array([_blur(weight, sigma) for sigma in SIGMAS])
+    blurred = np.array([_blur(protein, sigma) for sigma in SIGMAS]) / np.maximum(weights, 1e-3)
+    found: Region = _region(own, blurred, _blur(own, SIGMAS[1]), weights[1], weight, place[box].copy())
+    return found
 
 
 def _depth(mask: Array) -> Array:
@@ -79,79 +213,119 @@ def _blur(image: Array, sigma: float) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _whole(light: Array, place: Array, depth: Array, out: Array) -> None:
-    """The protein's mean in each ring, at the cell's edge and on its tubules; the tubules' in the nucleus."""
-    rings = len(RING_EDGES) + 1
-    sums, counts = np.zeros(rings + 4), np.zeros(rings + 4)
-    for y in range(len(place)):
-        for x in range(place.shape[1]):
-            if depth[y, x] == 0:
-                continue
-            protein, ring = light[y, x, 0], 0
-            for edge in RING_EDGES:
-                ring += place[y, x] > edge
-            sums[ring] += protein
-            counts[ring] += 1
-            if place[y, x] < 0:
-                sums[rings + 3] += light[y, x, 2]
-                counts[rings + 3] += 1
-            elif place[y, x] > 0.14:
-                if depth[y, x] < 6:
-                    sums[rings + (depth[y, x] > 3)] += protein
-                    counts[rings + (depth[y, x] > 3)] += 1
-                sums[rings + 2] += protein * (light[y, x, 2] > 1.3)
-                counts[rings + 2] += light[y, x, 2] > 1.3
-    for index in range(len(sums)):
-        if counts[index]:
-            out[index] = np.log(sums[index] / counts[index] + _TINY)
-        elif 0 < index < rings:
-            out[index] = out[index - 1]
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _region(
-    light: Array, blurred: Array, soft: Array, weight: Array, region: Array, place: Array, out: Array
-) -> None:
-    """Fill `out` in the order of OF_A_REGION. `soft` over `weight` is `light`, blurred."""
-    ys, xs = np.nonzero(region)
-    count = len(ys)
-    levels, stains = np.empty((4, count), np.float32), np.empty((3, 2, count), np.float32)
-    for i in range(count):
-        y, x = ys[i], xs[i]
-        levels[0, i] = light[y, x, 0]
-        for scale in range(3):
-            levels[scale + 1, i] = blurred[scale, y, x]
-            stains[scale, 0, i] = soft[y, x, scale + 1] / weight[y, x]
-            stains[scale, 1, i] = light[y, x, scale + 1] - stains[scale, 0, i]
-    mean = levels[0].mean() + _TINY
-    out[0] = np.log(mean)
-    quantiles = _quantiles(levels[1])
-    out[1:7] = np.log(quantiles / mean + _TINY)
-    for band in range(4):
-        _moments(levels[band] - levels[band + 1] if band < 3 else levels[3], mean, out[7 + 4 * band :])
-    for stain in range(3):
-        out[23 + 2 * stain] = _correlation(levels[2], stains[stain, 0])
-        out[24 + 2 * stain] = _correlation(levels[0] - levels[2], stains[stain, 1])
-    for scale in range(2):
-        _shapes(blurred[scale], ys, xs, out[29 + 4 * scale :])
-    _peaks(blurred, ys, xs, place, mean, out[37:])
-    _spread(levels[2], ys, xs, place, out[46:])
-    holes = stains[0, 0] < 0.8 * stains[0, 0].mean()
-    out[50] = np.log((levels[1][holes].mean() + _TINY) / mean) if holes.any() else 0
+def _relative_light(crop: Array) -> tuple[Array, Array]:
+    """Each stain's brightness over its mean in the cell, and those means."""
+    light, means, area = np.empty((*crop.shape[:2], REGIONS), np.float32), np.zeros(REGIONS), 0
+    for y in range(len(crop)):
+        for x in range(crop.shape[1]):
+            if crop[y, x, REGIONS]:
+                area += 1
+                for stain in range(REGIONS):
+                    means[stain] += np.float32(crop[y, x, stain]) ** 2
+    means /= area
+    factors = (1 / np.maximum(means, 1)).astype(np.float32)
+    for y in range(len(crop)):
+        for x in range(crop.shape[1]):
+            for stain in range(REGIONS):
+                light[y, x, stain] = np.float32(crop[y, x, stain]) ** 2 * factors[stain]
+    return light, means
 
 
 @njit(cache=True, nogil=True)
-def _quantiles(values: Array) -> Array:
+def _log_mean(total: float, count: float) -> float:
+    return float(np.log(total / count + _TINY)) if count else 0.0
+
+
+@njit(cache=True, nogil=True)
+def _rings(light: Array, place: Array, depth: Array) -> Array:
+    """The protein's mean in each ring. One that the cell does not reach repeats the one inside it."""
+    sums, counts = np.zeros(len(_RING_EDGES) + 1), np.zeros(len(_RING_EDGES) + 1)
+    for y in range(len(place)):
+        for x in range(place.shape[1]):
+            if depth[y, x]:
+                ring = 0
+                for edge in _RING_EDGES:
+                    ring += place[y, x] > edge
+                sums[ring] += light[y, x, PROTEIN]
+                counts[ring] += 1
+    for ring in range(len(sums)):
+        sums[ring] = _log_mean(sums[ring], counts[ring]) if counts[ring] or not ring else sums[ring - 1]
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _zones(light: Array, place: Array, depth: Array) -> Zones:
+    edge = under_edge = on_tubules = over_nucleus = 0.0
+    edge_px = under_edge_px = on_tubules_px = nucleus_px = 0
+    for y in range(len(place)):
+        for x in range(place.shape[1]):
+            protein, tubules = light[y, x, PROTEIN], light[y, x, TUBULES]
+            if place[y, x] < 0:
+                over_nucleus, nucleus_px = over_nucleus + tubules, nucleus_px + 1
+            elif place[y, x] > _RIM and depth[y, x]:
+                if depth[y, x] <= EDGE_PX:
+                    edge, edge_px = edge + protein, edge_px + 1
+                elif depth[y, x] < 2 * EDGE_PX:
+                    under_edge, under_edge_px = under_edge + protein, under_edge_px + 1
+                if tubules > ON_TUBULES:
+                    on_tubules, on_tubules_px = on_tubules + protein, on_tubules_px + 1
+    return Zones(
+        edge=_log_mean(edge, edge_px),
+        under_edge=_log_mean(under_edge, under_edge_px),
+        on_tubules=_log_mean(on_tubules, on_tubules_px),
+        tubules_over_nucleus=_log_mean(over_nucleus, nucleus_px),
+    )
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _region(light: Array, blurred: Array, soft: Array, weight: Array, region: Array, place: Array) -> Region:
+    """`blurred` is the protein at each of SIGMAS. `soft` over `weight` is every stain at the second."""
+    ys, xs = np.nonzero(region)
+    levels = np.empty((1 + len(SIGMAS), len(ys)), np.float32)
+    smooth, detail = np.empty((3, len(ys)), np.float32), np.empty((3, len(ys)), np.float32)
+    for i in range(len(ys)):
+        y, x = ys[i], xs[i]
+        levels[0, i] = light[y, x, PROTEIN]
+        for scale in range(len(SIGMAS)):
+            levels[scale + 1, i] = blurred[scale, y, x]
+        for stain in range(3):
+            smooth[stain, i] = soft[y, x, stain + 1] / weight[y, x]
+            detail[stain, i] = light[y, x, stain + 1] - smooth[stain, i]
+    raw, fine, medium, coarse = levels[0], levels[1], levels[2], levels[3]
+    mean, grain = raw.mean() + _TINY, raw - medium
+    holes = smooth[0] < DNA_HOLE * smooth[0].mean()
+    return Region(
+        mean=np.log(mean),
+        level=_quantiles(fine, mean),
+        band0=_moments(raw - fine, mean),
+        band1=_moments(fine - medium, mean),
+        band2=_moments(medium - coarse, mean),
+        band3=_moments(coarse, mean),
+        dna=Match(_correlation(medium, smooth[0]), _correlation(grain, detail[0])),
+        tubules=Match(_correlation(medium, smooth[1]), _correlation(grain, detail[1])),
+        er=Match(_correlation(medium, smooth[2]), _correlation(grain, detail[2])),
+        fine=_shapes(blurred[0], ys, xs),
+        coarse=_shapes(blurred[1], ys, xs),
+        peaks=_peaks(blurred[0] - blurred[2], ys, xs, place, mean),
+        bright=_bright(medium, ys, xs, place),
+        in_dna_holes=np.log((fine[holes].mean() + _TINY) / mean) if holes.any() else 0.0,
+    )
+
+
+@njit(cache=True, nogil=True)
+def _quantiles(values: Array, mean: float) -> Quantiles:
     """From a histogram of square roots, which is several times quicker than sorting."""
     top = values.max() + 1e-6
     counts = np.zeros(256)
     for value in values:
         counts[int(255 * np.sqrt(max(value, 0) / top))] += 1
-    return np.asarray(top * ((np.searchsorted(np.cumsum(counts), QUANTILES * len(values)) + 0.5) / 255) ** 2)
+    roots = (np.searchsorted(np.cumsum(counts), _QUANTILES * len(values)) + 0.5) / 255
+    q5, q25, q50, q75, q95, q99 = np.log(top * roots**2 / mean + _TINY)
+    return Quantiles(q5, q25, q50, q75, q95, q99)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _moments(values: Array, mean: float, out: Array) -> None:
+def _moments(values: Array, mean: float) -> Moments:
     middle, second, third, fourth = values.mean(), 1e-8, 0.0, 0.0
     for value in values:
         off = value - middle
@@ -159,10 +333,12 @@ def _moments(values: Array, mean: float, out: Array) -> None:
         third += off * off * off
         fourth += off * off * off * off
     spread = np.sqrt(second / len(values))
-    out[0] = np.log(spread / mean + 0.005)
-    out[1] = np.arcsinh(third / len(values) / spread**3)
-    out[2] = np.log(fourth / len(values) / spread**4 + 1)
-    out[3] = np.log(max(values.max() - middle, 0) / mean + _TINY)
+    return Moments(
+        spread=np.log(spread / mean + 0.005),
+        skew=np.arcsinh(third / len(values) / spread**3),
+        tails=np.log(fourth / len(values) / spread**4 + 1),
+        top=np.log(max(values.max() - middle, 0) / mean + _TINY),
+    )
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -175,7 +351,7 @@ def _correlation(first: Array, second: Array) -> float:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _shapes(image: Array, ys: Array, xs: Array, out: Array) -> None:
+def _shapes(image: Array, ys: Array, xs: Array) -> Shapes:
     """From the curvatures: how much is ridge or blob, and whether ridges agree nearby and all over."""
     height, width = image.shape
     patches = np.zeros((height // 8 + 1, width // 8 + 1, 3))
@@ -197,16 +373,18 @@ def _shapes(image: Array, ys: Array, xs: Array, out: Array) -> None:
             patches[y // 8, x // 8, 1] += xy * bulge
             patches[y // 8, x // 8, 2] += unlike * bulge
     strength = patches[..., 2].sum() + 1e-9
-    out[0], out[1] = ridges / total, blobs / total
-    out[2] = np.hypot(patches[..., 0], patches[..., 1]).sum() / strength
-    out[3] = np.hypot(patches[..., 0].sum(), patches[..., 1].sum()) / strength
+    return Shapes(
+        ridges=ridges / total,
+        blobs=blobs / total,
+        aligned=np.hypot(patches[..., 0], patches[..., 1]).sum() / strength,
+        straight=np.hypot(patches[..., 0].sum(), patches[..., 1].sum()) / strength,
+    )
 
 
 @njit(cache=True, nogil=True)
-def _peaks(blurred: Array, ys: Array, xs: Array, place: Array, mean: float, out: Array) -> None:
-    band = blurred[0] - blurred[2]
+def _peaks(band: Array, ys: Array, xs: Array, place: Array, mean: float) -> Peaks:
     height, width = band.shape
-    heights, found, best, where = np.zeros(len(ys) + PEAK_RANKS[-1] + 1), 0, 0.0, 0.0
+    heights, found, best, where = np.zeros(len(ys) + 21), 0, 0.0, 0.0
     for index in range(len(ys)):
         y, x = ys[index], xs[index]
         value = band[y, x]
@@ -218,15 +396,23 @@ def _peaks(blurred: Array, ys: Array, xs: Array, place: Array, mean: float, out:
             heights[found], found = value / mean, found + 1
             if value > best:
                 best, where = value, place[y, x]
-    ranked = np.sort(heights[: max(found, PEAK_RANKS[-1] + 1)])[::-1]
-    out[:5] = np.log(ranked[PEAK_RANKS] + _TINY)
-    for index in range(3):
-        out[5 + index] = np.log1p((ranked > PEAK_HEIGHTS[index]).sum())
-    out[8] = min(where, 3)
+    ranked = np.sort(heights[: max(found, 21)])[::-1]
+    logs = np.log(ranked + _TINY)
+    return Peaks(
+        rank1=logs[0],
+        rank2=logs[1],
+        rank4=logs[3],
+        rank9=logs[8],
+        rank21=logs[20],
+        faint=np.log1p((ranked > 0.15).sum()),
+        clear=np.log1p((ranked > 0.4).sum()),
+        strong=np.log1p((ranked > 1).sum()),
+        place=min(where, 3.0),
+    )
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _spread(values: Array, ys: Array, xs: Array, place: Array, out: Array) -> None:
+def _bright(values: Array, ys: Array, xs: Array, place: Array) -> Bright:
     """Where the brightest parts lie: to one side, close together, and how far from the nucleus."""
     mean, middle_y, middle_x = values.mean(), ys.mean(), xs.mean()
     mass = down = across = moment = depth = 0.0
@@ -238,7 +424,9 @@ def _spread(values: Array, ys: Array, xs: Array, place: Array, out: Array) -> No
         moment, extent = moment + excess * (x * x + y * y), extent + (x * x + y * y) / len(values)
         depth, squares = depth + excess * place[ys[index], xs[index]], squares + excess * excess
     shift = (down * down + across * across) / (mass * mass)
-    out[0] = np.sqrt(shift / extent)
-    out[1] = np.sqrt(max(moment / mass - shift, 0) / extent)
-    out[2] = min(depth / mass, 3)
-    out[3] = np.log(mass * mass / squares / len(values) + 1e-4)
+    return Bright(
+        lopsided=np.sqrt(shift / extent),
+        spread=np.sqrt(max(moment / mass - shift, 0) / extent),
+        place=min(depth / mass, 3.0),
+        share=np.log(mass * mass / squares / len(values) + 1e-4),
+    )

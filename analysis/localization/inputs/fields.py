@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -16,12 +15,11 @@ from analysis.core.result import QualityWarning
 from analysis.io.microscopy.reader import FORMATS, microscopy_format, open_stacks, reading
 from analysis.io.microscopy.stack import MAX_FIELDS, Channel, Stack, shown_colour
 from analysis.io.names import source_names, stem
-from analysis.localization.inputs.channel_names import CHANNEL_WORD, ROLE_WORDS, named, word
+from analysis.localization.inputs.channel_names import CHANNEL_WORD, role_named, word
 from analysis.localization.inputs.grouping import field_name, group_files
+from analysis.localization.inputs.planes import Planes
 from analysis.localization.inputs.roles import colour_of, tell_roles
 from analysis.localization.parameters import ROLES
-
-Planes = dict[str, NDArray[Any]]  # by role
 
 MAX_UNLABELLED_CHANNELS = 8
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".nd2", ".lif", ".czi", ".lsm")
@@ -247,7 +245,7 @@ def _is_guess(one: Field) -> bool:
 def _contradicts(one: Field) -> bool:
     return len(one.planes) > 1 and any(
         role not in ("nucleus", "skip")
-        and (named(plane.channel.name, ROLE_WORDS) == "nucleus" or colour_of(plane.channel) == "blue")
+        and (role_named(plane.channel.name) == "nucleus" or colour_of(plane.channel) == "blue")
         for role, plane in zip(one.roles, one.planes, strict=True)
     )
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from analysis.localization.inputs.channel_names import CHANNEL_NUMBER, CHANNEL_WORD
@@ -18,6 +19,8 @@ _NUMBER = re.compile(rf"_w\d[0-9a-f]{{8}}-[0-9a-f-]{{27}}|{CHANNEL_NUMBER.patter
 _SHORT_NUMBER = re.compile(r"(?<![a-z])c[=_]?0{0,2}\d(?!\d)|(?<=\d)d\d$", re.IGNORECASE)
 _NUMBERED = re.compile(rf"{CHANNEL_NUMBER.pattern}|(?<![a-z0-9])c\d(?![a-z0-9])", re.IGNORECASE)
 _ANY_ENDING = re.compile(r"(?<![^\W_])[^\W_]+$")
+_HYPHENATED_ENDING = re.compile(r"(?<=[_ /])[^\W_]+(?:-[^\W_]+)+$")
+_TERM = re.compile(rf"{CHANNEL_WORD.pattern}(?:-[a-z]\w*)?", re.IGNORECASE)  # DNA-PK is not DNA
 _GAP = "\0"
 
 
@@ -53,7 +56,7 @@ def group_files(names: Sequence[str], count: int = 0) -> dict[str, list[Member]]
     if not fields and count == len(set(rests)) > 1:
         return {"field": [Member(file, rest.rpartition("/")[2]) for file, rest in enumerate(rests)]}
     for file in sorted(left):
-        words = CHANNEL_WORD.findall(rests[file].rpartition("/")[2])
+        words = _TERM.findall(rests[file].rpartition("/")[2])
         fields.setdefault(rests[file], []).append(Member(file, words[-1] if words else ""))
     return dict(sorted(fields.items(), key=lambda field: field[1][0].file))
 
@@ -68,15 +71,14 @@ def _beside_a_named_channel(names: Sequence[str], left: set[int]) -> dict[str, l
     """Files such as `a_DAPI` and `a_LaminB1`, where only one ending is a known word. Takes from `left`."""
     options: dict[str, list[Member]] = defaultdict(list)
     for file in sorted(left):
-        for key, channel in _cuts(names[file], _ANY_ENDING):
+        for key, channel in chain(_cuts(names[file], _ANY_ENDING), _cuts(names[file], _HYPHENATED_ENDING)):
             options[key].append(Member(file, channel))
-    fields = {
-        key: members
-        for key, members in options.items()
-        if len({member.channel for member in members}) > 1
-        and any(CHANNEL_WORD.fullmatch(member.channel) for member in members)
-    }
-    left -= {member.file for members in fields.values() for member in members}
+    fields = {}
+    for key, members in options.items():
+        channels = {member.channel for member in members if member.file in left}
+        if len(channels) > 1 and any(map(CHANNEL_WORD.fullmatch, channels)):
+            fields[key] = [member for member in members if member.file in left]
+            left -= {member.file for member in members}
     return fields
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from analysis.io.microscopy.stack import Channel
-from analysis.localization.inputs.channel_names import DYE_WORDS, PLAIN_COLOURS, ROLE_WORDS, named
+from analysis.localization.inputs.channel_names import DYE_WORDS, PLAIN_COLOURS, named, role_named
 
 
 def colour_of(channel: Channel) -> str:
@@ -13,7 +13,7 @@ def colour_of(channel: Channel) -> str:
 
 def tell_roles(channels: Sequence[Channel], empty: Collection[int] = ()) -> tuple[list[str], bool] | None:
     """The roles, and whether a convention had to be assumed. None where they cannot be told."""
-    roles = ["skip" if index in empty else named(c.name, ROLE_WORDS) for index, c in enumerate(channels)]
+    roles = ["skip" if index in empty else role_named(c.name) for index, c in enumerate(channels)]
 
     def open_with(colour: str | None = None) -> list[int]:
         return [i for i, role in enumerate(roles) if not role and colour in (None, colour_of(channels[i]))]

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from analysis.core.result import QualityWarning
+from analysis.core.result import QualityWarning, warnings_of
 
 MAX_SATURATED = 0.01
 MAX_EDGE_WIDTH, MIN_EDGE_PX = 0.25, 7  # in diameters; and in pixels, since any edge is a few wide
@@ -20,6 +20,10 @@ class Quality(BaseModel):
     signal: float | None = None  # the protein in the cells, over the spread of its background
     is_copy: bool = False  # the protein channel has the very pixels of another
 
+    @property
+    def has_weak_signal(self) -> bool:
+        return self.signal is not None and self.signal < MIN_SIGNAL
+
 
 def quality_warnings(name: str, quality: Quality, cells: int, cut: int) -> list[QualityWarning]:
     found = {}
@@ -28,7 +32,7 @@ def quality_warnings(name: str, quality: Quality, cells: int, cut: int) -> list[
     elif cut > MAX_CUT * cells:
         found["border_cells"] = (
             f"The field's edge cuts {cut} of {cells} nuclei, whose cells count in no "
-            "share. Image a larger field."
+            "share. LabelledImage a larger field."
         )
     if quality.is_copy:
         found["channels_identical"] = "The protein channel is a copy of another. Check the files."
@@ -48,11 +52,11 @@ def quality_warnings(name: str, quality: Quality, cells: int, cut: int) -> list[
             "field. Correct the shading "
             "before comparing intensities."
         )
-    if quality.signal is not None and quality.signal < MIN_SIGNAL:
+    if quality.has_weak_signal:
         found["weak_signal"] = "The protein hardly rises above the background, so no pattern is called."
     if quality.signal is not None and (quality.diameter_px or 0) < MIN_DIAMETER_PX:
         found["small_cells"] = (
             f"Nuclei are {quality.diameter_px:.0f} pixels across. That shows nucleus against cytoplasm, but "
             "no finer pattern. Use a higher magnification for those."
         )
-    return [QualityWarning(code=code, message=message, source=name) for code, message in found.items()]
+    return warnings_of(found.items(), name)

@@ -47,7 +47,9 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: LocalizationPara
     given = set(whole["label"])
     known = {**ATLAS, **{label.value: label for label in facts.labels}}
     called = [label for name, label in known.items() if name in given or name in facts.checked]
-    shares = {label: _share(label, whole) for label in (*called, UNCLEAR)}
+    shares = {label: _share(label, whole) for label in dict.fromkeys((*called, *facts.labels, UNCLEAR))}
+    for label in shares.keys() - {*called, UNCLEAR}:
+        shares[label].interval, shares[label].note = None, "Not checked, so only a reviewer gives it."
     summary |= _leading(shares, facts)
     if "nc_ratio" in whole.columns:
         summary["nc_ratio"] = _median("Nucleus / cytoplasm", whole, "nc_ratio", "", 2, logarithmic=True)

@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.localization.inputs.planes import Array
 from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, Nuclei
 from analysis.vision.regions import grow, resized, resized_ids
-
-Array = NDArray[Any]
 
 # In diameters of a usual nucleus.
 LEAST_CYTOPLASM = 0.17

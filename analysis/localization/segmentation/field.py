@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from analysis.localization.inputs.fields import Planes
+from analysis.localization.inputs.planes import Array, Planes
 from analysis.localization.model import SEGMENTERS, Model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation.cells import Array, Cells, central_disc, find_cells, only_central
+from analysis.localization.segmentation.cells import Cells, central_disc, find_cells, only_central
 from analysis.localization.segmentation.nuclei import find_nuclei
 
 NUCLEUS_SHARE = 0.67  # of the side of a cut-out that has no nuclear stain

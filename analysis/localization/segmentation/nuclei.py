@@ -5,17 +5,15 @@ diameter over WORKING_DIAMETER. The third says how to scale the image for the fi
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learn.inference import Network
+from analysis.localization.inputs.planes import Array
 from analysis.vision.regions import grow, resized
 from analysis.vision.tiling import Box, plan_tiles
-
-Array = NDArray[Any]
 
 WORKING_DIAMETER = 24.0
 STRIDE = 16

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from analysis.localization.inputs.planes import Array
+
 Random = np.random.Generator
 
 _SUBPIXEL_BITS = 3
@@ -25,7 +26,7 @@ def spread(rng: Random, low: float, high: float) -> float:
 
 
 @dataclass(frozen=True)
-class Host:
+class ReferenceCell:
     """One cell's reference channels, with a mean near 1 where each belongs, and its masks."""
 
     dna: Array
@@ -72,7 +73,7 @@ class Host:
 
 
 class Painter:
-    def __init__(self, host: Host, rng: Random, graininess: float = 1) -> None:
+    def __init__(self, host: ReferenceCell, rng: Random, graininess: float = 1) -> None:
         self.host, self.rng, self.graininess = host, rng, graininess
         self.dna, self.tubules = host.dna, host.tubules  # a spindle changes them
 

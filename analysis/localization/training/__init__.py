@@ -1,1 +1,1 @@
-"""Fitting and scoring a model. Modules that import torch need the `train` extra."""
+"""Fitting and evaluate a model. Modules that import torch need the `train` extra."""

@@ -9,7 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 from analysis.learn.folds import stratified_folds
 from analysis.localization.classification.rules import RULES, rule_values
-from analysis.localization.training.dataset import Array, Examples
+from analysis.localization.features.patterns import by_name
+from analysis.localization.inputs.planes import Array
+from analysis.localization.training.dataset import Dataset
 
 FOLDS = 5
 ROUNDS = 2
@@ -20,23 +22,24 @@ MIN_CELLS_TO_SPARE_ONE = 3
 
 
 def doubted_labels(
-    examples: Examples, rows: Array, targets: Array, classes: Sequence[str], views: Array, method: str
+    dataset: Dataset, rows: Array, targets: Array, classes: Sequence[str], views: Array, method: str
 ) -> tuple[Array, dict[int, str]]:
     """Which of these rows' labels do not fit, and why for each row of which none does.
 
     `targets` and `views`, the numbers that confidence is fitted on, have a row for every cell.
     """
-    has, owners = targets[rows] > 0, examples.owners[rows]
+    has, owners = targets[rows] > 0, dataset.owners[rows]
     if method == "none":
         return np.zeros_like(has), {}
     scores = np.full(has.shape, np.nan)
     if method == "heuristics":
-        scores = np.column_stack([rule_values(examples.features[rows], name) for name in classes])
+        named = by_name(dataset.features[rows])
+        scores = np.column_stack([rule_values(named, name) for name in classes])
     by_rule = ~np.isnan(scores)
     limits = np.where(
         by_rule, [RULES[name].threshold if name in RULES else 0 for name in classes], DOUBT_BELOW
     )
-    groups, certain = [examples.images[owner].group for owner in owners], examples.is_certain[rows]
+    groups, certain = [dataset.images[owner].group for owner in owners], dataset.is_certain[rows]
     folds, scaled = stratified_folds(has, groups, FOLDS), _standardised(views[rows])
     for index in np.flatnonzero((has & ~by_rule & ~certain[:, None]).any(axis=0)):
         confidence = _confidence(scaled, has[:, index], certain, folds)
@@ -74,11 +77,11 @@ def _confidence(views: Array, has: Array, certain: Array, folds: Array) -> Array
             if min(map(len, sides)) < 3:
                 continue
             fitted = np.concatenate([rng.permutation(side)[: MAX_FITTED_ROWS // 2] for side in sides])
-            judge = LogisticRegression(C=REGULARISATION, class_weight="balanced", max_iter=60, tol=1e-3)
+            classifier = LogisticRegression(C=REGULARISATION, class_weight="balanced", max_iter=60, tol=1e-3)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                judge.fit(views[fitted], has[fitted])
-            confidence[folds == fold] = judge.predict_proba(views[folds == fold])[:, 1]
+                classifier.fit(views[fitted], has[fitted])
+            confidence[folds == fold] = classifier.predict_proba(views[folds == fold])[:, 1]
         trusted = certain | ~np.where(has, confidence < 0.5, confidence > 0.5)
     return confidence
 

@@ -3,36 +3,33 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.localization.features.crops import CROP_PX, FIELD_PX, cut_crops, field_picture
-from analysis.localization.features.names import NAMES
-from analysis.localization.features.patterns import describe
-from analysis.localization.inputs.fields import Planes
+from analysis.localization.features.patterns import NAMES, describe
+from analysis.localization.inputs.planes import Array, Planes
 from analysis.localization.segmentation.cells import Cells
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Image:
+class LabelledImage:
     name: str
     group: str  # never on both sides of a split
     patterns: tuple[str, ...]
     sample: str = ""
     may_be_scored: bool = True
     is_certain: bool = False  # every cell shows the patterns, so none is cleaned away
+    is_test: bool = False  # the manifest keeps it for scoring, so it is never fitted
     weight: float = 1.0
 
 
 @dataclass(frozen=True)
-class Batch:
+class ImageCells:
     """The cells of one image."""
 
-    image: Image
+    image: LabelledImage
     roles: tuple[str, ...]
     crops: Array
     features: Array
@@ -42,10 +39,10 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Examples:
+class Dataset:
     """A row for each cell. Crops and pictures stay on disk."""
 
-    images: list[Image]
+    images: list[LabelledImage]
     pictures: Array  # one for each image, or none
     channel_sets: list[list[str]]
     crops: Array
@@ -64,23 +61,23 @@ def as_targets(patterns: Iterable[Sequence[str]], classes: Sequence[str]) -> NDA
     return np.array(rows, np.float32).reshape(-1, len(classes))
 
 
-def batch_of(
-    image: Image,
+def image_cells(
+    image: LabelledImage,
     planes: Planes,
     cells: Cells,
     chosen: dict[int, str],
     nucleus_px: int,
     with_picture: bool = False,
-) -> Batch:
+) -> ImageCells:
     """`chosen` gives the key of each cell to use, by its index."""
     crops = cut_crops(planes, cells, nucleus_px)[list(chosen)]
     picture = field_picture(planes, cells) if with_picture else None
-    return Batch(image, tuple(sorted(planes)), crops, describe(crops), list(chosen.values()), picture)
+    return ImageCells(image, tuple(sorted(planes)), crops, describe(crops), list(chosen.values()), picture)
 
 
-def gather(batches: Iterable[Batch], folder: Path) -> Examples:
+def gather(batches: Iterable[ImageCells], folder: Path) -> Dataset:
     """Images in which there is no cell are left out."""
-    images: list[Image] = []
+    images: list[LabelledImage] = []
     features, roles = [np.zeros((0, len(NAMES)), np.float32)], set()
     owners, keys, patterns, certain = [], [], [], []
     with (folder / "crops").open("wb") as crops, (folder / "pictures").open("wb") as pictures:
@@ -96,7 +93,7 @@ def gather(batches: Iterable[Batch], folder: Path) -> Examples:
             images.append(batch.image)
             features.append(batch.features)
             roles.add(batch.roles)
-    return Examples(
+    return Dataset(
         images,
         _mapped(folder / "pictures", FIELD_PX),
         [list(one) for one in sorted(roles)],

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,39 +9,52 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from analysis.core.progress import OnFraction, no_progress
 from analysis.learn.fitting import fit, half_precision
 from analysis.learn.network_files import save_restorable, stored_weights
 from analysis.localization.classification.network_input import augmented
 from analysis.localization.classification.settings import Settings
+from analysis.localization.inputs.planes import Array
 from analysis.localization.model import (
-    CELL_NETWORKS,
     FEATURE_NETWORK,
     FIELD_NETWORK,
-    FOCAL,
+    FOCAL_NETWORKS,
     SEGMENTERS,
     Model,
 )
-from analysis.localization.training.dataset import Array, Examples, as_targets
+from analysis.localization.training.dataset import Dataset, as_targets
 from analysis.localization.training.networks import FeatureNetwork, ImageNetwork, Member, loss_of
 
-BATCH_SIZES = {**dict.fromkeys(CELL_NETWORKS, 32), FEATURE_NETWORK: 96, FIELD_NETWORK: 8}
+BATCH_SIZE, FIELD_BATCH_SIZE = 32, 8
 MIN_STEPS_AN_EPOCH = 8
 ROWS_TO_SCALE_ON = 400
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """Rows of `inputs`, each with its targets, their weights, and its chance of being drawn."""
 
     inputs: Array
     rows: Array
     targets: Array
     weights: Array
-    chances: Array
+    sampling_weights: Array
+
+
+def cell_training_sets(
+    dataset: Dataset, rows: Array, doubted: Array, settings: Settings
+) -> dict[str, TrainingSet]:
+    """By member. A doubted label teaches nothing, and a cell with no other is left out."""
+    targets = as_targets((dataset.patterns[row] for row in rows), settings.classes)
+    kept = (targets * ~doubted).any(axis=1)
+    rows, targets, weights = rows[kept], targets[kept], 1 - doubted[kept].astype(np.float32)
+    sampling_weights = _balance(targets) * [dataset.images[owner].weight for owner in dataset.owners[rows]]
+    inputs = dict.fromkeys(settings.cell_networks, dataset.crops) | {FEATURE_NETWORK: dataset.features}
+    return {name: TrainingSet(own, rows, targets, weights, sampling_weights) for name, own in inputs.items()}
 
 
 def fit_ensemble(
-    examples: Examples,
+    dataset: Dataset,
     rows: Array,
     doubted: Array,
     settings: Settings,
@@ -50,41 +62,42 @@ def fit_ensemble(
     out: Path,
     epochs: float,
     seed: int = 0,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: OnFraction = no_progress,
+    batch_size: int = BATCH_SIZE,
 ) -> dict[str, list[float]]:
-    """Gives each member's losses. A doubted label teaches nothing, and a cell with no other is left out."""
-    targets = as_targets((examples.patterns[row] for row in rows), settings.classes)
-    kept = (targets * ~doubted).any(axis=1)
-    images = np.array(
-        [index for index in np.unique(examples.owners[rows]) if examples.images[index].patterns]
-    )
-    rows, targets, weights = rows[kept], targets[kept], 1 - doubted[kept].astype(np.float32)
-    chances = _balance(targets) * [examples.images[owner].weight for owner in examples.owners[rows]]
-    lessons = dict.fromkeys(CELL_NETWORKS, Lesson(examples.crops, rows, targets, weights, chances))
-    lessons[FEATURE_NETWORK] = Lesson(examples.features, rows, targets, weights, chances)
+    """Gives each member's losses."""
+    training_sets = cell_training_sets(dataset, rows, doubted, settings)
+    sample = training_sets[FEATURE_NETWORK].rows
     if settings.has_field_network:
-        targets = as_targets((examples.images[index].patterns for index in images), settings.classes)
-        lessons[FIELD_NETWORK] = Lesson(
-            examples.pictures, images, targets, np.ones_like(targets), _balance(targets)
+        images = np.array([one for one in np.unique(dataset.owners[rows]) if dataset.images[one].patterns])
+        targets = as_targets((dataset.images[index].patterns for index in images), settings.classes)
+        training_sets[FIELD_NETWORK] = TrainingSet(
+            dataset.pictures, images, targets, np.ones_like(targets), _balance(targets)
         )
-
     out.mkdir(parents=True, exist_ok=True)
+    losses = {}
+    for index, (name, own) in enumerate(training_sets.items()):
+
+        def on_fraction(fraction: float, index: int = index) -> None:
+            progress((index + fraction) / len(training_sets))
+
+        size = FIELD_BATCH_SIZE if name == FIELD_NETWORK else batch_size
+        steps = math.ceil(epochs * max(len(own.rows) / size, MIN_STEPS_AN_EPOCH))
+        losses[name] = fit_member(name, own, settings, base, out, steps, size, seed + index, on_fraction)
+    sample = np.sort(np.random.default_rng(seed).permutation(sample)[:ROWS_TO_SCALE_ON])
+    complete_model(out, base, settings, dataset.crops[sample], dataset.features[sample])
+    return losses
+
+
+def complete_model(out: Path, base: Model, settings: Settings, crops: Array, features: Array) -> None:
+    """Adds the segmenters to the members, and the settings, with embeddings scaled on these cells."""
     for name in SEGMENTERS.values():
         shutil.copyfile(base.folder / f"{name}.onnx", out / f"{name}.onnx")
-    losses = {}
-    for index, (name, lesson) in enumerate(lessons.items()):
-
-        def on_share(share: float, index: int = index) -> None:
-            progress((index + share) / len(lessons))
-
-        losses[name] = _fit_member(name, lesson, settings, base, out, epochs, seed + index, on_share)
     settings.model_copy(update={"embedding_mean": []}).save(out)
-    sample = np.sort(np.random.default_rng(seed).permutation(rows)[:ROWS_TO_SCALE_ON])
-    embeddings = Model(out).call(examples.crops[sample], examples.features[sample]).embeddings.astype(float)
+    embeddings = Model(out).predict(crops, features).embeddings.astype(float)
     settings.embedding_mean = embeddings.mean(0).round(3).tolist()
     settings.embedding_scale = (embeddings.std(0) + 0.1).round(3).tolist()
     settings.save(out)
-    return losses
 
 
 def _balance(targets: Array) -> Array:
@@ -92,37 +105,38 @@ def _balance(targets: Array) -> Array:
     return np.asarray((targets / np.maximum(targets.sum(axis=0), 1) ** 0.3).max(axis=1), float)
 
 
-def _fit_member(
+def fit_member(
     name: str,
-    lesson: Lesson,
+    training_set: TrainingSet,
     settings: Settings,
     base: Model,
     out: Path,
-    epochs: float,
+    steps: int,
+    size: int,
     seed: int,
-    progress: Callable[[float], None],
+    progress: OnFraction = no_progress,
 ) -> list[float]:
+    """In batches of `size`, from the base's member of the same shape if it has one."""
     torch.manual_seed(seed)
-    rng, size, classes = np.random.default_rng(seed), BATCH_SIZES[name], len(settings.labels)
-    is_image = name != FEATURE_NETWORK
-    network: Member = (
-        ImageNetwork(classes, settings.width).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if is_image
-        else FeatureNetwork(classes, torch.from_numpy(lesson.inputs[lesson.rows]))
-    )
-    start = (
-        base.folder
-        / f"{name if name != FIELD_NETWORK or base.settings.has_field_network else CELL_NETWORKS[0]}.onnx"
-    )
-    resumes = bool(base.settings.labels) and (settings.width == base.settings.width or not is_image)
-    if resumes:
-        _resume(network, stored_weights(start), base.settings.classes, settings.classes)
-    # The feature model's steps are so cheap that it takes as many as a cell network, in larger batches.
-    steps = math.ceil(epochs * max(len(lesson.rows) / min(size, 32), MIN_STEPS_AN_EPOCH))
-    totals = np.cumsum(lesson.chances)
+    rng, classes, is_image = np.random.default_rng(seed), len(settings.labels), name != FEATURE_NETWORK
+    architecture = settings.cell_networks[0] if name == FIELD_NETWORK else name
+    network: Member
+    if is_image:
+        network = ImageNetwork(classes, settings.width, architecture)
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        resumes = settings.width == base.settings.width and architecture in base.settings.cell_networks
+    else:
+        network = FeatureNetwork(classes, torch.from_numpy(training_set.inputs[training_set.rows]))
+        resumes, size = True, 3 * size  # its steps are cheap
+    if resumes := resumes and bool(base.settings.labels):
+        start = name if base.settings.has_field_network else architecture
+        _resume(
+            network, stored_weights(base.folder / f"{start}.onnx"), base.settings.classes, settings.classes
+        )
+    totals = np.cumsum(training_set.sampling_weights)
 
     def inputs_of(chosen: Array) -> Tensor:
-        inputs = lesson.inputs[lesson.rows[chosen]]
+        inputs = training_set.inputs[training_set.rows[chosen]]
         return torch.from_numpy(augmented(inputs, rng) if is_image else inputs)
 
     def batch_loss(device: torch.device) -> Tensor:
@@ -131,9 +145,9 @@ def _fit_member(
         with half_precision(device):
             logits, _ = network.logits(inputs)
         targets, weights = (
-            torch.from_numpy(part[chosen]).to(device) for part in (lesson.targets, lesson.weights)
+            torch.from_numpy(part[chosen]).to(device) for part in (training_set.targets, training_set.weights)
         )
-        return loss_of(logits, targets, weights, focal=name == CELL_NETWORKS[FOCAL])
+        return loss_of(logits, targets, weights, focal=name in FOCAL_NETWORKS)
 
     losses = fit(
         network,

@@ -7,8 +7,9 @@ from scipy.stats import mannwhitneyu
 
 from analysis.core.cards import Comparison, Score
 from analysis.localization.classification.settings import Check
+from analysis.localization.inputs.planes import Array
 from analysis.localization.model import Model
-from analysis.localization.training.dataset import Array, Examples
+from analysis.localization.training.dataset import Dataset
 from analysis.stats.intervals import bootstrap
 
 # A class is checked when it has this many held-back groups, this average precision, and beats chance.
@@ -16,17 +17,17 @@ MIN_GROUPS, MIN_PRECISION, MAX_P_VALUE = 3, 0.4, 0.05
 MACRO_AP = "Macro average precision"
 
 
-def image_probabilities(model: Model, examples: Examples, images: Array, classes: Sequence[str]) -> Array:
+def image_probabilities(model: Model, dataset: Dataset, images: Array, classes: Sequence[str]) -> Array:
     """(images, classes), with 0 for a class that the model lacks."""
     found = np.zeros((len(images), len(classes)))
     known = [index for index, name in enumerate(classes) if name in model.settings.classes]
     columns = [model.settings.classes.index(classes[index]) for index in known]
-    starts = np.searchsorted(examples.owners, np.arange(len(examples.images) + 1))
+    starts = np.searchsorted(dataset.owners, np.arange(len(dataset.images) + 1))
     for row, image in enumerate(images):
         cells = slice(starts[image], starts[image + 1])
-        probabilities = model.call(examples.crops[cells], examples.features[cells]).probabilities
-        if model.settings.has_field_network and len(examples.pictures):
-            probabilities = model.with_field(probabilities, examples.pictures[image])
+        probabilities = model.predict(dataset.crops[cells], dataset.features[cells]).probabilities
+        if model.settings.has_field_network and len(dataset.pictures):
+            probabilities = model.with_field(probabilities, dataset.pictures[image])
         found[row, known] = probabilities.mean(axis=0)[columns]
     return found
 

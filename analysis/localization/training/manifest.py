@@ -13,6 +13,7 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, is_clutter
 from analysis.io.names import stem
 from analysis.io.tables.manifest import names_in, on_line
+from analysis.io.tables.splits import SPLIT, Splits, subject_key
 from analysis.io.tables.table import TableColumn, read_table
 from analysis.localization.inputs.fields import DERIVED, IMAGE_SUFFIXES
 from analysis.localization.inputs.grouping import field_name, group_files
@@ -24,6 +25,7 @@ COLUMNS = (
         "labels", str, ("label", "labels19", "label19", "pattern", "patterns", "class", "classes", "outcome")
     ),
     TableColumn("group", str, ("subject", "antibody", "run", "sheet"), required=False),
+    SPLIT,
     TableColumn("keep", str, required=False),
     TableColumn("drop", str, required=False),
 )
@@ -35,6 +37,7 @@ class Row:
     files: list[InputFile]
     titles: list[str]
     group: str
+    is_test: bool
     keep: set[str]  # cells' keys
     drop: set[str]
 
@@ -58,6 +61,7 @@ def read_manifest(manifest: InputFile) -> list[Row]:
     folder, rows = manifest.path.parent, []
     fields = cache(lambda: _fields_under(folder))
     lines: dict[Path, int] = {}
+    splits = Splits("group")
     for cells in read_table(manifest, COLUMNS).iter_rows(named=True):
         with on_line(manifest, cells["line"]):
             paths: list[Path] = []
@@ -73,10 +77,10 @@ def read_manifest(manifest: InputFile) -> list[Row]:
                     raise InputError(
                         f"{file.name} is also on line {line}.", "Join its labels with | on one line."
                     )
-        group = (cells.get("group") or "").strip().lower() or f"line {cells['line']}"
-        rows.append(
-            Row(cells["id"], files, titles, group, _keys(cells.get("keep")), _keys(cells.get("drop")))
-        )
+            split = splits.add(cells.get("split"), cells.get("group"), (file.path for file in files))
+        group = subject_key(cells.get("group")) or f"line {cells['line']}"
+        keep, drop = _keys(cells.get("keep")), _keys(cells.get("drop"))
+        rows.append(Row(cells["id"], files, titles, group, split == "test", keep, drop))
     return rows
 
 

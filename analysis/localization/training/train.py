@@ -16,14 +16,15 @@ from analysis.io.tables.table import write_table
 from analysis.learn.fitting import loss_curve
 from analysis.localization.classification.settings import Settings
 from analysis.localization.inputs.fields import Field, open_fields
+from analysis.localization.inputs.planes import Array
 from analysis.localization.labels import NO_ANSWERS, class_value, labels_named
 from analysis.localization.model import Model
 from analysis.localization.parameters import LocalizationParameters, TrainingParameters
 from analysis.localization.segmentation.cells import Cells
 from analysis.localization.segmentation.field import segment
-from analysis.localization.training import evaluate as scoring
-from analysis.localization.training.cross_validation import NEVER_HELD_BACK, Course, Fit
-from analysis.localization.training.dataset import Array, Batch, Image, batch_of, gather
+from analysis.localization.training import evaluate
+from analysis.localization.training.cross_validation import NEVER_HELD_BACK, CrossValidation, Fit
+from analysis.localization.training.dataset import ImageCells, LabelledImage, gather, image_cells
 from analysis.localization.training.manifest import read_manifest, read_titles
 from analysis.vision.tiling import map_in_order
 
@@ -39,7 +40,7 @@ class _Source:
 
     field: Field
     number: int
-    image: Image
+    image: LabelledImage
     parameters: LocalizationParameters
     reviewed: dict[str, tuple[str, ...]]
     excluded: set[str]
@@ -55,16 +56,19 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
             if "protein" not in field.roles:
                 cause = f"It has no protein channel: {field.described_roles()}."
                 raise InputError(cause, "Add that channel, or set `channels`.", file=field.file)
-            image = Image(field.name, row.group, patterns, row.name)
+            image = LabelledImage(field.name, row.group, patterns, row.name, is_test=row.is_test)
             sources.append(
                 _Source(field, number, image, parameters, dict.fromkeys(row.keep, patterns), row.drop)
             )
-    course = _course(sources, titles, parameters, context)
-    card, fit, _ = _learn(course, parameters, context, ship_first_fold=False)
-    images = [course.examples.images[course.examples.owners[row]] for row in fit.dropped]
+    validation = _validation(sources, titles, parameters, context)
+    has_test_rows = any(source.image.is_test for source in sources)
+    if has_test_rows and not any(image.is_test for image in validation.dataset.images):
+        raise InputError("No cell was found in the test rows.", "Check their channels.", file=manifest.name)
+    card, fit, _ = _learn(validation, parameters, context, ship_first_fold=has_test_rows)
+    images = [validation.dataset.images[validation.dataset.owners[row]] for row in fit.dropped]
     dropped = {
         "id": [image.sample for image in images],
-        "cell": [course.examples.keys[row] for row in fit.dropped],
+        "cell": [validation.dataset.keys[row] for row in fit.dropped],
         "reason": list(fit.dropped.values()),
     }
     write_table(pl.DataFrame(dropped, dict.fromkeys(dropped, pl.String)), context.out / DROPPED_FILE)
@@ -72,7 +76,9 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
 
 
 def train_on_archive(
-    samples: Sequence[ArchivedSample], parameters: TrainingParameters, context: Context
+    samples: Sequence[ArchivedSample[LocalizationParameters]],
+    parameters: TrainingParameters,
+    context: Context,
 ) -> tuple[ModelCard, Sequence[str]]:
     """One fold stays out of the model that is kept, so that later models can be compared with it."""
     sources, titles = [], []
@@ -85,16 +91,20 @@ def train_on_archive(
         for number, field in enumerate(fields, 1):
             if "protein" in field.roles:
                 titles += own
-                image = Image(field.name, sample.subject, patterns, sample.id, sample.may_be_held_back)
+                image = LabelledImage(
+                    field.name, sample.subject, patterns, sample.id, sample.may_be_held_back
+                )
                 findings = sample.findings.filter(source=field.name)
                 sources.append(_Source(field, number, image, sample.parameters, reviewed, excluded, findings))
     # A class that no outcome names could not be scored, so cells that reviewers gave one are left out.
     named = set(_patterns(titles))
     for source in sources:
         source.excluded.update(key for key, shown in source.reviewed.items() if not named.issuperset(shown))
-    course = _course(sources, [known.get(class_value(title), title) for title in titles], parameters, context)
-    card, fit, fitted = _learn(course, parameters, context, ship_first_fold=True)
-    images, owners, keys = course.examples.images, course.examples.owners, course.examples.keys
+    validation = _validation(
+        sources, [known.get(class_value(title), title) for title in titles], parameters, context
+    )
+    card, fit, fitted = _learn(validation, parameters, context, ship_first_fold=True)
+    images, owners, keys = validation.dataset.images, validation.dataset.owners, validation.dataset.keys
     card.doubts = [
         Doubt(sample=images[owners[row]].sample, key=keys[row], reason=reason)
         for row, reason in fit.dropped.items()
@@ -117,9 +127,9 @@ def _reviewed(findings: pl.DataFrame, patterns: tuple[str, ...]) -> dict[str, tu
     return reviewed
 
 
-def _course(
+def _validation(
     sources: Sequence[_Source], titles: Sequence[str], parameters: TrainingParameters, context: Context
-) -> Course:
+) -> CrossValidation:
     base, labels = Model(context.model), labels_named(titles)
     if len(labels) > MAX_CLASSES:
         cause = f"The labels name {len(labels):,} classes, over {MAX_CLASSES}."
@@ -129,11 +139,12 @@ def _course(
         labels=labels,
         nucleus_px=parameters.nucleus_px or base.settings.nucleus_px,
         width=parameters.width or base.settings.width,
+        cell_networks=base.settings.cell_networks,
         has_field_network=parameters.field_network,
         trained_on=parameters.data,
     )
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[ImageCells]:
         done = map_in_order(
             lambda source: _batch(source, base, settings, parameters), sources, context.threads
         )
@@ -141,15 +152,15 @@ def _course(
             context.progress("Cutting out the cells", READING_SHARE * index / len(sources))
             yield batch
 
-    examples = gather(batches(), context.scratch)
-    _check_enough(examples.images)
-    settings.channel_sets = examples.channel_sets
+    dataset = gather(batches(), context.scratch)
+    _check_enough(dataset.images)
+    settings.channel_sets = dataset.channel_sets
     torch.set_num_threads(context.threads)
-    return Course(examples, settings, base, parameters.cleaning, parameters.epochs, parameters.seed)
+    return CrossValidation(dataset, settings, base, parameters.cleaning, parameters.epochs, parameters.seed)
 
 
-def _check_enough(images: Sequence[Image]) -> None:
-    labelled = [image for image in images if image.patterns]
+def _check_enough(images: Sequence[LabelledImage]) -> None:
+    labelled = [image for image in images if image.patterns and not image.is_test]
     groups, kinds = (
         len({image.group for image in labelled}),
         len({frozenset(one.patterns) for one in labelled}),
@@ -159,12 +170,12 @@ def _check_enough(images: Sequence[Image]) -> None:
             f"There are labelled cells from {groups} images, groups or subjects, with "
             f"{kinds} different labels.",
             f"Training needs {MIN_GROUPS}, with 2 different labels, and a class is only called once "
-            f"{scoring.MIN_GROUPS} of them have checked it.",
+            f"{evaluate.MIN_GROUPS} of them have checked it.",
             code="too_little_data",
         )
 
 
-def _batch(source: _Source, base: Model, settings: Settings, parameters: TrainingParameters) -> Batch:
+def _batch(source: _Source, base: Model, settings: Settings, parameters: TrainingParameters) -> ImageCells:
     planes = source.field.read()
     cells = segment(planes, base, source.parameters)
     keys = {
@@ -180,7 +191,7 @@ def _batch(source: _Source, base: Model, settings: Settings, parameters: Trainin
     order.sort(key=lambda index: keys[index] not in source.reviewed)
     chosen = {index: keys[index] for index in sorted(order[: parameters.cells_per_image])}
     with_picture = settings.has_field_network or base.settings.has_field_network
-    batch = batch_of(source.image, planes, cells, chosen, settings.nucleus_px, with_picture)
+    batch = image_cells(source.image, planes, cells, chosen, settings.nucleus_px, with_picture)
     return replace(batch, reviewed=source.reviewed)
 
 
@@ -194,17 +205,17 @@ def _keys(source: _Source, cells: Cells) -> dict[int, str]:
 
 
 def _learn(
-    course: Course, parameters: TrainingParameters, context: Context, ship_first_fold: bool
+    validation: CrossValidation, parameters: TrainingParameters, context: Context, ship_first_fold: bool
 ) -> tuple[ModelCard, Fit, Array]:
     """Gives the card, and the kept model's fit with the images that it was fitted on."""
-    images, folds = course.examples.images, course.folds(parameters.folds)
+    images, folds = validation.dataset.images, validation.folds(parameters.folds)
     scored_folds = np.unique(folds[folds != NEVER_HELD_BACK])[: parameters.scored_folds]
     if len({images[index].group for index in np.flatnonzero(np.isin(folds, scored_folds))}) < 2:
         cause = "Fewer than 2 labelled subjects or groups could be held back to score a new model."
         raise InputError(cause, "Add some that the current model was not trained on.", code="too_little_data")
     plans = [np.flatnonzero(folds != fold) for fold in scored_folds]
     plans = plans if ship_first_fold else [np.arange(len(images)), *plans]
-    probabilities, fits = np.full(course.image_targets.shape, np.nan), []
+    probabilities, fits = np.full(validation.image_targets.shape, np.nan), []
     for index, fitted in enumerate(plans):
 
         def progress(share: float, index: int = index) -> None:
@@ -212,21 +223,23 @@ def _learn(
             context.progress(f"Training model {index + 1} of {len(plans)}", done)
 
         folder = context.scratch / "fold" if index else context.out
-        fits.append(course.fit(fitted, folder, progress))
+        fits.append(validation.fit(fitted, folder, progress))
         held = np.setdiff1d(np.arange(len(images)), fitted)
-        probabilities[held] = course.score(Model(folder, context.threads), held)
-    scored = np.flatnonzero(~np.isnan(probabilities[:, 0]) & course.image_targets.any(axis=1))
+        probabilities[held] = validation.score(Model(folder, context.threads), held)
+    scored = np.flatnonzero(~np.isnan(probabilities[:, 0]) & validation.image_targets.any(axis=1))
     split = (
         f"{parameters.folds} folds by image, group or subject, stratified by label, of "
         f"which {len(scored_folds)} "
         f"were scored. The kept model was fitted on {'all but the first' if ship_first_fold else 'them all'}."
     )
-    card = _card(course, parameters, context, fits[0], scored, probabilities[scored], split)
+    if any(image.is_test for image in images):
+        split = "The manifest's test rows were scored, and never fitted."
+    card = _card(validation, parameters, context, fits[0], scored, probabilities[scored], split)
     return card, fits[0], plans[0]
 
 
 def _card(
-    course: Course,
+    validation: CrossValidation,
     parameters: TrainingParameters,
     context: Context,
     fit: Fit,
@@ -234,16 +247,16 @@ def _card(
     probabilities: Array,
     split: str,
 ) -> ModelCard:
-    settings, targets = Model(context.out).settings, course.image_targets[scored]
-    groups = [course.examples.images[index].group for index in scored]
-    checks = [scoring.check_class(*pair, groups) for pair in zip(probabilities.T, targets.T, strict=True)]
+    settings, targets = Model(context.out).settings, validation.image_targets[scored]
+    groups = [validation.dataset.images[index].group for index in scored]
+    checks = [evaluate.check_class(*pair, groups) for pair in zip(probabilities.T, targets.T, strict=True)]
     settings.checks = dict(zip(settings.classes, checks, strict=True))
     settings.save(context.out)
     measured_on = f"{len(scored):,} held-back images of {len(set(groups)):,} groups"
     # The current model can be given these crops only if it expects their scale.
-    comparable = settings.nucleus_px == course.base.settings.nucleus_px
-    current = course.score(course.base, scored) if comparable else probabilities
-    comparison = scoring.compare(probabilities, current, targets, groups, measured_on)
+    comparable = settings.nucleus_px == validation.base.settings.nucleus_px
+    current = validation.score(validation.base, scored) if comparable else probabilities
+    comparison = evaluate.compare(probabilities, current, targets, groups, measured_on)
     base = read_card(context.model, "localization")
     curves = [loss_curve(losses, name.replace("_", ", ")) for name, losses in fit.losses.items()]
     return ModelCard(
@@ -262,7 +275,7 @@ def _card(
         limits=[
             "The labels describe whole images, so the scores are of each image's mean over its cells.",
             "It knows only the classes that its labels named.",
-            *scoring.check_sentences([label.title for label in settings.labels], checks),
+            *evaluate.check_sentences([label.title for label in settings.labels], checks),
         ],
         figures=[Figure(key="loss", title="Training loss", x_title="Step", y_title="Loss", series=curves)],
     )

@@ -10,8 +10,8 @@ from analysis.core.cards import read_card
 from analysis.core.findings import FEATURES_FILE
 from analysis.core.inputs import gather_inputs
 from analysis.localization import pipeline as localization
+from analysis.localization.classification.calls import choose_patterns
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.features.field import choose_patterns
 from analysis.localization.labels import ATLAS
 from analysis.run import pipeline
 from analysis.vision.instance_scores import matched_overlaps
@@ -48,13 +48,13 @@ def test_drawn_patterns_are_called_with_their_evidence(found, shown_by, model):
     assert found.cells.filter(pattern="nucleoplasm")["evidence"].str.starts_with("Agrees").all()
 
 
-def test_an_unchecked_class_is_never_a_pattern_or_a_share(found, model):
+def test_an_unchecked_class_is_never_a_pattern_and_keeps_its_share_of_zero(found, model):
     settings, card = model.settings, read_card(ANALYSIS.starter_model, "localization")
     labels, _ = choose_patterns(np.eye(19), settings)
     assert labels.tolist() == [name if name in settings.checked else "unclear" for name in ATLAS]
     assert "mitotic_spindle" not in settings.checked
     shares = {key.removesuffix("_share") for key in found.result.summary if key.endswith("_share")}
-    assert shares == {*settings.checked, "unclear"}
+    assert shares == {*ATLAS, "unclear"} and found.result.summary["mitotic_spindle_share"].value == 0
     table = next(table for table in found.result.tables if table.key == "classes")
     for label, row in zip(ATLAS.values(), table.rows, strict=True):
         images = f"{settings.checks[label.value].images:,}"

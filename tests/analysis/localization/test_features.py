@@ -6,7 +6,7 @@ from scipy.fft import dctn
 
 from analysis.localization.classification.rules import RULES, rule_values
 from analysis.localization.features.crops import CROP_PX, cut_crops
-from analysis.localization.features.patterns import describe, perceptual_hash
+from analysis.localization.features.patterns import by_name, describe, perceptual_hash
 from analysis.localization.labels import ATLAS
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation.field import segment
@@ -18,7 +18,7 @@ def test_each_rule_ranks_its_own_drawn_pattern_high(model):
     names = [name for name in ATLAS if name not in ("negative", "mitotic_spindle")]
     scene = draw_field([[name] for name in names * 3], len(names), seed=0)
     cells = segment(scene.planes, model, LocalizationParameters(nucleus_diameter=42))
-    features = describe(cut_crops(scene.planes, cells, 32))
+    features = by_name(describe(cut_crops(scene.planes, cells, 32)))
     drawn = np.array(names)[(cells.centres[:, 0] * len(names)).astype(int)]
     assert RULES.keys() == ATLAS.keys()
     for name in names:

@@ -47,6 +47,9 @@ def opened(tmp_path):
         (["a_DAPI", "b_DAPI"], {"a_DAPI": "nucleus", "b_DAPI": "nucleus"}),
         (["x/a_DAPI", "x/a_GFP", "y/a_DAPI", "y/a_GFP"], dict.fromkeys(["x_a", "y_a"], "nucleus protein")),
         (["a_DAPI", "a_LaminB1"], {"a": "nucleus protein"}),
+        (["a_DAPI", "a_td-Tomato"], {"a": "nucleus protein"}),
+        (["a_DAPI", "a_trans-Golgi"], {"a": "nucleus protein"}),
+        (["a_DNA-PK", "a_Hoechst"], {"a": "protein nucleus"}),
     ],
 )
 def test_names_give_fields_and_roles(opened, names, expected):
@@ -139,6 +142,10 @@ def test_a_composite_is_three_channels(opened, tmp_path, lit, roles, codes):
         (["DAPI", "Cy3", "Cy5"], None),
         (["DAPI", "Hoechst", "GFP"], None),
         (["GFP", "RFP"], None),
+        (["DAPI", "td-Tomato"], (["nucleus", "protein"], False)),
+        (["TD", "DAPI", "ER-alpha"], (["skip", "nucleus", "protein"], False)),
+        (["DNA 405", "GFP", "Alexa 555 anti-Tubulin"], (["nucleus", "protein", "tubules"], False)),
+        (["DAPI", "MT-CO1", "phase-separated FUS"], None),
     ],
 )
 def test_roles_from_metadata_where_the_first_may_be_bright_field(names, told):

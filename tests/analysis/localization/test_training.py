@@ -14,7 +14,7 @@ from analysis.core.inputs import InputFile, gather_inputs
 from analysis.learn.folds import stratified_folds
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.labels import class_value
-from analysis.localization.model import unfocused
+from analysis.localization.model import focal_to_probability
 from analysis.localization.synthetic.scenes import draw_field
 from analysis.localization.training.evaluate import average_precision, check_class
 from analysis.localization.training.manifest import read_manifest
@@ -100,6 +100,21 @@ def test_the_heuristics_drop_cells_too_and_a_manifest_can_overrule_them(kaggle, 
     assert "Nuclear rim" in dropped.filter(id="5c27f04c-2")["reason"][0]
 
 
+def test_a_manifests_test_rows_are_scored_and_never_fitted(kaggle, tmp_path):
+    lines = (kaggle / "train.csv").read_text().split()[1:7]
+    rows = [f"{line},{'Test' if row > 3 else 'train'}" for row, line in enumerate(lines)]
+    (kaggle / "split.csv").write_text("\n".join(["ID,Label,split", *rows]))
+    card = pipeline.train(ANALYSIS, kaggle / "split.csv", tmp_path, {"epochs": 1, "cleaning": "none"})
+    assert "learned from 20 cells" in card.description
+    assert card.scores[0].measured_on.startswith("2 held-back images")
+
+
+def test_a_group_on_both_sides_of_the_split_is_refused(kaggle):
+    (kaggle / "leak.csv").write_text("ID,Label,group,split\n5c27f04c-0,0,Ab1,train\n5c27f04c-1,1,AB1,test\n")
+    with pytest.raises(InputError, match="Line 3: The group AB1 is in both"):
+        read_manifest(InputFile(kaggle / "leak.csv", "leak.csv"))
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -156,4 +171,4 @@ def test_the_focal_networks_output_is_turned_back_into_a_probability(probability
     losses = -probability * (1 - outputs) ** 2 * np.log(outputs) - (1 - probability) * outputs**2 * np.log(
         1 - outputs
     )
-    assert unfocused(outputs[losses.argmin()]) == pytest.approx(probability, abs=0.001)
+    assert focal_to_probability(outputs[losses.argmin()]) == pytest.approx(probability, abs=0.001)

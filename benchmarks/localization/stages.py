@@ -1,0 +1,113 @@
+"""What the starter learns from, and for how long. The training itself is the package's."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from analysis.learn.folds import stratified_folds
+from analysis.localization.classification.settings import Settings
+from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.labels import ATLAS
+from analysis.localization.model import THREE_ARCHITECTURES, Model
+from analysis.localization.parameters import LocalizationParameters
+from analysis.localization.segmentation.field import segment
+from analysis.localization.training.dataset import Dataset, ImageCells, LabelledImage, as_targets, image_cells
+from analysis.localization.training.drawn_cells import Kind, RealCell, real_cell
+from analysis.localization.training.ensemble import cell_training_sets, fit_member
+from analysis.localization.training.segmenter import Pool, protein_pools, stain_pools
+from benchmarks.common import CACHE
+from benchmarks.localization import data
+
+STAGES = CACHE / "localization"
+# A second segmenter never sees these microscopes, and is scored on them.
+UNSEEN_GROUPS = ("u2os", "nih3t3", "640x512", "347x260")
+NUCLEUS_PX, FOLDS, CELLS_A_BATCH, CROPS_A_BATCH = 32, 3, 128, 40
+DRAWN: dict[Kind, int] = {"drawn": 24_000, "blend": 4000, "widefield": 4000}
+# Each kind's share of the batches: first without any real label, and then with them.
+DRAWN_SHARES = {"drawn": 0.85, "widefield": 0.15}
+SHARES = {"drawn": 0.26, "blend": 0.18, "widefield": 0.1, "cell": 0.22, "field": 0.16, "picture": 0.08}
+
+
+def settings() -> Settings:
+    return Settings(
+        labels=list(ATLAS.values()),
+        cell_networks=THREE_ARCHITECTURES,
+        trained_on="591 cells and about 100 images of the Human Protein Atlas, and drawn patterns",
+    )
+
+
+def nucleus_pools(without: Collection[str] = ()) -> list[Pool]:
+    groups: dict[str, list[tuple[Array, Array]]] = {}
+    for field in data.outlined_fields():
+        if not field.is_held_back and field.group not in without:
+            groups.setdefault(field.group, []).append((field.image, field.mask))
+    return stain_pools(list(groups.values()), [cell.planes["nucleus"] for cell in data.atlas_cells()])
+
+
+def unstained_pools(real: Sequence[RealCell], outliner: Model) -> list[Pool]:
+    fields = [field.planes for field in data.atlas_fields(*data.FOUR_CHANNELS)]
+    return protein_pools(fields, [cell.host for cell in real], outliner.network("nuclei"))
+
+
+def whole_cells(outliner: Model) -> list[RealCell]:
+    network = outliner.network("nuclei")
+    found = (real_cell(cell.planes, cell.patterns[0], cell.group, network) for cell in data.atlas_cells())
+    return [cell for cell in found if cell]
+
+
+def cells_of(
+    image: LabelledImage, planes: Planes, model: Model, single: bool = False, nucleus_px: int = NUCLEUS_PX
+) -> ImageCells:
+    cells = segment(planes, model, LocalizationParameters(single_cells=single))
+    whole = np.flatnonzero(~cells.nucleus_cut).tolist() or range(cells.nuclei.count)
+    return image_cells(image, planes, cells, {index: str(index + 1) for index in whole}, nucleus_px)
+
+
+def labelled() -> Iterator[tuple[str, data.LabelledField]]:
+    sources = {"cell": data.atlas_cells, "field": data.atlas_fields, "picture": data.textbook_pictures}
+    return ((kind, one) for kind, source in sources.items() for one in source())
+
+
+def labelled_cells(kind: str, field: data.LabelledField, outliner: Model) -> list[ImageCells]:
+    """As it came, and again with fewer channels. The image's `sample` is its kind."""
+    choices = [tuple(field.planes), ("nucleus", "protein"), *[("protein",)] * (kind != "cell")]
+    fewer = dict.fromkeys(frozenset(roles) for roles in choices if set(roles) <= field.planes.keys())
+    image = LabelledImage(field.name, field.group, field.patterns, kind)
+    return [
+        cells_of(image, {role: field.planes[role] for role in roles}, outliner, kind == "cell")
+        for roles in fewer
+    ]
+
+
+def fold_of_groups() -> dict[str, int]:
+    patterns, groups = zip(*((one.patterns, one.group) for _, one in labelled()), strict=True)
+    folds = stratified_folds(as_targets(patterns, list(ATLAS)), groups, FOLDS)
+    return dict(zip(groups, folds.tolist(), strict=True))
+
+
+def fit_on(
+    name: str,
+    dataset: Dataset,
+    shares: dict[str, float],
+    held: Collection[str],
+    base: Model,
+    out: Path,
+    steps: int,
+) -> None:
+    """One member, on all but the `held` groups. A group of fields, and a picture, count once."""
+    cells = Counter(dataset.images[owner].group for owner in dataset.owners)
+    kinds = np.array([one.sample for one in dataset.images])
+    weights = np.array(
+        [1 if one.sample in ("cell", "blend") else 1 / cells[one.group] for one in dataset.images]
+    )
+    for kind, share in shares.items():
+        weights[kinds == kind] *= share / weights[dataset.owners][kinds[dataset.owners] == kind].sum()
+    images = [replace(one, weight=weight) for one, weight in zip(dataset.images, weights, strict=True)]
+    rows = dataset.rows_of(np.flatnonzero([one.sample in shares and one.group not in held for one in images]))
+    own, undoubted = settings(), np.zeros((len(rows), len(ATLAS)), bool)
+    training_set = cell_training_sets(replace(dataset, images=images), rows, undoubted, own)[name]
+    out.mkdir(parents=True, exist_ok=True)
+    fit_member(name, training_set, own, base, out, steps, CELLS_A_BATCH, seed=0)
