@@ -28,9 +28,8 @@ def _rows(name: str) -> list[dict[str, str]]:
 
 def _decoded(content: bytes) -> Array:
     """A tinted picture is read by its brightest colour."""
-    return np.asarray(
-        np.atleast_3d(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)).max(axis=2)
-    )
+    pixels = np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED))
+    return pixels if pixels.ndim == 2 else np.asarray(np.maximum.reduce(cv2.split(pixels)))
 
 
 class OutlinedField(NamedTuple):

@@ -7,6 +7,7 @@ Finished stages are kept in `.cache`.
 
 import os
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -19,7 +20,7 @@ from analysis.localization.model import FEATURE_NETWORK, THREE_ARCHITECTURES, Mo
 from analysis.localization.training.dataset import gather
 from analysis.localization.training.drawn_cells import drawn_cells
 from analysis.localization.training.ensemble import complete_model
-from analysis.localization.training.segmenter import fit_segmenter
+from analysis.localization.training.segmenter import Pool, fit_segmenter
 from benchmarks.localization import stages
 from benchmarks.localization.stages import STAGES
 
@@ -30,7 +31,7 @@ MEMBER_STEPS[FEATURE_NETWORK] = 4000, 500
 
 
 def fit_segmenters(outliner: Model) -> Model:
-    pools = {
+    pools: dict[str, Callable[[], list[Pool]]] = {
         "nuclei": stages.nucleus_pools,
         "unseen": partial(stages.nucleus_pools, stages.UNSEEN_GROUPS),
         "nuclei_from_protein": lambda: stages.unstained_pools(stages.whole_cells(outliner), outliner),

@@ -4,7 +4,7 @@ Each function gives a named tuple, and `NAMES` is read from those. A model folde
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -152,7 +152,7 @@ def perceptual_hash(image: Array) -> NDArray[np.bool_]:
     return np.asarray(low > np.sort(low, axis=None)[31:33].mean())
 
 
-def _flattened(nested: tuple[object, ...], values: list[object]) -> list[object]:
+def _flattened(nested: tuple[Any, ...], values: list[float]) -> list[float]:
     for part in nested:
         if isinstance(part, tuple):
             _flattened(part, values)

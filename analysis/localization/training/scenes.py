@@ -33,9 +33,11 @@ def usual_diameter(ids: Array) -> float:
 
 def scene_of(image: Array, ids: Array) -> Scene:
     """`ids` is 0 between the nuclei, and each one's own number, under 65,536, in it."""
-    ids = ids.astype(np.uint16)
     if (scale := MAX_DIAMETER_PX / usual_diameter(ids)) < 1:
-        ids = cv2.resize(ids, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST_EXACT)
+        ids = cv2.resize(
+            ids.astype(np.uint16), None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST_EXACT
+        )
+    ids = np.asarray(ids, np.uint16)
     image, diameter = resized(image, ids.shape), usual_diameter(ids)
     apart = (ids > 0) & (cv2.morphologyEx(ids, cv2.MORPH_GRADIENT, np.ones((3, 3))) == 0)
     depth = (cv2.distanceTransform(apart.view(np.uint8), cv2.DIST_L2, 5) + 0.5) * (ids > 0)
@@ -61,6 +63,7 @@ def draw_crop(scene: Scene, rng: Random, stained: bool = True) -> tuple[Array, A
     excess = rng.uniform(-0.65, 0.6) if rng.random() < 0.74 else rng.uniform(-3.2, 2.7)
     diameter = WORKING_DIAMETER * 2**excess
     view, is_own = _view(scene, diameter / scene.diameter, rng)
+    image: Array
     image, inside, depth, contact = cv2.split(view)
     if rng.random() < 0.025:
         image, inside, depth = image * 0, inside * 0, depth * 0

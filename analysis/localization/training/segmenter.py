@@ -41,7 +41,7 @@ class _Crops(IterableDataset[tuple[Array, Array, Array]]):
         weights = np.array([weight for _, weight in self.pools])
         while True:
             chosen = rng.choice(len(weights), self.batch_size, p=weights / weights.sum())
-            scenes = (pool[rng.integers(len(pool))] for pool, _ in map(self.pools.__getitem__, chosen))
+            scenes = (pool[int(rng.integers(len(pool)))] for pool, _ in map(self.pools.__getitem__, chosen))
             images, truth, sizes = zip(*(draw_crop(one, rng, self.stained) for one in scenes), strict=True)
             yield np.stack(images), np.stack(truth), np.array(sizes, np.float32)
 
@@ -94,7 +94,7 @@ def _loss(maps: Tensor, truth: Tensor, sizes: Tensor) -> Tensor:
     )
     size = maps[:, 2:, ::4, ::4]
     miss = functional.smooth_l1_loss(size, sizes.expand_as(size), reduction="none", beta=0.2)
-    return shape + SIZE_WEIGHT * (miss * inside[..., ::4, ::4]).mean()
+    return shape + SIZE_WEIGHT * torch.mean(miss * inside[..., ::4, ::4])
 
 
 def stain_pools(groups: Sequence[Sequence[tuple[Array, Array]]], confocal: Sequence[Array]) -> list[Pool]:
