@@ -112,7 +112,7 @@ def with_content(files: Collection[InputFile]) -> list[InputFile]:
     is_export = bool(empty) and any(is_dicom(file.path) for file in files)
     for file in files:
         if file in empty and (file.suffix in (".dcm", ".zip") or not is_export):
-            name = "A DICOM file" if file.suffix == ".dcm" else file.name
+            name = "A DICOM file" if file.suffix == ".dcm" or is_export else file.name
             raise InputError("The file is empty.", "Export or copy it again.", file=name, code="empty_file")
     return [file for file in files if file not in empty]
 

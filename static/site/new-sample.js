@@ -10,7 +10,7 @@ const uploader = new Uploader();
 
 let hasChosen = false; // the analysis, by hand
 let guessedFrom = "";
-let look = null; // the inspection of the files as they are now: {key, isDone, questions, problems}
+let inspected = null; // the inspection of the files as they are now: {key, isDone, questions, problems}
 
 const fieldset = () => form.querySelector("fieldset[data-analysis]:not([hidden])");
 const fieldOf = (name) => fieldset().elements[`parameters.${name}`];
@@ -23,26 +23,37 @@ function showAnalysis() {
   listPresets();
 }
 
-function listPresets(chosen = "") {
+/** A preset of another clinic goes, and its values with it. */
+function listPresets(chosen = fieldset().elements.preset?.value) {
   const select = fieldset().elements.preset;
+  if (!select) return;
   const own = presets.filter((preset) => preset.analysis === form.analysis.value && preset.clinic === form.clinic.value);
-  select?.replaceChildren(
+  select.replaceChildren(
     element("option", { value: "" }, own.length ? "None" : "None saved yet"),
     ...own.map((preset) => element("option", { value: preset.id, selected: preset.id === chosen }, preset.name)),
   );
+  if (select.value || chosen) applyPreset(select.value);
 }
+
+const valuesOfPreset = (id) => presets.find((preset) => preset.id === id)?.parameters ?? {};
 
 function applyPreset(id) {
   for (const field of fieldset().querySelectorAll("[data-from-preset]")) {
     field.value = "";
     delete field.dataset.fromPreset;
   }
-  for (const [name, value] of Object.entries(presets.find((preset) => preset.id === id)?.parameters ?? {})) {
+  for (const [name, value] of Object.entries(valuesOfPreset(id))) {
     const field = fieldOf(name);
     field.value = value;
     field.dataset.fromPreset = "";
     clearRemark(field);
   }
+}
+
+/** With one of its values changed, it is no longer that preset. The others stay, as the user's own. */
+function leavePreset() {
+  fieldset().elements.preset.value = "";
+  for (const field of fieldset().querySelectorAll("[data-from-preset]")) delete field.dataset.fromPreset;
 }
 
 async function savePreset(button) {
@@ -92,14 +103,14 @@ async function guessAnalysis() {
 
 async function inspect() {
   const key = uploader.isComplete ? JSON.stringify([form.analysis.value, uploader.ids]) : null;
-  if (key !== (look?.key ?? null)) {
+  if (key !== (inspected?.key ?? null)) {
     for (const field of form.querySelectorAll("[data-parameter] [name]")) {
       if ("suggested" in field.dataset) field.value = ""; // it came from other files
       clearRemark(field);
     }
     inspection.replaceChildren();
     doubts.hidden = true;
-    const own = (look = key && { key, isDone: false, questions: [], problems: [], idempotencyKey: uploader.ids[0] });
+    const own = (inspected = key && { key, isDone: false, questions: [], problems: [], idempotencyKey: uploader.ids[0] });
     if (own) runInspection(own).finally(() => ((own.isDone = true), showReadiness()));
   }
   showReadiness();
@@ -108,16 +119,16 @@ async function inspect() {
 async function runInspection(own) {
   try {
     const started = await call("POST", `${API}inspections/`, { ...whatAndWhere(), uploads: uploader.ids });
-    if (look !== own) return;
+    if (inspected !== own) return;
     if (started.duplicate_of) {
       const link = element("a", { href: `/samples/${started.duplicate_of}/`, target: "_blank" }, "an earlier sample");
       inspection.append(notice("warning", "These files are the same as those of ", link, "."));
       own.problems.push("These files were uploaded before.");
     }
     const job = await finished(started.job);
-    if (look === own) showInspection(job.output, own);
+    if (inspected === own) showInspection(job.output, own);
   } catch (error) {
-    if (look !== own) return;
+    if (inspected !== own) return;
     inspection.append(notice("error", error.message));
     own.problems.push(error.message);
   }
@@ -137,18 +148,31 @@ function showInspection({ sources, suggestions, questions }, own) {
   for (const { parameter, message } of unanswered()) remark(fieldOf(parameter), "warning", message);
 }
 
-const unanswered = () => look.questions.filter((question) => !fieldOf(question.parameter).value.trim());
+const unanswered = () => inspected.questions.filter((question) => !fieldOf(question.parameter).value.trim());
+
+async function checkAccession() {
+  const field = form.accession;
+  const [accession, clinic] = [field.value.trim(), form.clinic.value];
+  const query = new URLSearchParams({ accession, clinic, limit: 1 });
+  const { results = [] } = accession ? await call("GET", `${API}samples/?${query}`).catch(() => ({})) : {};
+  if (accession !== field.value.trim() || clinic !== form.clinic.value) return;
+  clearRemark(field);
+  for (const { id } of results) {
+    const link = element("a", { href: `/samples/${id}/`, target: "_blank" }, "Another sample");
+    field.closest(".field").append(notice("warning", link, " has this accession."));
+  }
+}
 
 function showReadiness() {
-  submit.disabled = !look?.isDone;
+  submit.disabled = !inspected?.isDone;
   if (!uploader.files.size) waiting.textContent = "Add the files first.";
-  else if (!look) waiting.textContent = uploader.count("failed") ? "An upload failed." : "Uploading…";
-  else waiting.textContent = look.isDone ? "" : "Looking at the files…";
+  else if (!inspected) waiting.textContent = uploader.count("failed") ? "An upload failed." : "Uploading…";
+  else waiting.textContent = inspected.isDone ? "" : "Looking at the files…";
 }
 
 function askOrSend() {
   const open = unanswered();
-  const messages = [...look.problems, ...open.map((question) => question.message)];
+  const messages = [...inspected.problems, ...open.map((question) => question.message)];
   if (!messages.length) return send();
   const anyway = element("button", { type: "button", class: "button quiet", onclick: send }, "Analyse anyway");
   doubts.replaceChildren(
@@ -163,9 +187,12 @@ async function send() {
   body.preset ||= null;
   submit.disabled = doubts.hidden = true;
   try {
-    const { id } = await call("POST", `${API}samples/`, body, { "Idempotency-Key": look.idempotencyKey });
+    const { id } = await call("POST", `${API}samples/`, body, { "Idempotency-Key": inspected.idempotencyKey });
+    uploader.forget();
     location.assign(`/samples/${id}/`);
   } catch (error) {
+    // The first request arrived, its answer did not, and the form has been changed since.
+    if (error.code === "idempotency_conflict") error.message = "These files have been submitted already. Find the sample in the list of samples, and change its details there.";
     showError(submit.parentNode, error);
     submit.disabled = false;
   }
@@ -175,11 +202,12 @@ form.addEventListener("change", ({ target }) => {
   if (target.name === "preset") applyPreset(target.value);
   if (target.name === "analysis") (hasChosen = true), guess.replaceChildren();
   if (target.name === "analysis" || target.name === "clinic") showAnalysis(), inspect();
+  if (target.name === "accession" || target.name === "clinic") checkAccession();
 });
 form.addEventListener("input", ({ target }) => {
   if (!target.closest("[data-parameter]")) return;
   clearRemark(target);
-  delete target.dataset.fromPreset;
+  if ("fromPreset" in target.dataset) leavePreset();
   doubts.hidden = true;
 });
 form.addEventListener("click", ({ target }) => target.matches("[data-save-preset]") && savePreset(target));

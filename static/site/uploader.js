@@ -1,6 +1,7 @@
 // The drop zone: files and folders go up resumably, a few at a time. It fires "change" as they do.
 import { element } from "../report/dom.js";
 import { csrfHeaders } from "./api.js";
+import * as remembered from "./remembered-uploads.js";
 
 const AT_ONCE = 4;
 const CHUNK_BYTES = 8 * 1024 * 1024; // small enough for a proxy's limit
@@ -8,7 +9,7 @@ const RETRY_DELAYS = [0, 1000, 3000, 5000, 10000, 20000, 30000, 60000];
 const CLUTTER = /(^|\/)(\.|~\$|__MACOSX(\/|$)|(thumbs\.db|desktop\.ini)$)/i;
 
 export class Uploader extends EventTarget {
-  files = new Map(); // path -> {file, state, sent, id, upload, error}
+  files = new Map(); // path -> {file, state, sent, id, upload, error, isPassing}
   rows = new Map(); // the file or folder that was added -> its row
 
   constructor() {
@@ -33,6 +34,17 @@ export class Uploader extends EventTarget {
       });
     }
     addEventListener("beforeunload", (event) => this.count("sending") && event.preventDefault());
+    // tus stops retrying while the browser is offline.
+    addEventListener("online", () => {
+      for (const entry of this.files.values()) if (entry.state === "failed" && entry.isPassing) entry.state = "waiting";
+      this.advance();
+    });
+    remembered.forgetOld();
+  }
+
+  /** Once the server has taken the files, adding one again must send it again. */
+  forget() {
+    for (const [path, { file }] of this.files) remembered.forget(path, file);
   }
 
   get ids() {
@@ -71,6 +83,7 @@ export class Uploader extends EventTarget {
     for (const [path, entry] of this.files) {
       if (topOf(path) !== top) continue;
       entry.upload?.abort(true).catch(() => {}); // the server clears it later in any case
+      remembered.forget(path, entry.file);
       this.files.delete(path);
     }
     this.advance();
@@ -85,7 +98,7 @@ export class Uploader extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  async send(path, entry) {
+  send(path, entry) {
     const end = (outcome) => {
       Object.assign(entry, outcome);
       this.advance();
@@ -98,18 +111,17 @@ export class Uploader extends EventTarget {
       metadata: { filename: path },
       chunkSize: CHUNK_BYTES,
       retryDelays: RETRY_DELAYS,
-      fingerprint: async () => ["coverslip", path, file.size, file.lastModified].join("|"),
-      storeFingerprintForResuming: file.size > CHUNK_BYTES,
-      removeFingerprintOnSuccess: true,
+      // The server says how much it has, which may be all. If it has forgotten the upload, tus starts anew.
+      uploadUrl: entry.upload?.url ?? remembered.addressOf(path, file),
+      storeFingerprintForResuming: false,
+      onUploadUrlAvailable: () => remembered.remember(path, file, entry.upload.url),
       onProgress: (sent) => {
         entry.sent = sent;
         this.draw();
       },
       onSuccess: () => end({ state: "done", sent: file.size, id: entry.upload.url.split("/").at(-2) }),
-      onError: (error) => end({ state: "failed", error: messageOf(error) }),
+      onError: (error) => end({ state: "failed", ...failureOf(error) }),
     });
-    const [previous] = await entry.upload.findPreviousUploads();
-    if (previous) entry.upload.resumeFromPreviousUpload(previous);
     entry.upload.start();
   }
 
@@ -132,7 +144,7 @@ export class Uploader extends EventTarget {
     const failed = entries.find((entry) => entry.state === "failed");
     row.size.textContent = (entries.length > 1 ? `${entries.length} files, ` : "") + readableSize(size);
     row.bar.value = size ? sent / size : 1;
-    row.problem.textContent = failed ? `${failed.error} Add the file again to carry on.` : "";
+    row.problem.textContent = failed?.error ?? "";
     row.problem.hidden = !failed;
   }
 
@@ -155,11 +167,12 @@ function readableSize(bytes) {
   return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${["bytes", "KB", "MB", "GB"][power]}`;
 }
 
-function messageOf(error) {
+function failureOf(error) {
+  if (!navigator.onLine) return { error: "You are offline. The upload carries on when you are back.", isPassing: true };
   try {
-    return JSON.parse(error.originalResponse.getBody()).message;
+    return { error: `${JSON.parse(error.originalResponse.getBody()).message} Add the file again to carry on.`, isPassing: false };
   } catch {
-    return "The upload was interrupted.";
+    return { error: "The upload was interrupted. Add the file again to carry on.", isPassing: true };
   }
 }
 

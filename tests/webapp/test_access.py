@@ -6,7 +6,7 @@ import pytest
 from django.urls import URLResolver, get_resolver
 from rest_framework.test import APIClient
 
-from webapp.accounts.models import ApiToken, Membership
+from webapp.accounts.models import ApiToken, Clinic, Membership
 from webapp.catalog.models import Model
 from webapp.jobs.models import Job
 from webapp.reports.models import Finding
@@ -51,6 +51,7 @@ def north(manager, member, work):
         "imports": imported["job"],
         "models": model.id,
         "trainings": training.id,
+        "clinics": manager.clinic.id,
         "users": manager.user.id,
         "jobs": Job.objects.filter(kind="analyze").first().id,
         "findings": Finding.objects.first().id,
@@ -145,3 +146,14 @@ def test_a_session_cannot_change_anything_without_the_csrf_token(manager):
     client = APIClient(enforce_csrf_checks=True)
     client.force_login(manager.user)
     assert client.post(f"/api/v1/reports/{report['id']}/approve/", {"revision": 1}).status_code == 403
+
+
+def test_an_upload_that_a_clinic_took_is_out_of_reach_once_its_sender_has_left(manager, work):
+    upload = manager.upload("manifest.csv", b"files\nmanifest.csv")
+    manager.post("samples/", 202, analysis="dots", uploads=[upload])
+    queued = manager.post("inspections/", 202, analysis="dots", uploads=[upload])["job"]
+    Membership.objects.filter(user=manager.user).update(clinic=Clinic.objects.create(name="South"))
+    for path in ("imports/", "inspections/", "samples/"):
+        manager.post(path, 404, analysis="dots", uploads=[upload], manifest="manifest.csv")
+    work()
+    assert "no longer in" in manager.get(f"jobs/{queued}/")["error"]["message"]

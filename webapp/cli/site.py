@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -93,41 +92,13 @@ def adduser(name: str, clinic: str, role: str, email: str, data: Path | None) ->
 @click.argument("analysis")
 @click.argument("manifest", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--clinic", required=True)
+@click.option("--study", default="", help="The study to make or continue.  [default: the rows' own]")
 @data_option
-def import_archive(analysis: str, manifest: Path, clinic: str, data: Path | None) -> None:
-    """Queue the samples that a manifest lists. They stay off the worklist."""
-    from analysis.core.inputs import InputFile
-    from analysis.core.registry import get_analysis
-    from analysis.run.archive import read_archive
+def import_archive(analysis: str, manifest: Path, clinic: str, study: str, data: Path | None) -> None:
+    """Queue the samples that a manifest, or a zip with one, lists. They stay off the worklist."""
+    from webapp.cli.importing import import_manifest
 
-    declared = get_analysis(analysis)
-    archive = read_archive(declared, InputFile(manifest.absolute(), manifest.name))
-    if archive.unused_columns:
-        note(f"These columns are not used: {', '.join(archive.unused_columns)}")
-    with _site(data) as is_running:
-        from webapp.accounts.models import Clinic
-        from webapp.intake.importing import import_rows
-        from webapp.samples.uploads import keep
-
-        target = Clinic.objects.filter(name__iexact=clinic.strip()).first()
-        if target is None:
-            names = ", ".join(Clinic.objects.values_list("name", flat=True))
-            raise InputError(
-                f"There is no clinic named {clinic}.",
-                f"Choose from: {names}." if names else "Add a user to it first.",
-            )
-        counts: Counter[str] = Counter()
-        for row in import_rows(archive, declared.name, target, None, partial(keep, move=False)):
-            counts[row.state] += 1
-            if row.reason:
-                note(f"Line {row.line} {row.state}: {row.reason}")
-    click.echo(f"{counts['imported']} imported, {counts['skipped']} skipped, {counts['failed']} failed.")
-    if counts["imported"] and not is_running:
-        click.echo("They will be analysed when `coverslip up` runs.")
-    if counts["failed"]:
-        raise InputError(
-            "Some rows failed.", "Mend them and import the manifest again; the others are skipped."
-        )
+    import_manifest(analysis, manifest, clinic, study, _site(data))
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Storage in an S3-compatible bucket. Only an installation that uses one loads this."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,6 +13,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from storages.backends.s3 import S3Storage
 
 from webapp.common.storage import BLOCK_BYTES, StorageAway
+
+logger = logging.getLogger(__name__)
 
 _CLIENT = Config(
     connect_timeout=5,
@@ -33,6 +36,19 @@ def _plain_errors() -> Iterator[None]:
         raise StorageAway from error
     except (BotoCoreError, Boto3Error) as error:
         raise StorageAway from error
+
+
+@contextmanager
+def _where_allowed(what: str) -> Iterator[None]:
+    """A missing right must not stop the deletion of other files. Some servers have no versions at all."""
+    try:
+        yield
+    except ClientError as error:
+        code = error.response["Error"].get("Code")
+        if code == "AccessDenied":
+            logger.warning("The bucket refuses to remove all of a deleted file", extra={"left": what})
+        elif code not in ("NotImplemented", "NoSuchUpload"):
+            raise
 
 
 class Bucket(S3Storage):
@@ -67,11 +83,26 @@ class Bucket(S3Storage):
 
     @_plain_errors()
     def remove(self, prefix: str) -> None:
-        pages = self.client.get_paginator("list_objects_v2").paginate(
-            Bucket=self.bucket_name, Prefix=f"{prefix}/"
-        )
-        for key in [*filter(None, pages.search("Contents[].Key")), prefix]:
-            self.client.delete_object(Bucket=self.bucket_name, Key=key)
+        """With the old versions that a versioned bucket keeps, and the parts of writes that were cut off."""
+        for found in self._under(prefix, "list_objects_v2", "Contents[]"):
+            self.client.delete_object(Bucket=self.bucket_name, Key=found["Key"])
+        with _where_allowed("old versions"):
+            for found in self._under(prefix, "list_object_versions", "[Versions, DeleteMarkers][]"):
+                self.client.delete_object(
+                    Bucket=self.bucket_name, Key=found["Key"], VersionId=found["VersionId"]
+                )
+        with _where_allowed("unfinished parts"):
+            for found in self._under(prefix, "list_multipart_uploads", "Uploads[]"):
+                self.client.abort_multipart_upload(
+                    Bucket=self.bucket_name, Key=found["Key"], UploadId=found["UploadId"]
+                )
+
+    def _under(self, prefix: str, listing: str, path: str) -> list[dict[str, Any]]:
+        """What a listing has for the key itself or inside it, and not for keys that only start alike."""
+        pages = self.client.get_paginator(listing).paginate(Bucket=self.bucket_name, Prefix=prefix)
+        return [
+            found for found in pages.search(path) if found and f"{found['Key']}/".startswith(f"{prefix}/")
+        ]
 
     @_plain_errors()
     def prepare(self) -> None:
@@ -80,4 +111,7 @@ class Bucket(S3Storage):
         except ClientError as error:
             if error.response["Error"].get("Code") != "404":
                 raise
-            self.client.create_bucket(Bucket=self.bucket_name)
+            region = self.client.meta.region_name
+            # AWS refuses this in us-east-1, and requires it everywhere else.
+            place = {"CreateBucketConfiguration": {"LocationConstraint": region}}
+            self.client.create_bucket(Bucket=self.bucket_name, **({} if region == "us-east-1" else place))

@@ -36,6 +36,13 @@ class Store(Protocol):
 storage = cast(Store, default_storage)
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)  # a hard one, since readers refuse a symbolic link that leaves its folder
+    except OSError:
+        shutil.copyfile(source, target)
+
+
 class _Movable(File):  # type: ignore[type-arg]
     """Django renames such a file, and does not copy it."""
 
@@ -58,11 +65,7 @@ class Disk(FileSystemStorage):
                 os.close(descriptor)
 
     def fetch(self, key: str, target: Path) -> None:
-        try:
-            # A hard link, since readers refuse a symbolic one that leaves the upload's folder.
-            os.link(self.path(key), target)
-        except OSError:
-            shutil.copyfile(self.path(key), target)
+        link_or_copy(Path(self.path(key)), target)
 
     def blocks(self, key: str, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
         size = self.size(key)

@@ -1,7 +1,9 @@
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -12,25 +14,29 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.core.errors import InputError
+from analysis.core.inputs import relative_name
 from analysis.core.registry import get_analysis
 from webapp.accounts import audit
 from webapp.accounts.api import chosen_clinic
-from webapp.common.api import Resource, byte_count
+from webapp.common.api import Resource, Serializer, byte_count
+from webapp.common.errors import Conflict
 from webapp.common.files import release_database, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
+from webapp.intake import amending
 from webapp.intake import serializers as shapes
 from webapp.intake.deleting import delete_sample
 from webapp.intake.export import samples_sheet
 from webapp.intake.filters import SampleFilter, with_status
-from webapp.intake.submitting import DETAILS, Submission, rerun, submit_sample
+from webapp.intake.importing import rows_as_they_stand
+from webapp.intake.submitting import DETAILS, Submission, anonymise, rerun, submit_sample
 from webapp.jobs.api import JobSerializer, StartedSerializer
 from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.reports.api import FILE
 from webapp.reports.models import Report
-from webapp.reports.review import amend_sample
 from webapp.samples import uploads
-from webapp.samples.models import Sample
+from webapp.samples.models import Sample, Upload
+from webapp.studies.membership import study_named
 
 MAX_KEY_LENGTH = 200
 
@@ -58,29 +64,38 @@ class Samples(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
         key = request.headers.get("Idempotency-Key", "")
         if len(key) > MAX_KEY_LENGTH:
             raise exceptions.ParseError(f"Idempotency-Key is over {MAX_KEY_LENGTH} characters long.")
-        uploads.check_room(byte_count(request, "Content-Length"))
-        release_database()
-        given = self.read(shapes.SubmissionSerializer)
-        paths = [(file.name, Path(file.temporary_file_path())) for file in given["files"]]
-        sent = [(uploads.whole_file(self.user, name, path), path) for name, path in paths]
+        given, files, keep_files = self._read_files(shapes.SubmissionSerializer)
         submission = Submission(
             clinic=chosen_clinic(self.user, given.get("clinic")),
             analysis=given["analysis"],
-            files=[*uploads.finished_uploads(self.user, given["uploads"]), *(upload for upload, _ in sent)],
+            files=files,
             parameters=given["parameters"],
             details={name: given.get(name, "") for name in DETAILS},
             preset=given["preset"],
         )
-        job = submit_sample(submission, self.user, key, lambda: uploads.keep(sent, move=True))
-        return _accepted(job)
+        return _accepted(submit_sample(submission, self.user, key, keep_files))
 
-    @extend_schema(request=shapes.DetailsSerializer)
+    def _read_files(
+        self, serializer: type[Serializer]
+    ) -> tuple[dict[str, Any], list[Upload], Callable[[], None]]:
+        """The body, its `uploads` and `files` together, and a function that stores the latter."""
+        uploads.check_room(byte_count(self.request, "Content-Length"))
+        release_database()
+        given = self.read(serializer)
+        paths = [(file.name, Path(file.temporary_file_path())) for file in given["files"]]
+        sent = [(uploads.whole_file(self.user, name, path), path) for name, path in paths]
+        files = [*uploads.finished_uploads(self.user, given["uploads"]), *(upload for upload, _ in sent)]
+        return given, files, lambda: uploads.keep(sent, move=True)
+
+    @extend_schema(request=shapes.AmendmentSerializer)
     def partial_update(self, request: Request, id: str) -> Response:
         """Change a sample's details. Reports that are signed keep those that were signed."""
         sample = self.get_object()
-        given = shapes.DetailsSerializer(data=request.data, partial=True)
+        given = shapes.AmendmentSerializer(data=request.data, partial=True)
         given.is_valid(raise_exception=True)
-        amend_sample(sample, self.user, given.validated_data)
+        values = dict(given.validated_data)
+        previous = values.pop("previous", {})
+        amending.change_details(sample, self.user, values, previous)
         return self.answer(self.get_object())
 
     def destroy(self, request: Request, id: str) -> Response:
@@ -91,7 +106,24 @@ class Samples(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     @extend_schema(request=shapes.RerunSerializer, responses={202: shapes.AcceptedSerializer})
     @action(["POST"], detail=True)
     def rerun(self, request: Request, id: str) -> Response:
-        return _accepted(rerun(self.get_object(), self.user, self.read(shapes.RerunSerializer)["parameters"]))
+        sample, given = self.get_object(), self.read(shapes.RerunSerializer)
+        return _accepted(rerun(sample, self.user, given["parameters"], given["ask_first"]))
+
+    @extend_schema(request=shapes.ReplacementSerializer, responses={202: shapes.AcceptedSerializer})
+    @action(["POST"], detail=True)
+    def replace(self, request: Request, id: str) -> Response:
+        """Give a sample that has no report other `files` or `uploads`, and analyse those."""
+        sample = self.get_object()
+        given, files, keep_files = self._read_files(shapes.ReplacementSerializer)
+        uploads.check_names(files)
+        parameters = anonymise(files, given["parameters"])
+        keep_files()
+        with transaction.atomic():
+            if amending.lock_with_jobs(sample).reports.exists():
+                raise Conflict("The sample has a report, so its files stay. Submit a new sample.")
+            job, old = amending.replace_files(sample, self.user, files, parameters)
+            uploads.discard_all(Upload.objects.filter(id__in=[file.id for file in old]))
+        return _accepted(job)
 
     @extend_schema(responses=FILE)
     @action(["GET"], detail=True, url_path="files/<uuid:file_id>")
@@ -117,20 +149,24 @@ class Samples(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
 
     def _sheet(self) -> Any:
         samples = self.filter_queryset(self.get_queryset())
+        # Not their values: what someone searches for may be a patient's name.
+        filters = [name for name in SampleFilter.base_filters if self.request.query_params.get(name)]
         for clinic in samples.order_by().values_list("clinic", flat=True).distinct():
-            audit.record(self.user, "exported samples", clinic, filters=self.request.query_params.urlencode())
+            audit.record(self.user, "exported samples", clinic, filtered_by=filters)
         return samples_sheet(samples)
 
 
 def _accepted(job: Job) -> Response:
     sample = job.sample
     assert sample
-    twin = (
+    duplicate = (
         Sample.objects.duplicates(sample.clinic_id, sample.digest)
         .filter(created_at__lt=sample.created_at)
         .first()
     )
-    return Response({"id": sample.id, "job": job.id, "duplicate_of": twin and twin.id}, status=202)
+    namesake = Sample.objects.with_same_accession(sample).first()
+    others = {"duplicate_of": duplicate and duplicate.id, "same_accession": namesake and namesake.id}
+    return Response({"id": sample.id, "job": job.id} | others, status=202)
 
 
 class Inspections(Resource):
@@ -143,13 +179,13 @@ class Inspections(Resource):
         values = get_analysis(given["analysis"]).parameters.parse(given["parameters"]).given()
         ids = [str(file.id) for file in files]
         job = enqueue("inspect", user=self.user, analysis=given["analysis"], uploads=ids, parameters=values)
-        twin = (
+        duplicate = (
             Sample.objects.visible_to(self.user)
             .filter(digest=uploads.joint_digest(files))
             .order_by("created_at")
             .first()
         )
-        return Response({"job": job.id, "duplicate_of": twin and twin.id}, status=202)
+        return Response({"job": job.id, "duplicate_of": duplicate and duplicate.id}, status=202)
 
 
 class Imports(mixins.ListModelMixin, Resource):
@@ -164,13 +200,37 @@ class Imports(mixins.ListModelMixin, Resource):
         self.user.must_manage(clinic.id)
         files = uploads.finished_uploads(self.user, given["uploads"])
         uploads.check_names(files)
-        if not any(file.name == given["manifest"] for file in files):
-            raise InputError("No upload has this name.", file=given["manifest"], code="bad_request")
+        manifest, name = _manifest_among(files, given["manifest"]), given["study"]
+        study = study_named(name, clinic, given["analysis"], self.user) if name else None
         arguments = {
             "analysis": given["analysis"],
-            "manifest": given["manifest"],
+            "manifest": manifest,
             "uploads": [str(f.id) for f in files],
+            "study": study and str(study.id),
         }
         return Response(
             {"job": enqueue("import", user=self.user, clinic=clinic.id, **arguments).id}, status=202
         )
+
+    @extend_schema(responses=shapes.ImportedSerializer)
+    def retrieve(self, request: Request, id: str) -> Response:
+        """The job, with its study and its rows as they now stand."""
+        job = self.get_object()
+        job.rows = rows_as_they_stand(job)
+        return Response(shapes.ImportedSerializer(job).data)
+
+
+def _manifest_among(files: Sequence[Upload], wanted: str) -> str:
+    """The manifest's path among the uploads, which leads into a zip if one holds it."""
+    names = [file.name for file in files]
+    if not wanted:
+        if len(names) > 1:
+            raise InputError("There are several uploads.", "Give `manifest`.", code="bad_request")
+        return names[0]
+    wanted = relative_name(wanted)
+    zips = [name for name in names if name.lower().endswith(".zip")]
+    if wanted in names or any(wanted.startswith(f"{name}/") for name in zips):
+        return wanted
+    if len(zips) != 1:
+        raise InputError("No upload has this name.", file=wanted, code="bad_request")
+    return f"{zips[0]}/{wanted}"

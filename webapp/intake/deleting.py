@@ -5,8 +5,11 @@ from django.db import transaction
 
 from webapp.accounts import audit
 from webapp.accounts.models import User
-from webapp.samples import deletions
-from webapp.samples.models import Sample, folder_of
+from webapp.intake import traces
+from webapp.intake.amending import lock_with_jobs
+from webapp.samples import deletions, uploads
+from webapp.samples.models import Sample, Upload, folder_of
+from webapp.studies.models import Study
 
 
 def refusal(sample: Sample, user: User) -> str:
@@ -23,13 +26,19 @@ def refusal(sample: Sample, user: User) -> str:
 @transaction.atomic
 def delete_sample(sample: Sample, user: User) -> None:
     """A job that is running loses its row, stops, and clears its own files."""
-    # A job that finishes locks itself and then its sample, so the same order is kept here.
-    list(sample.jobs.select_for_update().order_by("created_at"))
-    if not Sample.objects.select_for_update().filter(id=sample.id):
-        return
+    sample = lock_with_jobs(sample)
     if reason := refusal(sample, user):
         raise PermissionDenied(reason)
     signed = sample.reports.filter(signature__isnull=False).values_list("signature__digest", flat=True)
     audit.record(user, "deleted a sample", sample.clinic_id, sample=sample.id, signed_reports=list(signed))
-    deletions.schedule([folder_of(sample.id), *sample.files.values_list("key", flat=True)])
+    id, files = sample.id, list(sample.files.all())
+    deletions.schedule([folder_of(id), *(file.key for file in files)])
+    traces.forget_inspections(files)
+    traces.forget_imports(sample, files)
+    studies = list(sample.memberships.values_list("study", flat=True))
     sample.delete()
+    audit.forget_sample(id, sample.accession)
+    # A study of one patient may be named after them.
+    emptied = Study.objects.filter(id__in=studies, members=None)
+    uploads.discard_all(Upload.objects.filter(archived__study__in=emptied))
+    emptied.delete()

@@ -9,7 +9,9 @@ from webapp.reports.models import Report, Status
 from webapp.samples.models import Sample
 
 STATUSES = [
-    choice for choice in (*State.choices, *Status.choices) if choice[0] not in ("succeeded", "superseded")
+    choice
+    for choice in (*State.choices, *Status.choices)
+    if choice[0] not in ("succeeded", "superseded", "discarded")
 ]
 
 

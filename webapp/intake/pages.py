@@ -1,21 +1,28 @@
+from collections import Counter
 from uuid import UUID
 
-from django.db.models import OuterRef, Prefetch, Subquery
+from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from analysis.core.registry import get_analysis
 from webapp.accounts import audit
 from webapp.accounts.models import Clinic
 from webapp.accounts.pages import SignedInRequest
 from webapp.common.pages import page_of
 from webapp.intake.deleting import refusal
 from webapp.intake.filters import STATUSES, SampleFilter, with_status
-from webapp.jobs.models import Job
+from webapp.intake.importing import rows_as_they_stand
+from webapp.intake.submitting import DETAILS
+from webapp.jobs.models import UNFINISHED, Job
+from webapp.reports import reruns, versions
 from webapp.reports.models import Report
 from webapp.reports.pages import headline_numbers
 from webapp.samples.models import Preset, Sample
+from webapp.studies.models import Study
 
 FILES_SHOWN = 100
+ROW_STATES = ("failed", "updated", "imported", "skipped")  # in the order in which they are listed
 
 
 def sample_list(request: SignedInRequest) -> HttpResponse:
@@ -57,11 +64,14 @@ def sample_page(request: SignedInRequest, id: UUID) -> HttpResponse:
     context = {
         "sample": sample,
         "job": sample.jobs.filter(kind="analyze").latest("created_at"),
+        "parameters": reruns.starting_job(sample).arguments["parameters"],
+        "working_version": versions.working_version(sample),
         "reports": reports.order_by("-version"),
         "files": sample.files.order_by("name")[:FILES_SHOWN],
         "may_not_delete": refusal(sample, request.user),
         "file_count": sample.files.count(),
         "duplicates": samples.duplicates(sample.clinic_id, sample.digest).exclude(id=sample.id)[:5],
+        "namesakes": samples.with_same_accession(sample)[:5],
     }
     return render(request, "intake/sample.html", context)
 
@@ -72,21 +82,30 @@ def presets(request: SignedInRequest) -> HttpResponse:
 
 
 def imports(request: SignedInRequest) -> HttpResponse:
+    """With `?study=`, the form continues that study."""
     jobs = Job.objects.managed_by(request.user).filter(kind="import").select_related("clinic").defer("output")
-    context = {"clinics": Clinic.objects.managed_by(request.user), "jobs": jobs.order_by("-created_at")[:20]}
+    studies = Study.objects.managed_by(request.user)
+    context = {
+        "clinics": Clinic.objects.managed_by(request.user),
+        "jobs": jobs.order_by("-created_at")[:20],
+        "study": next((it for it in studies if str(it.id) == request.GET.get("study")), None),
+    }
     return render(request, "intake/imports.html", context)
 
 
 def import_page(request: SignedInRequest, id: UUID) -> HttpResponse:
     job = get_object_or_404(Job.objects.visible_to(request.user), id=id, kind="import")
-    rows = sorted(job.output.get("rows", []), key=lambda row: row["state"] != "failed")
+    rows = sorted(rows_as_they_stand(job), key=lambda row: ROW_STATES.index(row["state"]))
     page = page_of(request, rows)
     samples = with_status(Sample.objects.filter(id__in=[row["sample"] for row in page if row["sample"]]))
-    last_job = Job.objects.filter(sample=OuterRef("id"), kind="analyze").order_by("-created_at")
-    samples = samples.annotate(failure=Subquery(last_job.values("error__message")[:1]))
+    ids = [row["sample"] for row in rows if row["sample"]]
     context = {
         "job": job,
-        "rows": rows,
+        "study": Study.objects.filter(id=job.arguments["study"]).first(),
+        "titles": {name: name.capitalize() for name in (*DETAILS, "files", "received")}
+        | {info.name: info.title for info in get_analysis(job.arguments["analysis"]).parameters.describe()},
+        "counts": Counter(row["state"] for row in rows),
+        "unfinished": Job.objects.filter(sample__in=ids, kind="analyze", state__in=UNFINISHED).count(),
         "page": page,
         "samples": {str(sample.id): sample for sample in samples},
     }

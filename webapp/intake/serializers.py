@@ -10,6 +10,7 @@ from webapp.intake.submitting import DETAILS
 from webapp.jobs.api import JobSerializer, StartedSerializer
 from webapp.reports.models import Report
 from webapp.samples.models import Preset, Sample, Upload
+from webapp.studies.models import MAX_NAME_LENGTH
 
 CLINIC_HELP = "Its id or name; needed only if you are in several."
 
@@ -20,8 +21,18 @@ class DetailsSerializer(ModelSerializer):
         fields = DETAILS
 
 
-class FilesSerializer(Serializer):
-    analysis = AnalysisField()
+class AmendmentSerializer(DetailsSerializer):
+    previous = serializers.DictField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False),
+        required=False,
+        help_text="The values as you read them. If someone has changed one since, the answer is 409.",
+    )
+
+    class Meta(DetailsSerializer.Meta):
+        fields = (*DETAILS, "previous")  # type: ignore[assignment]
+
+
+class UploadsSerializer(Serializer):
     uploads = serializers.ListField(
         child=serializers.CharField(), default=list, max_length=MAX_FILES, help_text="Finished uploads' ids."
     )
@@ -31,6 +42,15 @@ class FilesSerializer(Serializer):
         return [
             serializers.UUIDField().run_validation(text.rstrip("/").rpartition("/")[2]) for text in uploads
         ]
+
+
+class FilesSerializer(UploadsSerializer):
+    analysis = AnalysisField()
+
+
+class ReplacementSerializer(UploadsSerializer):
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), default=list)
+    parameters = ParametersField(default=dict, help_text="Changes to the last job's.")
 
 
 class InspectionSerializer(FilesSerializer):
@@ -49,12 +69,39 @@ class SubmissionSerializer(InspectionSerializer, DetailsSerializer):
 
 class ImportSerializer(FilesSerializer):
     clinic = ClinicField(required=False, help_text=CLINIC_HELP)
-    manifest = serializers.CharField(help_text="The name of the upload that is the manifest.")
+    manifest = serializers.CharField(
+        default="",
+        help_text="The upload that is the manifest, or a zip that holds it, or its path in that zip.",
+    )
+    study = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=MAX_NAME_LENGTH,
+        help_text="The name of the study to make or continue. Without it, the rows' own study is continued.",
+    )
+
+
+class RowSerializer(Serializer):
+    line = serializers.IntegerField()
+    state = serializers.CharField(help_text="imported, updated, skipped or failed.")
+    reason = serializers.CharField()
+    sample = serializers.UUIDField(allow_null=True)
+    accession = serializers.CharField()
+    changes = serializers.DictField(help_text="The old value and the new one, by name.")
+
+
+class ImportedSerializer(JobSerializer):
+    study = serializers.UUIDField(source="output.study", allow_null=True)
+    rows = RowSerializer(many=True, help_text="A row whose analysis has failed since counts as failed.")
+
+    class Meta(JobSerializer.Meta):
+        fields = [*JobSerializer.Meta.fields, "study", "rows"]
 
 
 class RerunSerializer(Serializer):
-    parameters = ParametersField(
-        default=dict, help_text="Changes to the last job's; null takes a value away."
+    parameters = ParametersField(default=dict, help_text="Changes to the report's; null takes a value away.")
+    ask_first = serializers.BooleanField(
+        default=False, help_text="Answer 409 `needs_confirmation` where corrections could be lost."
     )
 
 
@@ -62,6 +109,7 @@ class AcceptedSerializer(Serializer):
     id = serializers.UUIDField(help_text="The sample.")
     job = serializers.UUIDField()
     duplicate_of = serializers.UUIDField(allow_null=True, help_text="An earlier sample with the same files.")
+    same_accession = serializers.UUIDField(allow_null=True, help_text="Another sample with its accession.")
 
 
 class InspectingSerializer(StartedSerializer):

@@ -4,23 +4,26 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any
 
 from django.db import transaction
 
-from analysis.core.dicom_names import neutral_names
 from analysis.core.errors import InputError
 from analysis.core.registry import get_analysis
 from webapp.accounts import audit
 from webapp.accounts.models import Clinic, User
 from webapp.common.errors import Conflict
-from webapp.jobs.models import Job
+from webapp.jobs.models import Job, State
 from webapp.jobs.queue import enqueue
+from webapp.reports import reruns
+from webapp.samples import uploads
 from webapp.samples.models import Preset, Sample, Upload
-from webapp.samples.uploads import check_names, joint_digest, save_all
+from webapp.studies.models import Member
 
 DETAILS = ("name", "accession", "subject", "group", "outcome", "requester")
+ORIGINS = ("from_preset", "from_file")  # a job's arguments that name the values which the user did not type
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Submission:
     details: Mapping[str, str] = field(default_factory=dict)
     preset: Preset | None = None
     is_imported: bool = False
+    received: datetime | None = None
+    member: Member | None = None  # its place in a study, unsaved
 
     def digest(self) -> str:
         files = sorted((file.name, file.digest) for file in self.files)
@@ -53,13 +58,8 @@ def submit_sample(
     keep_files: Callable[[], object] = list,
 ) -> Job:
     """Create the sample and its first job. `keep_files` stores files that are not stored yet."""
-    check_names(submission.files)
-    names = neutral_names({file.name: file.is_dicom for file in submission.files})
-    renamed = [file for file in submission.files if names[file.name] != file.name]
-    for file in renamed:
-        file.name = names[file.name]
-    renamed = [file for file in renamed if file.key]  # the others have no row yet
-    arguments = _job_arguments(submission.analysis, submission.parameters, submission.preset)
+    uploads.check_names(submission.files)
+    arguments = _job_arguments(submission, user, anonymise(submission.files, submission.parameters))
     if earlier := _earlier_job(submission, user, idempotency_key):
         return earlier
     keep_files()
@@ -69,49 +69,86 @@ def submit_sample(
             if earlier := _earlier_job(submission, user, idempotency_key):
                 return earlier
         sample = Sample.objects.create(
-            **{**submission.details, "name": submission.details.get("name") or _name_of(submission.files)},
+            **{**submission.details, "name": submission.details.get("name") or name_of(submission.files)},
             clinic=submission.clinic,
             user=user,
             analysis=submission.analysis,
             is_imported=submission.is_imported,
-            digest=joint_digest(submission.files),
+            digest=uploads.joint_digest(submission.files),
             idempotency_key=idempotency_key,
             request_digest=submission.digest(),
         )
-        free = Upload.objects.filter(id__in=[file.id for file in submission.files], sample=None)
-        if free.update(sample=sample) != len(submission.files):
-            raise Conflict(
-                "One of these uploads is part of a sample already. Rerun that, or upload it again."
-            )
-        save_all(renamed, "name")
+        if submission.received:
+            Sample.objects.filter(id=sample.id).update(created_at=submission.received)
+        take_files(sample, submission.files)
+        if submission.member:
+            submission.member.sample = sample
+            submission.member.save()
         action = "imported a sample" if sample.is_imported else "submitted a sample"
         audit.record(user, action, sample.clinic_id, sample=sample.id)
         return enqueue("analyze", user=user, clinic=sample.clinic_id, sample=sample, **arguments)
 
 
-@transaction.atomic
-def rerun(sample: Sample, user: User, changes: Mapping[str, Any]) -> Job:
-    """Analyse again with the last job's parameters, but for `changes`; null takes a value away."""
-    last = sample.jobs.filter(kind="analyze").latest("created_at").arguments
+def anonymise(files: Sequence[Upload], parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Rename the files of a DICOM export. Gives the parameters, of which one may name such a file."""
+    new_names = {
+        spelling.lower(): PurePosixPath(new).name
+        for old, new in uploads.anonymise(files).items()
+        for spelling in (old, PurePosixPath(old).name)
+        if new != old and PurePosixPath(old).suffix[1:2].isalpha()  # "3" is a series, and no file
+    }
+    return {name: new_names.get(str(value).strip().lower(), value) for name, value in parameters.items()}
+
+
+def take_files(sample: Sample, files: Sequence[Upload]) -> None:
+    """Make stored uploads the sample's, under the names that they now have."""
+    free = Upload.objects.filter(id__in=[file.id for file in files], sample=None)
+    stored_names = dict(free.values_list("id", "name"))
+    if free.update(sample=sample, metadata="") != len(files):
+        raise Conflict("One of these uploads is part of a sample already. Rerun that, or upload it again.")
+    uploads.save_all([file for file in files if file.name != stored_names[file.id]], "name")
+
+
+def changed_arguments(sample: Sample, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A new job's arguments. A value that stays keeps its origin, and null takes one away."""
+    last = reruns.starting_job(sample).arguments
     values = sample.declared.parameters.parse({**last["parameters"], **changes}).given()
-    from_preset = [name for name in last["from_preset"] if values.get(name) == last["parameters"][name]]
-    audit.record(user, "reran a sample", sample.clinic_id, sample=sample.id, parameters=values)
-    return enqueue(
-        "analyze",
+    kept = {name for name, value in last["parameters"].items() if values.get(name) == value}
+    return {"parameters": values} | {origin: sorted(kept.intersection(last[origin])) for origin in ORIGINS}
+
+
+def rerun(sample: Sample, user: User | None, changes: Mapping[str, Any], ask_first: bool = False) -> Job:
+    """Analyse again with the report's parameters, but for `changes`."""
+    return reruns.start(sample, user, ask_first=ask_first, **changed_arguments(sample, changes))
+
+
+def stated_values(files: Sequence[Upload], analysis: str, user: User | None) -> dict[str, Any]:
+    """What the user's last inspection of just these files read from them."""
+    ids = [str(file.id) for file in files]
+    inspections = Job.objects.filter(
+        kind="inspect",
         user=user,
-        clinic=sample.clinic_id,
-        sample=sample,
-        parameters=values,
-        from_preset=from_preset,
+        state=State.SUCCEEDED,
+        arguments__analysis=analysis,
+        arguments__uploads__contains=ids,
+        arguments__uploads__contained_by=ids,
     )
+    found = inspections.order_by("-created_at").values_list("output__suggestions", flat=True).first()
+    return {name: suggestion["value"] for name, suggestion in (found or {}).items()}
 
 
-def _job_arguments(analysis: str, given: Mapping[str, Any], preset: Preset | None) -> dict[str, Any]:
+def _job_arguments(submission: Submission, user: User | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    preset, analysis = submission.preset, submission.analysis
     if preset and preset.analysis != analysis:
         raise InputError(f"The preset {preset.name} is for {preset.analysis}.", code="bad_request")
     preset_values = preset.parameters if preset else {}
     values = get_analysis(analysis).parameters.parse({**preset_values, **given}).given()
-    return {"parameters": values, "from_preset": [n for n, v in preset_values.items() if values.get(n) == v]}
+    stated = stated_values(submission.files, analysis, user) if given and not submission.is_imported else {}
+    return {
+        "parameters": values,
+        "from_preset": [name for name, value in preset_values.items() if values.get(name) == value],
+        "from_file": [name for name, value in stated.items() if values.get(name) == value],
+    }
 
 
 def _earlier_job(submission: Submission, user: User | None, key: str) -> Job | None:
@@ -122,9 +159,10 @@ def _earlier_job(submission: Submission, user: User | None, key: str) -> Job | N
         raise Conflict(
             "This Idempotency-Key was used for a request with other content.", "idempotency_conflict"
         )
-    return sample.jobs.earliest("created_at")
+    return sample.jobs.filter(kind="analyze").earliest("created_at")
 
 
-def _name_of(files: Sequence[Upload]) -> str:
+def name_of(files: Sequence[Upload]) -> str:
+    """What a sample is called if nobody names it."""
     tops = sorted({PurePosixPath(file.name).parts[0] for file in files})
     return tops[0][:180] + (f" and {len(tops) - 1} more" if len(tops) > 1 else "")

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from webapp.jobs.queue import KINDS, Kind
-from webapp.jobs.queue_names import QUEUES as QUEUES
 from webapp.jobs.queue_names import Queue
 from webapp.jobs.run import WORK, Work
 

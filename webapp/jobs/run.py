@@ -16,7 +16,7 @@ from django.db.models.functions import Now
 
 from analysis.core.errors import InputError
 from analysis.core.progress import Progress
-from analysis.run.supervisor import Limits, TaskFailed, failure, internal_error, out_of_disk, run_task
+from coverslip.supervisor import Limits, TaskFailed, failure, internal_error, out_of_disk, run_task
 from webapp.common.logs import frames_in
 from webapp.common.storage import StorageAway
 from webapp.jobs import queue, scratch

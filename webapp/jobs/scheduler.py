@@ -14,7 +14,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from analysis.run.supervisor import failure
+from coverslip.supervisor import failure
 from webapp.accounts import throttle
 from webapp.jobs import queue
 from webapp.jobs.models import SILENCE_MEANS_DEAD, Job, Worker

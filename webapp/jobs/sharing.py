@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Avg
 
 from analysis.core.progress import Progress
-from analysis.run.supervisor import TaskFailed
+from coverslip.supervisor import TaskFailed
 from webapp.common.files import fetch, store_folder
 from webapp.jobs.models import UNFINISHED, Job, State, Worker
 from webapp.jobs.queue import enqueue

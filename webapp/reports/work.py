@@ -51,7 +51,7 @@ def _extract(run: Run, model: Model, out: Path) -> str:
     inputs = {name: arguments[name] for name in ("analysis", "root", "values")}
     with sharing.parts_done(run, inputs, model=str(model.id)) as parts:
         arguments |= {"paths": [arguments["root"]], "out": out, "parts": parts}
-        arguments |= {"from_preset": run.job.arguments["from_preset"]}
+        arguments |= {name: run.job.arguments[name] for name in ("from_preset", "from_file")}
         watch = sharing.after_parts(run) if parts else sharing.watch_pace(run)
         return str(run.in_child("analyze", arguments, watch=watch)["patient_id"])
 

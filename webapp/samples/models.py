@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Any, Self
 from uuid import UUID
@@ -20,6 +21,11 @@ def subject_code(clinic_id: object, patient_id: str) -> str:
     return f"P-{digest.hexdigest()[:12].upper()}"
 
 
+def is_derived_code(subject: str) -> bool:
+    """Whether `subject_code` made it, from the files."""
+    return bool(re.fullmatch(r"P-[0-9A-F]{12}", subject))
+
+
 def folder_of(sample_id: UUID) -> str:
     """Where storage holds all that was made from the sample."""
     return f"samples/{sample_id.hex[:2]}/{sample_id}"
@@ -28,6 +34,11 @@ def folder_of(sample_id: UUID) -> str:
 class SampleQuerySet(ClinicData["Sample"]):
     def duplicates(self, clinic_id: Any, digest: str) -> Self:
         return self.filter(clinic=clinic_id, digest=digest).order_by("created_at")
+
+    def with_same_accession(self, sample: "Sample") -> Self:
+        """The clinic's other samples under its accession."""
+        same = self.filter(clinic=sample.clinic_id, accession__iexact=sample.accession).exclude(accession="")
+        return same.exclude(id=sample.id).order_by("created_at")
 
     def of_same_subject(self, sample: "Sample") -> Self:
         """The sample, its subject's other samples, and copies of its files under any code.
@@ -78,7 +89,10 @@ class Sample(Record):
 
 
 class UploadQuerySet(UserData["Upload"]):
-    pass
+    def visible_to(self, user: Any) -> Self:
+        """Once a sample has taken a file, its sender has it only while they are in that clinic."""
+        in_reach = Q(sample=None) | Q(sample__clinic__in=Clinic.objects.visible_to(user))
+        return super().visible_to(user).filter(in_reach)
 
 
 class Upload(Record):

@@ -1,38 +1,31 @@
 """The tus 1.0 resumable upload protocol, with its creation and termination extensions."""
 
 import base64
-import fcntl
 import io
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.core.errors import InputError
 from webapp.common.api import Resource, Serializer, byte_count
 from webapp.common.errors import Conflict
-from webapp.common.files import release_database
 from webapp.samples import uploads
 from webapp.samples.models import Upload
 
 VERSION = "1.0.0"
 CHUNK_TYPE = "application/offset+octet-stream"
+MAX_METADATA_LENGTH = 8192
 
 
 class WrongVersion(exceptions.APIException):
     status_code = 412
     default_code = "bad_request"
     default_detail = f"Send the header Tus-Resumable: {VERSION}."
-
-
-class Busy(exceptions.APIException):
-    status_code = 423
-    default_code = "busy"
-    default_detail = "Another request is writing to this upload."
 
 
 def _headers(*names: str) -> list[OpenApiParameter]:
@@ -42,6 +35,10 @@ def _headers(*names: str) -> list[OpenApiParameter]:
 class Uploads(Resource):
     queryset = Upload.objects.all()
     serializer_class = Serializer
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        request.method = request.headers.get("X-HTTP-Method-Override", request.method or "").upper()
+        return super().dispatch(request, *args, **kwargs)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -71,7 +68,8 @@ class Uploads(Resource):
 
         `Location` ends in the id to give to `POST samples/`.
         """
-        upload = uploads.start_upload(self.user, _file_name(request), byte_count(request, "Upload-Length"))
+        metadata, size = request.headers.get("Upload-Metadata", ""), byte_count(request, "Upload-Length")
+        upload = uploads.start_upload(self.user, _file_name(metadata), size, metadata)
         uploads.finish(upload)
         return Response(status=201, headers={"Location": reverse("api-upload-detail", args=[upload.id])})
 
@@ -82,7 +80,10 @@ class Uploads(Resource):
         if upload.sample_id:
             raise exceptions.NotFound  # so that a client that remembers it starts a new one
         uploads.finish(upload)
-        return Response(headers={"Upload-Offset": str(upload.received), "Upload-Length": str(upload.size)})
+        headers = {"Upload-Offset": str(upload.received), "Upload-Length": str(upload.size)}
+        if upload.metadata:
+            headers["Upload-Metadata"] = upload.metadata
+        return Response(headers=headers | {"Cache-Control": "no-store"})
 
     @extend_schema(parameters=_headers("Upload-Offset"), request={CHUNK_TYPE: bytes}, responses={204: None})
     def partial_update(self, request: Request, id: str) -> Response:
@@ -91,44 +92,38 @@ class Uploads(Resource):
         if request.content_type != CHUNK_TYPE:
             raise exceptions.UnsupportedMediaType(request.content_type)
         offset = byte_count(request, "Upload-Offset")
-        if offset + byte_count(request, "Content-Length") > upload.size:
-            raise InputError("That is more than Upload-Length promised.", file=upload.name, code="too_large")
-        if upload.received == upload.size:
-            _check_offset(upload, offset)
-        else:
-            _write(upload, offset, request)
+        uploads.check_offset(upload, offset)
+        if request.headers.get("Content-Length"):
+            uploads.check_fits(upload, offset + byte_count(request, "Content-Length"))
+        if upload.received < upload.size:
+            uploads.append(upload, offset, _body(request))
         uploads.finish(upload)
         return Response(status=204, headers={"Upload-Offset": str(upload.received)})
 
     @extend_schema(parameters=_headers())
     def destroy(self, request: Request, id: str) -> Response:
-        if not uploads.discard(self.get_object()):
+        if not uploads.discard_all(Upload.objects.filter(id=self.get_object().id)):
+            self.get_object()  # it may be gone instead
             raise Conflict("This file is part of a sample.")
         return Response(status=204)
 
 
-def _write(upload: Upload, offset: int, request: Request) -> None:
-    with upload.partial_path.open("r+b") as partial:
-        try:
-            fcntl.flock(partial, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Busy from None
-        upload.refresh_from_db()
-        _check_offset(upload, offset)
-        release_database()
-        uploads.append(upload, partial, request.stream or io.BytesIO())
+def _body(request: Request) -> BinaryIO:
+    """Django takes a body of no stated length, such as a chunked one, for an empty one."""
+    body: Any = request.stream if request.headers.get("Content-Length") else request.META["wsgi.input"]
+    return body or io.BytesIO()
 
 
-def _check_offset(upload: Upload, offset: int) -> None:
-    if offset != upload.received:
-        raise Conflict(f"The upload stands at byte {upload.received}, not {offset}.")
-
-
-def _file_name(request: Request) -> str:
-    pairs = (pair.strip().partition(" ") for pair in request.headers.get("Upload-Metadata", "").split(","))
-    metadata = {key: value for key, _, value in pairs if value}
+def _file_name(header: str) -> str:
+    if len(header) > MAX_METADATA_LENGTH or not (header.isascii() and header.isprintable()):
+        raise exceptions.ParseError(f"Upload-Metadata is not ASCII, or over {MAX_METADATA_LENGTH:,} bytes.")
+    metadata = dict(pair.strip().partition(" ")[::2] for pair in header.split(","))
     try:
-        encoded = next(metadata[key] for key in ("relativePath", "filename", "name") if key in metadata)
-        return base64.b64decode(encoded, validate=True).decode()
+        path, *names = (
+            base64.b64decode(metadata.get(key, ""), validate=True).decode()
+            for key in ("relativePath", "filename", "name")
+        )
+        # Uppy turns the path of a file that came without a folder into text, and starts others with a slash.
+        return next(filter(None, ["" if path in ("null", "undefined") else path.lstrip("/"), *names]))
     except (StopIteration, ValueError):
         raise exceptions.ParseError("Upload-Metadata must hold `filename`, in base64.") from None

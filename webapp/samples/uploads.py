@@ -7,7 +7,7 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
@@ -15,19 +15,22 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
-from analysis.core.dicom_names import holds_dicom
+from analysis.core.dicom_names import holds_dicom, neutral_names
 from analysis.core.errors import InputError
 from analysis.core.inputs import MAX_FILES, is_clutter, relative_name
 from webapp.accounts.models import User
+from webapp.common.errors import Conflict
 from webapp.common.files import fetch, release_database, store_files
 from webapp.common.storage import BLOCK_BYTES, storage
 from webapp.samples import deletions
 from webapp.samples.models import Upload
 
 DIGEST_BLOCK_BYTES = 1024**2
+BYTES_BETWEEN_COMMITS = 64 * 1024**2  # the most that a stalled request has to send again
 KEEP_UNUSED_UPLOADS = timedelta(days=7)
 KEEP_CUT_OFF_REQUESTS = timedelta(days=1)
 
@@ -40,28 +43,92 @@ def check_room(size: int, name: str | None = None) -> None:
         raise OSError(errno.ENOSPC, "No room for the upload")
 
 
-def start_upload(user: User, name: str, size: int) -> Upload:
+def start_upload(user: User, name: str, size: int, metadata: str = "") -> Upload:
     check_room(size, name)
-    upload = Upload.objects.create(user=user, name=relative_name(name), size=size)
+    upload = Upload.objects.create(
+        user=user, name=relative_name(name), size=size, metadata=metadata, is_dicom=False if size else None
+    )
     upload.partial_path.touch(0o600)
     return upload
 
 
-def append(upload: Upload, partial: BinaryIO, body: BinaryIO) -> None:
-    """Write at the upload's offset, and keep whatever arrives, even if the sender then goes away."""
-    before = upload.received
-    partial.truncate(before)
-    partial.seek(before)
+def append(upload: Upload, offset: int, body: BinaryIO) -> None:
+    """Write at the upload's offset, and keep whatever arrives, even if the sender then goes away.
+
+    No lock is held while the sender is awaited, so a request that stalls bars no later one. If it wakes
+    to find that the file has moved on without it, it is refused.
+    """
     try:
-        while block := body.read(min(BLOCK_BYTES, upload.size - partial.tell())):
-            partial.write(block)
+        partial = upload.partial_path.open("r+b")
+    except FileNotFoundError:
+        raise Http404 from None
+    with partial:
+        with _locked(partial):
+            _reload(upload)
+            check_offset(upload, offset)
+            partial.truncate(offset)
+            partial.seek(offset)
+        release_database()
+        try:
+            while block := body.read(min(BLOCK_BYTES, upload.size - partial.tell() + 1)):
+                check_fits(upload, partial.tell() + len(block))
+                with _locked(partial):
+                    if not _is_at_end(partial):
+                        raise Conflict("A later request has taken this upload over.")
+                    partial.write(block)
+                    partial.flush()
+                if partial.tell() - upload.received >= BYTES_BETWEEN_COMMITS:
+                    _commit(upload, partial)
+        finally:
+            _commit(upload, partial)
+
+
+def check_offset(upload: Upload, offset: int) -> None:
+    if offset != upload.received:
+        raise Conflict(f"The upload stands at byte {upload.received}, not {offset}.")
+
+
+def check_fits(upload: Upload, end: int) -> None:
+    if end > upload.size:
+        raise InputError("That is more than Upload-Length promised.", file=upload.name, code="too_large")
+
+
+@contextlib.contextmanager
+def _locked(file: BinaryIO) -> Iterator[None]:
+    fcntl.flock(file, fcntl.LOCK_EX)
+    try:
+        yield
     finally:
-        partial.flush()
-        os.fsync(partial.fileno())
-        upload.received = partial.tell()
-        upload.digest = _extended_digest(upload.partial_path, upload, before)
-        upload.is_dicom = upload.received == upload.size and holds_dicom(upload.partial_path)
-        upload.save(update_fields=["received", "digest", "is_dicom", "changed_at"])
+        fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def _is_at_end(file: BinaryIO) -> bool:
+    return os.fstat(file.fileno()).st_size == file.tell()
+
+
+def _reload(upload: Upload) -> None:
+    try:
+        upload.refresh_from_db()
+    except Upload.DoesNotExist:
+        raise Http404 from None
+
+
+def _commit(upload: Upload, partial: BinaryIO) -> None:
+    """Count the bytes written so far as received."""
+    with _locked(partial):
+        _reload(upload)
+        if _is_at_end(partial) and partial.tell() > upload.received:
+            os.fsync(partial.fileno())
+            before, upload.received = upload.received, partial.tell()
+            try:
+                upload.digest = _extended_digest(upload.partial_path, upload, before)
+                upload.is_dicom = upload.received == upload.size and holds_dicom(upload.partial_path)
+            except FileNotFoundError:
+                raise Http404 from None
+            changes = {name: getattr(upload, name) for name in ("received", "digest", "is_dicom")}
+            if not Upload.objects.filter(id=upload.id).update(**changes, changed_at=timezone.now()):
+                raise Http404
+    release_database()
 
 
 def finish(upload: Upload) -> None:
@@ -130,6 +197,8 @@ def joint_digest(uploads: Iterable[Upload]) -> str:
 def finished_uploads(user: User, ids: Sequence[UUID | str]) -> list[Upload]:
     uploads = list(Upload.objects.visible_to(user).filter(id__in=ids))
     if len(uploads) != len(set(ids)):
+        if Upload.objects.filter(id__in=ids, user=user).count() > len(uploads):
+            raise Http404  # a clinic that the user has left has it
         raise InputError(
             "An upload is unknown, or it has expired.", "Send the file again.", code="bad_request"
         )
@@ -154,6 +223,14 @@ def check_names(uploads: Sequence[Upload]) -> None:
         taken.add(upload.name)
 
 
+def anonymise(uploads: Sequence[Upload]) -> dict[str, str]:
+    """Rename those of a DICOM export, without saving them. Gives each old name's new one."""
+    names = neutral_names({upload.name: upload.is_dicom for upload in uploads})
+    for upload in uploads:
+        upload.name = names[upload.name]
+    return names
+
+
 def lay_out(uploads: Iterable[Upload], folder: Path) -> Path:
     """Make the files readable under their own names."""
     folder.mkdir()
@@ -163,20 +240,19 @@ def lay_out(uploads: Iterable[Upload], folder: Path) -> Path:
 
 
 @transaction.atomic
-def discard(upload: Upload) -> bool:
-    """Delete an upload, unless a sample has taken it."""
-    if not Upload.objects.select_for_update().filter(id=upload.id, sample=None):
-        return False
-    upload.partial_path.unlink(missing_ok=True)
-    deletions.schedule([upload.future_key])
-    upload.delete()
-    return True
+def discard_all(uploads: QuerySet[Upload]) -> int:
+    """Delete those that no sample has taken, and count them."""
+    free = list(Upload.objects.filter(id__in=uploads.values("id"), sample=None).select_for_update())
+    deletions.schedule(upload.future_key for upload in free)
+    Upload.objects.filter(id__in=[upload.id for upload in free]).delete()
+    for upload in free:
+        upload.partial_path.unlink(missing_ok=True)
+    return len(free)
 
 
 def discard_abandoned() -> None:
     abandoned = Upload.objects.filter(sample=None, changed_at__lt=timezone.now() - KEEP_UNUSED_UPLOADS)
-    for upload in abandoned[:MAX_FILES]:
-        discard(upload)
+    discard_all(abandoned[:MAX_FILES])
 
 
 def clear_incoming() -> None:

@@ -22,3 +22,9 @@ def test_what_the_manifest_leaves_open_fails_only_its_own_row(tmp_path):
     problems = ["decimals or thousands", "not a number", "could swap"]
     assert all(words in row.problem for words, row in zip(problems, rows, strict=False))
     assert (rows[3].problem, rows[3].parameters) == ("", {})
+
+
+def test_a_row_keeps_all_its_cells_even_where_it_has_a_problem(tmp_path):
+    good, bad = rows_of(tmp_path, "file;Dose (µM);fps;date\na.mp4;0,5;50;25.03.2024\nb.mp4;1;49,5;")
+    assert good.columns == {"received": "2024-03-25", "fps": "50", "Dose (µM)": "0,5"}
+    assert (bad.columns["Dose (µM)"], bad.only_lacks_files, bad.entries) == ("1", True, {"b.mp4": []})

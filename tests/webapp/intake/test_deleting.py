@@ -3,10 +3,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 from django.apps import apps
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.utils import timezone
 
+from webapp.accounts.models import AuditEntry
+from webapp.intake.importing import Import
 from webapp.jobs import scheduler
 from webapp.samples import deletions, uploads
 from webapp.samples.models import Upload
@@ -83,3 +86,70 @@ def test_abandoned_uploads_are_cleared_and_fresh_ones_are_not(member, stored, se
     uploads.clear_incoming()
     assert set(Upload.objects.values_list("name", flat=True)) == {"dots.csv", "fresh.csv"}
     assert len(stored()) == len(list(settings.FILE_UPLOAD_TEMP_DIR.iterdir())) == 1
+
+
+def everything_stored():
+    return str([list(model.objects.values()) for model in apps.get_models()])
+
+
+def test_nothing_that_could_name_a_patient_outlives_a_sample_but_its_accession_does(manager, work, stored):
+    upload = manager.upload("Doe.csv", b"size,shade\n1,1")
+    manager.post("inspections/", 202, analysis="dots", uploads=[upload])
+    sample = manager.post("samples/", 202, analysis="dots", uploads=[upload])["id"]
+    work()
+    manager.patch(f"samples/{sample}/", name="Jane Doe", subject="Doe", accession="A-7")
+    [report] = manager.get("reports/")["results"]
+    manager.decide(manager.correct(report, "exclude", ["d0"]), "reject", reason="Not Mrs Doe's")
+    manager.get("samples/csv/", q="Doe")
+    assert "Subject from none to Doe" in manager.page("/audit/")
+
+    manager.delete(f"samples/{sample}/")
+    work()
+    assert "Doe" not in everything_stored() and not stored()
+    entries = manager.get("audit/", sample=sample)["results"]
+    assert len(entries) == 5 and {entry["details"]["accession"] for entry in entries} == {"A-7"}
+    page = manager.page("/audit/?accession=a-7")
+    assert page.count(">A-7</a>") == 5 and "Subject changed" in page and "[" not in page
+
+
+@pytest.mark.parametrize("is_cut_off", [False, True])
+def test_nor_does_it_outlive_it_in_the_imports_that_brought_it(manager, work, monkeypatch, is_cut_off):
+    def import_archive(manifest, **files):
+        contents = {"manifest": f"files,accession,subject\n{manifest}".encode(), **files}
+        ids = [manager.upload(f"Doe/{name}.csv", content) for name, content in contents.items()]
+        manager.post("imports/", 202, analysis="dots", uploads=ids, manifest="Doe/manifest.csv")
+        work()
+
+    import_archive("Doe 1.csv,A-1,", Doe=b"size,shade\n1,1")
+    import_archive("Doe.csv,A-1,Doe")
+    if is_cut_off:
+        monkeypatch.setattr(Import, "_tidy", lambda *given: 1 / 0)
+    import_archive("Doe.csv,A-1,Jane Doe", Doe=b"size,shade\n1,1", Doe2=b"size,shade\n1,1")
+    [sample] = manager.get("samples/")["results"]
+    manager.delete(f"samples/{sample['id']}/")
+    assert "Doe" not in everything_stored()
+
+
+def test_the_database_lets_an_entry_lose_details_only_once_its_sample_is_gone(member):
+    sample = member.submit(accession="A-1")["id"]
+    member.patch(f"samples/{sample}/", group="x")
+    entry = AuditEntry.objects.filter(action="changed a sample")
+
+    def is_refused(**changes):
+        try:
+            entry.update(**changes)
+        except DatabaseError as error:
+            return "append-only" in str(error)
+        return False
+
+    assert is_refused(details={"accession": "A-1"})
+    member.delete(f"samples/{sample}/")
+    assert is_refused(actor="someone") and is_refused(details={"accession": "B"}) and is_refused(details={})
+    assert is_refused(details={"accession": "A-1", "reason": "new"})
+
+
+def test_a_page_that_waits_for_a_deleted_sample_is_told_to_stop(member):
+    accepted = member.submit()
+    member.delete(f"samples/{accepted['id']}/")
+    response = member.browser.get(f"/jobs/{accepted['job']}/progress/")
+    assert (response.status_code, response["HX-Refresh"]) == (404, "true")

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 from django.apps import apps
 
+from analysis.core.contract import Inspection, Suggestion
 from tests.webapp.dots import pipeline
 from webapp.accounts import people
 from webapp.samples.models import Sample, Upload
@@ -138,3 +139,46 @@ def test_a_patient_id_in_the_files_becomes_a_keyed_subject_code_and_is_kept_nowh
     stored = [path.read_bytes() for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()]
     rows = str([list(model.objects.values()) for model in apps.get_models()])
     assert "MRN-4711" not in rows and not any(b"MRN-4711" in content for content in stored)
+
+
+def test_a_value_that_the_form_took_from_the_file_is_reported_as_from_the_file(member, work, monkeypatch):
+    stated = Inspection(sources={}, suggestions={"um_per_px": Suggestion(value=0.25, reason="Stated.")})
+    monkeypatch.setattr(pipeline, "inspect", lambda *given: stated)
+
+    def origins(typed):
+        ids = [member.upload("a.csv", b"size,shade\n1,1")]
+        member.post("inspections/", 202, analysis="dots", uploads=ids)
+        work()
+        sample = member.post("samples/", 202, analysis="dots", uploads=ids, parameters={"um_per_px": typed})
+        work()
+        member.post(f"samples/{sample['id']}/rerun/", 202, parameters={"cut_off": 2})
+        work()
+        reports = (
+            member.get(f"reports/{r['id']}/") for r in member.get(f"samples/{sample['id']}/")["reports"]
+        )
+        return [report["provenance"]["calibration"][0]["origin"] for report in reports]
+
+    assert (origins("0.25"), origins("0.3")) == (["file", "file"], ["user", "user"])
+
+
+def test_a_reused_accession_is_pointed_out(member, outsider):
+    outsider.submit(accession="A-1")
+    first, second = member.submit([(1, 1)], accession="A-1"), member.submit([(2, 2)], accession="a-1")
+    assert (first["same_accession"], second["same_accession"]) == (None, first["id"])
+    assert "This accession is also that of" in member.page(f"/samples/{second['id']}/")
+    assert member.submit([(3, 3)])["same_accession"] is member.submit([(4, 4)])["same_accession"] is None
+
+
+def test_a_rerun_starts_from_the_report_once_and_asks_before_corrections_are_at_risk(
+    manager, work, monkeypatch
+):
+    report = manager.correct(manager.analyse(parameters={"um_per_px": 0.5}), "exclude", ["d0"])
+    path = f"samples/{report['sample']}/rerun/"
+    request = {"parameters": {"um_per_px": 9}}
+    assert manager.post(path, 409, ask_first=True, **request)["code"] == "needs_confirmation"
+    assert manager.post(path, 202, **request)["job"] == manager.post(path, 202, **request)["job"]
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "extract", lambda *given: 1 / 0)
+        work()
+    job = manager.post(path, 202, parameters={"cut_off": 2})["job"]
+    assert manager.get(f"jobs/{job}/")["parameters"] == {"um_per_px": 0.5, "cut_off": 2}

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from analysis.run.supervisor import failure
+from coverslip.supervisor import failure
 from webapp.accounts.models import User
 from webapp.jobs import queue, run, scheduler, scratch
 from webapp.jobs.broker import app
@@ -123,7 +123,10 @@ def test_a_sample_is_accepted_while_the_broker_is_away(member, broker, monkeypat
     with monkeypatch.context() as patch:
         patch.setenv("CELERY_BROKER_URL", f"redis://127.0.0.1:{free_port()}/0")
         member.submit()
-        assert client.get("/healthz").json() == {"database": True, "broker": False, "worker": False}
+        assert (
+            client.get("/healthz").json().items()
+            >= {"database": True, "broker": False, "worker": False}.items()
+        )
     scheduler.sweep()
     assert broker.llen("analysis") == 1
 

@@ -34,8 +34,8 @@ def test_what_arrived_before_a_connection_broke_is_kept(member):
             return super().read(size) or (_ for _ in ()).throw(ConnectionResetError())
 
     upload = uploads.start_upload(member.user, "a.csv", 100)
-    with upload.partial_path.open("r+b") as partial, pytest.raises(ConnectionResetError):
-        uploads.append(upload, partial, Breaking(b"12345"))
+    with pytest.raises(ConnectionResetError):
+        uploads.append(upload, 0, Breaking(b"12345"))
     assert Upload.objects.get().received == 5
 
 
@@ -85,6 +85,7 @@ def test_a_download_gives_the_range_that_was_asked_for(member, asked, status, pa
 
 def test_the_paths_of_a_dicom_upload_are_not_kept(member):
     contents = {"DOE^JANE/scan/DOE_2": bytes(128) + b"DICM2", "DOE^JANE/scan/DOE_10": bytes(128) + b"DICM10"}
+    contents["DOE^JANE/DOE_19510203_letter.pdf"] = b"%PDF-"
     ids = [
         member.upload(name, content)
         for name, content in (contents | {"DOE^JANE/regions.xml": b"<a/>"}).items()
@@ -97,9 +98,10 @@ def test_the_paths_of_a_dicom_upload_are_not_kept(member):
     accepted = member.api.post(**request).json()
     assert member.api.post(**request).json() == accepted
     sample = member.get(f"samples/{accepted['id']}/")
-    assert "DOE" not in str(sample)
+    assert "DOE" not in str(sample) and not Upload.objects.exclude(metadata="").exists()
     assert sorted((file["name"], file["size"]) for file in sample["files"]) == [
-        ("folder-1/regions.xml", 4), ("folder-2/dicom-1.dcm", 133), ("folder-2/dicom-2.dcm", 134),
+        ("folder-1/file-1.pdf", 5), ("folder-1/regions.xml", 4),
+        ("folder-2/dicom-1.dcm", 133), ("folder-2/dicom-2.dcm", 134),
     ]  # fmt: skip
 
 
@@ -126,13 +128,17 @@ def test_a_request_too_deep_or_too_long_is_refused(member, body):
 
 
 def test_the_name_of_a_zip_of_dicom_files_is_not_kept_and_that_of_another_zip_is(member):
-    def stored_name(content):
+    def stored_name(content, kept=None):
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("viewer/readme.txt", "A viewer")
             archive.writestr("IM0001", content)
-        sample = member.get(f"samples/{member.submit(buffer.getvalue(), file_name='DOE^JANE.ZIP')['id']}/")
+        sample = member.get(
+            f"samples/{member.submit(buffer.getvalue()[:kept], file_name='DOE^JANE.ZIP')['id']}/"
+        )
         return sample["name"], sample["files"][0]["name"]
 
     assert stored_name(bytes(128) + b"DICM") == ("dicom-1.zip", "dicom-1.zip")
     assert stored_name(bytes(132)) == ("DOE^JANE.ZIP", "DOE^JANE.ZIP")
+    for kept in (-30, 1, 0):
+        assert stored_name(bytes(128) + b"DICM", kept) == ("unreadable-1.zip", "unreadable-1.zip")
