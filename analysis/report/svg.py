@@ -6,14 +6,18 @@ from typing import Any
 
 import matplotlib
 import matplotlib.figure
+import matplotlib.font_manager
 import numpy as np
 from matplotlib.axes import Axes
 
 from analysis.core.figures import Figure
 from analysis.report.charts import INK, LINE, MUTED
+from analysis.report.fonts import FAMILIES, other_scripts
 
 _STYLE: Any = {
+    "font.family": list(FAMILIES),
     "font.size": 8,
+    "svg.fonttype": "none",  # Typst sets the text, in any script
     "text.parse_math": False,
     "text.color": INK,
     "axes.edgecolor": LINE,
@@ -25,6 +29,10 @@ _STYLE: Any = {
     "ytick.color": MUTED,
 }
 _style_lock = threading.Lock()  # matplotlib's style is global
+MAX_NAME = 28  # characters, on an axis or in a legend; the tables have whole names
+
+for _file in other_scripts():
+    matplotlib.font_manager.fontManager.addfont(_file)
 
 
 def figure_svg(figure: Figure) -> bytes:
@@ -60,8 +68,14 @@ def figure_svg(figure: Figure) -> bytes:
 
 
 def _name_ticks(axes: Axes, names: list[str]) -> None:
+    names = list(map(_short, names))
     crowded = sum(map(len, names)) > 50
     axes.set_xticks(range(len(names)), names, rotation=25 * crowded, ha="right" if crowded else "center")
+
+
+def _short(name: str) -> str:
+    """Names of files differ at either end more often than in the middle."""
+    return name if len(name) <= MAX_NAME else f"{name[: MAX_NAME // 2 - 1]}…{name[-MAX_NAME // 2 :]}"
 
 
 def _draw_series(axes: Axes, figure: Figure) -> None:
@@ -78,7 +92,7 @@ def _draw_series(axes: Axes, figure: Figure) -> None:
     tops: dict[float, float] = {}
     for index, (series, x) in enumerate(zip(figure.series, places, strict=True)):
         y = np.array(series.y, float)
-        style: Any = {"color": figure.colour_of(index), "label": series.name or None}
+        style: Any = {"color": figure.colour_of(index), "label": _short(series.name) or None}
         bottom = np.array([tops.get(place, 0.0) for place in x]) * (series.kind == "bars")
         if series.kind == "line":
             axes.plot(x, y, linewidth=1.2, **style)

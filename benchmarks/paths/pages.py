@@ -1,11 +1,14 @@
 """Each page and endpoint on an archive of 100,000 samples, for a manager who sees half of them."""
 
+import contextlib
 import time
 from statistics import median
 
+import psutil
+
 from benchmarks.common import print_table
 from benchmarks.large_archive import SAMPLES, large_site
-from tests.support.live_site import Client
+from tests.support.live_site import Client, LiveSite
 
 REPEATS = 5
 PATHS = """
@@ -28,23 +31,41 @@ def ids_of(client: Client) -> dict[str, str]:
     return {"sample": sample["id"], "job": sample["jobs"][0]["id"], "report": report, "finding": finding}
 
 
-def seconds_for(client: Client, path: str) -> float:
-    started = time.perf_counter()
-    response = client.get(client.site + path, allow_redirects=False)
-    if response.status_code != 200:
-        raise RuntimeError(f"{path} answered {response.status_code}")
-    return time.perf_counter() - started
+def processor_seconds(site: LiveSite) -> dict[int, float]:
+    """Of each of the site's processes, with those that it has waited for, such as Postgres's helpers."""
+    spent = {}
+    for process in site.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            spent[process.pid] = sum(process.cpu_times()[:4])
+    return spent
+
+
+def milliseconds_for(site: LiveSite, client: Client, path: str) -> tuple[float, float]:
+    """The median wait, and the mean processor time, which a busy machine changes less."""
+
+    def wait() -> float:
+        started = time.perf_counter()
+        response = client.get(client.site + path, allow_redirects=False)
+        if response.status_code != 200:
+            raise RuntimeError(f"{path} answered {response.status_code}")
+        return time.perf_counter() - started
+
+    for _ in range(REPEATS):  # each web process loads its libraries on first use
+        wait()
+    before = processor_seconds(site)
+    waits = [wait() for _ in range(REPEATS)]
+    spent = sum(seconds - before.get(pid, 0) for pid, seconds in processor_seconds(site).items())
+    return 1000 * median(waits), 1000 * spent / REPEATS
 
 
 def main() -> None:
-    with large_site() as (_, client):
+    with large_site() as (site, client):
         client.sign_in()
         ids = ids_of(client)
-        times = {
-            path: [seconds_for(client, path.format(**ids)) for _ in range(REPEATS)] for path in PATHS.split()
-        }
-    rows = ([f"`{path}`", f"{1000 * median(seconds):,.0f} ms"] for path, seconds in times.items())
-    print_table(f"Pages and endpoints, with {SAMPLES:,} samples", ["Path", f"Median of {REPEATS}"], rows)
+        times = {path: milliseconds_for(site, client, path.format(**ids)) for path in PATHS.split()}
+    rows = ([f"`{path}`", *(f"{ms:,.0f} ms" for ms in own)] for path, own in times.items())
+    header = ["Path", f"Median of {REPEATS}", "Processor time"]
+    print_table(f"Pages and endpoints, with {SAMPLES:,} samples", header, rows)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,6 @@ class Record(models.Model):
         abstract = True
 
 
-class Seconds(models.Func):
-    """Of a duration, or of a moment since 1970. Django's `Extract` gives a decimal, which is far slower."""
-
-    template = "date_part('epoch', %(expressions)s)"
-    output_field = models.FloatField()
-
-
 def copy_in(model: type[models.Model], rows: Iterable[models.Model]) -> None:
     """Insert thousands of rows, several times faster than `bulk_create`."""
     database = connections["default"]

@@ -1,20 +1,20 @@
-"""Throughput, turnaround, failures and each measurement over time. Each table is read once."""
+"""Throughput, turnaround, failures and each measurement over time."""
 
-from collections import Counter
+import math
+import time
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
-from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Case, Count, F, QuerySet, When
 from django.utils import timezone
 from numpy.typing import NDArray
 
 from analysis.core.figures import Figure, Series
 from analysis.core.result import Assessment, Measurement, Table
-from webapp.common.models import Seconds
+from webapp.common.arrays import Seconds, floats_of
 from webapp.dashboard.time_axis import TimeAxis
-from webapp.jobs.models import State
+from webapp.jobs.models import Job, State
 from webapp.reports.measurements import MeasurementTable, measurement_table
 from webapp.reports.models import Status
 from webapp.samples.models import Sample
@@ -26,78 +26,69 @@ def activity(samples: QuerySet[Sample], days: int, analysis: str) -> Assessment:
     """Of the samples received in the last `days`. Imports count only among the measurements of `analysis`."""
     samples = samples.filter(created_at__gte=timezone.now() - timedelta(days=days))
     routine = samples.filter(is_imported=False)
-    received = np.array(routine.aggregate(all=ArrayAgg(Seconds("created_at"), default=[]))["all"])
-    succeeded, failed = Q(jobs__state=State.SUCCEEDED), Q(jobs__state=State.FAILED)
-    jobs = routine.filter(jobs__kind="analyze").aggregate(
-        **_spans("jobs__queued_at", "jobs__finished_at", succeeded),
-        failed=ArrayAgg(Seconds("jobs__finished_at"), filter=failed, default=[]),
-        causes=ArrayAgg("jobs__error__code", filter=failed, default=[]),
+    [received] = floats_of(routine, Seconds("created_at")).T
+    jobs = routine.filter(jobs__kind="analyze", jobs__state__in=[State.SUCCEEDED, State.FAILED])
+    taken = Case(
+        When(jobs__state=State.SUCCEEDED, then=Seconds(F("jobs__finished_at") - F("jobs__queued_at")))
     )
-    reports = routine.filter(reports__status__in=[Status.PRELIMINARY, Status.APPROVED]).aggregate(
-        **_spans("created_at", "reports__decided_at", Q(reports__status=Status.APPROVED)),
-        waiting=Count("id", filter=Q(reports__status=Status.PRELIMINARY)),
-    )
-    measured = measurement_table(samples.filter(analysis=analysis) if analysis else samples.none())
-    first = np.concatenate([received, measured.received]).min(initial=timezone.now().timestamp())
-    axis = TimeAxis.since(datetime.fromtimestamp(first, UTC))
+    ended, to_report = floats_of(jobs, Seconds("jobs__finished_at"), taken).T
+    failed = ended[np.isnan(to_report)]
 
-    def counts(name: str, moments: Any) -> Series:
-        steps = axis.split(np.array(moments), np.array(moments))
-        return Series(kind="bars", name=name, x=axis.titles, y=[len(own) or None for own in steps])
+    moments = Seconds("created_at"), Case(When(is_imported=False, then=Seconds("reports__decided_at")))
+    measured = measurement_table(samples if analysis else samples.none(), *moments)
+    reported, signed = (
+        measured.extras if analysis else floats_of(routine.filter(reports__is_current=True), *moments)
+    ).T
+    axis = TimeAxis.since(datetime.fromtimestamp(np.r_[received, reported].min(initial=time.time()), UTC))
 
-    def minutes(name: str, spans: dict[str, Any]) -> Series:
-        steps = axis.split(np.array(spans["ends"]), np.array(spans["seconds"]) / 60)
-        return Series(kind="bars", name=name, x=axis.titles, y=[_median(own) for own in steps])
+    def counts(name: str, moments: Floats) -> Series:
+        known = moments[~np.isnan(moments)]
+        return Series(
+            kind="bars", name=name, x=axis.titles, y=[len(own) or None for own in axis.split(known, known)]
+        )
 
-    ended = len(jobs["ends"]) + len(jobs["failed"])
+    def minutes(name: str, moments: Floats, seconds: Floats) -> Series:
+        return Series(
+            kind="bars", name=name, x=axis.titles, y=list(map(_median, axis.split(moments, seconds / 60)))
+        )
+
+    waiting = routine.filter(reports__status=Status.PRELIMINARY).count()
     summary = {
         "samples": Measurement(title="Samples received", value=len(received), headline=True),
-        "awaiting_review": Measurement(title="Awaiting review", value=reports["waiting"], headline=True),
-        "upload_to_report": _duration("Upload to report, median", _median(jobs["seconds"])),
-        "upload_to_signature": _duration("Upload to signature, median", _median(reports["seconds"])),
+        "awaiting_review": Measurement(title="Awaiting review", value=waiting, headline=True),
+        "upload_to_report": _duration("Upload to report, median", _median(to_report)),
+        "upload_to_signature": _duration("Upload to signature, median", _median(signed - reported)),
         "failed_jobs": Measurement(
-            title="Failed jobs", value=len(jobs["failed"]), unit=f"of {ended:,}", headline=True
+            title="Failed jobs", value=len(failed), unit=f"of {len(ended):,}", headline=True
         ),
     }
-    throughput = [
-        counts("Received", received),
-        counts("Failed", jobs["failed"]),
-        counts("Approved", reports["ends"]),
-    ]
-    turnaround = [minutes("To report", jobs), minutes("To signature", reports)]
+    throughput = [counts("Received", received), counts("Failed", failed), counts("Approved", signed)]
+    turnaround = [minutes("To report", ended, to_report), minutes("To signature", signed, signed - reported)]
     figures = [
         Figure(key="throughput", title="Throughput", y_title=f"Samples a {axis.step}", series=throughput),
         Figure(key="turnaround", title="Turnaround from upload", y_title="Median minutes", series=turnaround),
         *_trends(measured, axis),
     ]
-    failures = Table(
-        key="failures",
-        title="Failures by cause",
-        header=["Cause", "Jobs"],
-        rows=[[cause.replace("_", " "), count] for cause, count in Counter(jobs["causes"]).most_common()],
-    )
+    tables = [_failures(routine if len(failed) else routine.none()), _withheld(measured)]
     return Assessment(
         summary=summary,
         figures=[figure for figure in figures if any(y is not None for s in figure.series for y in s.y)],
-        tables=[table for table in (failures, _withheld(measured)) if table.rows],
+        tables=[table for table in tables if table.rows],
     )
 
 
-def _spans(start: str, end: str, only: Q) -> dict[str, ArrayAgg]:
-    return {
-        "ends": ArrayAgg(Seconds(end), filter=only, default=[]),
-        "seconds": ArrayAgg(Seconds(F(end) - F(start)), filter=only, default=[]),
-    }
-
-
-def _median(values: Any) -> float | None:
-    return float(np.median(values)) if len(values) else None
+def _median(values: Floats) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if len(known) else None
 
 
 def _trends(measured: MeasurementTable, axis: TimeAxis) -> list[Figure]:
-    steps, figures = axis.split(measured.received, measured.values), []
+    quartiles = np.stack(list(map(_quartiles, axis.split(measured.extras[:, 0], measured.values))))
+    figures = []
     for index, column in enumerate(measured.columns):
-        low, middle, high = zip(*(_quartiles(step[:, index]) for step in steps), strict=True)
+        low, middle, high = (
+            [None if math.isnan(y) else y for y in own] for own in quartiles[:, :, index].T.tolist()
+        )
         withheld = int(measured.is_withheld[:, index].sum())
         left_out = f" Withheld in {withheld:,}, which are left out." if withheld else ""
         figures.append(
@@ -106,15 +97,26 @@ def _trends(measured: MeasurementTable, axis: TimeAxis) -> list[Figure]:
                 title=column.title,
                 caption=f"Median and quartiles of each {axis.step}'s samples.{left_out}",
                 y_title=column.unit,
-                series=[Series(kind="points", x=axis.titles, y=list(middle), low=list(low), high=list(high))],
+                series=[Series(kind="points", x=axis.titles, y=middle, low=low, high=high)],
             )
         )
     return figures
 
 
-def _quartiles(values: Floats) -> list[float | None]:
-    known = values[~np.isnan(values)]
-    return list(np.percentile(known, [25, 50, 75]).tolist()) if len(known) else [None] * 3
+def _quartiles(values: Floats) -> Floats:
+    """(3, columns), of the values that are not NaN. `nanpercentile` would take each column in turn."""
+    quartiles, ordered = np.full((3, values.shape[1]), np.nan), np.sort(values, axis=0)  # NaN comes last
+    counts = (~np.isnan(values)).sum(axis=0)
+    for count in set(counts.tolist()) - {0}:
+        quartiles[:, counts == count] = np.percentile(ordered[:count, counts == count], [25, 50, 75], axis=0)
+    return quartiles
+
+
+def _failures(samples: QuerySet[Sample]) -> Table:
+    failed = Job.objects.filter(sample__in=samples, kind="analyze", state=State.FAILED)
+    causes = failed.values_list("error__code").annotate(count=Count("id")).order_by("-count")
+    rows: list[list[Any]] = [[cause.replace("_", " "), count] for cause, count in causes]
+    return Table(key="failures", title="Failures by cause", header=["Cause", "Jobs"], rows=rows)
 
 
 def _withheld(measured: MeasurementTable) -> Table:

@@ -1,5 +1,6 @@
 import re
 
+from django.db.models import Prefetch
 from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, mixins, serializers
@@ -14,7 +15,7 @@ from webapp.common.spreadsheets import csv_download, xlsx_download
 from webapp.jobs.api import StartedSerializer
 from webapp.reports import correcting, downloads, review, tables, unlisted
 from webapp.reports import serializers as shapes
-from webapp.reports.models import Finding, Notification, Report, Status
+from webapp.reports.models import Finding, Notification, Report, Result, Status
 
 FILE = {(200, "application/octet-stream"): bytes}
 
@@ -47,8 +48,10 @@ class Reports(Resource):
     @action(["GET"], detail=False)
     def worklist(self, request: Request) -> Response:
         """The preliminary reports of the clinics that you manage, oldest and most doubtful first."""
-        waiting = self.get_queryset().filter(id__in=Report.objects.awaiting(self.user).values("id"))
-        return self.page(waiting, shapes.ReportSerializer, "ranked_at")
+        # Joined in the same query, results would be read for the whole archive before it is narrowed.
+        waiting = Report.objects.awaiting(self.user).select_related("sample")
+        results = Prefetch("result", Result.objects.defer("document_json"))
+        return self.page(waiting.prefetch_related(results), shapes.ReportSerializer, "ranked_at")
 
     def retrieve(self, request: Request, id: str) -> Response:
         return self.answer(self._seen("viewed a report"))

@@ -8,18 +8,17 @@ import hashlib
 import json
 import math
 import struct
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from django.db.models import Aggregate, BinaryField, F, Func, QuerySet
+from django.db.models import BinaryField, Func, QuerySet
 
 from analysis.core.contract import Analysis
-from analysis.core.result import Measurement
+from analysis.core.result import Assessment
 from analysis.core.shares import fill_absent_shares
 from analysis.report.text import digits_of
-from webapp.common.models import Seconds
+from webapp.common.arrays import FloatBytes, Joined
 from webapp.reports.models import Report, SummaryLayout
 from webapp.samples.models import Sample
 
@@ -52,7 +51,7 @@ class MeasurementTable:
     columns: list[Column]
     values: "NDArray[np.float64]"  # (samples, columns); NaN where it is withheld, or does not apply
     is_withheld: "NDArray[np.bool_]"  # (samples, columns)
-    received: "NDArray[np.float64]"  # in seconds since 1970
+    extras: "NDArray[np.float64]"  # (samples, extras)
     _ids: "NDArray[np.void]"
 
     @property
@@ -60,7 +59,8 @@ class MeasurementTable:
         return [UUID(bytes=id) for id in self._ids.tolist()]
 
 
-def pack_summary(report: Report, summary: Mapping[str, Measurement]) -> None:
+def pack_summary(report: Report, assessment: Assessment) -> None:
+    summary = assessment.summary
     columns = [
         {
             "key": key,
@@ -77,40 +77,31 @@ def pack_summary(report: Report, summary: Mapping[str, Measurement]) -> None:
     values = [m.value if isinstance(m.value, int | float) else math.nan for m in summary.values()]
     report.numbers = struct.pack(f"<{len(values)}d", *values)
     report.withheld = {key: m.note for key, m in summary.items() if m.value is None}
+    report.warning_lines = "\n".join(" ".join(warning.message.split()) for warning in assessment.warnings)
+    replicates = assessment.replicates.items()
+    report.replicate_values = {
+        name: {key: m.value for key, m in own.items()} for name, own in replicates
+    } or None
 
 
-class _Joined(Aggregate):
-    """Every row's bytes, end to end."""
+def measurement_table(samples: QuerySet[Sample], *extras: Any) -> MeasurementTable:
+    """The numbers of each sample's approved report, or else of its preliminary one.
 
-    function = "string_agg"
-    template = "%(function)s(%(expressions)s, ''::bytea)"
-    output_field = BinaryField()
-
-
-def _bytes_of(expression: Any, function: str) -> Func:
-    return Func(expression, function=function, output_field=BinaryField())
-
-
-def measurement_table(samples: QuerySet[Sample]) -> MeasurementTable:
-    """The numbers of each sample's approved report, or else of its preliminary one."""
+    `extras` are expressions for more floats of the sample or of that report, to read in the same pass.
+    """
     import numpy as np
 
-    record = Func(
-        _bytes_of(F("id"), "uuid_send"),
-        _bytes_of(Seconds("created_at"), "float8send"),
-        F("reports__numbers"),
-        template="%(expressions)s",
-        arg_joiner=" || ",
-        output_field=BinaryField(),
-    )
+    id_bytes = Func("id", function="uuid_send", output_field=BinaryField())
+    records = Joined(id_bytes, *map(FloatBytes, extras), "reports__numbers")
     current = samples.filter(reports__is_current=True).order_by()
-    packed = dict(current.values_list("reports__layout").annotate(records=_Joined(record)))
+    packed = dict(current.values_list("reports__layout").annotate(records=records))
+    start_of_record = [("id", "V16"), ("extras", ">f8", (len(extras),))]
     layouts = {
         layout.id: [Column(**column) for column in layout.columns]
         for layout in SummaryLayout.objects.filter(id__in=packed)
     }
     blocks = {
-        id: np.frombuffer(packed[id], [("id", "V16"), ("received", ">f8"), ("values", "<f8", (len(own),))])
+        id: np.frombuffer(packed[id], [*start_of_record, ("values", "<f8", (len(own),))])
         for id, own in layouts.items()
     }
     columns = _merged([layouts[id] for id in sorted(blocks, key=lambda id: (-len(blocks[id]), id))])
@@ -126,9 +117,9 @@ def measurement_table(samples: QuerySet[Sample]) -> MeasurementTable:
         start += len(block)
     is_withheld = np.isnan(values) & ~is_absent
     fill_absent_shares([column.key for column in columns], values, is_absent)
-    received = np.concatenate([np.empty(0), *(block["received"] for block in blocks.values())])
+    more = np.concatenate([np.empty((0, len(extras))), *(block["extras"] for block in blocks.values())])
     ids = np.concatenate([np.empty(0, "V16"), *(block["id"] for block in blocks.values())])
-    return MeasurementTable(columns, values, is_withheld, received, ids)
+    return MeasurementTable(columns, values, is_withheld, more, ids)
 
 
 def study_of(analysis: Analysis, title: str, details: "pl.DataFrame", measured: MeasurementTable) -> "Study":

@@ -123,6 +123,8 @@ class Report(Record):
     layout = models.ForeignKey(SummaryLayout, models.PROTECT, related_name="+", db_index=False)
     numbers = models.BinaryField()  # a little-endian float64 for each column; NaN for text, and if withheld
     withheld = models.JSONField(default=dict)  # key -> reason
+    warning_lines = models.TextField(default="")
+    replicate_values = models.JSONField(null=True)  # replicate -> key -> value
     carried = models.JSONField(null=True)  # after a rerun: {from_version, carried, lost} corrections
     doubt = models.FloatField()
     ranked_at = models.DateTimeField()
@@ -187,6 +189,7 @@ class Report(Record):
             "name": sample.name,
             "accession": sample.accession,
             "subject": sample.subject,
+            "requester": sample.requester,
         }
 
     @property
@@ -200,6 +203,10 @@ class Report(Record):
         return Finding.objects.filter(in_this_version, result=self.result_id).order_by("position")
 
 
+class LetterheadQuerySet(ClinicData["Letterhead"]):
+    pass
+
+
 class Letterhead(models.Model):
     """What heads a clinic's PDFs."""
 
@@ -208,6 +215,8 @@ class Letterhead(models.Model):
         max_length=500, blank=True, help_text="The address and the like, in up to 6 lines."
     )
     logo = models.BinaryField(default=b"")  # PNG
+
+    objects = LetterheadQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.text

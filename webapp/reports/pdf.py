@@ -1,119 +1,82 @@
-"""The PDF that a lab sends out. The layout reads everything as data, so that no text becomes markup."""
+"""The PDF that a lab sends out."""
 
-import json
-import shutil
+import io
 import tempfile
-from functools import cache
+from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import matplotlib
-import typst
 from django.utils import timezone
 from PIL import Image
 
+from analysis.core.result import Measurement
 from analysis.report import text
 from analysis.report.rendering import parameters_as_used
-from analysis.report.svg import figure_svg
-from webapp.common.files import fetch, release_database
+from analysis.report.typesetting import table_parts, typeset
+from webapp.common.files import release_database
 from webapp.common.templates import when
-from webapp.reports.models import Report, Status
+from webapp.reports.figures import chart_rows, picture_rows
+from webapp.reports.models import Letterhead, Report, Status
 
 LAYOUT = Path(__file__).with_name("report.typ")
-MAX_CHARTS = 4
-MAX_PICTURES = 4
-MAX_INPUTS = 6
+MAX_INPUTS = 24
+MAX_WARNINGS = 100
+LOGO_MM = (55, 18)  # the most width and height
 
 
 def report_pdf(report: Report) -> bytes:
-    content = _content(report)
-    release_database()
-    figures = [figure for figure in report.assessment.figures if figure.headline][:MAX_CHARTS]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for index, figure in enumerate(figures):
-            (folder / f"{index}.svg").write_bytes(figure_svg(figure))
-            content["figures"].append(
-                {"file": f"{index}.svg", "title": figure.title, "caption": figure.caption, "columns": 1}
-            )
-        for index, picture in enumerate(report.result.document.pictures[:MAX_PICTURES]):
-            file = f"picture-{index}{Path(picture.path).suffix}"
-            fetch(f"{report.result.prefix}/{picture.path}", folder / file)
-            with Image.open(folder / file) as image:
-                columns = 2 if image.width > 2.5 * image.height else 1
-            content["figures"].append(
-                {"file": file, "title": picture.title, "caption": picture.caption, "columns": columns}
-            )
-        (folder / "content.json").write_text(json.dumps(content))
-        return bytes(typst.compile(str(shutil.copy(LAYOUT, folder)), root=name, font_paths=_fonts()))
-
-
-@cache
-def _fonts() -> typst.Fonts:
-    """matplotlib's DejaVu Sans is on every installation; the machine's own fonts supply other scripts."""
-    return typst.Fonts(font_paths=[str(Path(matplotlib.get_data_path()) / "fonts" / "ttf")])
+        content = _content(report) | _letterhead(report, folder) | {"pictures": picture_rows(report, folder)}
+        release_database()
+        return typeset(LAYOUT, content | {"charts": chart_rows(report, folder)}, folder)
 
 
 def _content(report: Report) -> dict[str, Any]:
     analysis, document, identity = report.sample.declared, report.result.document, report.identity
-    provenance = document.provenance
+    assessment, provenance = report.assessment, document.provenance
     parameters = parameters_as_used(analysis, document)
-    inputs = ", ".join(file.name for file in provenance.inputs[:MAX_INPUTS])
-    if len(provenance.inputs) > MAX_INPUTS:
-        inputs += f" and {len(provenance.inputs) - MAX_INPUTS:,} more"
+    warnings = [f"{w.source}: {w.message}" if w.source else w.message for w in assessment.warnings]
+    versions = report.sample.reports.exclude(status=Status.DISCARDED).defer("assessment_json")
+    has_overlays = any(picture.overlay for picture in document.pictures)
     return {
         "title": analysis.title,
+        "clinic": identity["clinic"],
         "accession": f"Accession {identity['accession']}"
         if identity["accession"]
         else f"Sample {identity['name']}",
         "version": f"Version {report.version}, {report.status}",
-        "is_corrected": report.corrections.exists(),
         "standing": _standing(report),
         "signature": _signature(report),
         "identity": [
-            ("Clinic", identity["clinic"]),
             ("Accession", identity["accession"] or text.MISSING),
             ("Subject code", identity["subject"] or text.MISSING),
+            ("Requested by", identity.get("requester") or text.MISSING),
             ("Sample", identity["name"]),
             ("Received", when(report.sample.created_at)),
             ("Analysed", when(report.result.created_at)),
             *parameters.pop("Sample", {}).items(),
         ],
-        "summary": [
-            {
-                "title": m.title,
-                "value": text.printed(m).value,
-                "interval": text.printed(m).interval or text.MISSING,
-                "limit": text.printed(m).limit,
-                "note": m.note,
-                "headline": m.headline,
-            }
-            for m in report.assessment.summary.values()
-        ],
-        "warnings": [
-            f"{w.source}: {w.message}" if w.source else w.message for w in report.assessment.warnings
-        ],
+        "summary": list(map(_measurement, assessment.summary.values())),
+        "warnings": _first(warnings, MAX_WARNINGS),
         "tables": [
-            {
-                "title": t.title,
-                "header": t.header,
-                "cells": [text.cell(c) for row in t.rows for c in row],
-            }
-            for t in report.assessment.tables
-            if t.headline
+            {"title": table.title, "caption": table.caption, "parts": table_parts(table)}
+            for table in assessment.tables
+            if table.headline
         ],
-        "figures": [],
-        "notes": report.assessment.notes,
+        "legend": [asdict(label) for label in document.labels if has_overlays],
+        "notes": assessment.notes,
         "method": [
             *(pair for section in parameters.values() for pair in section.items()),
-            ("Files", inputs),
-            ("Findings corrected or confirmed", f"{report.corrections.count():,}"),
+            ("Review", _review(report)),
             ("Model", provenance.model),
             (
                 "Software",
                 f"Coverslip {provenance.coverslip_version}, {analysis.name} {provenance.analysis_version}",
             ),
         ],
+        "files": _first([file.name for file in provenance.inputs], MAX_INPUTS),
         "versions": [
             (
                 str(v.version),
@@ -121,9 +84,48 @@ def _content(report: Report) -> dict[str, Any]:
                 when(v.created_at),
                 v.signature["name"] if v.signature else "",
             )
-            for v in report.sample.reports.defer("assessment_json").order_by("version")
+            for v in versions.order_by("version")
         ],
     }
+
+
+def _measurement(measurement: Measurement) -> dict[str, Any]:
+    shown = text.printed(measurement)
+    return asdict(shown) | {
+        "title": measurement.title,
+        "value": shown.value,
+        "note": measurement.note,
+        "headline": measurement.headline,
+        "is_number": isinstance(measurement.value, int | float),
+        "is_withheld": measurement.value is None,
+    }
+
+
+def _first(items: list[str], most: int) -> list[str]:
+    return items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more are in result.json."]
+
+
+def _letterhead(report: Report, folder: Path) -> dict[str, Any]:
+    letterhead = Letterhead.objects.filter(clinic=report.sample.clinic_id).first() or Letterhead()
+    logo = None
+    if letterhead.logo:
+        (folder / "logo.png").write_bytes(letterhead.logo)
+        with Image.open(io.BytesIO(letterhead.logo)) as image:
+            logo = {"file": "logo.png", "width": min(LOGO_MM[0], LOGO_MM[1] * image.width / image.height)}
+    return {"letterhead": letterhead.text.splitlines(), "logo": logo}
+
+
+def _review(report: Report) -> str:
+    def step(label: str, machine_label: str, excluded: bool) -> str:
+        if excluded or not machine_label:
+            return "excluded" if excluded else "added"
+        return "confirmed" if label == machine_label else "relabelled"
+
+    steps = Counter(
+        step(*row) for row in report.corrections.values_list("label", "machine_label", "excluded")
+    )
+    counts = ", ".join(f"{count:,} {name}" for name, count in sorted(steps.items()))
+    return f"{report.sample.declared.findings.capitalize()}: {counts}" if counts else "No finding was changed"
 
 
 def _standing(report: Report) -> str:

@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-def machine_findings(result: Result, keys: list[str] | None = None) -> "pl.DataFrame":
+def machine_findings(
+    result: Result, keys: list[str] | None = None, columns: Sequence[str] = ("*",)
+) -> "pl.DataFrame":
     import polars as pl
 
     table = pl.scan_parquet(content_of(f"{result.prefix}/{parts.FINDINGS_FILE}"))
-    table = table.with_columns(pl.col("key", "source", "label").cast(pl.String))
+    table = table.select(columns).with_columns(pl.col("key", "source", "label").cast(pl.String))
     return (table if keys is None else table.filter(pl.col("key").is_in(keys))).collect()
 
 

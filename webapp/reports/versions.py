@@ -57,7 +57,7 @@ def supersede(status: Status, successor: Report) -> None:
 
 def save_assessment(report: Report, assessment: Assessment) -> None:
     report.assessment_json = assessment.model_dump_json(include=set(Assessment.model_fields))
-    pack_summary(report, assessment.summary)
+    pack_summary(report, assessment)
     report.save()
 
 

@@ -17,12 +17,10 @@ def rows_of(workbook, sheet):
     return opened.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
 
 
-def pages_of(pdf):
+def pages_of(pdf, order="-layout"):
     if not shutil.which("pdftotext"):
         pytest.skip("needs pdftotext")
-    text = subprocess.run(
-        ["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True, check=True
-    ).stdout
+    text = subprocess.run(["pdftotext", order, "-", "-"], input=pdf, capture_output=True, check=True).stdout
     return [" ".join(page.split()) for page in text.decode().split("\f")[:-1]]
 
 

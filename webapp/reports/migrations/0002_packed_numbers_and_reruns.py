@@ -19,7 +19,9 @@ def fill(apps: Any, editor: Any) -> None:
     rows = reports.objects.only("assessment_json").iterator(500)
     while batch := list(islice(rows, 500)):
         for report in batch:
-            summary = json.loads(report.assessment_json)["summary"]
+            assessment = json.loads(report.assessment_json)
+            summary = assessment["summary"]
+            report.warning_lines = "\n".join(" ".join(w["message"].split()) for w in assessment["warnings"])
             columns = [
                 {
                     "key": key,
@@ -38,7 +40,7 @@ def fill(apps: Any, editor: Any) -> None:
             ]
             report.numbers = struct.pack(f"<{len(values)}d", *values)
             report.withheld = {key: m["note"] for key, m in summary.items() if m["value"] is None}
-        reports.objects.bulk_update(batch, ["layout", "numbers", "withheld"])
+        reports.objects.bulk_update(batch, ["layout", "numbers", "withheld", "warning_lines"])
     layout = apps.get_model("reports", "SummaryLayout")
     layout.objects.bulk_create(layout(id, columns) for id, columns in layouts.items())
 
@@ -82,6 +84,8 @@ class Migration(migrations.Migration):
             models.OneToOneField("jobs.job", django.db.models.deletion.SET_NULL, null=True, related_name="+"),
         ),
         migrations.AddField("report", "numbers", models.BinaryField(default=b""), preserve_default=False),
+        migrations.AddField("report", "warning_lines", models.TextField(default="")),
+        migrations.AddField("report", "replicate_values", models.JSONField(null=True)),
         migrations.AddField("report", "withheld", models.JSONField(default=dict)),
         migrations.AddField(
             "report",

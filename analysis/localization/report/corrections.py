@@ -1,0 +1,28 @@
+"""Where a reviewer can add a cell, and what corrections do to the downloads."""
+
+from pathlib import Path
+
+import polars as pl
+
+from analysis.core.extents import Extent
+from analysis.core.result import Result, View
+
+
+def extent_of(view: View) -> Extent:
+    width, height = view.settings["size"]
+    return Extent((0, 0, width, height), reach=view.settings["diameter"] / 2)
+
+
+def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path) -> None:
+    """An added cell has no outline, so it is in the table and not in the masks."""
+    import numpy as np
+    import tifffile
+
+    from analysis.io.tables.corrected import correct_table
+    from analysis.localization.report.exports import write_masks
+
+    correct_table(folder / "cells.csv", out / "cells.csv", changes, ["source", "cell"], "pattern")
+    for (field,), cells in changes.filter("excluded").group_by("source"):
+        masks = [tifffile.imread(folder / f"masks/{field}_{part}.tif") for part in ("nuclei", "cells")]
+        nuclei, bodies = (np.where(np.isin(mask, cells["cell"]), 0, mask) for mask in masks)
+        write_masks(out, field, nuclei, bodies, result.facts["fields"][field]["um_per_px"])
