@@ -42,6 +42,7 @@ if SESSION_COOKIE_SECURE:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Browsers share cookies between ports, so a demo would sign people out of the real site beside it.
 SESSION_COOKIE_NAME = "coverslip_demo" if IS_DEMO else "coverslip"
+SESSION_COOKIE_SAMESITE = "Lax"  # signing out relies on it
 SESSION_COOKIE_AGE = 12 * 3600
 SESSION_IDLE_SECONDS = 60 * env.int("COVERSLIP_IDLE_MINUTES", 60)
 
@@ -111,7 +112,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
 ]
-LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+CSRF_FAILURE_VIEW = "webapp.accounts.signing_in.stale_form"
+LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "samples"
 
 STORAGES: dict[str, dict[str, Any]] = {

@@ -1,6 +1,8 @@
 from typing import Any
 
 import django_filters
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import mixins, serializers
@@ -10,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.core.errors import InputError
-from webapp.accounts import audit, people, tokens
+from webapp.accounts import audit, mail, password_links, people, tokens
 from webapp.accounts.models import ApiToken, AuditEntry, Clinic, Membership, Role, User
 from webapp.common.api import ModelSerializer, Resource, Serializer
 from webapp.common.formats import Pages
@@ -60,6 +62,13 @@ class Clinics(mixins.ListModelMixin, Resource):
         self.user.must_administer()
         return self.answer(people.create_clinic(self.read(ClinicSerializer)["name"], self.user), 201)
 
+    def partial_update(self, request: Request, id: str) -> Response:
+        """Rename a clinic that you manage. Signed reports keep the name that was signed."""
+        clinic = self.get_object()
+        if clinic not in Clinic.objects.staffed_by(self.user):
+            raise PermissionDenied("Only a manager of the clinic may do this.")
+        return self.answer(people.rename_clinic(clinic, self.read(ClinicSerializer)["name"], self.user))
+
 
 class NewMemberSerializer(Serializer):
     clinic = serializers.UUIDField()
@@ -67,16 +76,31 @@ class NewMemberSerializer(Serializer):
     role = serializers.ChoiceField(Role.choices)
     full_name = serializers.CharField(max_length=150, default="", allow_blank=True)
     email = serializers.EmailField(default="", allow_blank=True)
+    existing = serializers.BooleanField(default=False, help_text="The user of this name is the one meant.")
+
+
+class RoleSerializer(Serializer):
+    role = serializers.ChoiceField(Role.choices)
 
 
 class MembershipSerializer(ModelSerializer):
     username = serializers.CharField(source="user.username")
     password_link = serializers.CharField(required=False, help_text="Given once, for a new user.")
     is_invited = serializers.BooleanField(required=False, help_text="The link was also sent by e-mail.")
+    invitation_error = serializers.CharField(required=False, help_text="Why that failed.")
 
     class Meta:
         model = Membership
-        fields = ["id", "clinic", "user", "username", "role", "password_link", "is_invited"]
+        fields = [
+            "id",
+            "clinic",
+            "user",
+            "username",
+            "role",
+            "password_link",
+            "is_invited",
+            "invitation_error",
+        ]
 
 
 class Memberships(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
@@ -85,19 +109,35 @@ class Memberships(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
 
     @extend_schema(request=NewMemberSerializer)
     def create(self, request: Request) -> Response:
-        """Add a person to a clinic that you manage, or change their role in it."""
+        """Add a person to a clinic that you manage. A username that is in use needs `existing`."""
         given = self.read(NewMemberSerializer)
         given["clinic"] = get_object_or_404(Clinic.objects.staffed_by(self.user), id=given["clinic"])
+        people.check_username(given["username"], self.user, existing=given.pop("existing"))
         membership, is_new = people.add_person(**given, by=self.user)
         response = self.answer(membership, 201)
         if is_new:
-            response.data["password_link"] = people.password_link(membership.user)
-            response.data["is_invited"] = people.send_link(membership.user, "You are invited to Coverslip.")
+            response.data.update(_invitation(membership.user))
         return response
 
+    @extend_schema(request=RoleSerializer)
+    def partial_update(self, request: Request, id: str) -> Response:
+        """Change a person's role. A clinic's last manager cannot give it up."""
+        membership, role = self.get_object(), self.read(RoleSerializer)["role"]
+        return self.answer(people.give_role(membership.user, membership.clinic, role, self.user))
+
     def perform_destroy(self, instance: Membership) -> None:
-        audit.record(self.user, "removed a person", instance.clinic_id, username=instance.user.username)
-        instance.delete()
+        people.remove_person(instance, self.user)
+
+
+def _invitation(user: User) -> dict[str, Any]:
+    link = password_links.new_link(user)
+    answer = {"password_link": link, "is_invited": bool(settings.SENDS_EMAIL and user.email)}
+    if answer["is_invited"]:
+        try:
+            password_links.send(user, link, "You are invited to Coverslip.")
+        except mail.NotSent as error:
+            answer |= {"is_invited": False, "invitation_error": str(error)}
+    return answer
 
 
 class UserSerializer(ModelSerializer):
@@ -151,11 +191,11 @@ class Users(mixins.ListModelMixin, Resource):
     )
     @action(["POST"], detail=True, url_path="password-link")
     def password_link(self, request: Request, id: str) -> Response:
-        """Make a link by which this user sets a new password. Administrators only."""
+        """Make a link that sets this user's password, and cancel any before it. Administrators only."""
         user = self.get_object()
         self.user.must_administer()
         audit.record(self.user, "made a password link", username=user.username)
-        return Response({"password_link": people.password_link(user)})
+        return Response({"password_link": password_links.new_link(user)})
 
 
 class TokenSerializer(ModelSerializer):
@@ -186,6 +226,14 @@ class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
     def perform_destroy(self, instance: ApiToken) -> None:
         audit.record(self.user, "revoked a token", name=instance.name)
         instance.delete()
+
+    @extend_schema(request=None, responses={204: None})
+    @action(["POST"], detail=False, url_path="revoke-all")
+    def revoke_all(self, request: Request) -> Response:
+        """Revoke every token of yours, as after someone else may have known your password."""
+        for token in self.get_queryset():
+            self.perform_destroy(token)
+        return Response(status=204)
 
 
 class AuditFilter(django_filters.FilterSet):

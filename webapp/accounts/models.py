@@ -22,6 +22,7 @@ class User(auth.AbstractUser):
     full_name = models.CharField(max_length=150, blank=True)
     is_administrator = models.BooleanField(default=False)
     manages_all_clinics = models.BooleanField(default=False)
+    link_salt = models.CharField(max_length=32, default="", editable=False)  # of the newest password link
 
     objects: ClassVar[UserManager] = UserManager()
 

@@ -5,6 +5,7 @@ from django.shortcuts import render
 
 from webapp.accounts.api import AuditFilter
 from webapp.accounts.models import ApiToken, AuditEntry, Clinic, Membership, User
+from webapp.accounts.signing_in import PASSWORD_SAVED
 from webapp.common.pages import page_of
 
 
@@ -16,6 +17,7 @@ def account(request: SignedInRequest) -> HttpResponse:
     context = {
         "tokens": ApiToken.objects.visible_to(request.user).order_by("-created_at"),
         "memberships": request.user.memberships.select_related("clinic"),
+        "password_saved": request.session.pop(PASSWORD_SAVED, False),
     }
     return render(request, "accounts/account.html", context)
 

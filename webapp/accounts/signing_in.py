@@ -1,24 +1,27 @@
 """The pages by which people sign in, and choose, change or reset a password."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib.auth import forms as auth_forms
-from django.contrib.auth import login, views
+from django.contrib.auth import login, logout, views
 from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.utils.crypto import constant_time_compare
+from django.views.decorators.csrf import csrf_exempt
 
-from webapp.accounts import audit, people
+from webapp.accounts import audit, mail, password_links, people
 from webapp.accounts.models import User
 from webapp.accounts.throttle import WINDOW_MINUTES, Try
 
 TEMPLATE = "accounts/form.html"
 TOO_MANY = f"There were too many tries. Wait {WINDOW_MINUTES} minutes."
+PASSWORD_SAVED = "password_saved"  # in the session, until the account page has said so
 
 
 class SignInForm(auth_forms.AuthenticationForm):
@@ -55,15 +58,37 @@ class SignIn(views.LoginView):
         return response
 
 
+@login_not_required
+@csrf_exempt
+def sign_out(request: HttpRequest) -> HttpResponse:
+    """Works from a tab of any age. Another site's form cannot use it: it is sent without the session."""
+    if request.method == "POST":
+        logout(request)
+    return views.redirect_to_login("/")
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = "This page was open from before you last signed in, or cookies are blocked. Load it again."
+    return render(request, "error.html", {"message": message, "status": 403}, status=403)
+
+
 class SetPassword(views.PasswordResetConfirmView):
     template_name = TEMPLATE
     extra_context = {"heading": "Choose your password", "action": "Save and sign in"}
     post_reset_login = True
+    token_generator = password_links.TOKENS
     success_url = reverse_lazy("samples")
 
     def form_valid(self, form: Any) -> HttpResponse:
         audit.record(form.user, "set a password")
-        return super().form_valid(form) if form.user.is_active else redirect("sign-in")
+        if not form.user.is_active:
+            return redirect("sign-in")
+        is_reset = form.user.has_usable_password()
+        response = super().form_valid(form)
+        if not is_reset:
+            return response
+        self.request.session[PASSWORD_SAVED] = True
+        return redirect("account")
 
 
 class ChangePassword(views.PasswordChangeView):
@@ -73,6 +98,7 @@ class ChangePassword(views.PasswordChangeView):
 
     def form_valid(self, form: Any) -> HttpResponse:
         audit.record(form.user, "changed their password")
+        self.request.session[PASSWORD_SAVED] = True
         return super().form_valid(form)
 
 
@@ -90,7 +116,9 @@ def reset_password(request: HttpRequest) -> HttpResponse:
     elif form.is_valid():
         if Try(request, "reset", form.cleaned_data["email"]).is_allowed:
             for user in User.objects.filter(email__iexact=form.cleaned_data["email"], is_active=True):
-                people.send_link(user, "Someone asked to reset your Coverslip password.")
+                with suppress(mail.NotSent):  # which is logged
+                    link = password_links.new_link(user)
+                    password_links.send(user, link, "Someone asked to reset your Coverslip password.")
             context["notice"] = "If an account has this address, a link is on its way to it."
         else:
             form.add_error(None, TOO_MANY)

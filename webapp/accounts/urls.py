@@ -1,4 +1,3 @@
-from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
@@ -21,5 +20,5 @@ urlpatterns = [
     path("reset-password/", signing_in.reset_password, name="reset-password"),
     path("set-password/<uidb64>/<token>/", signing_in.SetPassword.as_view(), name="set-password"),
     path("setup/<token>/", signing_in.setup, name="setup"),
-    path("logout/", LogoutView.as_view(), name="sign-out"),
+    path("logout/", signing_in.sign_out, name="sign-out"),
 ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -74,18 +75,26 @@ def up(data: Path | None, port: int | None, host: str, public_url: str | None, d
 @click.option("--clinic", required=True, help="Created if there is none of this name.")
 @click.option("--role", type=click.Choice(["member", "manager"], case_sensitive=False), required=True)
 @click.option("--email", default="", help="Where to tell a new user of decisions.")
+@click.option("--existing", is_flag=True, help="The user who has this name already is the one meant.")
 @data_option
-def adduser(name: str, clinic: str, role: str, email: str, data: Path | None) -> None:
+def adduser(name: str, clinic: str, role: str, email: str, existing: bool, data: Path | None) -> None:
     """Add a user to a clinic; print a set-password link, then an API token."""
     with _site(data):
         from django.db import transaction
 
-        from webapp.accounts import people, tokens
+        from webapp.accounts import password_links, people, tokens
 
+        try:
+            people.check_username(name, None, existing=existing)
+        except InputError as error:
+            if error.code != "needs_input":
+                raise
+            if not (sys.stdin.isatty() and click.confirm(error.message, err=True)):
+                raise InputError(error.message, "If it is, add --existing.") from None
         with transaction.atomic():
             user = people.add_person(name, people.clinic_named(clinic, None), role, None, email=email)[0].user
             token = tokens.create_token(user, "From the command line", None)[1]
-        click.echo(f"{people.password_link(user)}\n{token}")
+        click.echo(f"{password_links.new_link(user)}\n{token}")
 
 
 @click.command("import")

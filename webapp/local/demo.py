@@ -22,10 +22,15 @@ MANAGER, MEMBER = "demo", "demo-member"
 DAYS_APART = timedelta(days=3)
 
 
+def _clinic() -> Clinic:
+    """The first one, which a visitor may have renamed."""
+    return Clinic.objects.order_by("created_at").first() or people.create_clinic(CLINIC, None)
+
+
 def create_accounts(secret: str) -> str:
     """Give the line that says how to sign in."""
     password = secret.replace("-", "").replace("_", "")[:16]
-    clinic = people.clinic_named(CLINIC, None)
+    clinic = _clinic()
     for username, role in ((MANAGER, Role.MANAGER), (MEMBER, Role.MEMBER)):
         if not User.objects.filter(username=username).exists():
             user = people.add_person(username, clinic, role, None, f"Demo {role}")[0].user
@@ -40,7 +45,7 @@ def create_accounts(secret: str) -> str:
 
 def trickle_samples() -> Iterator[None]:
     """Submit a sample whenever a step finds the queue empty, so that a visitor's upload never waits long."""
-    clinic, user = people.clinic_named(CLINIC, None), User.objects.get(username=MEMBER)
+    clinic, user = _clinic(), User.objects.get(username=MEMBER)
     for number in range(1, settings.DEMO_SAMPLES + 1):
         for analysis in analyses().values():
             accession = f"DEMO-{analysis.name[:3].upper()}-{number:02}"

@@ -11,7 +11,7 @@ import platformdirs
 
 import analysis
 from analysis.core.registry import analyses
-from analysis.run.supervisor import Limits, run_task
+from coverslip.supervisor import Limits, run_task
 
 ANNOUNCEMENT = "Compiling the analyses, once (about a minute)"
 

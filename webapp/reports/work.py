@@ -4,12 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.mail import send_mass_mail
-from django.urls import reverse
 
 from analysis.core.findings import LISTED_FILE, LISTED_FINDINGS
 from analysis.core.result import REPORT_FILE, RESULT_FILE
-from coverslip.supervisor import failure
 from webapp.catalog.current import current_model, model_folder
 from webapp.catalog.models import Model
 from webapp.common.files import fetch, store_folder
@@ -18,7 +15,8 @@ from webapp.jobs import sharing
 from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import Run
 from webapp.reports import downloads, reruns, versions
-from webapp.reports.models import Finding, Notification, Result
+from webapp.reports.models import Finding, Result
+from webapp.reports.notifications import email_decision
 from webapp.reports.unlisted import finding_row, list_findings
 from webapp.samples import deletions
 from webapp.samples.models import Sample, subject_code
@@ -101,20 +99,4 @@ def analyze(run: Run) -> None:
 
 job_kind("list", "quick")(list_findings)
 job_kind("export", "quick")(downloads.export)
-
-
-@job_kind("email", "quick", for_managers=True)
-def email(run: Run) -> None:
-    """The message holds a link and nothing of the sample, since e-mail is not private."""
-    report = run.job.arguments["report"]
-    link = settings.PUBLIC_URL + reverse("report", args=[report])
-    notifications = Notification.objects.filter(report=report).exclude(user__email="").select_related("user")
-    try:
-        send_mass_mail(
-            (f"A report was {n.decision}", f"A report was {n.decision}:\n\n{link}\n", None, [n.user.email])
-            for n in notifications
-        )
-    except OSError as error:
-        raise failure("email_failed", "The mail server refused.", retryable=True, log=repr(error)) from None
-    with run.finishing():
-        pass
+job_kind("email", "quick", for_managers=True)(email_decision)

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.dispatch import receiver
 
 from analysis.core.registry import analyses
-from analysis.run.supervisor import TaskFailed
+from coverslip.supervisor import TaskFailed
 from webapp.accounts.models import User
 from webapp.catalog.current import current_model, model_folder, starter_model
 from webapp.catalog.models import Model

@@ -3,7 +3,7 @@ from django.db import DatabaseError, connection, transaction
 from rest_framework.test import APIClient
 
 from webapp.accounts import people
-from webapp.accounts.models import ApiToken, AuditEntry, User
+from webapp.accounts.models import ApiToken, AuditEntry, Membership, User
 
 PASSWORD = {"new_password1": "a long pass phrase", "new_password2": "a long pass phrase"}
 
@@ -96,3 +96,64 @@ def test_the_database_itself_refuses_to_change_the_audit_trail(member, statement
     ):
         cursor.execute(f"ALTER TABLE {table} ENABLE TRIGGER no_truncation")
         cursor.execute(statement.format(table))
+
+
+def add(manager, username, status, role="member", **more):
+    return manager.post(
+        "memberships/", status, clinic=str(manager.clinic.id), username=username, role=role, **more
+    )
+
+
+def membership_of(person):
+    return f"memberships/{Membership.objects.get(user=person.user).id}/"
+
+
+@pytest.mark.parametrize("name", ["south-manager", "SOUTH-Manager", "ｓouth-manager"])
+def test_a_name_in_use_gives_nobody_a_role_until_they_are_confirmed_as_the_one_meant(
+    administrator, outsider, name
+):
+    asked = add(administrator, name, 400, "manager", full_name="Someone else")
+    assert (asked["code"], list(asked["choices"])) == ("needs_input", ["existing"])
+    assert "manager of South" in asked["message"] and len(outsider.get("clinics/")["results"]) == 1
+    assert "password_link" not in add(administrator, name, 201, existing=True)
+    assert len(outsider.get("clinics/")["results"]) == 2
+    assert "no user" in add(administrator, "mistyped", 400, existing=True)["message"]
+
+
+def test_a_removed_person_can_be_added_back_by_their_own_clinic_alone(manager, member, outsider):
+    manager.delete(membership_of(member))
+    assert "taken" in add(outsider, "north-member", 400, existing=True)["message"]
+    assert add(manager, "north-member", 400)["code"] == "needs_input"
+    add(manager, "north-member", 201, existing=True)
+    assert member.get("clinics/")["results"][0]["name"] == "North"
+
+
+def test_the_last_manager_can_neither_step_down_nor_leave(manager, member, person):
+    away = person("away", "North", "manager")
+    User.objects.filter(id=away.user.id).update(is_active=False)
+    assert manager.patch(membership_of(manager), 400, role="member")["code"] == "last_manager"
+    assert add(manager, "north-manager", 400, existing=True)["code"] == "last_manager"
+    manager.delete(membership_of(manager), 400)
+    member.patch(membership_of(member), 404, role="manager")
+    manager.patch(membership_of(member), role="manager")
+    assert manager.patch(membership_of(manager), role="member")["role"] == "member"
+
+
+def test_a_clinic_is_renamed_by_its_manager_and_a_signed_report_keeps_its_name(manager, member, outsider):
+    signed, path = manager.decide(member.analyse()), f"clinics/{manager.clinic.id}/"
+    member.patch(path, 403, name="Mine")
+    outsider.patch(path, 404, name="Mine")
+    assert "already" in manager.patch(path, 400, name="SOUTH")["message"]
+    assert manager.patch(path, name="NORTH")["name"] == "NORTH"
+    assert manager.patch(path, name=" North  Bay ")["name"] == "North Bay"
+    assert manager.get(f"reports/{signed['id']}/")["signature"]["identity"]["clinic"] == "North"
+
+
+def test_a_new_password_link_cancels_the_one_before(administrator, member, client):
+    path = f"users/{member.user.id}/password-link/"
+    first = administrator.post(path)["password_link"]
+    opened = client.get(first).url
+    second = administrator.post(path)["password_link"]
+    assert "newer one" in client.post(opened, PASSWORD).text
+    assert "newer one" in client.get(first, follow=True).text
+    assert client.post(client.get(second).url, PASSWORD).status_code == 302

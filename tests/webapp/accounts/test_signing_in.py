@@ -11,7 +11,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from webapp.accounts import sessions, throttle
+from webapp.accounts import password_links, sessions, throttle
 from webapp.accounts.models import Attempt
 
 PASSWORD = "a long pass phrase"
@@ -80,15 +80,21 @@ def test_a_reset_link_comes_by_e_mail_works_once_and_ends_other_sessions(user, c
 
 def test_a_new_person_with_an_address_is_invited_by_e_mail(user, manager, mailoutbox):
     new = {"clinic": str(manager.clinic.id), "role": "member"}
-    assert manager.post("memberships/", 201, username="new", email="new@example.org", **new)["is_invited"]
+    invited = manager.post("memberships/", 201, username="new", email="new@example.org", **new)
     assert not manager.post("memberships/", 201, username="no-address", **new)["is_invited"]
     [message] = mailoutbox
+    assert invited["is_invited"] and invited["password_link"] in message.body
     assert message.to == ["new@example.org"] and follow_link(message, PASSWORD).get("/").status_code == 200
 
 
 @pytest.mark.parametrize(
     ("minutes", "headers", "ends_at"),
-    [([59, 118, 179], {}, 179), ([40, 80], {"HX-Request": "true"}, 80), (range(50, 800, 50), {}, 750)],
+    [
+        ([59, 118, 179], {}, 179),
+        ([40, 80], {"HX-Request": "true"}, 80),
+        ([40, 80, 141], {"HX-Request": "true", "X-User-Action": "1"}, 141),
+        (range(50, 800, 50), {}, 750),
+    ],
 )
 def test_a_session_ends_after_an_idle_hour_or_twelve_busy_ones(
     user, client, monkeypatch, minutes, headers, ends_at
@@ -120,3 +126,31 @@ def test_the_deployment_check_is_clean_behind_tls(tmp_path):
     command = [sys.executable, Path(__file__).parents[3] / "manage.py", "check", "--deploy"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "no issues (0 silenced)" in done.stdout, done.stderr
+
+
+def test_after_a_reset_the_user_sees_their_tokens_and_can_revoke_them_all(user, member, manager, client):
+    form = client.get(password_links.new_link(user)).url
+    page = client.post(form, dict.fromkeys(("new_password1", "new_password2"), "six slow ducks"), follow=True)
+    assert all(words in page.text for words in ("password is saved", "still work", "Revoke all"))
+    assert "password is saved" not in client.get("/account/").text
+    assert client.post("/api/v1/tokens/revoke-all/").status_code == 204
+    member.get("samples/", 401)
+    manager.get("samples/")
+
+
+def test_changing_a_password_is_confirmed(user, client):
+    sign_in(user.username, client=client)
+    form = {"old_password": PASSWORD} | dict.fromkeys(("new_password1", "new_password2"), "six slow ducks")
+    assert "password is saved" in client.post("/account/password/", form, follow=True).text
+
+
+def test_a_stale_tab_signs_out_and_its_other_forms_say_what_to_do(user):
+    client, stale = Client(enforce_csrf_checks=True), {"csrfmiddlewaretoken": "x" * 64}
+    client.force_login(user)
+    refusal = client.post("/account/password/", stale)
+    assert refusal.status_code == 403 and "Load it again" in refusal.text
+    client.get("/logout/")
+    assert client.get("/").status_code == 200
+    for _ in ("signed in", "signed out already"):
+        assert client.post("/logout/", stale).url == "/login/?next=/"
+        assert client.get("/").status_code == 302

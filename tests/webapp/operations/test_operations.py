@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from analysis.run.supervisor import internal_error
+from coverslip.supervisor import internal_error
 from webapp.common.logs import Formatter
 from webapp.intake import api
 from webapp.jobs import run
