@@ -2,8 +2,8 @@
 name: coverslip
 
 x-coverslip: &coverslip
-  build: .
   image: coverslip
+  pull_policy: never  # `prepare` builds it
   user: "10001"
   init: true
   restart: unless-stopped
@@ -12,17 +12,18 @@ x-coverslip: &coverslip
   env_file:
     - path: .env
       required: false
+  # These win over env_file, so each that .env may set takes its value from there.
   environment:
     COVERSLIP_DATA: /data
     COVERSLIP_PUBLIC_URL: ${COVERSLIP_PUBLIC_URL:-http://127.0.0.1:8000}
-    COVERSLIP_OTHER_HOSTS: web
+    COVERSLIP_OTHER_HOSTS: web,${COVERSLIP_OTHER_HOSTS:-}
     COVERSLIP_SECRET_KEY: ${COVERSLIP_SECRET_KEY:?Make one with openssl rand -hex 32}
-    DATABASE_URL: postgres://coverslip:${POSTGRES_PASSWORD:?Make one with openssl rand -hex 32}@postgres:5432/coverslip
-    REDIS_URL: redis://:${REDIS_PASSWORD:?Make one with openssl rand -hex 32}@redis:6379/0
-    COVERSLIP_S3_URL: http://storage:8333
-    COVERSLIP_S3_BUCKET: coverslip
-    COVERSLIP_S3_ACCESS_KEY: coverslip
-    COVERSLIP_S3_SECRET_KEY: ${STORAGE_PASSWORD:?Make one with openssl rand -hex 32}
+    DATABASE_URL: ${DATABASE_URL:-postgres://coverslip:${POSTGRES_PASSWORD:?Make one with openssl rand -hex 32}@postgres:5432/coverslip}
+    REDIS_URL: ${REDIS_URL:-redis://:${REDIS_PASSWORD:?Make one with openssl rand -hex 32}@redis:6379/0}
+    COVERSLIP_S3_URL: ${COVERSLIP_S3_URL:-http://storage:8333}
+    COVERSLIP_S3_BUCKET: ${COVERSLIP_S3_BUCKET:-coverslip}
+    COVERSLIP_S3_ACCESS_KEY: ${COVERSLIP_S3_ACCESS_KEY:-coverslip}
+    COVERSLIP_S3_SECRET_KEY: ${COVERSLIP_S3_SECRET_KEY:-${STORAGE_PASSWORD:?Make one with openssl rand -hex 32}}
   depends_on:
     prepare: {condition: service_completed_successfully}
 
@@ -64,6 +65,7 @@ services:
 
   prepare:
     <<: *coverslip
+    build: .
     command: [coverslip, service, prepare]
     restart: "no"
     depends_on:

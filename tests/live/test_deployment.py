@@ -6,6 +6,7 @@ import json
 import subprocess
 
 import numpy as np
+import psycopg
 import pytest
 import requests
 from PIL import Image
@@ -72,6 +73,22 @@ def test_the_compose_file_is_valid_has_no_default_secret_and_runs_nothing_as_roo
         assert {port["host_ip"] for port in service.get("ports", [])} <= {"127.0.0.1"}
 
 
+def test_compose_takes_servers_and_hosts_from_the_env_file_and_builds_its_image_once(tmp_path):
+    own = {
+        "DATABASE_URL": "postgres://lab@db.example.org/lab",
+        "REDIS_URL": "redis://queue.example.org/1",
+        **{f"COVERSLIP_S3_{name}": f"own-{name}" for name in ("URL", "BUCKET", "ACCESS_KEY", "SECRET_KEY")},
+    }
+    lines = own | dict.fromkeys(SECRETS, "x") | {"COVERSLIP_OTHER_HOSTS": "a.example.org,b.example.org"}
+    (tmp_path / "env").write_text("".join(f"{name}={value}\n" for name, value in lines.items()))
+    services = json.loads(compose_config({}, tmp_path / "env").stdout)["services"]
+    ours = {name: service for name, service in services.items() if service["image"] == "coverslip"}
+    assert len(ours) == 6 and [name for name in ours if "build" in ours[name]] == ["prepare"]
+    for service in ours.values():
+        assert service["environment"].items() >= own.items() and service["pull_policy"] == "never"
+        assert service["environment"]["COVERSLIP_OTHER_HOSTS"] == "web,a.example.org,b.example.org"
+
+
 def test_each_health_check_passes_and_the_bucket_is_closed_to_strangers(lab):
     for name in ("web", "worker-analysis", "scheduler"):
         lab.run(*lab.services[name]["healthcheck"]["test"][2:], "--port", str(lab.port))
@@ -132,3 +149,25 @@ def test_a_backup_of_the_running_site_comes_back_on_one_machine(lab, slide, tmp_
         json.loads((data / "installation.json").read_text())["secret_key"]
         == (lab.services["web"]["environment"]["COVERSLIP_SECRET_KEY"])
     )
+
+
+def test_a_role_that_is_no_superuser_restores_into_its_own_database(lab, tmp_path):
+    lab.run("backup", tmp_path / "backup")
+    lab.query("CREATE ROLE plain LOGIN PASSWORD 'plain'")
+    lab.query("CREATE DATABASE plain OWNER plain")
+    server, place = lab.settings["DATABASE_URL"].removesuffix("/coverslip").split("@")
+    own = {"DATABASE_URL": f"postgres://plain:plain@{place}/plain", "COVERSLIP_S3_BUCKET": ""}
+
+    def restore():
+        command, environment = (
+            [*COVERSLIP, "restore", tmp_path / "backup"],
+            lab.environment("prepare", "plain"),
+        )
+        return subprocess.run(command, env=environment | own, capture_output=True, text=True)
+
+    refused = restore()
+    assert refused.returncode == 2 and "CREATE EXTENSION vector" in refused.stderr
+    with psycopg.connect(f"{server}@{place}/plain", autocommit=True) as superuser:
+        superuser.execute("CREATE EXTENSION vector")
+        assert restore().stdout == "The backup is restored.\n"
+        assert superuser.execute("SELECT username FROM accounts_user").fetchall() == [("manager",)]

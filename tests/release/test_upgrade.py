@@ -92,8 +92,9 @@ def test_a_signed_pdf_keeps_its_figures_and_its_signature(managers, answers):
         for old in (old for old in answers[clinic]["reports"] if old["report"]["signature"]):
             pdf = client.get(f"{client.site}/api/v1/reports/{old['report']['id']}/pdf/").content
             text = subprocess.check_output(["pdftotext", "-raw", "-", "-"], input=pdf).decode()
-            signature, unbroken = old["report"]["signature"], re.sub(r"[\s\u200b]", "", text)
-            for expected in (*old["printed"], signature["digest"], *signature["identity"].values()):
+            signature, unbroken = old["report"]["signature"], re.sub(r"[\s\u200b\u2066-\u2069]", "", text)
+            figures = set(old["printed"]) - {"–"}
+            for expected in (*figures, signature["digest"], *signature["identity"].values()):
                 assert re.sub(r"\s", "", expected) in unbroken, (old["report"]["analysis"], expected)
 
 

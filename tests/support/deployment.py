@@ -30,9 +30,11 @@ def tools() -> Path:
     return fetched("deployment-tools", ["seaweedfs 4.18.*", "docker-compose >=2.24"], lambda: None)
 
 
-def compose_config(values: dict[str, str]) -> subprocess.CompletedProcess[str]:
+def compose_config(
+    values: dict[str, str], env_file: Path = Path(os.devnull)
+) -> subprocess.CompletedProcess[str]:
     """`docker compose config`, run as the program that the `docker` command would start."""
-    command: list[str | Path] = [tools() / "docker-compose", "--file", COMPOSE_FILE, "--env-file", os.devnull]
+    command: list[str | Path] = [tools() / "docker-compose", "--file", COMPOSE_FILE, "--env-file", env_file]
     return subprocess.run(
         [*command, "config", "--format", "json"], env=values, capture_output=True, text=True
     )
@@ -94,7 +96,7 @@ class Deployment:
         self.processes.start(Service(name, command, signal.SIGKILL, options={"env": environment}))
 
     def wait_until_healthy(self) -> None:
-        self.processes.wait_until(lambda: sum(health_of(LOOPBACK, self.port).values()) == 3, "The site")
+        self.processes.wait_until(lambda: sum(health_of(LOOPBACK, self.port).values()) == 4, "The site")
 
     def run(self, *arguments: str | Path) -> str:
         """A `coverslip` command, as `docker compose run prepare` would run it."""

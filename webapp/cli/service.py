@@ -52,9 +52,13 @@ def prepare() -> None:
     """Create or upgrade the database and the bucket. Run it before the others."""
     set_up_django()
     from webapp.accounts.people import setup_link
+    from webapp.common.storage import StorageAway
     from webapp.operations.preparing import prepare as prepare_site
 
-    prepare_site()
+    try:
+        prepare_site()
+    except StorageAway as error:
+        raise InputError(f"The bucket cannot be used: {error.__cause__}.", "Check COVERSLIP_S3_*.") from None
     if link := setup_link():
         click.echo(f"Create the administrator, once, at {link}")
 

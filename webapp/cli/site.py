@@ -1,6 +1,7 @@
 """The commands that run the site, or act on its data."""
 
 import contextlib
+import errno
 import os
 import sys
 from collections.abc import Iterator
@@ -22,12 +23,19 @@ note = partial(click.echo, err=True)
 
 @contextlib.contextmanager
 def _plain_failures() -> Iterator[None]:
+    from webapp.common.storage import StorageAway
     from webapp.local.processes import ServiceFailed
 
     try:
         yield
     except ServiceFailed as error:
         raise click.ClickException(str(error)) from None
+    except StorageAway:
+        raise click.ClickException("The bucket does not answer, or refuses the keys.") from None
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        fix = " Free some space, then try again." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+        raise click.ClickException(f"{error.strerror or error}{place}.{fix}") from None
 
 
 def _is_local(data: Path | None) -> bool:
@@ -44,12 +52,13 @@ def _site(data: Path | None, demo: bool | None = None) -> Iterator[bool]:
     os.umask(0o077)
     if not _is_local(data):
         set_up_django()
-        yield True
+        with _plain_failures():
+            yield True
         return
-    installation = Installation(data, demo=demo)
-    if not installation.last_start():
-        note(f"This is a new data folder: {installation.folder}")
-    with _plain_failures(), connected(installation, note) as is_running:
+    folder = Installation.place(data, bool(demo))
+    if not Installation.exists(folder):
+        note(f"This is a new data folder: {folder}")
+    with _plain_failures(), connected(Installation(data, demo=demo), note) as is_running:
         yield is_running
 
 

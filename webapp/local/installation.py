@@ -1,5 +1,6 @@
 """The data folder: its secrets, its lock, and the note of what is running in it."""
 
+import contextlib
 import json
 import os
 import secrets
@@ -77,12 +78,22 @@ class Installation:
         }
 
     def last_start(self) -> dict[str, Any]:
-        """The `environment` and the `processes` of the last start."""
+        """The `environment` and the `processes` of the last start in this very folder.
+
+        A copy of a folder holds the original's note, which names processes that are not the copy's to stop.
+        """
         path = self.folder / "running.json"
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        noted = dict(json.loads(path.read_bytes())) if path.exists() else {}
+        written_in = Path(noted.get("environment", {}).get("COVERSLIP_DATA", self.folder))
+        with contextlib.suppress(OSError):  # a folder that was moved keeps its processes
+            if not written_in.samefile(self.folder):
+                return {}
+        return noted
 
     def note(self, **facts: Any) -> None:
-        self._write("running.json", self.last_start() | facts)
+        noted = self.last_start() | facts
+        noted["environment"] = noted.get("environment", {}) | {"COVERSLIP_DATA": str(self.folder)}
+        self._write("running.json", noted)
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
         draft = self.folder / f"{name}.new"

@@ -4,7 +4,6 @@ import contextlib
 import os
 import signal
 import socket
-import threading
 import time
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
@@ -12,12 +11,13 @@ from urllib.parse import urlsplit
 import django
 import filelock
 import psutil
+import psycopg
 from django.db import DatabaseError
 
 from analysis.core.errors import InputError
 from webapp.local import services, warmth
 from webapp.local.installation import Installation
-from webapp.local.processes import START_SECONDS, Processes, Service
+from webapp.local.processes import START_SECONDS, Processes, Service, leftovers
 from webapp.local.servers import LOOPBACK, free_port, start_servers
 
 Say = Callable[[str], None]
@@ -34,7 +34,11 @@ def up(installation: Installation, host: str, port: int | None, public_url: str 
         raise InputError(
             "Coverslip is running in this folder already.", "Stop it first.", file=str(installation.folder)
         ) from None
-    with contextlib.suppress(KeyboardInterrupt), _stoppable(installation) as processes:
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        _stoppable(installation) as processes,
+        contextlib.ExitStack() as stack,
+    ):
         port = _usable_port(host, port)
         address = _public_url(host, port, public_url)
         _open_database(installation, processes, address, say)
@@ -58,10 +62,10 @@ def up(installation: Installation, host: str, port: int | None, public_url: str 
         say("Press Ctrl-C to stop.\n")
         if not (installation.is_demo or warmth.is_warm()):  # the demo's own samples do the same
             say(warmth.ANNOUNCEMENT)
-            threading.Thread(target=warmth.warm_up, daemon=True).start()
+            stack.enter_context(warmth.warming_up())
         demo_steps = demo.trickle_samples() if installation.is_demo else iter(())
         while True:
-            with contextlib.suppress(DatabaseError):
+            with contextlib.suppress(DatabaseError, OSError):
                 next(demo_steps, None)
             time.sleep(0.5)
             processes.restart_the_dead(say)
@@ -79,7 +83,7 @@ def connected(installation: Installation, say: Say) -> Iterator[bool]:
         with contextlib.suppress(filelock.Timeout):
             installation.lock.acquire()
         last = installation.last_start()
-        if installation.lock.is_locked:
+        if installation.lock.is_locked and not _outlived_its_launcher(installation):
             address = last.get("environment", {}).get(
                 "COVERSLIP_PUBLIC_URL", f"http://{LOOPBACK}:{DEFAULT_PORT}"
             )
@@ -96,6 +100,18 @@ def connected(installation: Installation, say: Say) -> Iterator[bool]:
     raise InputError(
         "Another command is using this folder.", "Try again when it ends.", file=str(installation.folder)
     )
+
+
+def _outlived_its_launcher(installation: Installation) -> bool:
+    """Such a site goes on serving, and only the next `up` may stop it."""
+    last = installation.last_start()
+    if not (last.get("is_ready") and list(leftovers(installation))):
+        return False
+    try:
+        psycopg.connect(last["environment"]["DATABASE_URL"], connect_timeout=10).close()
+    except psycopg.OperationalError:
+        return False
+    return True
 
 
 @contextlib.contextmanager
@@ -170,5 +186,6 @@ def _public_url(host: str, port: int, given: str | None) -> str:
 
 
 def _is_healthy(host: str, port: int) -> bool:
+    """Whatever room the disk has, since it takes the site to delete samples."""
     health = services.health_of(host, port)
-    return bool(health) and all(health.values())
+    return all(health.get(part) for part in ("database", "broker", "worker"))

@@ -5,7 +5,8 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ import psutil
 from webapp.local.installation import Installation
 
 START_SECONDS = 120
-MAX_RESTARTS_A_MINUTE = 5
+QUICK_RESTARTS = 5
+SECONDS_BETWEEN_SLOW_RESTARTS = 10
 MAX_LOG_BYTES = 20 * 1024**2
 
 
@@ -31,7 +33,11 @@ class Service:
     stop_seconds: float = 5
     options: dict[str, Any] = field(default_factory=dict)  # of Popen
     before_start: Callable[[], None] = lambda: None
-    starts: list[float] = field(default_factory=list)
+    starts: deque[float] = field(default_factory=lambda: deque(maxlen=QUICK_RESTARTS + 1))
+    not_before: float = 0
+
+    def keeps_dying(self) -> bool:
+        return len(self.starts) > QUICK_RESTARTS and time.monotonic() - self.starts[0] < 90
 
 
 class Processes(contextlib.AbstractContextManager["Processes"]):
@@ -43,6 +49,8 @@ class Processes(contextlib.AbstractContextManager["Processes"]):
         self._stop_leftovers()
 
     def start(self, service: Service) -> None:
+        service.starts.append(time.monotonic())
+        self._note()  # on a full disk this fails, and nothing starts that the next launcher could not find
         service.before_start()
         log = self.log_of(service.name)
         if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
@@ -57,7 +65,6 @@ class Processes(contextlib.AbstractContextManager["Processes"]):
                 cwd="/",
                 **service.options,
             )
-        service.starts.append(time.monotonic())
         self.running[service.name] = service, process
         self._note()
 
@@ -75,14 +82,20 @@ class Processes(contextlib.AbstractContextManager["Processes"]):
             time.sleep(0.05)
 
     def restart_the_dead(self, say: Callable[[str], None]) -> None:
+        """Never gives up, since a cause such as a full disk passes. One that keeps dying is tried slowly."""
         for service, process in list(self.running.values()):
-            if process.poll() is None:
+            if process.returncode is None and process.poll() is not None:
+                _signal_group(process.pid, signal.SIGKILL)
+            if process.returncode is None or time.monotonic() < service.not_before:
                 continue
-            _signal_group(process.pid, signal.SIGKILL)
-            if sum(time.monotonic() - start < 60 for start in service.starts) > MAX_RESTARTS_A_MINUTE:
-                raise self._failure(service.name)
-            say(f"The {service.name} process stopped, and is being started again")
-            self.start(service)
+            with contextlib.suppress(OSError):
+                if not service.keeps_dying():
+                    say(f"The {service.name} process stopped, and is being started again")
+                else:
+                    service.not_before = time.monotonic() + SECONDS_BETWEEN_SLOW_RESTARTS
+                    say(f"The {service.name} process keeps stopping. See {self.log_of(service.name)}")
+            with contextlib.suppress(OSError):
+                self.start(service)
 
     def __exit__(self, *exception: object) -> None:
         for service, process in reversed(self.running.values()):
@@ -91,7 +104,8 @@ class Processes(contextlib.AbstractContextManager["Processes"]):
                 process.wait(service.stop_seconds)
             _signal_group(process.pid, signal.SIGKILL)
             process.wait()
-        self.installation.note(processes=[], is_ready=False)
+        with contextlib.suppress(OSError):  # a stale note does no harm, since its start times are checked
+            self.installation.note(processes=[], is_ready=False)
 
     def _failure(self, name: str) -> ServiceFailed:
         lines = self.log_of(name).read_text(errors="replace").splitlines()[-15:]
@@ -110,19 +124,24 @@ class Processes(contextlib.AbstractContextManager["Processes"]):
         self.installation.note(processes=noted)
 
     def _stop_leftovers(self) -> None:
-        """Stop what a launcher that was killed left running. A start time tells it from a reused pid."""
-        for noted in reversed(self.installation.last_start().get("processes", [])):
+        for process, stop_signal in leftovers(self.installation):
             with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
-                process = psutil.Process(noted["pid"])
-                if abs(process.create_time() - noted["started"]) > 2:
-                    continue
-                process.send_signal(noted["signal"])
+                process.send_signal(stop_signal)
                 deadline = time.monotonic() + 30
                 with contextlib.suppress(psutil.NoSuchProcess):
                     while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
                         time.sleep(0.05)
                 _signal_group(process.pid, signal.SIGKILL)
         self.installation.note(processes=[], is_ready=False)
+
+
+def leftovers(installation: Installation) -> Iterator[tuple[psutil.Process, int]]:
+    """What a killed launcher left running, each with the signal that stops it, the last started first."""
+    for noted in reversed(installation.last_start().get("processes", [])):
+        with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            process = psutil.Process(noted["pid"])
+            if abs(process.create_time() - noted["started"]) <= 2:  # or else the pid is in use again
+                yield process, noted["signal"]
 
 
 def _signal_group(pid: int, number: signal.Signals) -> None:

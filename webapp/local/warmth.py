@@ -3,7 +3,10 @@
 import hashlib
 import os
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -30,11 +33,31 @@ def is_warm() -> bool:
 
 
 def warm_up() -> None:
+    with warming_up() as tasks:
+        for task in tasks:
+            task.result()
+
+
+@contextmanager
+def warming_up() -> Iterator[list[Future[None]]]:
+    """Compile in the background. Leaving the block, as by Ctrl-C, stops what is unfinished."""
+    has_left, unfinished = threading.Event(), set(analyses())
+
+    def watch(stage: str, share: float) -> None:
+        if has_left.is_set():
+            raise CancelledError
+
     def one(name: str) -> None:
+        watch("Starting", 0)
         with tempfile.TemporaryDirectory(prefix="coverslip-") as scratch:
-            run_task("warm_up", {"analysis": name}, Path(scratch), Limits(1), lambda stage, share: None)
+            run_task("warm_up", {"analysis": name}, Path(scratch), Limits(1), watch)
+        unfinished.remove(name)
+        if not unfinished:
+            _mark().parent.mkdir(parents=True, exist_ok=True)
+            _mark().touch()
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(one, analyses()))
-    _mark().parent.mkdir(parents=True, exist_ok=True)
-    _mark().touch()
+        try:
+            yield [pool.submit(one, name) for name in analyses()]
+        finally:
+            has_left.set()

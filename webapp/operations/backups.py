@@ -1,6 +1,7 @@
 """Copying a running installation into a folder, and back."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -27,6 +28,17 @@ from webapp.samples.models import Upload
 
 
 def back_up(folder: Path, programs: Path) -> Contents:
+    """Into an empty folder, which a failure leaves empty: half a backup would only keep a disk full."""
+    try:
+        return _copy_into(folder, programs)
+    except BaseException:
+        shutil.rmtree(folder / "files", ignore_errors=True)
+        for name in (DUMP_FILE, CONTENTS_FILE):
+            (folder / name).unlink(missing_ok=True)
+        raise
+
+
+def _copy_into(folder: Path, programs: Path) -> Contents:
     """The dump and the list of files come from one snapshot, and stored files never change."""
     with deletions.nothing_deleted():
         with transaction.atomic(), connection.cursor() as cursor:
@@ -82,10 +94,10 @@ def restore(folder: Path, contents: Contents, programs: Path) -> None:
     """The database comes last and in one transaction, so a restore that was cut off can be run again."""
     for name in contents.digests.keys() - {DUMP_FILE}:
         storage.put(folder / name, name.removeprefix("files/"), move=False)
-    with connection.cursor() as cursor:
-        cursor.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    _drop_empty_tables()
     connection.close()
-    _run(programs / "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", folder / DUMP_FILE)
+    options = ("--single-transaction", "--no-owner", "--no-privileges", "--no-comments")
+    _run(programs / "pg_restore", *options, folder / DUMP_FILE)
     prepare()
     Upload.objects.filter(key="").delete()
     Worker.objects.all().delete()
@@ -93,6 +105,21 @@ def restore(folder: Path, contents: Contents, programs: Path) -> None:
     audit.record(None, "restored a backup")
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
+
+
+@transaction.atomic
+def _drop_empty_tables() -> None:
+    """With the migrations' functions. pgvector stays, since only a superuser could create it again."""
+    ours = [*connection.introspection.django_table_names(only_existing=True), "django_migrations"]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT oid::regprocedure::text FROM pg_proc "
+            "WHERE pronamespace = current_schema::regnamespace AND pg_get_userbyid(proowner) = current_user "
+            "AND oid NOT IN (SELECT objid FROM pg_depend WHERE deptype = 'e')"
+        )
+        functions = [name for (name,) in cursor.fetchall()]
+        cursor.execute(f"DROP TABLE {', '.join(map(connection.ops.quote_name, ours))} CASCADE")
+        cursor.execute(f"DROP FUNCTION {', '.join(functions)}")
 
 
 def _run(program: Path, *arguments: str | Path) -> None:

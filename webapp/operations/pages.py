@@ -1,5 +1,7 @@
+import shutil
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -16,8 +18,12 @@ from webapp.operations import metrics, status
 @login_not_required
 def health(request: HttpRequest) -> HttpResponse:
     checks = {"database": False, "broker": False, "worker": False}
+    checks["disk"] = shutil.disk_usage(settings.FILE_UPLOAD_TEMP_DIR).free >= MIN_FREE_BYTES
     try:
-        checks["worker"] = Worker.objects.alive().filter(queues__contains=["analysis"]).exists()
+        workers = Worker.objects.alive().filter(queues__contains=["analysis"])
+        room = list(workers.values_list("free_bytes", flat=True))
+        checks["worker"] = bool(room)
+        checks["disk"] &= max(room, default=MIN_FREE_BYTES) >= MIN_FREE_BYTES
         checks["database"] = True
         with app.connection_for_write(connect_timeout=2) as connection:
             connection.ensure_connection(max_retries=0)

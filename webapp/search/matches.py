@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Avg
 from django.urls import reverse
 
 from webapp.reports.models import LISTED_FROM_THE_START, Finding, Report, Result
@@ -54,13 +55,15 @@ def sample_thumbnails(sample: Sample) -> list[str]:
 
 
 def _typical_thumbnails(result: Result) -> list[str]:
-    """Of many findings, those nearest to the mean that samples are ranked by; the first lie in a corner."""
+    """Of many findings, those nearest to their mean: a slide's first ones lie in its corner."""
     findings = result.findings.filter(LISTED_FROM_THE_START, is_excluded=False)
     ids = list(findings.order_by("position").values_list("id", flat=True)[: FEW_FINDINGS + 1])
-    mean = result.sampleembedding_set.filter(vector__isnull=False).last()
-    if mean and len(ids) > FEW_FINDINGS:
-        rows = Embedding.objects.filter(model=mean.model_id, sample=result.sample_id, finding__in=findings)
-        ids = list(exactly(rows, mean.vector, THUMBNAILS_PER_SAMPLE))
+    if len(ids) > FEW_FINDINGS and (embedded := result.sampleembedding_set.last()):
+        rows = Embedding.objects.filter(
+            model=embedded.model_id, sample=result.sample_id, finding__in=findings
+        )
+        if (mean := rows.aggregate(mean=Avg("vector"))["mean"]) is not None:
+            ids = list(exactly(rows, mean, THUMBNAILS_PER_SAMPLE))
     return [_thumbnail(id) for id in ids[:THUMBNAILS_PER_SAMPLE]]
 
 

@@ -1,13 +1,19 @@
+import errno
 import json
 import logging
 import re
+import shutil
+from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from coverslip.supervisor import internal_error
+from webapp.cli import main
 from webapp.common.logs import Formatter
+from webapp.common.storage import Disk
 from webapp.intake import api
 from webapp.jobs import run
 from webapp.jobs.models import Worker
@@ -74,3 +80,28 @@ def test_failed_requests_and_libraries_log_no_values(member, logged, monkeypatch
     lines = logged()
     assert len(lines) == 3 and NAME not in json.dumps(lines)
     assert (lines[0]["route"], lines[0]["trace"][-1]) == ("api/v1/samples/", "ValueError")
+
+
+@pytest.mark.parametrize(("web_room", "worker_room", "status"), [(9, 9, 200), (0, 9, 503), (9, 0, 503)])
+def test_a_full_disk_fails_the_health_check(client, monkeypatch, web_room, worker_room, status):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=web_room * 1024**3))
+    Worker.objects.create(
+        name="w", queues=["analysis"], seen_at=timezone.now(), free_bytes=worker_room * 1024**3
+    )
+    answer = client.get("/healthz")
+    assert answer.status_code == status
+    assert answer.json() == {"database": True, "broker": True, "worker": True, "disk": status == 200}
+
+
+def test_a_backup_that_fills_the_disk_says_so_and_gives_the_room_back(member, tmp_path, monkeypatch):
+    def fill_the_disk(self, key):
+        yield b"The start"
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    member.analyse()
+    monkeypatch.setattr(Disk, "blocks", fill_the_disk)
+    monkeypatch.setattr("webapp.cli.site.is_deployed", lambda: True)
+    monkeypatch.setattr("webapp.cli.site.set_up_django", lambda: None)
+    done = CliRunner().invoke(main, ["backup", str(tmp_path / "backup")], catch_exceptions=False)
+    assert done.exit_code == 1 and "No space left on device. Free some" in done.stderr
+    assert not list((tmp_path / "backup").iterdir())
