@@ -63,6 +63,7 @@ INSTALLED_APPS = [
     "webapp.intake",
     "webapp.search",
     "webapp.learning",
+    "webapp.webhooks",
 ]
 MIDDLEWARE = [
     "webapp.operations.metrics.timed",
@@ -165,6 +166,8 @@ SENDS_EMAIL = bool(env.str("EMAIL_URL", ""))
 globals().update(env.email_url("EMAIL_URL", "dummymail://"))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"coverslip@{_public.hostname}")
+
+WEBHOOK_ALLOW = env.list("COVERSLIP_WEBHOOK_ALLOW", default=[])
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

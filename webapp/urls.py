@@ -15,6 +15,7 @@ APPS = (
     "jobs",
     "reports",
     "learning",
+    "webhooks",
     "dashboard",
     "accounts",
     "operations",

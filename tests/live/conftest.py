@@ -1,5 +1,7 @@
 """The whole product as `coverslip up` runs it: web server, workers, child processes and a browser."""
 
+import os
+
 import pytest
 
 from tests.support.live_site import live_site
@@ -9,7 +11,8 @@ PASSWORD = "a long pass phrase"
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with live_site(tmp_path_factory.mktemp("live") / "data") as running:
+    environment = os.environ | {"COVERSLIP_WEBHOOK_ALLOW": "127.0.0.1"}
+    with live_site(tmp_path_factory.mktemp("live") / "data", env=environment) as running:
         yield running
 
 

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = """
     / /samples/new/ /review/ /dashboard/?analysis=motility /compare/ /models/ /models/train/histology/
     /models/train/prostate/ /people/ /audit/ /account/ /account/password/ /presets/ /imports/ /notifications/
-    /operations/ /api/v1/docs/
+    /operations/ /webhooks/ /api/v1/docs/
 """
 
 

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -88,10 +89,12 @@ def worker(queues: tuple[str, ...], concurrency: int, name: str | None) -> None:
 
 @service.command()
 def scheduler() -> None:
-    """Start interrupted jobs again, and clear deleted and abandoned files."""
+    """Start interrupted jobs again, clear deleted and abandoned files, and deliver webhooks."""
     set_up_django()
     from webapp.jobs.scheduler import run_forever
+    from webapp.webhooks import sending
 
+    threading.Thread(target=sending.run_forever, daemon=True).start()
     run_forever()
 
 
