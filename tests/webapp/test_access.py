@@ -52,6 +52,7 @@ def north(manager, member, work):
         "models": model.id,
         "trainings": training.id,
         "clinics": manager.clinic.id,
+        "webhooks": manager.clinic.webhooks.create(url=f"http://127.0.0.1/{SECRET}").id,
         "users": manager.user.id,
         "jobs": Job.objects.filter(kind="analyze").first().id,
         "findings": Finding.objects.first().id,
