@@ -92,6 +92,10 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [PAGES_ROOT / "static", rendering.STATIC]
+STATICFILES_FINDERS = [
+    "django.contrib.staticfiles.finders.FileSystemFinder",
+    "webapp.common.viewers.ViewerFinder",
+]
 WHITENOISE_USE_FINDERS = True
 
 DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///coverslip")}

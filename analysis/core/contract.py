@@ -293,10 +293,14 @@ class Analysis(Generic[P, T]):
         return module
 
     @property
-    def starter_model(self) -> Path:
+    def folder(self) -> Path:
         spec = find_spec(self.package)
         assert spec and spec.origin
-        return Path(spec.origin).parent / "starter"
+        return Path(spec.origin).parent
+
+    @property
+    def starter_model(self) -> Path:
+        return self.folder / "starter"
 
     def labels_under(self, card: ModelCard) -> list[Label]:
         return card.labels or list(self.labels)

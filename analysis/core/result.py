@@ -98,13 +98,13 @@ class Picture(BaseModel):
 
 
 class View(BaseModel):
-    """What `report/static/report/viewers/<kind>.js` needs to show one source."""
+    """What the analysis's `report/viewer.js` needs to show one source."""
 
     kind: str
     source: str
     files: dict[str, str]  # role -> path in the result folder
     settings: dict[str, Any] = {}
-    embeddable: bool = False  # the viewer needs no library and reads its files whole
+    embeddable: bool = False  # the viewer reads its files whole
 
 
 class Download(BaseModel):

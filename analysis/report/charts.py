@@ -50,9 +50,8 @@ def plotly_figure(figure: Figure) -> dict[str, Any]:
             }
         )
     traces = [_trace(series, figure.colour_of(index)) for index, series in enumerate(figure.series)]
-    if figure.x_names:  # a point's x is only where it was put
-        for trace, series in zip(traces, figure.series, strict=True):
-            trace |= {"hoverinfo": "y+text+name", "hovertext": list(map(_text, series.keys or ()))}
+    for trace in traces if figure.x_names else ():  # a point's x is only where it was put
+        trace["hoverinfo"] = trace["hoverinfo"].removeprefix("x+")
     return {"data": traces, "layout": layout}
 
 
@@ -64,7 +63,8 @@ def _trace(series: Series, colour: str | list[str]) -> dict[str, Any]:
         "y": series.y,
         "customdata": series.keys,
         "marker": {"color": colour},
-        "hoverinfo": "x+y+name" if series.name else "x+y",
+        "hovertext": list(map(_text, series.keys or ())),
+        "hoverinfo": "x+y+text+name" if series.name else "x+y+text",
     }
     if series.kind == "bars":
         trace["type"] = "bar"

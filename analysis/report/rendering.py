@@ -32,7 +32,15 @@ def browser_settings(analysis: Analysis, result: Result) -> dict[str, Any]:
         "labels": [asdict(label) for label in result.labels],
         "columns": [column.model_dump() for column in result.columns],
         "total": result.finding_count,
+        "viewer": f"{analysis.name}/report/viewer.js",
+        "parameters": result.provenance.parameters,
+        "titles": {info.name: info.title for info in analysis.parameters.describe()},
     }
+
+
+def viewer_scripts(analysis: Analysis) -> dict[str, Path]:
+    """By their static paths, from which `../../report/` leads to the shared scripts."""
+    return {f"{analysis.name}/report/{path.name}": path for path in (analysis.folder / "report").glob("*.js")}
 
 
 def parameters_as_used(analysis: Analysis, result: Result) -> dict[str, dict[str, str]]:

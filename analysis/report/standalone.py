@@ -1,7 +1,10 @@
 """`report.html`: one file that opens anywhere, with no server and no network."""
 
 import base64
+import hashlib
+import json
 import mimetypes
+import posixpath
 import re
 from functools import cache
 from pathlib import Path
@@ -11,22 +14,28 @@ from markupsafe import Markup
 
 from analysis.core.contract import Analysis
 from analysis.core.findings import LISTED_FILE, LISTED_FINDINGS
+from analysis.core.registry import analyses
 from analysis.core.result import REPORT_FILE, Result, View
-from analysis.report.rendering import FILTERS, STATIC, TEMPLATES, browser_settings, parameters_as_used
+from analysis.report.rendering import (
+    FILTERS,
+    STATIC,
+    TEMPLATES,
+    browser_settings,
+    parameters_as_used,
+    viewer_scripts,
+)
 
 MAX_EMBEDDED_VIEW_BYTES = 24 * 1024**2
 
 
 def write_report(folder: Path, analysis: Analysis, result: Result) -> None:
     views = _views_that_fit(folder, result)
-    viewers = {view.kind: STATIC / "report" / "viewers" / view.kind for view in views}
     findings = LISTED_FINDINGS.validate_json((folder / LISTED_FILE).read_bytes())
     settings = browser_settings(analysis, result) | {
         "findings": [
             f.model_dump() | {"thumbnail": f"data:image/jpeg;base64,{f.thumbnail}"} for f in findings
         ],
         "views": [view.model_dump() for view in views],
-        "viewers": {kind: _module_url(path.with_suffix(".js")) for kind, path in viewers.items()},
         "files": {path: _data_url(folder / path) for view in views for path in view.files.values()},
     }
     page = standalone_page(
@@ -37,13 +46,12 @@ def write_report(folder: Path, analysis: Analysis, result: Result) -> None:
         settings=settings,
         parameters=parameters_as_used(analysis, result),
         file_url=lambda path: _data_url(folder / path),
-        viewer_styles=[path.with_suffix(".css") for path in viewers.values()],
     )
     (folder / REPORT_FILE).write_text(page, encoding="utf-8")
 
 
 def standalone_page(templates: Path, name: str, **context: object) -> str:
-    """Render a template, which packs files of `static/report/` into itself with `styles` and `script`."""
+    """Render a template that extends `report/page.html`."""
     return _environment(templates).get_template(name).render(context)
 
 
@@ -54,7 +62,7 @@ def _environment(templates: Path) -> jinja2.Environment:
     environment.filters.update(FILTERS)
     environment.globals.update(
         styles=cache(lambda *names: Markup("".join(_stylesheet(STATIC / "report" / n) for n in names))),
-        script=cache(lambda name: _module_url(STATIC / "report" / name)),
+        import_map=_import_map,
         plotly=cache(lambda: Markup(_data_url(STATIC / "vendor" / "plotly-cartesian.min.js"))),
     )
     return environment
@@ -75,11 +83,28 @@ def _data_url(path: Path, content: bytes | None = None) -> str:
     return f"data:{kind};base64,{base64.b64encode(content or path.read_bytes()).decode()}"
 
 
-def _module_url(path: Path) -> str:
-    """A module in a data: URL has no folder, so its imports are packed into it."""
-    source = path.read_text(encoding="utf-8")
-    packed = re.sub(r'from "(\./[^"]+)"', lambda m: f'from "{_module_url(path.parent / m[1])}"', source)
-    return _data_url(path, packed.encode())
+@cache
+def _import_map(*entries: str) -> dict[str, Markup]:
+    """Each module that these import, once, under its static path: a data: URL has no folder to start from."""
+    viewers = {path: file for one in analyses().values() for path, file in viewer_scripts(one).items()}
+    modules: dict[str, str] = {}
+
+    def add(path: str) -> str:
+        def bare(match: re.Match[str]) -> str:
+            imported = posixpath.normpath(f"{path}/../{match[1]}")
+            return f'from "{add(imported)}";'
+
+        if path not in modules:
+            file = viewers.get(path, STATIC / path)
+            source = re.sub(r'from "(\.[^"]+)";', bare, file.read_text(encoding="utf-8"))
+            modules[path] = _data_url(file, source.encode())
+        return path
+
+    for entry in entries:
+        add(entry)
+    content = json.dumps({"imports": modules})
+    digest = base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()
+    return {"json": Markup(content), "hash": Markup(f"sha256-{digest}")}
 
 
 def _stylesheet(path: Path) -> str:

@@ -1,4 +1,4 @@
-import { element, readJson } from "../report/dom.js";
+import { readJson } from "../report/dom.js";
 import { startReport } from "../report/report.js";
 import { API, call, finished, toast } from "./api.js";
 import { startReview } from "./review.js";
@@ -6,13 +6,8 @@ import { startReview } from "./review.js";
 const settings = readJson("report-settings");
 for (const finding of settings.findings) finding.thumbnail = `${API}findings/${finding.id}/thumbnail/`;
 
-const libraries = {};
 const report = startReport(settings, {
   url: (path) => `${settings.api}files/${path.split("/").map(encodeURIComponent).join("/")}`,
-  loadLibrary: (name) =>
-    (libraries[name] ??= new Promise((onload, onerror) => {
-      document.head.append(element("script", { src: new URL(`../vendor/${name}`, import.meta.url), onload, onerror }));
-    })),
   rerun: (parameters) =>
     call("POST", `${API}samples/${settings.sample}/rerun/`, { parameters, ask_first: true }).then(
       ({ id }) => location.assign(`/samples/${id}/`),

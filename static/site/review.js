@@ -8,6 +8,7 @@ export function startReview({ state, list, enliven }) {
   let shown = readJson("report-state");
   let queue = Promise.resolve();
   let unsent = 0;
+  const unconfirmed = new Set();
   const api = (path) => `${API}reports/${shown.id}/${path}/`;
 
   /** Requests go one at a time, so that fast typing never conflicts with itself. A failure drops the rest. */
@@ -18,6 +19,8 @@ export function startReview({ state, list, enliven }) {
       if (queue !== turn) return;
       const steps = unsent > 1 ? `your last ${unsent} steps were` : "your last step was";
       [queue, unsent] = [Promise.resolve(), 0];
+      unconfirmed.clear();
+      showCorrections();
       if (error.code !== "stale_revision") return onError(error);
       const before = shown.status;
       await refresh().catch(onError);
@@ -27,7 +30,7 @@ export function startReview({ state, list, enliven }) {
   }
 
   /** Shows the report as it is now. A draft takes its approved version's place, so no key is lost to a page load. */
-  async function refresh(id = shown.id) {
+  async function refresh(id = shown.id, confirmed = null) {
     const response = await reach(`/reports/${id}/changes/`);
     const parts = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!parts.getElementById("report-state")) throw new Error("The report could not be read again. Reload this page.");
@@ -37,12 +40,27 @@ export function startReview({ state, list, enliven }) {
       enliven(part);
     }
     if (id !== shown.id) {
-      history.replaceState(null, "", `/reports/${id}/${location.hash}`);
+      history.replaceState(null, "", `/reports/${id}/${location.search}${location.hash}`);
       document.title = document.title.replace(/version \d+(?= · Coverslip$)/, `version ${readJson("report-state").version}`);
     }
     shown = readJson("report-state");
+    unconfirmed.delete(confirmed);
     if (byId("review")) [byId("review").hidden, byId("frozen").hidden] = [!shown.can_correct, shown.status !== "approved"];
-    state.setCorrections(shown.corrections);
+    showCorrections();
+  }
+
+  /** A step shows at once, though the figures follow only when the server has them. */
+  function showCorrections() {
+    const corrections = new Map(shown.corrections.map((correction) => [correction.key, correction]));
+    for (const { action, label, keys = [] } of unconfirmed) {
+      for (const key of keys) {
+        const before = corrections.get(key) ?? { key, label: state.findings.get(key)?.label, excluded: false };
+        const after = { relabel: { label }, exclude: { excluded: true }, include: { excluded: false } }[action];
+        if (action === "reset") corrections.delete(key);
+        else if (before.label || label) corrections.set(key, { ...before, ...after });
+      }
+    }
+    state.setCorrections(corrections.values());
   }
 
   /** Never settles, so that nothing queued runs against a page that is going away. */
@@ -53,9 +71,12 @@ export function startReview({ state, list, enliven }) {
   }
 
   function correct(change) {
+    if (!shown.can_correct) return;
+    unconfirmed.add(change);
+    showCorrections();
     inTurn(async () => {
       const report = await call("POST", api("corrections"), { ...change, revision: shown.revision });
-      await refresh(report.id);
+      await refresh(report.id, change);
       // What was typed ahead must not act on changes that nobody has looked at.
       if (shown.revision !== report.revision) throw new Error("Your step was made, and then someone else changed this report.");
     });
@@ -104,9 +125,10 @@ export function startReview({ state, list, enliven }) {
   }
   for (const button of buttons) {
     const { action, label } = button.dataset;
-    button.addEventListener("click", () =>
-      correct({ action: action === "exclude" && allExcluded() ? "include" : action, label, keys: [...state.selected] }),
-    );
+    button.addEventListener("click", () => {
+      button.closest(".menu")?.removeAttribute("open");
+      correct({ action: action === "exclude" && allExcluded() ? "include" : action, label, keys: [...state.selected] });
+    });
   }
   state.addEventListener("selection", showButtons);
   state.addEventListener("corrections", showButtons);

@@ -62,14 +62,13 @@ def report_page(request: SignedInRequest, id: UUID) -> HttpResponse:
     Notification.objects.filter(user=request.user, report=report).update(is_read=True)
     analysis, document = report.sample.declared, report.result.document
     api = reverse("api-report-detail", args=[report.id])
-    kinds = {view.kind for view in document.views}
     settings = browser_settings(analysis, document) | {
         "api": api,
         "sample": report.sample_id,
         "findings": list(report.findings().filter(is_added=False).values(*LISTED_FIELDS)),
         "views": [view.model_dump() for view in document.views],
-        "viewers": {kind: static(f"report/viewers/{kind}.js") for kind in kinds},
     }
+    settings["viewer"] = static(settings["viewer"])
     context = _changeable_parts(report, request.user) | {
         "result": document,
         "settings": settings,

@@ -10,7 +10,7 @@ from tests.webapp.dots import pipeline
 
 # Stands in for a viewer, to reach what the page gives one.
 VIEWER = """export function mount(root, view, host) {
-  window.rerun = host.rerun;
+  window.rerun = host.edits.rerun;
   return { showSelection() {}, refresh() {}, destroy() {} };
 }"""
 
@@ -26,12 +26,8 @@ def queries_beside_playwright():
 def open_report(live_server, page, manager, settings, monkeypatch):
     extract, views = pipeline.extract, [View(kind="tracks", source="dots.csv", files={})]
     monkeypatch.setattr(pipeline, "extract", lambda *given: dataclasses.replace(extract(*given), views=views))
-    page.route("**/tracks.js", lambda route: route.fulfill(body=VIEWER, content_type="text/javascript"))
     page.route(
-        "**/plotly*.js",
-        lambda route: route.fulfill(
-            body="window.Plotly = {newPlot: () => new Promise(() => {})}", content_type="text/javascript"
-        ),
+        "**/dots/report/viewer.js", lambda route: route.fulfill(body=VIEWER, content_type="text/javascript")
     )
     name = settings.SESSION_COOKIE_NAME
     page.context.add_cookies(
@@ -78,6 +74,7 @@ def test_a_step_that_a_signature_overtook_says_so(page, open_report, manager):
 def test_a_comment_and_a_signature_leave_an_unsaved_outcome_in_its_field(page, open_report, manager):
     report = manager.analyse()
     open_report(report)
+    page.get_by_role("tab", name="Comments").click()
     page.get_by_label("Known outcome").fill("benign")
     page.get_by_label("Comment", exact=True).fill("Looks fine")
     page.get_by_role("button", name="Add the comment").click()

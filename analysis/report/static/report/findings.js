@@ -16,7 +16,6 @@ export class FindingList {
     this.state = state;
     const { nouns, columns, labels } = state.settings;
     this.columns = [
-      { title: capitalized(nouns[0]), value: (f) => f.key, text: true },
       { title: "Label", value: (f) => state.labelOf(f).title, cell: (f) => this.labelCell(f), text: true },
       { title: "Confidence", value: (f) => f.confidence, digits: 2 },
       ...columns
@@ -26,6 +25,7 @@ export class FindingList {
           value: (f) => f.measurements[column.name],
           text: state.listed.some((f) => typeof f.measurements[column.name] === "string"),
         })),
+      { title: capitalized(nouns[0]), value: (f) => state.nameOf(f.key), text: true },
     ];
     const filter = element(
       "select",
@@ -42,14 +42,10 @@ export class FindingList {
     this.next = quiet("Next", () => this.update({ page: this.page + 1 }));
     this.count = element("span", { class: "muted" });
     this.body = element("div", { class: "scroll", onclick: (e) => this.click(e), onkeydown: (e) => this.press(e) });
-    const doubtful = quiet("Doubtful first", () => this.update({ sort: { column: this.columns[2], sign: 1 }, page: 0 }));
+    const doubtful = quiet("Doubtful first", () => this.update({ sort: { column: this.columns[1], sign: 1 }, page: 0 }));
     root.append(
-      element(
-        "div",
-        { class: "card-head" },
-        element("h2", {}, capitalized(nouns[1])),
-        element("div", { class: "toolbar" }, filter, doubtful, Object.values(this.layouts)),
-      ),
+      element("div", { class: "card-head" }, element("h2", {}, capitalized(nouns[1])), filter),
+      element("div", { class: "card-head" }, doubtful, element("div", { class: "segments" }, Object.values(this.layouts))),
       this.body,
       element("div", { class: "card-head" }, this.count, element("div", { class: "toolbar" }, this.previous, this.next)),
     );

@@ -1,5 +1,5 @@
 // The panel that says all there is to say of the selected finding.
-import { capitalized, element, formatValue, labelTag } from "./dom.js";
+import { element, formatValue, labelTag } from "./dom.js";
 
 export function showSelection(root, state) {
   const draw = () => root.replaceChildren(...describe(state));
@@ -17,7 +17,7 @@ function describe(state) {
     return [element("h2", {}, "Nothing selected"), element("p", { class: "muted" }, hint)];
   }
   if (state.selected.size > 1) return [element("h2", {}, `${formatValue(state.selected.size)} ${nouns[1]} selected`)];
-  const title = element("h2", {}, `${capitalized(nouns[0])} ${key}`);
+  const title = element("h2", {}, state.nameOf(key));
   if (!finding) return [title];
 
   const fact = (name, value, help) =>

@@ -1,4 +1,5 @@
 // What the viewer, the list and the review tools share. Its events are "selection" and "corrections".
+import { capitalized } from "./dom.js";
 
 export class ReportState extends EventTarget {
   selected = new Set();
@@ -15,6 +16,12 @@ export class ReportState extends EventTarget {
 
   get browsable() {
     return [...this.added, ...this.listed];
+  }
+
+  /** Some keys repeat the noun, and an added finding's means nothing to a reader. */
+  nameOf(key) {
+    const [noun] = this.settings.nouns;
+    return this.findings.get(key)?.isAdded ? `Added ${noun}` : `${capitalized(noun)} ${key.replace(`${noun}-`, "")}`;
   }
 
   labelNamed(value) {
