@@ -17,14 +17,14 @@ from analysis.core.result import RESULT_FILE, Result
 from analysis.histology.declaration import ANALYSIS
 from benchmarks.common import print_table
 from benchmarks.histology.mosaic import TILE_MM2, write_mosaic
-from tests.support.histology import open_viewer
+from tests.support.viewer import serve_viewer
 
 TILES_ACROSS = (4, 12, 40)
 _PAN = """async () => {
-  const {viewport} = OpenSeadragon.getViewer(document.querySelector(".slide-stage"));
+  const canvas = document.querySelector(".pane canvas");
   const times = [];
   for (let frame = 0; frame < 120; frame++) {
-    viewport.panBy(new OpenSeadragon.Point(viewport.getBounds().width / 300, 0), true);
+    canvas.dispatchEvent(new KeyboardEvent("keydown", {key: frame % 20 < 10 ? "ArrowRight" : "ArrowLeft"}));
     times.push(await new Promise(requestAnimationFrame));
   }
   return times;
@@ -67,20 +67,20 @@ def time_viewer(out: Path) -> None:
     program = shutil.which(os.environ.get("COVERSLIP_CHROMIUM", "chromium"))
     if not program:
         return print("\nThe viewer was not timed: Chromium is not on PATH.")
-    view, rows = Result.model_validate_json((out / RESULT_FILE).read_bytes()).views[0], []
+    rows = []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page(
             viewport={"width": 1100, "height": 900}
         )
-        served = open_viewer(page, out, view)
-        for doublings in (0, 3, 2, 2):
-            for _ in range(doublings):
+        served = serve_viewer(page, ANALYSIS, out)
+        for steps in (0, 5, 3, 4):
+            for _ in range(steps):
                 page.get_by_label("Zoom in").click()
             page.wait_for_timeout(3000)
             gaps = np.diff(page.evaluate(_PAN))
             shown = (
-                page.locator(".slide-frame").get_attribute("data-mode"),
-                page.locator(".slide-scale").inner_text(),
+                page.locator(".stage").get_attribute("data-mode"),
+                page.locator(".scale-bar").inner_text(),
             )
             rows.append(
                 [*shown, *np.percentile(gaps, [50, 95]).tolist(), sum(size for _, size in served) / 1e6]

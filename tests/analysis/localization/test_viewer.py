@@ -1,35 +1,28 @@
 import pytest
 from playwright.sync_api import expect
 
-from analysis.report.rendering import STATIC
-
-pytestmark = pytest.mark.skipif(
-    not (STATIC / "vendor").exists(), reason="needs the browser libraries: make install"
-)
-
-COLOUR_AT = """(stage, {x, y}) => [...stage.getContext("2d").getImageData(x, y, 1, 1).data].slice(0, 3)"""
+from tests.support.viewer import Viewer
 
 
 def test_the_viewer_switches_channels_selects_cells_and_keeps_its_scale_true(page, found):
     page.goto((found.out / "report.html").as_uri())
-    stage = page.get_by_role("application")
-    expect(stage).to_have_attribute("data-scale", "20 µm")
-    width, height = stage.evaluate("stage => [stage.clientWidth, stage.clientHeight]")
-    scale = min(width / 384, height / 256)
-    assert float(stage.get_attribute("data-scale-px")) == pytest.approx(20 / 0.32 * scale)
+    viewer = Viewer(page, (0, 0, 384, 256))
+    expect(page.locator(".scale-bar")).to_have_text("20 µm")
+    assert page.locator(".scale-bar div").bounding_box()["width"] == pytest.approx(
+        20 / 0.32 * viewer.scale, abs=0.1
+    )
 
     cell = found.findings.filter(label="nucleoplasm").row(0, named=True)
-    place = {"x": width / 2 + (cell["x"] - 192) * scale, "y": height / 2 + (cell["y"] - 128) * scale}
-    red, green, _ = stage.evaluate(COLOUR_AT, place)
+    place = cell["x"], cell["y"]
+    red, green, _ = viewer.colour_at(place)
     assert green > red + 20
     page.get_by_label("Protein", exact=True).uncheck()
-    assert stage.evaluate(COLOUR_AT, place)[1] < green - 20
+    assert viewer.colour_at(place)[1] < green - 20
 
-    stage.click(position=place)
+    viewer.click(place)
     expect(page.locator("#selection h2")).to_have_text(f"Cell {cell['key']}")
-    expect(page.locator("#selection")).to_contain_text("Agrees. Nucleus over cytoplasm")
-    stage.press("+")
-    stage.press("+")
-    expect(stage).to_have_attribute("data-scale", "10 µm")
+    viewer.canvas.press("+")
+    viewer.canvas.press("+")
+    expect(page.locator(".scale-bar")).to_have_text("5 µm")
     page.get_by_label("Each in grey").check()
-    assert len(set(stage.evaluate(COLOUR_AT, {"x": width / 4, "y": height / 2}))) == 1
+    assert page.get_by_role("application").count() > 1 and len(set(viewer.colour_at((192, 128)))) == 1

@@ -41,7 +41,14 @@ export class Camera {
   /** Centre on a point, and come close enough that no more than `span` is in view. */
   show(/** @type {Point} */ point, span = Number.POSITIVE_INFINITY) {
     this.zoom = clamp(Math.max(this.box[2], this.box[3]) / span, this.zoom, this.closestZoom);
-    if (this.zoom > 1) this.moveTo(point);
+    if (this.zoom <= 1) return;
+    // A point by the edge stays off the centre, so that the picture fills the pane.
+    const [left, top, width, height] = this.box;
+    const [across, down] = [width, height].map((side) => Math.min(side, Math.min(width, height) / this.zoom) / 2);
+    this.centre = [
+      clamp(point[0], left + across, left + width - across),
+      clamp(point[1], top + down, top + height - down),
+    ];
   }
 }
 

@@ -33,7 +33,7 @@ export function setUpWorkbench(root, { edits, sourceChoice }, { stage, tools, la
     button("−", () => stage.zoomBy(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
     button("+", () => stage.zoomBy(ZOOM_STEP), { "aria-label": "Zoom in" }),
     button("Fit", () => stage.fit()),
-    button("⛶", toggleFullScreen, { "aria-label": "Full screen", title: "Full screen" }),
+    button("Full screen", toggleFullScreen),
   );
   const bar = element(
     "div",
