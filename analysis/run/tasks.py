@@ -181,6 +181,12 @@ def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> A
     return read_archive(get_analysis(analysis), InputFile(root / name, name), within=root)
 
 
+def read_plate_map(progress: Progress, root: Path, name: str) -> Any:
+    from analysis.study import plate_map
+
+    return plate_map.read_plate_map(InputFile(root / name, name))
+
+
 def plan_batch(
     progress: Progress,
     analysis: str,
@@ -207,15 +213,12 @@ def report_batch(
     )
 
 
-_ANALYSING = (inspect, analyze, count_parts, extract_part, revisit, describe_again, warm_up)
-_OTHERS = (
-    summarize_again,
-    correct_files,
-    train,
-    train_on_archive,
-    retrain,
-    read_manifest,
-    plan_batch,
-    report_batch,
-)
-TASKS: dict[str, Callable[..., Any]] = {task.__name__: task for task in (*_ANALYSING, *_OTHERS)}
+TASKS: dict[str, Callable[..., Any]] = {
+    task.__name__: task
+    for task in (
+        *(inspect, analyze, count_parts, extract_part, revisit, describe_again, warm_up),
+        *(summarize_again, correct_files),
+        *(train, train_on_archive, retrain),
+        *(read_manifest, read_plate_map, plan_batch, report_batch),
+    )
+}

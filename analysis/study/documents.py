@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 from analysis.io.tables.workbook import workbook_of
-from analysis.report import text
 from analysis.report.standalone import standalone_page
 from analysis.study.report import StudyReport
 from analysis.study.sections import Section
@@ -41,6 +40,7 @@ def study_pdf(report: StudyReport) -> bytes:
 
 def _printed(section: Section, pictures: Path) -> dict[str, object]:
     from analysis.report.svg import figure_svg
+    from analysis.report.typesetting import table_parts
 
     figures = []
     for index, figure in enumerate(figure for figure in section.figures if figure.headline):
@@ -48,7 +48,7 @@ def _printed(section: Section, pictures: Path) -> dict[str, object]:
         file.write_bytes(figure_svg(figure))
         figures.append({"file": file.name, "title": figure.title, "caption": figure.caption})
     tables = [
-        table.model_dump() | {"cells": [text.cell(cell) for row in table.rows for cell in row]}
+        {"title": table.title, "caption": table.caption, "parts": table_parts(table)}
         for table in section.tables
     ]
     heat_maps = list(map(asdict, section.heat_maps))

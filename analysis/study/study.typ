@@ -1,22 +1,17 @@
+#import "style.typ": *
+#show: styled
 #let data = json("content.json")
-#let (ink, muted, rule, accent) = ("#17232e", "#566573", "#dfe5ea", "#0b6b78").map(rgb)
-#let small(body) = text(size: 7pt, fill: muted, body)
-// A long name may break anywhere, and right-to-left text cannot reorder what is around it.
-#let typed(name) = "\u{2068}" + name.replace(regex("\S{16,}"), long => long.text.clusters().join("\u{200b}")) + "\u{2069}"
 
 #set document(title: data.title)
-#set text(font: "DejaVu Sans", size: 8pt, fill: ink)
 #set page(
   paper: "a4", margin: (x: 15mm, y: 20mm),
   footer: context small[For research use only #h(1fr) Page #counter(page).display("1 of 1", both: true)],
 )
-#set table(stroke: (_, _) => (bottom: 0.5pt + rule), inset: 3.5pt)
 #show table: set text(size: 7pt)
-#show heading: set block(above: 14pt, below: 7pt)
 #show heading.where(level: 1): set text(size: 12pt, fill: accent)
-#show heading.where(level: 2): set text(size: 9pt)
+#show heading.where(level: 2): set text(size: 9pt, fill: ink)
 
-#text(size: 18pt, weight: "bold", typed(data.title))
+#text(size: 18pt, weight: "bold", data.title)
 
 #data.subtitle
 
@@ -28,14 +23,14 @@
   #grid(
     columns: (1fr, 1fr), gutter: 12pt,
     ..section.figures.map(figure => block(breakable: false)[
-      #strong(typed(figure.title))
+      #strong(figure.title)
       #image(figure.file, width: 100%, height: 52mm, fit: "contain", alt: figure.title)
       #small(figure.caption)
     ]),
   )
   #for plate in section.heat_maps {
     block(breakable: false)[
-      == #typed(plate.title)
+      == #plate.title
       #show table: set text(size: if plate.columns.len() > 12 { 4.5pt } else { 7pt })
       #table(
         columns: (auto, ..plate.columns.map(_ => 1fr)), align: center, stroke: 0.5pt + rule, inset: (x: 1.5pt, y: 4pt),
@@ -45,13 +40,9 @@
     ]
   }
   #for shown in section.tables [
-    == #typed(shown.title)
+    == #shown.title
     #if shown.caption != "" { block(sticky: true, small(shown.caption)) }
-    #table(
-      columns: (1fr, ..shown.header.slice(1).map(_ => auto)),
-      table.header(..shown.header.map(typed).map(small)),
-      ..shown.cells.map(typed),
-    )
+    #for part in shown.parts { data-table(part) }
   ]
 ]
 
@@ -60,8 +51,8 @@
   columns: (2fr, auto, ..data.header.map(_ => 1fr)),
   table.header(..("Sample", "Status", ..data.header).map(small)),
   ..data.samples.map(sample => (
-    (typed(sample.name), sample.status, ..sample.cells.map(typed)).map(table.cell.with(stroke: (top: 0.5pt + rule, bottom: none))),
-    sample.remarks.map(remark => table.cell(colspan: data.header.len() + 2, stroke: none, inset: (left: 10pt, top: 0pt), small(typed(remark)))),
+    (sample.name, sample.status, ..sample.cells).map(table.cell.with(stroke: (top: 0.5pt + rule, bottom: none))),
+    sample.remarks.map(remark => table.cell(colspan: data.header.len() + 2, stroke: none, inset: (left: 10pt, top: 0pt), small(remark))),
   )).flatten(),
 )
 #if data.unprinted > 0 { small[The workbook has #data.unprinted more.] }

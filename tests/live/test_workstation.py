@@ -79,7 +79,7 @@ def test_draw_analyse_again_correct_and_sign_without_scrolling(analysis, site, p
     page.get_by_role("application").first.wait_for()
     page.keyboard.type("jx")
     expect(page.locator("#selection .excluded")).to_be_visible()
-    parts = ["report-top", "viewer", "findings", "selection", "review", "approve"]
+    parts = ["report-top", "viewer", "findings", "selection", "adding", "approve"]
     assert page.evaluate(IN_THE_WINDOW, parts)
     page.locator("#approve").click()
     expect(page.locator("h1")).to_contain_text("Approved", timeout=60_000)
