@@ -9,17 +9,17 @@ from analysis.core.findings import FINDINGS_FILE
 from analysis.core.progress import Progress
 from webapp.catalog.models import Model
 from webapp.common.files import fetch
-from webapp.learning.material import Material
 from webapp.learning.models import Choice, Doubt
+from webapp.learning.training_set import TrainingSet
 from webapp.reports.models import Finding
 from webapp.reports.tables import corrections_of
 from webapp.samples.uploads import lay_out
 
 
-def lay_out_samples(material: Material, root: Path, progress: Progress) -> Path:
-    subjects, seen = material.subjects(), set(material.model.trained_subjects)
+def lay_out_samples(training_set: TrainingSet, root: Path, progress: Progress) -> Path:
+    subjects, seen = training_set.subjects(), set(training_set.model.trained_subjects)
     root.mkdir()
-    for report in material.reports:
+    for report in training_set.reports:
         progress("Gathering the samples", 0)
         sample, folder = report.sample, root / report.sample.id.hex
         fetch(f"{report.result.prefix}/{FINDINGS_FILE}", folder / TABLE_FILE)
@@ -43,10 +43,10 @@ def lay_out_samples(material: Material, root: Path, progress: Progress) -> Path:
     return root
 
 
-def keep_doubts(model: Model, material: Material, doubts: Sequence[cards.Doubt]) -> None:
+def keep_doubts(model: Model, training_set: TrainingSet, doubts: Sequence[cards.Doubt]) -> None:
     reasons = {(doubt.sample, doubt.key): doubt.reason for doubt in doubts}
     doubted = {sample for sample, _ in reasons}
-    results = [report.result_id for report in material.reports if report.sample_id.hex in doubted]
+    results = [report.result_id for report in training_set.reports if report.sample_id.hex in doubted]
     findings = Finding.objects.filter(result__in=results).values_list("id", "result__sample", "key")
     rows = (
         Doubt(model=model, finding_id=id, reason=reasons[sample.hex, key])

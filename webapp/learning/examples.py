@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from analysis.core.labels import Label, assignable
-from webapp.learning.material import Material
+from webapp.learning.training_set import TrainingSet
 from webapp.reports.models import Finding, Report, Status
 from webapp.reports.tables import stored_features
 from webapp.samples.models import Sample
@@ -24,23 +24,25 @@ class _Row:
     label: str = ""
 
 
-def examples_in(material: Material, *, with_features: bool) -> "Examples":
+def examples_in(training_set: TrainingSet, *, with_features: bool) -> "Examples":
     """Without features, they serve to count what there is."""
     import numpy as np
 
     from analysis.learn.examples import Examples
 
-    subjects, seen = material.subjects(), set(material.model.trained_subjects)
+    subjects, seen = training_set.subjects(), set(training_set.model.trained_subjects)
     columns: defaultdict[str, list[Any]] = defaultdict(list)
     features = []
-    for report, rows in _rows(material):
+    for report, rows in _rows(training_set):
         sample, made_by = report.sample, report.result.model
         # Where a model that was rolled back gave the labels, the starter's own are not known.
-        is_comparable = made_by.is_starter or not material.model.is_starter
+        is_comparable = made_by.is_starter or not training_set.model.is_starter
         columns["labels"] += [row.label for row in rows]
         columns["machine_labels"] += [row.machine_label for row in rows]
         outcome = (
-            "" if _label_named_by(sample, assignable(material.model.labels)) else sample.outcome.casefold()
+            ""
+            if _label_named_by(sample, assignable(training_set.model.labels))
+            else sample.outcome.casefold()
         )
         columns["outcomes"] += [outcome] * len(rows)
         columns["samples"] += [sample.id.hex] * len(rows)
@@ -56,18 +58,20 @@ def examples_in(material: Material, *, with_features: bool) -> "Examples":
     )
 
 
-def _rows(material: Material) -> list[tuple[Report, list[_Row]]]:
+def _rows(training_set: TrainingSet) -> list[tuple[Report, list[_Row]]]:
     usable = Finding.objects.filter(
-        result__in=[r.result_id for r in material.reports], is_added=False, is_excluded=False
+        result__in=[r.result_id for r in training_set.reports], is_added=False, is_excluded=False
     ).exclude(choice__is_kept=False)
-    findings, known = defaultdict(list), assignable(material.model.labels)
+    findings, known = defaultdict(list), assignable(training_set.model.labels)
     for result, position, label, reviewed_label in (
         usable.order_by("result", "position")
         .values_list("result", "position", "label", "reviewed_label")
         .iterator(10_000)
     ):
         findings[result].append(_Row(position, label, reviewed_label))
-    return [(report, _examples_of(report, findings[report.result_id], known)) for report in material.reports]
+    return [
+        (report, _examples_of(report, findings[report.result_id], known)) for report in training_set.reports
+    ]
 
 
 def _examples_of(report: Report, findings: list[_Row], known: list[Label]) -> list[_Row]:

@@ -18,7 +18,7 @@ from webapp.common.errors import Conflict
 from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.learning.examples import examples_in
-from webapp.learning.material import Material
+from webapp.learning.training_set import TrainingSet
 
 
 @transaction.atomic
@@ -31,18 +31,18 @@ def start_training(
     if not can_train():
         raise missing_train_extra()
     declared, ids = get_analysis(analysis), [clinic.id for clinic in clinics]
-    material = Material(ids, current_model(ids[0], analysis), for_head=method == "head")
-    material.check_subjects()
+    training_set = TrainingSet(ids, current_model(ids[0], analysis), for_head=method == "head")
+    training_set.check_subjects()
     if method == "head":
         if any(value not in (None, "") for value in parameters.values()):
             raise InputError(
                 "Training a head takes no parameters.", "Set `method` to full.", code="bad_request"
             )
-        examples_in(material, with_features=False).check_enough()
+        examples_in(training_set, with_features=False).check_enough()
     elif not declared.learns_from_archive:
         fix = f"Use `coverslip train {analysis}`, or train a head."
         raise InputError(f"{declared.title} cannot be trained in full on the site.", fix, code="bad_request")
-    elif not material.reports:
+    elif not training_set.reports:
         raise InputError(
             "No sample has an outcome or a correction.", declared.learns_from_archive, code="too_little_data"
         )
@@ -63,6 +63,8 @@ def start_training(
 @transaction.atomic
 def promote(model: Model, user: User, clinic: Clinic | None) -> None:
     """Use the model for new reports and for search. Reports that exist stay as they are."""
+    if model.is_replaced:
+        raise Conflict("An upgrade replaced this starter, and its weights are gone.")
     for target in _clinics_to_change(model, user, clinic):
         if current_model(target.id, model.analysis) != model:
             Promotion.objects.create(clinic=target, analysis=model.analysis, model=model, user=user)

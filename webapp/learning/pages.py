@@ -17,7 +17,7 @@ from webapp.catalog.models import Model
 from webapp.common.pages import page_of
 from webapp.jobs.models import Job
 from webapp.learning.examples import examples_in
-from webapp.learning.material import Material
+from webapp.learning.training_set import TrainingSet
 from webapp.reports.models import Finding
 
 
@@ -85,14 +85,14 @@ def new_training(request: SignedInRequest, analysis: str) -> HttpResponse:
         raise PermissionDenied
     chosen = [clinic for clinic in managed if str(clinic.id) in request.GET.getlist("clinic")] or managed[:1]
     ids, model = [clinic.id for clinic in chosen], current_model(chosen[0].id, analysis)
-    material = Material(ids, model)
-    examples = examples_in(material, with_features=False)
-    archive = Material(ids, model, for_head=False) if analyses()[analysis].learns_from_archive else None
+    training_set = TrainingSet(ids, model)
+    examples = examples_in(training_set, with_features=False)
+    archive = TrainingSet(ids, model, for_head=False) if analyses()[analysis].learns_from_archive else None
     context = {
         "analysis": analyses()[analysis],
         "managed": managed,
         "chosen": chosen,
-        "without_subject": (archive or material).without_subject,
+        "without_subject": (archive or training_set).without_subject,
         "archive": archive,
         "can_train": can_train(),
         "known_labels": assignable(model.labels),

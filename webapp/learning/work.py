@@ -4,9 +4,11 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.dispatch import receiver
 from django.utils import timezone
 
 from analysis.core.cards import Doubt, ModelCard
+from analysis.core.findings import Correction
 from webapp.catalog.current import current_model, model_folder
 from webapp.catalog.models import Model
 from webapp.common.files import store_folder
@@ -15,7 +17,10 @@ from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import Run
 from webapp.learning import archive
 from webapp.learning.examples import examples_in
-from webapp.learning.material import Material
+from webapp.learning.models import Choice
+from webapp.learning.training_set import TrainingSet
+from webapp.reports import reruns
+from webapp.reports.models import Result
 from webapp.samples import deletions
 
 
@@ -25,15 +30,15 @@ def train(run: Run) -> None:
     clinics, out = [UUID(id) for id in given["clinics"]], run.scratch / "candidate"
     current = current_model(clinics[0], given["analysis"])
     run.report("Gathering the examples", 0)
-    material = Material(clinics, current, for_head=given["method"] == "head")
-    material.check_subjects()
+    training_set = TrainingSet(clinics, current, for_head=given["method"] == "head")
+    training_set.check_subjects()
     arguments = {
         "analysis": current.analysis,
         "model": model_folder(current, run.scratch),
         "out": out,
         "name": f"Lab model of {when(timezone.now())}",
     }
-    answer = (_fit_head if given["method"] == "head" else _fit_weights)(run, material, arguments)
+    answer = (_fit_head if given["method"] == "head" else _fit_weights)(run, training_set, arguments)
     card = ModelCard.model_validate(answer["card"])
     candidate = Model(
         analysis=current.analysis,
@@ -42,11 +47,11 @@ def train(run: Run) -> None:
         card_json=card.model_dump_json(),
         trained_subjects=sorted(answer["subjects"]),
     )
-    _save(run, candidate, out, material, [Doubt(**doubt) for doubt in answer.get("doubts", [])])
+    _save(run, candidate, out, training_set, [Doubt(**doubt) for doubt in answer.get("doubts", [])])
 
 
-def _fit_head(run: Run, material: Material, arguments: dict[str, Any]) -> dict[str, Any]:
-    examples, current = examples_in(material, with_features=True), material.model
+def _fit_head(run: Run, training_set: TrainingSet, arguments: dict[str, Any]) -> dict[str, Any]:
+    examples, current = examples_in(training_set, with_features=True), training_set.model
     examples.save(run.scratch / "examples.npz")
     card = run.in_child("retrain", arguments | {"examples": run.scratch / "examples.npz"})
     # The weights under the head have seen what they were trained on, too.
@@ -54,19 +59,32 @@ def _fit_head(run: Run, material: Material, arguments: dict[str, Any]) -> dict[s
     return {"card": card, "feature_space": current.feature_space, "subjects": subjects}
 
 
-def _fit_weights(run: Run, material: Material, arguments: dict[str, Any]) -> dict[str, Any]:
+def _fit_weights(run: Run, training_set: TrainingSet, arguments: dict[str, Any]) -> dict[str, Any]:
     arguments |= {"values": run.job.arguments["parameters"], "threads": settings.JOB_THREADS}
-    samples = archive.lay_out_samples(material, run.scratch / "samples", run.report)
+    samples = archive.lay_out_samples(training_set, run.scratch / "samples", run.report)
     answer: dict[str, Any] = run.in_child("train_on_archive", arguments | {"samples": samples})
-    return answer | {"subjects": {*answer["subjects"], *material.model.trained_subjects}}
+    return answer | {"subjects": {*answer["subjects"], *training_set.model.trained_subjects}}
 
 
-def _save(run: Run, candidate: Model, folder: Path, material: Material, doubts: Sequence[Doubt]) -> None:
+def _save(
+    run: Run, candidate: Model, folder: Path, training_set: TrainingSet, doubts: Sequence[Doubt]
+) -> None:
     with deletions.unless_kept(candidate.prefix):
         candidate.files = list(store_folder(folder, candidate.prefix))
         with run.finishing() as output:
             deletions.keep(candidate.prefix)
             candidate.save()
             candidate.clinics.set(run.job.arguments["clinics"])
-            archive.keep_doubts(candidate, material, doubts)
+            archive.keep_doubts(candidate, training_set, doubts)
             output["model"] = str(candidate.id)
+
+
+@receiver(reruns.analysed_again)
+def _carry_choices(earlier: Result, later: Result, **signal: Any) -> None:
+    """What a manager kept for training, or dropped, stays so wherever the finding is listed again."""
+    choices = dict(Choice.objects.filter(finding__result=earlier).values_list("finding__key", "is_kept"))
+    if choices:
+        marks = [Correction(key=key, label="", excluded=True) for key in choices]
+        is_kept = {new.key: choices[key] for key, new in reruns.carried_over(marks, earlier, later).items()}
+        findings = later.findings.filter(key__in=is_kept).values_list("id", "key")
+        Choice.objects.bulk_create(Choice(finding_id=id, is_kept=is_kept[key]) for id, key in findings)

@@ -13,7 +13,7 @@ from webapp.common.api import Resource, Serializer
 from webapp.common.files import attachment, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
 from webapp.jobs.api import StartedSerializer
-from webapp.reports import correcting, downloads, review, tables, unlisted
+from webapp.reports import correcting, downloads, review, summaries, tables, unlisted
 from webapp.reports import serializers as shapes
 from webapp.reports.models import Finding, Notification, Report, Result, Status
 
@@ -60,7 +60,8 @@ class Reports(Resource):
     @action(["GET"], detail=True)
     def findings(self, request: Request, id: str) -> Response:
         """The listed findings, as corrected. `csv/` has every finding."""
-        report = self._seen("viewed findings")
+        report = self.get_object()
+        review.record(self.user, "viewed findings", report, revision=report.revision)
         corrections = {correction.key: correction for correction in report.corrections.all()}
         if key := self.read(shapes.KeySerializer, request.query_params).get("key"):
             found = filter(None, [unlisted.looked_up(report.result, key)])
@@ -92,7 +93,9 @@ class Reports(Resource):
         report, given = self._managed(), self.read(shapes.ChangeSerializer)
         place = Place(**given["place"]) if given["place"] else None
         change = correcting.Change(given["action"], given["keys"], given["label"], place)
-        return self.answer(correcting.correct(report, self.user, given["revision"], change))
+        return self.answer(
+            correcting.correct(report, self.user, given["revision"], change, wait=given["wait"])
+        )
 
     @extend_schema(request=shapes.RevisionSerializer)
     @action(["POST"], detail=True)
@@ -167,7 +170,7 @@ class Reports(Resource):
         return serve(request, key, path.rpartition("/")[2], size, download=is_download)
 
     def _seen(self, action: str) -> Report:
-        report: Report = self.get_object()
+        report = summaries.up_to_date(self.get_object())
         review.record(self.user, action, report, revision=report.revision)
         return report
 

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from django.db import transaction
 
@@ -13,14 +13,11 @@ from analysis.core.labels import assignable
 from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.common.errors import Conflict
-from webapp.reports import versions
+from webapp.reports import summaries, versions
 from webapp.reports.models import Correction, Finding, Report, Result, Status
 from webapp.reports.review import as_read
-from webapp.reports.tables import corrections_of, machine_findings
+from webapp.reports.tables import PLACE_COLUMNS, machine_findings, machine_labels_of
 from webapp.reports.unlisted import start_listing
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Action = Literal["relabel", "confirm", "exclude", "include", "reset", "add"]
 
@@ -34,7 +31,7 @@ class Change:
 
 
 @transaction.atomic
-def correct(report: Report, user: User, revision: int, change: Change) -> Report:
+def correct(report: Report, user: User, revision: int, change: Change, *, wait: bool = True) -> Report:
     """Apply the change and recompute the summary. An approved report gets a new version to take it."""
     report = as_read(report, user, revision, Status.PRELIMINARY, Status.APPROVED)
     labels = [label.value for label in assignable(report.result.document.labels)]
@@ -42,14 +39,9 @@ def correct(report: Report, user: User, revision: int, change: Change) -> Report
         raise InputError(f"There is no label {change.label!r}.", f"Choose from: {', '.join(labels)}.")
     if report.status == Status.APPROVED:
         report = _draft_from(report)
-    findings = machine_findings(report.result)
-    keys = (
-        [_add(report, user, change, findings)]
-        if change.action == "add"
-        else _amend(report, user, change, findings)
-    )
+    keys = [_add(report, user, change)] if change.action == "add" else _amend(report, user, change)
     report.revision += 1
-    reassess(report, findings)
+    summaries.recompute(report, wait=wait)
     versions.update_current(report.sample)
     details = {"change": change.action, "keys": keys} | ({"label": change.label} if change.label else {})
     audit.record(
@@ -61,16 +53,6 @@ def correct(report: Report, user: User, revision: int, change: Change) -> Report
         **details,
     )
     return Report.objects.get(id=report.id)
-
-
-def reassess(report: Report, findings: "pl.DataFrame") -> None:
-    """Save the report, with the summary of its machine's `findings` as corrected."""
-    from analysis.run.corrections import as_corrected
-
-    declared, document = report.sample.declared, report.result.document
-    parameters = declared.parameters.parse(document.provenance.parameters)
-    corrected = as_corrected(findings, corrections_of(report))
-    versions.save_assessment(report, declared.summarize(corrected, document.facts, parameters))
 
 
 def add_finding(result: Result, key: str, label: str, place: Place) -> Finding:
@@ -102,9 +84,10 @@ def _draft_from(approved: Report) -> Report:
     return draft
 
 
-def _add(report: Report, user: User, change: Change, findings: "pl.DataFrame") -> str:
+def _add(report: Report, user: User, change: Change) -> str:
     from analysis.run.corrections import extents_of
 
+    findings = machine_findings(report.result, columns=PLACE_COLUMNS)
     extents = extents_of(report.sample.declared, report.result.document, findings)
     place = change.place
     if place is None or place.source not in extents:
@@ -124,11 +107,11 @@ def _add(report: Report, user: User, change: Change, findings: "pl.DataFrame") -
     return finding.key
 
 
-def _amend(report: Report, user: User, change: Change, findings: "pl.DataFrame") -> list[str]:
+def _amend(report: Report, user: User, change: Change) -> list[str]:
     keys = list(dict.fromkeys(change.keys))
     if not keys:
         raise InputError("No finding is named.", "Give their `keys`.", code="bad_request")
-    machine_labels = dict(findings.filter(findings["key"].is_in(keys)).select("key", "label").iter_rows())
+    machine_labels = machine_labels_of(report.result, keys)
     earlier = {correction.key: correction for correction in report.corrections.filter(key__in=keys)}
     if unknown := [key for key in keys if key not in machine_labels and key not in earlier]:
         raise InputError(f"The report has no finding with the key {unknown[0]!r}.", code="bad_request")

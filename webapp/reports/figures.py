@@ -12,12 +12,11 @@ from analysis.run.corrections import with_corrections
 from analysis.vision.overlays import JPEG_QUALITY, draw_overlay
 from webapp.common.files import fetch
 from webapp.reports.models import Report
-from webapp.reports.tables import corrections_of, machine_findings
+from webapp.reports.tables import PLACE_COLUMNS, corrections_of, machine_findings
 
 CHART_MM = 56  # high
 PAGE_MM, HALF_PAGE_MM, TALLEST_MM = 174, 85, 100
 WIDE = 1.7  # a picture this much wider than high, such as two panels, gets the whole page's width
-PLACE_COLUMNS = ("key", "source", "label", "x", "y")
 
 Row = list[dict[str, Any]]
 

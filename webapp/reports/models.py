@@ -119,6 +119,8 @@ class Report(Record):
     # The sample's approved version, or else its preliminary one. Search, training and figures use it.
     is_current = models.BooleanField(default=False)
     assessment_json = models.TextField()
+    # Null while a job is to bring the summary; then the revision that did nothing else, or 0.
+    summarized_in = models.PositiveIntegerField(null=True, default=0)
     # The summary again, packed for lists and for figures across samples.
     layout = models.ForeignKey(SummaryLayout, models.PROTECT, related_name="+", db_index=False)
     numbers = models.BinaryField()  # a little-endian float64 for each column; NaN for text, and if withheld
@@ -167,6 +169,10 @@ class Report(Record):
     @cached_property
     def assessment_data(self) -> Any:
         return json.loads(self.assessment_json)
+
+    @property
+    def is_summarized(self) -> bool:
+        return self.summarized_in is not None
 
     @property
     def headline(self) -> list[documents.Measurement]:

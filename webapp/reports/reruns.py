@@ -1,25 +1,29 @@
 """Analysing a sample again, without losing what was reviewed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
+from django.dispatch import Signal
 from django.utils import timezone
 
+from analysis.core import findings as parts
 from analysis.core.labels import assignable
 from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.common.errors import Conflict
 from webapp.jobs.models import UNFINISHED, Job, State
 from webapp.jobs.queue import enqueue
-from webapp.reports import correcting, versions
+from webapp.reports import correcting, summaries, versions
 from webapp.reports.models import Correction, Report, Result
-from webapp.reports.tables import corrections_of, machine_findings
+from webapp.reports.tables import corrections_of, machine_findings, machine_labels_of
 from webapp.samples.models import Sample
 
 DOUBLE_CLICK = timedelta(seconds=3)  # a rerun can be over before its second click arrives
+
+analysed_again = Signal()  # with the results `earlier` and `later`
 
 
 def starting_job(sample: Sample) -> Job:
@@ -72,29 +76,33 @@ def next_version(result: Result) -> Report:
     """The new result's report, with the corrections of the version before. The caller holds the lock."""
     earlier = versions.working_version(result.sample)
     report = versions.new_version(result, result.document)
-    if earlier and earlier.corrections.exists():
-        _carry_corrections(earlier, report)
+    if earlier:
+        if earlier.corrections.exists():
+            _carry_corrections(earlier, report)
+        analysed_again.send(Result, earlier=earlier.result, later=result)
     return report
 
 
-def _carry_corrections(earlier: Report, report: Report) -> None:
+def carried_over(
+    corrections: Sequence[parts.Correction], earlier: Result, later: Result
+) -> dict[str, parts.Correction]:
+    """Those that still apply, by their earlier keys."""
     from analysis.run.carrying import carry_over
     from analysis.run.corrections import extents_of
 
-    result, findings = report.result, machine_findings(report.result)
-    corrections = corrections_of(earlier)
-    carried = carry_over(
-        corrections,
-        machine_findings(earlier.result),
-        findings,
-        extents_of(report.sample.declared, result.document, findings),
-        [label.value for label in assignable(result.document.labels)],
-    )
+    findings, labels = machine_findings(later), [label.value for label in assignable(later.document.labels)]
+    extents = extents_of(later.sample.declared, later.document, findings)
+    return carry_over(corrections, machine_findings(earlier), findings, extents, labels)
+
+
+def _carry_corrections(earlier: Report, report: Report) -> None:
+    result, corrections = report.result, corrections_of(earlier)
+    carried = carried_over(corrections, earlier.result, result)
     for correction in carried.values():
         if correction.place:
             correcting.add_finding(result, correction.key, correction.label, correction.place)
     keys = [correction.key for correction in carried.values()]
-    machine_labels = dict(findings.filter(findings["key"].is_in(keys)).select("key", "label").iter_rows())
+    machine_labels = machine_labels_of(result, keys)
     listed = dict(result.findings.filter(key__in=keys).values_list("key", "id"))
     rows = []
     for row in earlier.corrections.filter(key__in=carried):
@@ -118,4 +126,4 @@ def _carry_corrections(earlier: Report, report: Report) -> None:
         "carried": len(rows),
         "lost": len(corrections) - len(rows),
     }
-    correcting.reassess(report, findings)
+    summaries.recompute(report)

@@ -17,12 +17,16 @@ from webapp.reports.tables import corrections_of
 from webapp.samples.models import Sample
 
 
-def as_read(report: Report, user: User, revision: int, *statuses: Status) -> Report:
-    """Lock the report for a manager, provided that it still is what they read."""
+def as_read(report: Report, user: User, revision: int, *statuses: Status, signs: bool = False) -> Report:
+    """Lock the report for a manager, provided that it still is what they read.
+
+    A summary that arrived since changes none of the findings, so it matters only to one who `signs`.
+    """
     user.must_manage(report.sample.clinic_id)
     sample = versions.lock_sample(report.sample_id)
     report = sample.reports.get(id=report.id)
-    if report.revision != revision:
+    is_only_summary = revision + 1 == report.revision == report.summarized_in
+    if report.revision != revision and (signs or not is_only_summary):
         now = "" if report.status == Status.PRELIMINARY else f", and is {report.status} now"
         raise Conflict(f"The report has changed since you read it{now}. Read it again.", "stale_revision")
     if report.status not in statuses:
@@ -32,7 +36,9 @@ def as_read(report: Report, user: User, revision: int, *statuses: Status) -> Rep
 
 @transaction.atomic
 def approve(report: Report, user: User, revision: int) -> Report:
-    report = as_read(report, user, revision, Status.PRELIMINARY)
+    report = as_read(report, user, revision, Status.PRELIMINARY, signs=True)
+    if not report.is_summarized:
+        raise Conflict("Its figures are still being worked out. Read them, and then sign.", "stale_revision")
     versions.supersede(Status.APPROVED, report)
     signed = [report.identity, report.result.document_json, report.assessment_json, corrections_of(report)]
     digest = hashlib.sha256(to_json(signed)).hexdigest()

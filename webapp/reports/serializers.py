@@ -30,6 +30,7 @@ class ReportSerializer(ModelSerializer):
         source="carried", allow_null=True, help_text="Where a rerun of a corrected report made this version."
     )
     analysis = serializers.CharField(source="sample.analysis")
+    is_summarized = serializers.BooleanField(help_text="False while `summary` lags behind a correction.")
     summary = SummaryField(
         source="assessment_data.summary", help_text="Name -> {value, unit, interval, ...}."
     )
@@ -51,7 +52,7 @@ class ReportSerializer(ModelSerializer):
                 "warnings",
             ),
             *("files", "doubt", "signature", "reason", "created_at", "changed_at", "decided_at"),
-            "carried_corrections",
+            *("carried_corrections", "is_summarized"),
         ]
 
     @extend_schema_field(
@@ -158,6 +159,9 @@ class ChangeSerializer(RevisionSerializer):
     )
     label = serializers.CharField(default="", help_text="For `relabel` and `add`.")  # type: ignore[assignment]
     place = PlaceSerializer(default=None, help_text="For `add`.")
+    wait = serializers.BooleanField(
+        default=True, help_text="If false, a report of very many findings answers before its summary is new."
+    )
 
 
 class CorrectionSerializer(ModelSerializer):

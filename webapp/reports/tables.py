@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import polars as pl
     from numpy.typing import NDArray
 
+PLACE_COLUMNS = ("key", "source", "label", "x", "y")
+
 
 def machine_findings(
     result: Result, keys: list[str] | None = None, columns: Sequence[str] = ("*",)
@@ -22,6 +24,14 @@ def machine_findings(
     table = pl.scan_parquet(content_of(f"{result.prefix}/{parts.FINDINGS_FILE}"))
     table = table.select(columns).with_columns(pl.col("key", "source", "label").cast(pl.String))
     return (table if keys is None else table.filter(pl.col("key").is_in(keys))).collect()
+
+
+def machine_labels_of(result: Result, keys: list[str]) -> dict[str, str]:
+    """Of those keys that the machine found. The table in storage is read only for unlisted ones."""
+    listed = dict(result.findings.filter(key__in=keys, is_added=False).values_list("key", "label"))
+    if len(listed) == len(set(keys)):
+        return listed
+    return dict(machine_findings(result, keys, PLACE_COLUMNS).select("key", "label").iter_rows())
 
 
 def corrections_of(report: Report) -> list[parts.Correction]:

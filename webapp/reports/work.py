@@ -14,7 +14,7 @@ from webapp.common.models import copy_in
 from webapp.jobs import sharing
 from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import Run
-from webapp.reports import downloads, reruns, versions
+from webapp.reports import downloads, reruns, summaries, versions
 from webapp.reports.models import Finding, Result
 from webapp.reports.notifications import email_decision
 from webapp.reports.unlisted import finding_row, list_findings
@@ -98,5 +98,6 @@ def analyze(run: Run) -> None:
 
 
 job_kind("list", "quick")(list_findings)
+job_kind("summarize", "quick")(summaries.summarize)
 job_kind("export", "quick")(downloads.export)
 job_kind("email", "quick", for_managers=True)(email_decision)

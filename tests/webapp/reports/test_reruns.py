@@ -1,3 +1,4 @@
+from webapp.learning.models import Choice
 from webapp.reports.models import Result
 from webapp.samples.models import Sample
 
@@ -65,3 +66,11 @@ def test_a_change_that_only_the_summary_reads_extracts_nothing(manager, work, du
     Sample.objects.update(digest="other files")
     rerun(manager, again, work, volume_ml=4)
     assert len(extractions) == 2 and Result.objects.count() == 5
+
+
+def test_a_finding_that_was_dropped_from_training_stays_dropped(manager, work):
+    report = manager.analyse(DOTS)
+    manager.post(f"findings/{manager.findings(report)[2]['id']}/training/", is_kept=False)
+    again = rerun(manager, report, work, min_size=2)
+    choices = Choice.objects.filter(finding__result__reports=again["id"])
+    assert list(choices.values_list("finding__x", "is_kept")) == [(3, False)]

@@ -11,7 +11,7 @@ from webapp.accounts.models import User
 from webapp.catalog.models import Model
 from webapp.intake.deleting import delete_sample
 from webapp.learning.examples import examples_in
-from webapp.learning.material import Material
+from webapp.learning.training_set import TrainingSet
 from webapp.reports.api import Reports
 from webapp.reports.models import Report
 from webapp.samples.models import Sample
@@ -169,7 +169,7 @@ def test_a_label_for_many_brings_back_none_that_were_excluded(manager):
     report, every = manager.correct(manager.analyse(), "exclude", ["d0", "d1"]), ["d0", "d1", "d2", "d3"]
     report = manager.correct(manager.correct(report, "confirm", every), "relabel", every, label="large")
     assert figures(report) == (100, 2)
-    examples = examples_in(Material([manager.clinic.id], Model.objects.get()), with_features=True)
+    examples = examples_in(TrainingSet([manager.clinic.id], Model.objects.get()), with_features=True)
     assert examples.features[:, 0].tolist() == [3 - 5, 9 - 5]
 
 

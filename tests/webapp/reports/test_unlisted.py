@@ -2,7 +2,7 @@
 
 from webapp.catalog.models import Model
 from webapp.learning.examples import examples_in
-from webapp.learning.material import Material
+from webapp.learning.training_set import TrainingSet
 
 DOTS = [(1, 1)] * 249 + [(9, 8)]
 
@@ -33,7 +33,7 @@ def test_a_corrected_unlisted_finding_becomes_a_training_example(manager, work):
     )
     report = manager.correct(report, "relabel", ["d0", "d249"], label="small")
     work()
-    examples = examples_in(Material([manager.clinic.id], Model.objects.get()), with_features=True)
+    examples = examples_in(TrainingSet([manager.clinic.id], Model.objects.get()), with_features=True)
     assert examples.features.tolist() == [[-4, -4, 1], [4, 3, 1]]
     assert (examples.labels.tolist(), examples.machine_labels.tolist()) == (
         ["small", "small"],

@@ -86,6 +86,7 @@ class Migration(migrations.Migration):
         migrations.AddField("report", "numbers", models.BinaryField(default=b""), preserve_default=False),
         migrations.AddField("report", "warning_lines", models.TextField(default="")),
         migrations.AddField("report", "replicate_values", models.JSONField(null=True)),
+        migrations.AddField("report", "summarized_in", models.PositiveIntegerField(default=0, null=True)),
         migrations.AddField("report", "withheld", models.JSONField(default=dict)),
         migrations.AddField(
             "report",

@@ -14,7 +14,7 @@ from webapp.samples.models import Sample
 MAX_REPORTS = 5000  # the newest
 
 
-class Material:
+class TrainingSet:
     """Some clinics' current reports that hold corrections or an outcome. A rejected one is not current.
 
     A head learns from stored features, and so only from reports that `model`'s own weights made.
