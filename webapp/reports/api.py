@@ -165,7 +165,7 @@ class Reports(Resource):
         is_download = any(download["path"] == path for download in result.downloads)
         if is_download:
             if not self.read(shapes.FileQuery, request.query_params)["as_analysed"]:
-                key, size = downloads.as_signed(report, path) or (key, size)
+                key, size = downloads.as_signed(report, path, self.user) or (key, size)
             review.record(self.user, "downloaded a file", report, file=path)
         return serve(request, key, path.rpartition("/")[2], size, download=is_download)
 

@@ -73,20 +73,21 @@ def _prefix(report: Report, job: Job) -> str:
     return f"{report.prefix}/{job.attempt}"
 
 
-def as_signed(report: Report, path: str) -> tuple[str, int] | None:
+def as_signed(report: Report, path: str, user: User) -> tuple[str, int] | None:
     """The key and size of the file, if the corrections changed it. The machine's never stands in for it."""
     if not _is_exported(report, path):
         return None
     job = Job.objects.get(id=str(report.export_id))
     if job.state in (State.FAILED, State.CANCELLED):
-        raise NotYet(f"This file could not be brought in line with the signed report. Retry job {job.id}.")
+        queue.retry(job, user)
     deadline = time.monotonic() + SECONDS_TO_WAIT
     while not job.is_finished and time.monotonic() < deadline and Worker.objects.able(job.queue).exists():
         release_database()
         time.sleep(SECONDS_BETWEEN_LOOKS)
         job.refresh_from_db()
     if job.state != State.SUCCEEDED:
-        raise NotYet("This file is being brought in line with the signed report. Try again shortly.")
+        cause = job.error["message"] if job.is_finished and job.error else "Try again shortly."
+        raise NotYet(f"This file is not yet in line with the signed report. {cause}")
     report.refresh_from_db(fields=["corrected_sizes"])
     size = report.corrected_sizes.get(path)
     return None if size is None else (f"{_prefix(report, job)}/{path}", size)

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shutil
 import subprocess
 import zipfile
@@ -8,6 +9,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from tests.webapp.dots import pipeline
+from webapp.jobs.models import Job
 
 FORMULA = '=HYPERLINK("x")'
 
@@ -73,3 +75,22 @@ def test_the_sample_export_has_a_row_for_each_match_with_its_measurements(member
     ]
     assert rows_of(member.get("samples/xlsx/", q="007"), "Samples")[1][2:5] == ["007", "{=1+1}", FORMULA]
     assert member.get("samples/csv/", q="none").count(b"\n") == 1
+
+
+def test_the_machines_file_never_stands_in_for_the_signed_one(manager, member, work, stored, administrator):
+    report = manager.correct(member.analyse(), "exclude", ["d0"])
+    address = f"reports/{report['id']}/files/result.json"
+
+    def count(**query):
+        return json.loads(member.get(address, **query))["summary"]["count"]["value"]
+
+    assert count() == 4 and not any(file["is_corrected"] for file in report["files"])
+    files = manager.decide(report)["files"]
+    assert [file["name"] for file in files if not file["is_corrected"]] == ["report.html"]
+    Job.objects.filter(kind="export").update(state="failed")
+    assert member.get(address, 503)["retryable"]
+    work()  # asking for the file queued the job again
+    assert (count(), count(as_analysed=True)) == (3, 4)
+    administrator.delete(f"samples/{report['sample']}/")
+    work()
+    assert not stored()
