@@ -2,14 +2,23 @@
 
 import os
 import re
+import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.support.viewer import Viewer
+from webapp.local.programs import fetched
 
 WINDOW = {"width": 1440, "height": 900}
+PARTS = ["report-top", "viewer", "findings", "selection", "adding", "approve"]
+COLOURS = """const [canvas] = arguments;
+const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+return new Set(new Uint32Array(data.buffer)).size"""
 IN_THE_WINDOW = """(ids) => ids.every((id) => {
   const {top, bottom, right} = document.getElementById(id).getBoundingClientRect();
   return top >= 0 && bottom <= innerHeight && right <= innerWidth;
@@ -60,12 +69,64 @@ SAMPLES = {
 }
 
 
+@pytest.fixture(scope="module")
+def report_of(site, shared_data):
+    """Gives the id of an analysis's first report."""
+    member = site.add_user("member", "North", "member")
+
+    @cache
+    def analysed(analysis):
+        folder, pattern, parameters, _ = SAMPLES[analysis]
+        files = sorted((shared_data.parent / folder).glob(pattern))
+        return member.finished(member.submit(analysis, files, parameters, accession=f"S-{analysis}"))[
+            "report"
+        ]
+
+    return analysed
+
+
+@pytest.fixture(scope="module")
+def firefox(site):
+    """Signed in. Playwright drives only its own build of Firefox, so Selenium drives this one."""
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if program is None:
+        pytest.skip("needs Firefox on PATH")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("--headless")
+    driver = fetched("firefox-driver", ["geckodriver"], lambda: None) / "geckodriver"
+    with webdriver.Firefox(options, webdriver.FirefoxService(str(driver))) as browser:
+        browser.set_window_size(WINDOW["width"], WINDOW["height"] + 100)
+        browser.implicitly_wait(60)
+        client = site.add_user("firefox", "North", "manager")
+        client.sign_in()
+        browser.get(site.url)
+        browser.add_cookie({"name": "coverslip", "value": client.cookies["coverslip"]})
+        yield browser
+
+
 @pytest.mark.parametrize("analysis", SAMPLES)
-def test_draw_analyse_again_correct_and_sign_without_scrolling(analysis, site, page, sign_in, shared_data):
-    folder, pattern, parameters, draw = SAMPLES[analysis]
-    api = sign_in(f"{analysis}-manager", "North", "manager")
-    files = sorted((shared_data.parent / folder).glob(pattern))
-    first = api.finished(api.submit(analysis, files, parameters, accession=f"S-{analysis}"))["report"]
+def test_in_firefox_the_viewer_paints_measures_and_fits_the_window(analysis, site, firefox, report_of):
+    firefox.get(f"{site.url}/reports/{report_of(analysis)}/")
+    canvas = firefox.find_element("css selector", ".pane canvas")
+    firefox.find_element("css selector", "#findings [data-key] img").click()
+    firefox.find_element("css selector", "#selection .facts")
+    WebDriverWait(firefox, 60).until(lambda _: firefox.execute_script(COLOURS, canvas) > 10)
+    firefox.find_element("xpath", "//button[.='Ruler']").click()
+    webdriver.ActionChains(firefox).click_and_hold(canvas).move_by_offset(60, 80).release().perform()
+    assert re.fullmatch(r"[\d.]+ (µm|mm|px)", firefox.find_element("css selector", "output").text)
+    assert firefox.execute_script(f"return ({IN_THE_WINDOW})(arguments[0])", PARTS)
+    if pictures := os.environ.get("COVERSLIP_SCREENSHOTS"):
+        firefox.save_screenshot(Path(pictures, f"{analysis}-firefox.png"))
+
+
+@pytest.mark.parametrize("analysis", SAMPLES)
+def test_draw_analyse_again_correct_and_sign_without_scrolling(analysis, site, page, sign_in, report_of):
+    api, first, draw = (
+        sign_in(f"{analysis}-manager", "North", "manager"),
+        report_of(analysis),
+        SAMPLES[analysis][-1],
+    )
     page.set_viewport_size(WINDOW)
     page.goto(f"{site.url}/reports/{first}/")
     page.get_by_role("application").first.wait_for()
@@ -79,8 +140,7 @@ def test_draw_analyse_again_correct_and_sign_without_scrolling(analysis, site, p
     page.get_by_role("application").first.wait_for()
     page.keyboard.type("jx")
     expect(page.locator("#selection .excluded")).to_be_visible()
-    parts = ["report-top", "viewer", "findings", "selection", "adding", "approve"]
-    assert page.evaluate(IN_THE_WINDOW, parts)
+    assert page.evaluate(IN_THE_WINDOW, PARTS)
     page.locator("#approve").click()
     expect(page.locator("h1")).to_contain_text("Approved", timeout=60_000)
     assert [one["excluded"] for one in api.call("GET", f"{address}corrections/")["results"]] == [True]
