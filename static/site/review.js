@@ -8,6 +8,7 @@ export function startReview({ state, list, enliven }) {
   let shown = readJson("report-state");
   let queue = Promise.resolve();
   let unsent = 0;
+  let poll;
   const unconfirmed = new Set();
   const api = (path) => `${API}reports/${shown.id}/${path}/`;
 
@@ -47,6 +48,15 @@ export function startReview({ state, list, enliven }) {
     unconfirmed.delete(confirmed);
     if (byId("review")) [byId("review").hidden, byId("frozen").hidden] = [!shown.can_correct, shown.status !== "approved"];
     showCorrections();
+    awaitSummary();
+  }
+
+  /** The figures of a whole slide come from a job. Until then they are dimmed, and cannot be signed. */
+  function awaitSummary() {
+    clearTimeout(poll);
+    byId("report-top").ariaBusy = String(!shown.is_summarized);
+    for (const id of ["approve", "approve-next"]) byId(id)?.toggleAttribute("disabled", !shown.is_summarized);
+    if (!shown.is_summarized) poll = setTimeout(() => unsent || inTurn(() => refresh()), 500);
   }
 
   /** A step shows at once, though the figures follow only when the server has them. */
@@ -75,10 +85,11 @@ export function startReview({ state, list, enliven }) {
     unconfirmed.add(change);
     showCorrections();
     inTurn(async () => {
-      const report = await call("POST", api("corrections"), { ...change, revision: shown.revision });
+      const report = await call("POST", api("corrections"), { ...change, revision: shown.revision, wait: false });
       await refresh(report.id, change);
       // What was typed ahead must not act on changes that nobody has looked at.
-      if (shown.revision !== report.revision) throw new Error("Your step was made, and then someone else changed this report.");
+      const summarized = !report.is_summarized && shown.is_summarized;
+      if (shown.revision !== report.revision + Number(summarized)) throw new Error("Your step was made, and then someone else changed this report.");
     });
   }
 
@@ -133,6 +144,7 @@ export function startReview({ state, list, enliven }) {
   state.addEventListener("selection", showButtons);
   state.addEventListener("corrections", showButtons);
   showButtons();
+  awaitSummary();
 
   byId("adding")?.addEventListener("change", ({ target }) => (state.adding = Boolean(target.value)));
   state.addEventListener("add", ({ detail: place }) => correct({ action: "add", label: byId("adding").value, place }));

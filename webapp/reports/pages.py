@@ -45,6 +45,7 @@ def _changeable_parts(report: Report, user: User) -> dict[str, Any]:
             "version": report.version,
             "revision": report.revision,
             "status": report.status,
+            "is_summarized": report.is_summarized,
             "can_correct": can_correct,
             "corrections": [correction.model_dump() for correction in corrections_of(report)],
         },
