@@ -23,6 +23,8 @@ note = partial(click.echo, err=True)
 
 @contextlib.contextmanager
 def _plain_failures() -> Iterator[None]:
+    from django.db import InterfaceError, OperationalError
+
     from webapp.common.storage import StorageAway
     from webapp.local.processes import ServiceFailed
 
@@ -32,6 +34,8 @@ def _plain_failures() -> Iterator[None]:
         raise click.ClickException(str(error)) from None
     except StorageAway:
         raise click.ClickException("The bucket does not answer, or refuses the keys.") from None
+    except (OperationalError, InterfaceError) as error:
+        raise click.ClickException(f"The database failed: {error}") from None
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         fix = " Free some space, then try again." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
+from django.db import OperationalError
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -19,6 +20,7 @@ from webapp.jobs import run
 from webapp.jobs.models import Worker
 
 NAME = "Quillfeather"
+FULL = "No space left on device"
 
 
 @pytest.fixture
@@ -93,15 +95,18 @@ def test_a_full_disk_fails_the_health_check(client, monkeypatch, web_room, worke
     assert answer.json() == {"database": True, "broker": True, "worker": True, "disk": status == 200}
 
 
-def test_a_backup_that_fills_the_disk_says_so_and_gives_the_room_back(member, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "error", [OSError(errno.ENOSPC, FULL), OperationalError(f"could not write to file: {FULL}")]
+)
+def test_a_backup_that_fills_the_disk_says_so_and_gives_the_room_back(member, tmp_path, monkeypatch, error):
     def fill_the_disk(self, key):
         yield b"The start"
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise error
 
     member.analyse()
     monkeypatch.setattr(Disk, "blocks", fill_the_disk)
     monkeypatch.setattr("webapp.cli.site.is_deployed", lambda: True)
     monkeypatch.setattr("webapp.cli.site.set_up_django", lambda: None)
     done = CliRunner().invoke(main, ["backup", str(tmp_path / "backup")], catch_exceptions=False)
-    assert done.exit_code == 1 and "No space left on device. Free some" in done.stderr
+    assert done.exit_code == 1 and FULL in done.stderr
     assert not list((tmp_path / "backup").iterdir())
