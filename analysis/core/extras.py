@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from analysis.core.errors import InputError
 
-TRAINING_LIBRARIES = ("torch", "onnx", "onnxscript")
+TRAINING_LIBRARIES = ("torch", "onnx")
 
 
 def can_train() -> bool:

@@ -37,9 +37,3 @@ def paths_in(manifest: InputFile, cell: str | None, within: Path | None = None) 
             )
         paths.append(path)
     return paths
-
-
-def is_test_row(split: str | None) -> bool:
-    if (split or "train").lower() not in ("train", "test"):
-        raise InputError(f"The split is {split!r:.40}.", "Write train or test.")
-    return str(split).lower() == "test"
