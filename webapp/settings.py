@@ -9,6 +9,7 @@ import psutil
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 
+from analysis import study
 from analysis.report import rendering
 
 env = environ.Env()
@@ -83,7 +84,7 @@ ROOT_URLCONF = "webapp.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.jinja2.Jinja2",
-        "DIRS": [PAGES_ROOT / "templates", rendering.TEMPLATES],
+        "DIRS": [PAGES_ROOT / "templates", rendering.TEMPLATES, Path(study.__file__).with_name("templates")],
         "OPTIONS": {
             "environment": "webapp.common.templates.environment",
             "context_processors": ["webapp.reports.notifications.navigation"],

@@ -11,6 +11,7 @@ APPS = (
     "catalog",
     "samples",
     "intake",
+    "studies",
     "search",
     "jobs",
     "reports",

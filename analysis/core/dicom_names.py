@@ -71,19 +71,25 @@ def _starts_as_dicom(file: IO[bytes]) -> bool:
     return file.read(132)[128:] == b"DICM"
 
 
+def may_be_dicom(files: Mapping[str, bool | None]) -> bool:
+    """Whether any of a sample's files may hold DICOM, given what `holds_dicom` says of each."""
+    return any(_dicom_pattern(name, holds) for name, holds in files.items())
+
+
 def neutral_names(files: Mapping[str, bool | None]) -> dict[str, str]:
     """Map each name to the one to keep, given what `holds_dicom` says of its file.
 
     If any may hold DICOM, every file and folder gets a number. Files that lay together still do.
     Names that have been through this once stay as they are, but for the order of their numbers.
     """
-    patterns = {name: _dicom_pattern(name, holds) for name, holds in files.items()}
-    if not any(patterns.values()):
+    if not may_be_dicom(files):
         return {name: name for name in files}
+    patterns = {name: _dicom_pattern(name, holds) for name, holds in files.items()}
     by_folder = defaultdict(list)
     for name in natsorted(files):
         by_folder[str(PurePosixPath(name).parent)].append(name)
-    renamed, numbers = {}, count(1)
+    renamed: dict[str, str] = {}
+    numbers = count(1)
     for place, folder in enumerate(
         natsorted(by_folder, key=lambda f: (f != ".", f)), int("." not in by_folder)
     ):

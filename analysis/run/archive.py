@@ -5,10 +5,12 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from pydantic import BaseModel
 
 from analysis.core.contract import Analysis
@@ -60,7 +62,8 @@ def read_archive(
     """A row that cannot be imported has a `problem`. With `within`, no path may leave that folder.
 
     Given `scratch` or `within` to unpack into, `manifest` may also be a zip, or a path inside one. Files
-    that are not beside the manifest are then sought in the zips that are, if `within` holds them.
+    that are not beside the manifest are then sought in the zips that are, if `within` holds them. That is
+    for importing, so a table that only names samples also does, since the site may have their files.
     """
     scratch, packaging = scratch or within, []
     zipped = next((p for p in (manifest.path, *manifest.path.parents) if _is_zip(p)), None)
@@ -74,7 +77,7 @@ def read_archive(
         for p in described
     ]
     columns = [FILES, *DETAILS, RECEIVED, *parameters]
-    table = read_table(manifest, columns, keep_others=True, tolerant=True)
+    table = _read_manifest(manifest, columns, ("files", "accession", "name") if scratch else ("files",))
     if table.height > MAX_ROWS:
         raise InputError(f"It has over {MAX_ROWS:,} rows.", "Split it.", file=manifest.name, code="too_large")
     dated = [
@@ -120,6 +123,22 @@ def read_archive(
     )
 
 
+def _read_manifest(manifest: InputFile, columns: Sequence[TableColumn], keys: Sequence[str]) -> pl.DataFrame:
+    """It needs one of the columns `keys`."""
+    refusals = []
+    for key in keys:
+        keyed = [replace(column, required=column.name == key, blank_ok=True) for column in columns]
+        try:
+            table = read_table(manifest, keyed, keep_others=True, tolerant=True)
+        except InputError as error:
+            if error.code != "missing_column":
+                raise
+            refusals.append(error)
+        else:
+            return table if key == "files" else table.with_columns(files=pl.lit(None, pl.String))
+    raise refusals[0]
+
+
 def _as_text(value: object) -> str:
     if isinstance(value, datetime):
         return value.isoformat().removesuffix("T00:00:00")
@@ -147,7 +166,7 @@ def _find_files(row: ArchiveRow, cell: str | None, folders: Sequence[Path], with
     if absences or not files:
         row.only_lacks_files = bool(absences) or not found
         row.problem = (
-            absences[0] if absences else "The row has no files. Name files or folders, with ; between them."
+            absences[0] if absences else "The row has no files. Name them under files, with ; between them."
         )
 
 

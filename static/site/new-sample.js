@@ -1,12 +1,14 @@
 // The upload form: it looks at the files, fills in what they state, and asks for what is missing.
 import { element, readJson } from "../report/dom.js";
 import { API, call, finished, showError, valuesOf } from "./api.js";
+import { OneEach } from "./one-each.js";
 import { Uploader } from "./uploader.js";
 
 const form = document.getElementById("new-sample");
 const [guess, inspection, doubts, submit, waiting] = ["guess", "inspection", "doubts", "submit", "waiting"].map((id) => document.getElementById(id));
 const presets = readJson("presets");
 const uploader = new Uploader();
+const each = new OneEach();
 
 let hasChosen = false; // the analysis, by hand
 let guessedFrom = "";
@@ -102,7 +104,9 @@ async function guessAnalysis() {
 }
 
 async function inspect() {
-  const key = uploader.isComplete ? JSON.stringify([form.analysis.value, uploader.ids]) : null;
+  if (uploader.isComplete || !uploader.files.size) each.offer(form.analysis.value, uploader.paths);
+  const uploads = each.isOn ? each.chosen[0]?.uploads : uploader.ids; // the first sample stands for the others
+  const key = uploader.isComplete && uploads ? JSON.stringify([form.analysis.value, uploads]) : null;
   if (key !== (inspected?.key ?? null)) {
     for (const field of form.querySelectorAll("[data-parameter] [name]")) {
       if ("suggested" in field.dataset) field.value = ""; // it came from other files
@@ -110,7 +114,7 @@ async function inspect() {
     }
     inspection.replaceChildren();
     doubts.hidden = true;
-    const own = (inspected = key && { key, isDone: false, questions: [], problems: [], idempotencyKey: uploader.ids[0] });
+    const own = (inspected = key && { key, uploads, isDone: false, questions: [], problems: [], idempotencyKey: uploader.ids[0] });
     if (own) runInspection(own).finally(() => ((own.isDone = true), showReadiness()));
   }
   showReadiness();
@@ -118,9 +122,9 @@ async function inspect() {
 
 async function runInspection(own) {
   try {
-    const started = await call("POST", `${API}inspections/`, { ...whatAndWhere(), uploads: uploader.ids });
+    const started = await call("POST", `${API}inspections/`, { ...whatAndWhere(), uploads: own.uploads });
     if (inspected !== own) return;
-    if (started.duplicate_of) {
+    if (started.duplicate_of && !each.isOn) {
       const link = element("a", { href: `/samples/${started.duplicate_of}/`, target: "_blank" }, "an earlier sample");
       inspection.append(notice("warning", "These files are the same as those of ", link, "."));
       own.problems.push("These files were uploaded before.");
@@ -140,6 +144,11 @@ function showInspection({ sources, suggestions, questions }, own) {
   for (const [name, { value, reason }] of Object.entries(suggestions)) {
     const field = fieldOf(name);
     if (field.value) continue;
+    if (each.isOn) {
+      // The other samples' files may state something else.
+      if (field.closest("[data-microscope]")) remark(field, "", `The first sample’s file states ${value}. A value here is used for every sample.`);
+      continue;
+    }
     field.value = value;
     field.dataset.suggested = "";
     remark(field, "", reason);
@@ -166,13 +175,14 @@ async function checkAccession() {
 function showReadiness() {
   submit.disabled = !inspected?.isDone;
   if (!uploader.files.size) waiting.textContent = "Add the files first.";
+  else if (each.isOn && !each.chosen.length) waiting.textContent = "Tick a sample.";
   else if (!inspected) waiting.textContent = uploader.count("failed") ? "An upload failed." : "Uploading…";
   else waiting.textContent = inspected.isDone ? "" : "Looking at the files…";
 }
 
 function askOrSend() {
   const open = unanswered();
-  const messages = [...inspected.problems, ...open.map((question) => question.message)];
+  const messages = [...(each.isOn ? each.doubts : []), ...inspected.problems, ...open.map((question) => question.message)];
   if (!messages.length) return send();
   const anyway = element("button", { type: "button", class: "button quiet", onclick: send }, "Analyse anyway");
   doubts.replaceChildren(
@@ -187,9 +197,11 @@ async function send() {
   body.preset ||= null;
   submit.disabled = doubts.hidden = true;
   try {
-    const { id } = await call("POST", `${API}samples/`, body, { "Idempotency-Key": inspected.idempotencyKey });
+    const { id, study } = each.isOn
+      ? await call("POST", `${API}batches/`, { ...body, uploads: undefined, samples: each.samples })
+      : await call("POST", `${API}samples/`, body, { "Idempotency-Key": inspected.idempotencyKey });
     uploader.forget();
-    location.assign(`/samples/${id}/`);
+    location.assign(study ? `/studies/${study}/` : `/samples/${id}/`);
   } catch (error) {
     // The first request arrived, its answer did not, and the form has been changed since.
     if (error.code === "idempotency_conflict") error.message = "These files have been submitted already. Find the sample in the list of samples, and change its details there.";
@@ -212,6 +224,7 @@ form.addEventListener("input", ({ target }) => {
 });
 form.addEventListener("click", ({ target }) => target.matches("[data-save-preset]") && savePreset(target));
 form.addEventListener("submit", (event) => (event.preventDefault(), askOrSend()));
+each.addEventListener("change", inspect);
 uploader.addEventListener("change", () => (guessAnalysis(), inspect()));
 showAnalysis();
 showReadiness();

@@ -51,6 +51,11 @@ export class Uploader extends EventTarget {
     return [...this.files.values()].map((entry) => entry.id);
   }
 
+  /** By each upload's id. */
+  get paths() {
+    return new Map([...this.files].map(([path, entry]) => [entry.id, path]));
+  }
+
   get isComplete() {
     return this.files.size > 0 && this.count("done") === this.files.size;
   }

@@ -48,6 +48,7 @@ def north(manager, member, work):
         "reports": report["id"],
         "samples": report["sample"],
         "presets": preset["id"],
+        "studies": manager.post("studies/", 201, name=SECRET, samples=[report["sample"]])["id"],
         "imports": imported["job"],
         "models": model.id,
         "trainings": training.id,

@@ -10,7 +10,18 @@ from webapp.accounts.models import AuditEntry, User
 COMMAND_LINE = "(command line)"
 # What an entry keeps once its sample is deleted. Any other detail could name the patient.
 IMPERSONAL = frozenset(
-    ("accession", "version", "revision", "digest", "signed_reports", "kind", "change", "label", "is_kept")
+    (
+        "accession",
+        "version",
+        "revision",
+        "digest",
+        "signed_reports",
+        "kind",
+        "change",
+        "label",
+        "is_kept",
+        "study",
+    )
 )
 
 

@@ -22,11 +22,11 @@ from webapp.common.api import Resource, Serializer, byte_count
 from webapp.common.errors import Conflict
 from webapp.common.files import release_database, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
-from webapp.intake import amending
+from webapp.intake import amending, batches
 from webapp.intake import serializers as shapes
 from webapp.intake.deleting import delete_sample
 from webapp.intake.export import samples_sheet
-from webapp.intake.filters import SampleFilter, with_status
+from webapp.intake.filters import SampleFilter
 from webapp.intake.importing import rows_as_they_stand
 from webapp.intake.submitting import DETAILS, Submission, anonymise, rerun, submit_sample
 from webapp.jobs.api import JobSerializer, StartedSerializer
@@ -34,6 +34,7 @@ from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.reports.api import FILE
 from webapp.reports.models import Report
+from webapp.reports.standing import with_status
 from webapp.samples import uploads
 from webapp.samples.models import Sample, Upload
 from webapp.studies.membership import study_named
@@ -167,6 +168,36 @@ def _accepted(job: Job) -> Response:
     namesake = Sample.objects.with_same_accession(sample).first()
     others = {"duplicate_of": duplicate and duplicate.id, "same_accession": namesake and namesake.id}
     return Response({"id": sample.id, "job": job.id} | others, status=202)
+
+
+class Batches(Resource):
+    @extend_schema(request=shapes.BatchSerializer, responses={202: shapes.BatchAcceptedSerializer})
+    def create(self, request: Request) -> Response:
+        """Submit many `samples` with the same parameters, into a `study`. All are made, or none."""
+        given = self.read(shapes.BatchSerializer)
+        study, jobs = batches.submit_batch(
+            given["samples"],
+            chosen_clinic(self.user, given.get("clinic")),
+            given["analysis"],
+            given["parameters"],
+            given["preset"],
+            given["study"],
+            self.user,
+        )
+        samples = [{"id": job.sample_id, "job": job.id} for job in jobs]
+        return Response({"study": study.id, "samples": samples}, status=202)
+
+    @extend_schema(request=shapes.ProposalRequestSerializer, responses=shapes.ProposalsSerializer)
+    @action(["POST"], detail=False)
+    def propose(self, request: Request) -> Response:
+        """How `uploads` would make one sample each. Nothing is changed."""
+        given = self.read(shapes.ProposalRequestSerializer)
+        files = uploads.finished_uploads(self.user, given["uploads"])
+        uploads.check_names(files)
+        found = batches.propose(
+            files, get_analysis(given["analysis"]), self.user, given["folders_are_groups"]
+        )
+        return Response({"samples": list(map(vars, found))})
 
 
 class Inspections(Resource):

@@ -37,7 +37,7 @@ def place_of(*paths: str) -> str:
 
 def local_file(user: User | None, name: str, path: Path, folders: Sequence[Path]) -> RowFile:
     """`folders` are where the manifest's paths start."""
-    places = {}
+    places: dict[str, int] = {}
     for folder in [folder for folder in folders if path.is_relative_to(folder)] or folders[:1]:
         parts = Path(os.path.relpath(path, folder)).parts
         places |= {place_of(posixpath.join(*parts[: n + 1])): len(parts) - n for n in range(len(parts))}

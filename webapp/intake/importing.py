@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, Literal
 
 from django.db import transaction
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q
 from django.db.models.functions import Lower
 from django.http import Http404
 from django.utils import timezone
@@ -19,9 +19,10 @@ from webapp.common.errors import Conflict
 from webapp.intake import amending, archived_files, submitting
 from webapp.intake.archived_files import EarlierFiles, RowFile, place_of
 from webapp.intake.matching import Identity, Known, continued_study, match_rows
-from webapp.jobs.models import Job, State
+from webapp.jobs.models import Job
 from webapp.reports import reruns
 from webapp.reports.review import amend_sample
+from webapp.reports.standing import failures
 from webapp.samples import uploads
 from webapp.samples.models import Sample, Upload, is_derived_code
 from webapp.studies.membership import free_name, study_named
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from analysis.run.archive import Archive, ArchiveRow
 
 READING_FRACTION = 0.3  # of an import's progress
+UNKNOWN_ORIGIN = "?"  # of a study's sample that no manifest brought
 Changes = dict[str, list[Any]]  # the old value and the new one, by name
 
 
@@ -70,14 +72,6 @@ class _Row:
     def received(self) -> datetime | None:
         moment = self.given.received
         return moment if moment is None or moment.tzinfo else timezone.make_aware(moment)
-
-
-def failures(samples: QuerySet[Sample]) -> dict[str, str]:
-    """Why the last analysis failed, by the id of each sample where it did."""
-    last_job = Job.objects.filter(sample=OuterRef("id"), kind="analyze").order_by("-created_at")[:1]
-    failed = samples.alias(state=Subquery(last_job.values("state"))).filter(state=State.FAILED)
-    errors = failed.values_list("id", Subquery(last_job.values("error")))
-    return {str(id): error["message"] for id, error in errors}
 
 
 def rows_as_they_stand(job: Job) -> list[dict[str, Any]]:
@@ -201,8 +195,9 @@ class Import:
             | Q(digest__in={it.digest for it in identities})
             | Q(id__in=self.study.members.values("sample"))
         )
+        in_study = {id: origin or UNKNOWN_ORIGIN for id, origin in origins.items()}
         known = [
-            Known(it, Identity(it.accession.lower(), it.name.lower(), origins.get(it.id, ""), it.digest))
+            Known(it, Identity(it.accession.lower(), it.name.lower(), in_study.get(it.id, ""), it.digest))
             for it in candidates.order_by("created_at")
         ]
         for index, sample in match_rows(identities, known).items():
@@ -286,7 +281,7 @@ class Import:
         archived_files.store(row.files, self.study, may_link=self._is_uploaded)
 
     def _outcome(self, row: _Row, state: Any, reason: str = "", changes: Changes | None = None) -> RowOutcome:
-        sample, accession = row.sample and str(row.sample.id), row.given.details["accession"]
+        sample, accession = str(row.sample.id) if row.sample else None, row.given.details["accession"]
         return RowOutcome(row.given.line, state, reason, sample, accession[:64], changes or {})
 
     def _tidy(self, settled: Sequence[_Row]) -> None:

@@ -1,27 +1,32 @@
-from collections import Counter
+from collections import Counter, defaultdict
 from uuid import UUID
 
 from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from analysis.core.inputs import MAX_FILES
 from analysis.core.registry import get_analysis
 from webapp.accounts import audit
 from webapp.accounts.models import Clinic
 from webapp.accounts.pages import SignedInRequest
 from webapp.common.pages import page_of
+from webapp.intake.batches import MAX_SAMPLES
 from webapp.intake.deleting import refusal
-from webapp.intake.filters import STATUSES, SampleFilter, with_status
+from webapp.intake.filters import STATUSES, SampleFilter
 from webapp.intake.importing import rows_as_they_stand
 from webapp.intake.submitting import DETAILS
 from webapp.jobs.models import UNFINISHED, Job
 from webapp.reports import reruns, versions
 from webapp.reports.models import Report
 from webapp.reports.pages import headline_numbers
+from webapp.reports.standing import with_status
 from webapp.samples.models import Preset, Sample
 from webapp.studies.models import Study
+from webapp.studies.serializers import SampleIdsSerializer
 
 FILES_SHOWN = 100
+STUDIES_OFFERED = 50
 ROW_STATES = ("failed", "updated", "imported", "skipped")  # in the order in which they are listed
 
 
@@ -52,6 +57,8 @@ def new_sample(request: SignedInRequest) -> HttpResponse:
             Preset.objects.visible_to(request.user).values("id", "clinic", "analysis", "name", "parameters")
         ),
         "usual_analysis": last and last.analysis,
+        "most_samples": MAX_SAMPLES,
+        "studies": Study.objects.visible_to(request.user).order_by("-created_at")[:STUDIES_OFFERED],
     }
     return render(request, "intake/new_sample.html", context)
 
@@ -71,9 +78,32 @@ def sample_page(request: SignedInRequest, id: UUID) -> HttpResponse:
         "may_not_delete": refusal(sample, request.user),
         "file_count": sample.files.count(),
         "duplicates": samples.duplicates(sample.clinic_id, sample.digest).exclude(id=sample.id)[:5],
+        "studies": Study.objects.filter(members__sample=sample).order_by("name"),
         "namesakes": samples.with_same_accession(sample)[:5],
     }
     return render(request, "intake/sample.html", context)
+
+
+def new_study(request: SignedInRequest) -> HttpResponse:
+    """Of the samples that were ticked in the list, or else of all that its filters match."""
+    samples = SampleFilter(request.GET, with_status(Sample.objects.visible_to(request.user))).qs
+    ticked = SampleIdsSerializer(data={"samples": request.GET.getlist("sample")})
+    if "ticked" in request.GET:
+        samples = samples.filter(id__in=ticked.validated_data["samples"] if ticked.is_valid() else [])
+    by_kind = defaultdict(list)
+    for id, *kind in samples.order_by("created_at").values_list("id", "clinic__name", "analysis")[:MAX_FILES]:
+        by_kind[tuple(kind)].append(id)
+    studies = Study.objects.visible_to(request.user).order_by("-created_at").values_list("name", flat=True)
+    sets = [
+        {
+            "clinic": clinic,
+            "analysis": analysis,
+            "ids": ids,
+            "names": studies.filter(clinic__name=clinic, analysis=analysis)[:STUDIES_OFFERED],
+        }
+        for (clinic, analysis), ids in by_kind.items()
+    ]
+    return render(request, "intake/new_study.html", {"sets": sets})
 
 
 def presets(request: SignedInRequest) -> HttpResponse:

@@ -6,6 +6,7 @@ from analysis.core.inputs import MAX_FILES
 from webapp.accounts.api import ClinicField
 from webapp.catalog.api import AnalysisField
 from webapp.common.api import ModelSerializer, ParametersField, Serializer, VisibleRow
+from webapp.intake.batches import MAX_SAMPLES
 from webapp.intake.submitting import DETAILS
 from webapp.jobs.api import JobSerializer, StartedSerializer
 from webapp.reports.models import Report
@@ -67,6 +68,52 @@ class SubmissionSerializer(InspectionSerializer, DetailsSerializer):
         extra_kwargs = {"name": {"required": False, "allow_blank": True}}
 
 
+class BatchRowSerializer(UploadsSerializer, DetailsSerializer):
+    class Meta(DetailsSerializer.Meta):
+        fields = ("uploads", *DETAILS)  # type: ignore[assignment]
+        extra_kwargs = {"name": {"required": False, "allow_blank": True}}
+
+
+class BatchSerializer(Serializer):
+    analysis = AnalysisField()
+    clinic = ClinicField(required=False, help_text=CLINIC_HELP)
+    study = serializers.CharField(
+        max_length=MAX_NAME_LENGTH, help_text="The name of the study to make or join."
+    )
+    parameters = ParametersField(default=dict)
+    preset = VisibleRow(queryset=Preset.objects.all(), default=None, allow_null=True)
+    samples = serializers.ListField(child=BatchRowSerializer(), min_length=1, max_length=MAX_SAMPLES)
+
+
+class QueuedSerializer(Serializer):
+    id = serializers.UUIDField(help_text="The sample.")
+    job = serializers.UUIDField()
+
+
+class BatchAcceptedSerializer(Serializer):
+    study = serializers.UUIDField()
+    samples = QueuedSerializer(many=True)
+
+
+class ProposalRequestSerializer(FilesSerializer):
+    folders_are_groups = serializers.BooleanField(
+        default=False, help_text="Each folder is a group of samples, and not one sample."
+    )
+
+
+class ProposalSerializer(Serializer):
+    name = serializers.CharField()
+    group = serializers.CharField()
+    uploads = serializers.ListField(child=serializers.UUIDField())
+    duplicate_of = serializers.CharField(
+        allow_null=True, help_text="The name of a sample with the same files."
+    )
+
+
+class ProposalsSerializer(Serializer):
+    samples = ProposalSerializer(many=True)
+
+
 class ImportSerializer(FilesSerializer):
     clinic = ClinicField(required=False, help_text=CLINIC_HELP)
     manifest = serializers.CharField(
@@ -105,9 +152,7 @@ class RerunSerializer(Serializer):
     )
 
 
-class AcceptedSerializer(Serializer):
-    id = serializers.UUIDField(help_text="The sample.")
-    job = serializers.UUIDField()
+class AcceptedSerializer(QueuedSerializer):
     duplicate_of = serializers.UUIDField(allow_null=True, help_text="An earlier sample with the same files.")
     same_accession = serializers.UUIDField(allow_null=True, help_text="Another sample with its accession.")
 

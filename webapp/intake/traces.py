@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from webapp.common.errors import error_body
 from webapp.jobs.models import Job, State
 from webapp.samples import uploads
 from webapp.samples.models import Sample, Upload
@@ -20,9 +21,11 @@ def forget_inspections(files: Sequence[Upload]) -> None:
 
 def forget_imports(sample: Sample, files: Sequence[Upload]) -> None:
     """Empty the rows of imports that are about the sample, and drop the copies that imports still hold."""
-    studies = [str(study) for study in sample.memberships.values_list("study", flat=True)]
+    studies = list(sample.memberships.values_list("study", flat=True))
     names = {sample.name, *(PurePosixPath(file.name).name for file in files)}
-    of_it = Q(arguments__study__in=studies) | Q(output__rows__contains=[{"sample": str(sample.id)}])
+    of_it = Q(arguments__study__in=list(map(str, studies))) | Q(
+        output__rows__contains=[{"sample": str(sample.id)}]
+    )
     imports = Job.objects.filter(kind="import", clinic=sample.clinic_id)
     own = set(imports.filter(of_it).values_list("id", flat=True))
     for job in imports.filter(arguments__analysis=sample.analysis).select_for_update(no_key=True):
@@ -33,8 +36,7 @@ def forget_imports(sample: Sample, files: Sequence[Upload]) -> None:
             row.update(reason=REMOVED, changes={})
         job.arguments["manifest"] = f"manifest{PurePosixPath(job.arguments['manifest']).suffix[:5]}"
         if job.error:
-            job.error |= {"message": REMOVED, "file": None}
-            job.error.pop("choices", None)
+            job.error = error_body(job.error["code"], REMOVED)
         if job.state in (State.FAILED, State.CANCELLED):  # a retry would bring the sample back
             uploads.discard_all(Upload.objects.filter(id__in=job.arguments["uploads"]))
         job.save(update_fields=["output", "error", *(["arguments"] if job.is_finished else [])])

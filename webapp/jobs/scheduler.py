@@ -28,6 +28,7 @@ SECONDS_BETWEEN_ROUNDS = 2
 SECONDS_BETWEEN_TIDYING = 600
 SETTLING_TIME = timedelta(seconds=10)  # after an outage, living workers need time to be heard
 MAX_WAITING_MESSAGES = 32
+BACKGROUND_KINDS = ("inspect", "embed", "list", "summarize", "plate_map", "email")
 KEEP_BACKGROUND_JOBS = timedelta(days=7)
 
 
@@ -77,5 +78,5 @@ def tidy() -> None:
     throttle.forget_old()
     call_command("clearsessions")
     long_ago = Now() - KEEP_BACKGROUND_JOBS
-    Job.objects.filter(kind__in=("inspect", "embed", "list", "email"), finished_at__lt=long_ago).delete()
+    Job.objects.filter(kind__in=BACKGROUND_KINDS, finished_at__lt=long_ago).delete()
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()

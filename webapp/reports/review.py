@@ -91,7 +91,7 @@ def comment(report: Report, user: User, text: str) -> Comment:
 
 
 @transaction.atomic
-def amend_sample(sample: Sample, user: User, values: dict[str, str]) -> Sample:
+def amend_sample(sample: Sample, user: User | None, values: dict[str, str]) -> Sample:
     """Change a sample's details. A signed report keeps those that were signed."""
     sample = versions.lock_sample(sample.id)
     changes = {

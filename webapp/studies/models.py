@@ -1,4 +1,7 @@
+from typing import Self
+
 from django.db import models
+from django.db.models import Func, OuterRef, Subquery
 from django.db.models.functions import Lower
 
 from analysis.core.contract import Analysis
@@ -11,7 +14,9 @@ MAX_NAME_LENGTH = 120
 
 
 class StudyQuerySet(ClinicData["Study"]):
-    pass
+    def with_sample_count(self) -> Self:
+        members = Member.objects.filter(study=OuterRef("id")).values(n=Func(1, function="count"))
+        return self.annotate(sample_count=Subquery(members))
 
 
 class Study(Record):
@@ -21,6 +26,10 @@ class Study(Record):
     user = models.ForeignKey(User, models.PROTECT, null=True)
     analysis = models.CharField(max_length=40)
     name = models.CharField(max_length=MAX_NAME_LENGTH)
+    control = models.CharField(
+        max_length=200, blank=True, help_text="The group that the others are compared with."
+    )
+    plate_map = models.JSONField(default=dict)  # by well: the cells that it adds to that well's sample
 
     objects = StudyQuerySet.as_manager()
 

@@ -1,6 +1,7 @@
 """Audit entries get their accession, and what is left of deleted samples loses its names."""
 
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import parse_qs
 
 from django.db import migrations
@@ -38,7 +39,7 @@ CREATE TRIGGER only_erasure BEFORE UPDATE ON accounts_auditentry FOR EACH ROW EX
 """
 
 
-def rewrite_audit(apps, schema_editor):
+def rewrite_audit(apps: Any, schema_editor: Any) -> None:
     Entry, Sample = apps.get_model("accounts", "AuditEntry"), apps.get_model("samples", "Sample")
     PendingDeletion = apps.get_model("samples", "PendingDeletion")
     schema_editor.execute(
@@ -76,7 +77,7 @@ def rewrite_audit(apps, schema_editor):
     )
 
 
-def rewrite_jobs(apps, schema_editor):
+def rewrite_jobs(apps: Any, schema_editor: Any) -> None:
     Job, Sample, Upload = (apps.get_model(name) for name in ("jobs.Job", "samples.Sample", "samples.Upload"))
     schema_editor.execute(
         "UPDATE jobs_job SET arguments = jsonb_build_object('from_file', '[]'::jsonb) || arguments "
