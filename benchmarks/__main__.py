@@ -9,6 +9,7 @@ BENCHMARKS = (
     "faults",
     "paths",
     "batch",
+    "study",
     "motility",
     "histology",
     "localization",

@@ -72,6 +72,9 @@ def one_sample_each(names: Iterable[str], group_files: GroupFiles) -> dict[str, 
     for name in names:
         folder, slash, _ = name.partition("/")
         (folders[folder] if slash else loose).append(name)
+    for name in [name for name in loose if name.endswith(".mrxs") and _SUFFIX.sub("", name) in folders]:
+        loose.remove(name)  # a MIRAX slide is this file and the folder of its name
+        folders[_SUFFIX.sub("", name)].append(name)
     grouped = group_files(loose)
     taken = {name for files in grouped.values() for name in files}
     stems = {name: _SUFFIX.sub("", name) for name in loose if name not in taken}

@@ -52,5 +52,5 @@ def finding_rows(findings: pl.DataFrame, columns: Sequence[Column]) -> list[dict
 
 def _jpeg_as_text(thumbnail: NDArray[np.uint8]) -> str:
     buffer = io.BytesIO()
-    Image.fromarray(thumbnail).save(buffer, "JPEG", quality=85, optimize=True)
+    Image.fromarray(thumbnail).save(buffer, "JPEG", quality=85)
     return base64.b64encode(buffer.getvalue()).decode()

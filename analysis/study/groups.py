@@ -120,8 +120,10 @@ def compare_groups(design: Design, charted: Sequence[str] = ()) -> Section | Non
     draws_all = design.observations.height * len(subjects.measures) <= MAX_POINTS
     members = [arm.rows_of(design.observations) for arm in drawn]
     for measure, own in zip(subjects.measures, zip(*means, strict=True), strict=True):
-        if draws_all or measure.key in charted or (measure.headline and not charted):
-            section.figures.append(_points(measure, drawn, members, own))
+        is_wanted = measure.key in charted if charted else measure.headline
+        if draws_all or is_wanted:
+            figure = _points(measure, drawn, members, own)
+            section.figures.append(figure.model_copy(update={"headline": is_wanted}))
     return section
 
 
@@ -219,5 +221,4 @@ def _points(
         y_title=measure.unit,
         x_names=list(map(str, arms)),
         series=series,
-        headline=measure.headline,
     )

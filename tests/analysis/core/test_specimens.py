@@ -29,13 +29,23 @@ def test_fifty_patients_are_not_one_sample():
 
 
 def test_each_file_subfolder_or_group_is_a_sample():
-    names = ["10.mp4", "2.csv.gz", "a.mp4", "a.avi", "b/1.png", "b/c/2.png", "w_red.tif", "w_blue.tif"]
+    names = [
+        "10.mp4",
+        "2.csv.gz",
+        "a.mp4",
+        "a.avi",
+        "b/1.png",
+        "b/c/2.png",
+        "b.mrxs",
+        "w_red.tif",
+        "w_blue.tif",
+    ]
     assert list(one_sample_each(names, lambda loose: {"w": [n for n in loose if n[0] == "w"]}).items()) == [
         ("2", ["2.csv.gz"]),
         ("10", ["10.mp4"]),
         ("a.avi", ["a.avi"]),
         ("a.mp4", ["a.mp4"]),
-        ("b", ["b/1.png", "b/c/2.png"]),
+        ("b", ["b/1.png", "b/c/2.png", "b.mrxs"]),
         ("w", ["w_red.tif", "w_blue.tif"]),
     ]
 
