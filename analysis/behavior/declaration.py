@@ -10,7 +10,7 @@ from analysis.core.name_clues import by_clues
 ANALYSIS = Analysis(
     name="behavior",
     title="Animal behavior",
-    version="1",
+    version="2",
     package="analysis.behavior",
     description="Tracks a group of animals, measures how they move alone and together, and simulates them.",
     accepts="One recording: a video, or tracks from SLEAP, DeepLabCut, idtracker.ai, TRex or robofish.io, "

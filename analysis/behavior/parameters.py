@@ -13,6 +13,7 @@ MAX_ANIMALS = 200  # in one arena
 
 _PARSERS: dict[str, Callable[[str], object]] = {
     "arena": notation.parse_arenas,
+    "animal_point": notation.parse_points,
     "grid": notation.parse_grid,
     "zones": notation.parse_zones,
     "periods": notation.parse_periods,
@@ -76,6 +77,43 @@ class RecordingParameters(Parameters):
         gt=0,
         le=1e6,
     )
+    animal_point: str | None = parameter(
+        None,
+        "A point on an animal",
+        "In the first analysed frame, like 120,85. It shows what to look for. Give one for each kind.",
+        section="Sample",
+        max_length=1000,
+    )
+    polarity: Literal["auto", "dark", "bright"] = parameter(
+        "auto", "Polarity", "Whether the animals are darker or brighter than the floor.", section="Advanced"
+    )
+    threshold: float | None = parameter(
+        None,
+        "Threshold",
+        "The least difference from the floor that is part of an animal. Measured unless you give it.",
+        unit="grey levels",
+        section="Advanced",
+        ge=1,
+        le=254,
+    )
+    min_area: float | None = parameter(
+        None,
+        "Smallest area",
+        "Of an animal in a video. Measured unless you give it.",
+        unit="px²",
+        section="Advanced",
+        ge=1,
+        le=1e8,
+    )
+    max_area: float | None = parameter(
+        None,
+        "Largest area",
+        "Of an animal, or of several that touch.",
+        unit="px²",
+        section="Advanced",
+        ge=1,
+        le=1e8,
+    )
     start_frame: int | None = parameter(
         None, "Start frame", "The first that is analysed, from 0.", ge=0, le=2**31
     )
@@ -111,6 +149,8 @@ class RecordingParameters(Parameters):
     def _check_order(self) -> Self:
         if self.end_frame is not None and self.end_frame <= (self.start_frame or 0):
             raise ValueError("end_frame must come after start_frame")
+        if self.max_area is not None and self.max_area <= (self.min_area or 0):
+            raise ValueError("max_area must be above min_area")
         return self
 
 

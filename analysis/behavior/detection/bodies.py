@@ -9,39 +9,48 @@ from analysis.core.arrays import Floats, Integers, Singles
 from analysis.io.video.frames import Frame
 
 # The columns of a body. Which end is the head is settled later.
-X, Y, ANGLE, TOUCHING, SKEW, FRONT_X, FRONT_Y, BACK_X, BACK_Y, _VX, _VY, _ALONG, _ACROSS, _AREA = range(14)
-COLUMNS = 14
+X, Y, ANGLE, TOUCHING, SKEW, FRONT_X, FRONT_Y, BACK_X, BACK_Y, VISIBLE_AREA = range(10)
+_VX, _VY, _ALONG, _ACROSS, _AREA = range(10, 15)  # smoothed, and only for the next frame
+COLUMNS = 15
 STATIONS, LANES = 16, 4  # of the straightened picture, whose two sides are folded together
 _LEVELS = 7
 DESCRIPTOR_SIZE = STATIONS * LANES + _LEVELS + 4
 _MOST_FITTED_PIXELS = 1500
 _ROUNDS = 12
+_FIRST_CLAIM, _KNOWN_CLAIM = 2.5, 0.6  # of a blob to its first animal, and to one that moved into it
+_MOST_OVERLAID = 0.4  # of their summed areas, which animals that lie over each other still cover
+_LEAST_ROOM = 0.55  # of an animal's area, which a blob may lack and yet hold one more
+_ALIKE = 0.75  # of the usual area and strength
 
 
 class BodyFinder:
-    """Give it frames in order: touching animals are parted from where they just were."""
+    """Give it one arena's frames in order: touching animals are parted from where they just were."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self.previous = np.empty((0, COLUMNS))
+        self.crowded_frames = 0  # in which something just like an animal was left over
 
     def find(self, frame: Frame) -> tuple[Floats, Singles]:
-        scene = self.scene
-        difference = scene.difference(frame)
-        blobs = scene.blobs(difference)
-        homes = _homes(blobs.pixels, blobs.bounds, self.previous, scene.length)
-        counts = _counts(np.diff(blobs.bounds), homes, self.previous, scene.area, scene.animals)
-        sizes = (float(scene.area), float(scene.length), float(scene.width))
+        """The bodies, and the descriptor of each one's appearance."""
+        segmenter, census = self.scene.segmenter, self.scene.census
+        blobs = segmenter.blobs(frame)
+        homes = _homes(blobs.pixels, blobs.bounds, self.previous, census.length)
+        sizes = (census.area, census.smallest, float(self.scene.max_area))
+        counts, is_crowded = _counts(
+            blobs.bounds, blobs.strengths / census.strength, homes, self.previous, sizes, census.animals
+        )
+        self.crowded_frames += is_crowded
         self.previous, descriptors = _bodies(
             blobs.pixels,
             blobs.bounds,
             counts,
             homes,
             self.previous,
-            difference,
-            scene.background,
-            scene.bright,
-            sizes,
+            segmenter.difference,
+            segmenter.background,
+            segmenter.bright,
+            (census.area, census.length, census.width),
         )
         return self.previous, descriptors
 
@@ -61,27 +70,46 @@ def _homes(pixels: Pixels, bounds: Integers, previous: Floats, length: float) ->
 
 
 @njit(cache=True, nogil=True)
-def _counts(areas: Integers, homes: Integers, previous: Floats, area: float, animals: int) -> Integers:
-    """Seats go one by one to the blob with the most room, and those that animals moved into have more."""
+def _counts(
+    bounds: Integers,
+    strengths: Floats,
+    homes: Integers,
+    previous: Floats,
+    sizes: tuple[float, float, float],
+    animals: int,
+) -> tuple[Integers, bool]:
+    """The animals in each blob, and whether one that is just like an animal got none.
+
+    Animals go one by one to the blob with the best claim: by its room, its contrast, and those that moved in.
+    """
+    (area, smallest, largest), areas = sizes, bounds[1:] - bounds[:-1]
     counts, arrived, brought = np.zeros(len(areas), np.int64), np.zeros(len(areas)), np.zeros(len(areas))
     for n, home in enumerate(homes):
         if home >= 0:
             arrived[home] += 1
             brought[home] += previous[n, _AREA]
     for _ in range(animals):
-        best, most = -1, 0.0
+        best, most = -1, -np.inf
         for blob in range(len(areas)):
-            seat = counts[blob] + 1
-            room = areas[blob] / (brought[blob] / arrived[blob] if arrived[blob] and seat > 1 else area)
-            known = arrived[blob] >= seat
-            if room > (0.2 if seat == 1 else 0.4 * seat if known else seat - 0.55):
-                claim = min(room - seat + 1, 1.0) * (2.5 if seat == 1 else 1.0) + 0.6 * known
-                if best < 0 or claim > most:
-                    best, most = blob, claim
+            wanted = counts[blob] + 1
+            known = arrived[blob] >= wanted
+            if wanted == 1:
+                claim = _FIRST_CLAIM * min(areas[blob] / smallest, 1.0) * min(strengths[blob], 1.0)
+            else:
+                room = areas[blob] / (brought[blob] / arrived[blob] if arrived[blob] else area)
+                if room <= (_MOST_OVERLAID * wanted if known else wanted - _LEAST_ROOM):
+                    continue
+                claim = min(room - wanted + 1, 1.0)
+            claim += _KNOWN_CLAIM * known
+            if claim > most and areas[blob] <= largest:
+                best, most = blob, claim
         if best < 0:
             break
         counts[best] += 1
-    return counts
+    is_crowded = False
+    for blob in range(len(areas)):
+        is_crowded |= counts[blob] == 0 and areas[blob] > _ALIKE * area and strengths[blob] > _ALIKE
+    return counts, is_crowded
 
 
 @njit(cache=True, nogil=True)
@@ -139,7 +167,7 @@ def _part(pixels: Pixels, bodies: Floats, known: int) -> None:
                     apart = min(apart, np.hypot(pixels[at, 0] - other[X], pixels[at, 1] - other[Y]))
                 if apart > most:
                     most, body[X], body[Y], body[ANGLE] = apart, pixels[at, 0], pixels[at, 1], angle
-    shares, totals = np.empty((len(bodies), len(pixels))), np.empty(len(pixels))
+    memberships, totals = np.empty((len(bodies), len(pixels))), np.empty(len(pixels))
     for turn in range(_ROUNDS if known == len(bodies) else 3 * _ROUNDS):
         slack, totals[:] = 1 + 2.0 * (turn < 2), 1e-300
         for n, body in enumerate(bodies):
@@ -147,12 +175,12 @@ def _part(pixels: Pixels, bodies: Floats, known: int) -> None:
             for at in range(len(pixels)):
                 dx, dy = pixels[at, 0] - body[X], pixels[at, 1] - body[Y]
                 u, v = (cos * dx + sin * dy) / body[_ALONG], (cos * dy - sin * dx) / body[_ACROSS]
-                shares[n, at] = 1 / (1 + (u**2 + v**2 / slack) / 16) ** 10
-                totals[at] += shares[n, at]
+                memberships[n, at] = 1 / (1 + (u**2 + v**2 / slack) / 16) ** 10
+                totals[at] += memberships[n, at]
         for n, body in enumerate(bodies):
             for at in range(len(pixels)):  # where two overlap, a pixel belongs wholly to both
-                shares[n, at] = max(shares[n, at] / totals[at], min(2 * shares[n, at], 1.0))
-            body[X], body[Y], body[ANGLE], _, _ = moments(pixels, shares[n])
+                memberships[n, at] = max(memberships[n, at] / totals[at], min(2 * memberships[n, at], 1.0))
+            body[X], body[Y], body[ANGLE], _, _ = moments(pixels, memberships[n])
     for body in bodies:
         dx, dy = 1.8 * body[_ALONG] * np.cos(body[ANGLE]), 1.8 * body[_ALONG] * np.sin(body[ANGLE])
         body[FRONT_X], body[FRONT_Y], body[BACK_X], body[BACK_Y] = (
@@ -220,7 +248,7 @@ def _measure(
         np.log(mass / light),
         abs(bend) / along,
     )
-    body[X], body[Y], body[ANGLE], body[TOUCHING] = x, y, angle, 0
+    body[X], body[Y], body[ANGLE], body[TOUCHING], body[VISIBLE_AREA] = x, y, angle, 0, area
     body[SKEW] = 4 * lean / mass - third  # towards the end that is more solid, and broader
     gain = 0.3 if body[_AREA] else 1.0
     for column, value in ((_ALONG, along), (_ACROSS, across), (_AREA, float(area))):

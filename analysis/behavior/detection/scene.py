@@ -1,149 +1,219 @@
-"""What a few frames say of a video: its background, and the animals' contrast, size and number."""
+"""What a few frames say of one arena: its background, and the animals' contrast, size and number.
 
-from collections.abc import Iterable, Sequence
+An animal that rests stays in a background made over time. So the marks that lie on the floor are examined
+too: one is an animal if it stirs, if it looks like the animals that move, or if the user points at it.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from analysis.behavior.detection.blobs import Blobs, find_blobs
+from analysis.behavior.detection.background import are_bright, bare_floors, usual_picture
+from analysis.behavior.detection.blobs import AREA, CORE, EDGE, LEAST_AREA, OUTSIDE, SHAPE, Segmenter
+from analysis.behavior.detection.census import Census, take_census
+from analysis.behavior.detection.lighting import evenly_lit
+from analysis.behavior.detection.marks import LEAST_CONTRAST, Mark, Marks
+from analysis.behavior.detection.samples import LEAST_FRAMES, Samples
 from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 
-_MOST_SAMPLES = 48
-_SAMPLE_BYTES = 300 * 1024**2
-_EDGE = 0.3  # of the animals' contrast, at which they are outlined
-_CORE = 0.5  # and which each must reach somewhere, as a shadow or a ripple does not
-_LEAST_CONTRAST = 12
-_SMALL_SIDE = 256
-_LEAST_AREA = 6
-_STRIDE = 16
+# Set on a mouse, spiders, flies, guppies and zebrafish; see docs/behavior.md.
+_LEAST_PART = 0.2  # of the smallest animal's area, as shows of one that is half hidden
+_SLENDER_BODY, _SLENDER_TRUNK = 3.8, 2.9  # lengths in widths, both of which a fish exceeds
+_OUTSHONE = 0.4  # of the deepest mark's contrast, below which what moves may be only its edges
+_AS_DEEP = 0.75  # of the contrast of those that travel
+_ALIKE_UNASKED, _ALIKE_IF_EMPTY, _ALIKE_IF_MISSING = 0.25, 0.5, 0.7  # the greatest log ratio of a measure
+_SHAPE_WEIGHTS = (0.7, 1, 1, 1)
+_FAINTER_IF_MISSING, _FAINTER = 1.5, 3  # what it weighs to be fainter, as husks and stains are
+_SALIENT, _SALIENT_CONTRAST, _SALIENT_LENGTH = 3, 40, 0.02  # times the next mark; grey levels; of the side
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is known of the animals beforehand: from the user, or from other arenas."""
+
+    animals: int | None = None
+    bright: bool | None = None
+    contrast: float | None = None  # grey levels
+    light: float | None = None  # the floor's grey level, where they have that contrast
+    threshold: float | None = None
+    min_area: float | None = None
+    max_area: float | None = None
+    trunks: bool | None = None  # see `Segmenter`
+    shape: Floats | None = None  # see `SHAPE`
+    points: Sequence[tuple[float, float]] = ()  # on animals in the first frame
+    may_all_be_still: bool = False
 
 
 @dataclass(frozen=True)
 class Scene:
-    bright: bool  # the animals are lighter than the floor
-    background: Frame
-    limits: Frame  # the least difference from it that is part of an animal
+    segmenter: Segmenter
+    census: Census
     contrast: float
-    area: float = 0
-    length: float = 0
-    width: float = 0
-    animals: int = 0
-
-    def difference(self, frame: Frame) -> Frame:
-        """How much each pixel looks like an animal, after allowing for a change of the light."""
-        ours, usual = (
-            picture[::_STRIDE, ::_STRIDE].astype(np.float32) for picture in (frame, self.background)
-        )
-        gain = float(np.median((usual + 1) / (ours + 1)))
-        if abs(gain - 1) > 0.06:
-            frame = np.asarray(cv2.convertScaleAbs(frame, None, gain))
-        pair = (frame, self.background) if self.bright else (self.background, frame)
-        return np.asarray(cv2.subtract(*pair))
-
-    def blobs(self, difference: Frame) -> Blobs:
-        return find_blobs(difference, self.limits, _CORE / _EDGE, max(_LEAST_AREA, self.area / 5))
+    light: float
+    max_area: float  # of a blob
+    still: int  # animals that never stirred in the samples
 
 
-def sample_frames(frames: Iterable[Frame]) -> list[Frame]:
-    """Evenly spread, without knowing how many there will be."""
-    kept, stride = [], 1
-    for number, frame in enumerate(frames):
-        if number % stride == 0:
-            kept.append(frame)
-            if len(kept) > min(_MOST_SAMPLES, max(_SAMPLE_BYTES // frame.size, 8)):
-                kept, stride = kept[::2], 2 * stride
-    return kept
+def estimate_scene(frames: Sequence[Frame], inside: Frame, target: Target) -> Scene | None:
+    """None where no animal is found. `inside` is 1 in the arena."""
+    frames = evenly_lit(frames)
+    usual = usual_picture(frames)
+    bright = are_bright(frames, usual, inside) if target.bright is None else target.bright
+    marks = Marks(Samples(frames, usual, inside, bright))
+    scene = _scene(marks, target)
+    if scene or not (target.animals and target.may_all_be_still) or target.contrast:
+        return scene
+    either = [marks, Marks(replace(marks.samples, bright=not bright))][: 2 if target.bright is None else 1]
+    salient = [(found, own) for own in either if (found := _salient(own, target, target.animals))]
+    if not salient:
+        return None
+    target, marks = max(salient, key=lambda pair: pair[0].contrast or 0)
+    scene = _scene(marks, target)
+    return scene and replace(scene, still=scene.census.animals)
 
 
-def study(samples: Sequence[Frame], animals: int | None, arena: Floats | None) -> Scene | None:
-    """None where nothing like an animal moves."""
-    inside = np.full(samples[0].shape, arena is None, np.uint8)
-    if arena is not None:
-        cv2.fillPoly(inside, [arena.round().astype(np.int32)], (1,))
-        inside = np.asarray(cv2.dilate(inside, np.ones((9, 9), np.uint8)))
-    levels = np.array([np.median(frame[::_STRIDE, ::_STRIDE]) + 1 for frame in samples])
-    gains = np.median(levels) / levels
-    even = [
-        f if abs(g - 1) < 0.02 else np.asarray(cv2.convertScaleAbs(f, None, g), np.uint8)
-        for f, g in zip(samples, gains, strict=True)
+def is_slender(body: Floats, trunk: Floats) -> bool:
+    """Whether it is a fish or a worm, whose tail is part of its body. Both are shapes."""
+    return bool(body[1] > _SLENDER_BODY * body[2] and trunk[1] > _SLENDER_TRUNK * trunk[2])
+
+
+def _scene(marks: Marks, target: Target) -> Scene | None:
+    samples = marks.samples
+    resting, all_rest = _resting_animals(marks, target)
+    if all_rest and not (resting or target.threshold):
+        return None
+    background = marks.painted_out(resting, samples.background)
+    contrast, light = samples.contrast(background, samples.inside)
+    contrast, light = target.contrast or contrast, target.light or light
+    segmenter = _segmenter(samples, background, contrast, light, target)
+    census = _census(samples, segmenter, target)
+    if census and target.trunks is None:
+        whole = _census(samples, replace(segmenter, trunks=False), target)
+        if whole and is_slender(whole.shape, census.shape):
+            segmenter, census = replace(segmenter, trunks=False), whole
+    if still := _still_animals(marks, segmenter, census, target, contrast, all_rest):
+        segmenter = replace(segmenter, background=marks.painted_out(still, background))
+        census = _census(samples, segmenter, target)
+    if census is None:
+        return None
+    animals = target.animals or census.animals
+    narrowest = census.width * np.sqrt(census.smallest / census.area)
+    min_area = target.min_area or max(LEAST_AREA, _LEAST_PART * census.smallest)
+    segmenter = replace(segmenter, min_area=min_area, stride=int(np.clip(narrowest / 2, 1, 6)))
+    max_area = target.max_area or (animals + 3) * census.area
+    return Scene(segmenter, replace(census, animals=animals), contrast, light, max_area, len(still))
+
+
+def _resting_animals(marks: Marks, target: Target) -> tuple[list[Mark], bool]:
+    """The marks that stir or are pointed at, and whether nothing else moves."""
+    if target.contrast:
+        return _beside_travellers(marks, target.contrast, target), False
+    deepest = marks.deepest()
+    contrast = marks.samples.contrast(marks.samples.background, marks.away_from(deepest))[0]
+    if contrast >= max([LEAST_CONTRAST, *(_OUTSHONE * mark.depth for mark in deepest)]):
+        return _beside_travellers(marks, contrast, target), False
+    largest = max((len(mark.pixels) for mark in deepest), default=0)
+    large = [mark for mark in deepest if len(mark.pixels) * _SALIENT > largest]
+    stirring = [
+        mark for mark in large if marks.stirs(mark) or (contrast < LEAST_CONTRAST and marks.twitches(mark))
     ]
-    bright = _are_bright(even, inside)
-    background = _background(even, bright)
-    scene = Scene(bright, background, background, 0)
-    peaks = [cv2.minMaxLoc(cv2.blur(scene.difference(frame), (3, 3)), inside)[1] for frame in samples]
-    if (contrast := float(np.quantile(peaks, 0.6))) < _LEAST_CONTRAST:
-        return None
-    noise = np.quantile(scene.difference(samples[len(samples) // 2])[::4, ::4], 0.9)
-    # A dark animal takes away a share of the light, so it stands out less where the floor is dim.
-    light = (
-        1 if bright else np.clip(background / np.float32(np.quantile(background[::8, ::8], 0.6) + 1), 0.6, 1)
+    if stirring or contrast < LEAST_CONTRAST:
+        return stirring, True
+    return [mark for mark in marks.of(contrast) if marks.is_left(mark)], False  # faint specks stir with noise
+
+
+def _beside_travellers(marks: Marks, contrast: float, target: Target) -> list[Mark]:
+    """A mark that only stirs must be as deep as the animals that travel, which must leave room for it."""
+    samples, sure, stirring = marks.samples, [], []
+    for mark in marks.of(contrast):
+        if marks.is_left(mark) or any(map(mark.holds, target.points)):
+            sure.append(mark)
+        elif mark.depth > _AS_DEEP * contrast and marks.stirs(mark):
+            stirring.append(mark)
+    if stirring and target.animals:
+        elsewhere = replace(samples, inside=marks.away_from(stirring))
+        segmenter = _segmenter(elsewhere, marks.painted_out(sure, samples.background), contrast, None, target)
+        census = _census(samples, segmenter, target, least_frames=0.5)
+        if census and census.animals >= target.animals:
+            return sure
+    return sure + stirring
+
+
+def _segmenter(
+    samples: Samples, background: Frame, contrast: float, light: float | None, target: Target
+) -> Segmenter:
+    limit, least = target.threshold or EDGE * contrast, 1.5 * samples.noise + 2
+    by_level = np.full(256, limit)
+    if not target.threshold:
+        if light is not None and not samples.bright:
+            # A dark animal takes away a share of the light, so it stands out less where the floor is dim.
+            by_level *= np.clip(np.arange(256) / (light + 1), 0.6, 1.2)
+        by_level = np.maximum(by_level, least)
+    limits = cv2.LUT(background, by_level.round().clip(1, OUTSIDE - 1).astype(np.uint8))
+    return Segmenter(
+        samples.bright,
+        background,
+        np.where(samples.inside, limits, np.uint8(OUTSIDE)),
+        core=1.0 if target.threshold else CORE / EDGE,
+        min_area=target.min_area or LEAST_AREA,
+        trunks=target.trunks is not False,
+        linking=1.0 if target.threshold else float(np.clip((least + LEAST_CONTRAST / 2) / limit, 0.5, 1)),
+        stride=1 + int(np.sqrt(samples.side) / 20),
     )
-    limits = np.where(inside, np.maximum(_EDGE * contrast * light, 2 * noise + 2).clip(0, 254), 255)
-    scene = replace(scene, contrast=contrast, limits=limits.astype(np.uint8))
-    sized = _with_sizes(scene, samples)
-    if sized and (cleared := _without_still_animals(sized, (animals or 0) - sized.animals)):
-        sized = _with_sizes(cleared, samples)
-    return sized and replace(sized, animals=animals or sized.animals)
 
 
-def _are_bright(samples: Sequence[Frame], inside: Frame) -> bool:
-    """Where pixels change, one extreme is the floor: the one that is more like its surroundings."""
-    size = (2 * _SMALL_SIDE,) * 2
-    small = np.array([cv2.resize(frame, size, interpolation=cv2.INTER_LINEAR) for frame in samples])
-    around = cv2.medianBlur(small[len(small) // 2], _SMALL_SIDE // 2 + 1).astype(np.float32)
-    high, low = small.max(0).astype(np.float32), small.min(0).astype(np.float32)
-    weights = (high - low) ** 4 * cv2.resize(inside, size)
-    return bool((weights * (np.abs(high - around) - np.abs(low - around))).sum() > 0)
+def _census(
+    samples: Samples, segmenter: Segmenter, target: Target, least_frames: float = LEAST_FRAMES
+) -> Census | None:
+    tables = [segmenter.blobs(frame).table() for frame in samples.frames]
+    tables = [own[own[:, AREA] <= (target.max_area or np.inf)] for own in tables]
+    is_enough = np.mean([len(own) > 0 for own in tables]) >= least_frames
+    return take_census(tables, target.animals) if is_enough else None
 
 
-def _background(samples: Sequence[Frame], bright: bool) -> Frame:
-    """Nearly each pixel's least animal-like value, which leaves out one that rests for most of the time."""
-    better, worse = (cv2.min, cv2.max) if bright else (cv2.max, cv2.min)
-    ranked = [np.full_like(samples[0], 255 * bright) for _ in range(1 + len(samples) // 14)]
-    for frame in samples:
-        for rank, held in enumerate(ranked):
-            ranked[rank], frame = np.asarray(better(held, frame)), np.asarray(worse(held, frame))
-    return ranked[-1]
+def _still_animals(
+    marks: Marks, segmenter: Segmenter, census: Census | None, target: Target, contrast: float, all_rest: bool
+) -> list[Mark]:
+    """The marks left in the background that look like the animals; less so, if some are missing."""
+    shape, found = (census.shape, census.animals) if census else (target.shape, 0)
+    if shape is None or (target.animals and found >= target.animals):
+        return []
+    if target.animals:
+        most, tolerance = target.animals - found, _ALIKE_IF_MISSING
+    else:
+        most, tolerance = (
+            found or 1,
+            _ALIKE_IF_MISSING if all_rest else _ALIKE_UNASKED if found else _ALIKE_IF_EMPTY,
+        )
+    floor = bare_floors(segmenter.background, segmenter.bright, 10 * shape[2])[-1]
+    blobs = replace(segmenter, background=floor).blobs(segmenter.background)
+    shapes = blobs.table()[:, SHAPE]
+    logs = np.log(shapes / shape)
+    fainter = -logs[:, -1] * (_FAINTER_IF_MISSING if target.animals else _FAINTER)
+    unlike = np.maximum((np.abs(logs) * _SHAPE_WEIGHTS).max(1), fainter)
+    alike = [
+        Mark(blobs.pixels_of(n), floor, contrast, shapes[n])
+        for n in np.argsort(unlike)
+        if unlike[n] < tolerance
+    ]
+    return list(filter(marks.is_isolated, alike))[:most]
 
 
-def _with_sizes(scene: Scene, samples: Sequence[Frame]) -> Scene | None:
-    shapes = [scene.blobs(scene.difference(frame)).shapes() for frame in samples]
-    every = np.concatenate(shapes)
-    if not len(every):
+def _salient(marks: Marks, target: Target, count: int) -> Target | None:
+    """Where nothing moves: the look of `count` marks, if they stand out far more than any other."""
+    depth = max((mark.depth for mark in marks.deepest()), default=0)
+    found = list(marks.of(depth, marks.floors[-1:], trunks=True)) if depth >= _SALIENT_CONTRAST else []
+    found.sort(key=lambda mark: -mark.depth * len(mark.pixels))
+    masses = [*(mark.depth * len(mark.pixels) for mark in found), 0]
+    if len(found) < count or masses[count - 1] < _SALIENT * masses[count]:
         return None
-    # By area, so that specks do not count; below the middle, so that huddles do not.
-    areas = np.sort(every[:, 0])
-    guess = areas[np.searchsorted(areas.cumsum(), 0.3 * areas.sum())]
-    area, length, width = np.median(every[(every[:, 0] > 0.5 * guess) & (every[:, 0] < 1.5 * guess)], axis=0)
-    large = [own[own[:, 0] > 0.35 * area, 0] for own in shapes]
-    counts = np.array([len(own) for own in large])
-    animals = np.quantile(counts, 0.85, method="lower")
-    # A count that keeps returning is of all the animals, however their sizes differ. A crowd never shows it.
-    if (counts == animals).mean() < 0.4:
-        animals = max(animals, np.median([np.maximum(np.floor(own / area + 0.35), 1).sum() for own in large]))
-    return replace(scene, area=area, length=length, width=width, animals=max(int(animals), 1))
-
-
-def _without_still_animals(scene: Scene, missing: int) -> Scene | None:
-    """Paint out of the background up to `missing` marks that look like animals which never moved."""
-    if missing <= 0:
+    usual = found[count // 2]
+    if usual.shape[1] < _SALIENT_LENGTH * marks.samples.side:
         return None
-    side = 2 * round(scene.width) + 3
-    operation = cv2.MORPH_OPEN if scene.bright else cv2.MORPH_CLOSE
-    floor = np.asarray(
-        cv2.morphologyEx(scene.background, operation, np.ones((side, side), np.uint8)), np.uint8
-    )
-    marks = scene.blobs(np.asarray(cv2.absdiff(floor, scene.background)))
-    unlike = np.abs(np.log(marks.shapes() / (scene.area, scene.length, scene.width))).max(1)
-    chosen = [n for n in np.argsort(unlike)[:missing] if unlike[n] < 0.7]
-    if not chosen:
-        return None
-    mask = np.zeros_like(floor)
-    for n in chosen:
-        x, y = marks.pixels[marks.bounds[n] : marks.bounds[n + 1]].T
-        mask[y, x] = 1
-    return replace(
-        scene, background=np.where(cv2.dilate(mask, np.ones((5, 5), np.uint8)), floor, scene.background)
-    )
+    x, y = usual.pixels[0]
+    light = float(usual.floor[y, x])
+    points = [tuple(mark.pixels[0]) for mark in found[:count]]
+    return replace(target, contrast=usual.depth, light=light, points=points)

@@ -57,7 +57,8 @@ def _noses(recording: Recording) -> Floats:
 
 
 def _hidden(recording: Recording, stated: Collection[str]) -> dict[str, Flags]:
-    """Each gap in a track goes to the nearest hidden zone, if it starts at that zone's edge.
+    """Each gap in a track goes to the nearest hidden zone, if it starts at that zone's edge. So does an
+    animal there of which less than half shows.
 
     In a video, a zone is hidden without being stated if animals vanish into it, come out of it again, and
     are hardly ever seen inside.
@@ -74,7 +75,9 @@ def _hidden(recording: Recording, stated: Collection[str]) -> dict[str, Flags]:
         vanished = ~tracks.present & (entered > -_AT_THE_EDGE)
         out_of_view = (vanished & (left > -_AT_THE_EDGE)).sum()
         if name in stated or (depths > _WELL_INSIDE).sum() < _MOST_SEEN_INSIDE * out_of_view:
-            nearness[name] = np.where(vanished, entered, -np.inf)
+            nearness[name] = np.where(
+                vanished | recording.half_seen & (depths > -_AT_THE_EDGE / 2), entered, -np.inf
+            )
     if not nearness:
         return {}
     nearest = np.argmax(list(nearness.values()), axis=0)

@@ -13,7 +13,7 @@ from analysis.behavior.tracking.assembly import RawTracks, stand_in_size
 from analysis.behavior.tracking.cleaning import Repairs, clean
 from analysis.behavior.tracking.crossings import Crossing, apply_swaps, find_crossings
 from analysis.behavior.tracking.tracks import Tracks
-from analysis.core.arrays import Floats
+from analysis.core.arrays import Flags, Floats
 from analysis.core.result import QualityWarning
 
 
@@ -31,6 +31,7 @@ class Recording:
     crossings: list[Crossing]
     warnings: list[QualityWarning]
     from_video: bool  # it was tracked here, and not read from a tracker's file
+    half_seen: Flags  # (frames, animals): most of the body is out of view
     doubt: str  # why the tracks cannot be trusted, and what to do; empty where they can
     zones: dict[str, Floats] = field(default_factory=dict)
 
@@ -55,5 +56,6 @@ def cleaned(name: str, raw: RawTracks, units: Units, swaps: Sequence[Swap], max_
         crossings=find_crossings(raw, size, swaps),
         warnings=raw.warnings,
         from_video=raw.touching is not None,
+        half_seen=np.zeros_like(tracks.jumps) if raw.half_seen is None else raw.half_seen,
         doubt=raw.doubt,
     )

@@ -21,17 +21,15 @@ _MOST_NAMED = 12  # arenas in one warning
 
 def doubt_about(measures: Measures) -> str:
     """Why an arena's measures are withheld; empty where they are not."""
-    recording = measures.recording
-    if (
-        recording.from_video
-        and not recording.doubt
-        and (located := measures.located.mean()) < _LEAST_COVERAGE
-    ):
-        return (
-            f"Animals were found in only {located:.0%} of the frames. If they go into a shelter, draw it as "
-            "a zone; otherwise mark one with animal_point, or check their number."
-        )
-    return recording.doubt
+    recording, located = measures.recording, measures.located.mean()
+    is_count_guessed = measures.parameters.animals is None and len(recording.tracks.names) > 1
+    least = LOW_COVERAGE if is_count_guessed else _LEAST_COVERAGE
+    if recording.doubt or not recording.from_video or located >= least:
+        return recording.doubt
+    return (
+        f"The animals were found in only {located:.0%} of the frames. If they go into a shelter, draw it as "
+        "a zone; otherwise give their number, or mark one with animal_point."
+    )
 
 
 def quality_warnings(

@@ -36,15 +36,17 @@ class RawTracks:
     touching: Flags | None = None  # where a video showed an animal merged with another
     # From a video: what each fragment's appearance costs as each animal, and each position's fragment or -1.
     evidence: tuple[Floats, Integers] | None = None
+    half_seen: Flags | None = None  # where a video showed under half of an animal
     arena_name: str = ""  # where a file names the arena, but gives no outline
     doubt: str = ""  # see `Recording`
 
 
-def check_size(name: str, frames: int, animals: int, nodes: int) -> None:
-    if animals > MAX_ANIMALS or frames * animals > min(MAX_ANIMAL_FRAMES, MAX_POINTS // nodes):
+def check_size(name: str, frames: int, by_arena: Sequence[int], nodes: int) -> None:
+    animals = sum(by_arena)
+    if max(by_arena) > MAX_ANIMALS or frames * animals > min(MAX_ANIMAL_FRAMES, MAX_POINTS // nodes):
         raise InputError(
-            f"It spans {frames:,} frames of {animals:,} animals. The limits are {MAX_ANIMALS} animals, "
-            f"{MAX_ANIMAL_FRAMES:,} positions and {MAX_POINTS:,} body points.",
+            f"It spans {frames:,} frames of {animals:,} animals. The limits are {MAX_ANIMALS} animals in an "
+            f"arena, {MAX_ANIMAL_FRAMES:,} positions and {MAX_POINTS:,} body points.",
             "Give start_frame and end_frame, or the true number of animals.",
             file=name,
             code="too_large",
@@ -53,7 +55,7 @@ def check_size(name: str, frames: int, animals: int, nodes: int) -> None:
 
 def empty_tracks(name: str, frames: int, names: list[str], skeleton: Skeleton, first_frame: int) -> Tracks:
     shape = (frames, len(names), len(skeleton.nodes))
-    check_size(name, *shape)
+    check_size(name, frames, [len(names)], len(skeleton.nodes))
     if frames < 2:
         raise InputError("It has one frame, which shows no motion.", "Give a longer recording.", file=name)
     return Tracks(
@@ -109,6 +111,7 @@ def assemble(poses: Poses, parameters: RecordingParameters, arenas: Sequence[Are
     else:
         homes, names = np.zeros(len(poses.frames), np.int64), [""]
     found = []
+    check_size(poses.name, len(span), [1] * len(np.unique(homes)), len(skeleton.nodes))
     for home in np.unique(homes[homes >= 0]):
         own = replace(poses, nodes=list(skeleton.nodes))
         own.keep(homes == home)
@@ -145,7 +148,7 @@ def _one_arena(
     names = [poses.track_names[track] for track in used if track != UNTRACKED]
     doubled = len(np.unique(owners * 2**31 + poses.frames)) < len(owners)
     if len(used) > animals or used[0] == UNTRACKED or doubled:
-        check_size(poses.name, len(span), animals, len(skeleton.nodes))
+        check_size(poses.name, len(span), [animals], len(skeleton.nodes))
         centres = poses.points[:, skeleton.centre]
         owners = stitch(poses, centres, animals, length or stand_in_size(poses.points, skeleton))
         warnings.append(_stitched(len(names), animals, int((owners == DROPPED).sum()), parameters))

@@ -1,127 +1,173 @@
 """A video's bodies, linked, turned head first, and named."""
 
-from collections.abc import Iterator
-from itertools import count, islice
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from analysis.behavior.detection import bodies as columns
+from analysis.behavior.detection.arenas import Region, find_scenes
 from analysis.behavior.detection.bodies import LANES, STATIONS, BodyFinder
-from analysis.behavior.detection.scene import Scene, sample_frames, study
+from analysis.behavior.detection.scene import Scene
 from analysis.behavior.inputs.arena import Arena
+from analysis.behavior.inputs.clip import Clip
 from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.tracking.appearance import identify
 from analysis.behavior.tracking.assembly import RawTracks, check_size, empty_tracks
 from analysis.behavior.tracking.cleaning import body_length, reversals
 from analysis.behavior.tracking.skeleton import HEAD_CENTRE_TAIL
 from analysis.behavior.tracking.stitching import DROPPED, Fragments, usual_speed
-from analysis.behavior.tracking.tracks import lengths, unit_vectors
-from analysis.core.arrays import Flags, Floats, Integers
+from analysis.behavior.tracking.tracks import Tracks, lengths, unit_vectors
+from analysis.core.arrays import Flags, Floats, Integers, Singles
 from analysis.core.errors import InputError
-from analysis.core.progress import Progress
-from analysis.core.result import QualityWarning
-from analysis.io.poses.poses import numbered
-from analysis.io.video.frames import MAX_FRAMES, Frame, Video, frame_ticks
-from analysis.io.video.reader import VideoFile
+from analysis.core.progress import Progress, during
+from analysis.core.result import warnings_of
+from analysis.io.video.frames import Frame, Video, frame_ticks
 from analysis.vision.linking import link
 
-_STUDY_SHARE = 0.35
-_KEY_FRAMES = 24
+_SAMPLING_FRACTION = 0.35
+_BLOCK = 256  # frames
+_OFTEN_CROWDED = 0.3  # of the frames
+_LEAP, _OFTEN_LEAPING = 2, 0.01  # body lengths in a frame; and of the frames
 _POSE = [columns.FRONT_X, columns.FRONT_Y, columns.X, columns.Y, columns.BACK_X, columns.BACK_Y]
 
 
+@dataclass
+class _Detections:
+    """One arena's bodies, in blocks: an array for each frame would take ten times the memory."""
+
+    region: Region
+    finder: BodyFinder
+    counts: list[int] = field(default_factory=list)
+    blocks: list[tuple[Floats, NDArray[np.float16]]] = field(default_factory=list)
+    recent: list[tuple[Floats, Singles]] = field(default_factory=list)
+
+    def add(self, frame: Frame) -> None:
+        self.recent.append(self.finder.find(self.region.of(frame)))
+        self.counts.append(len(self.recent[-1][0]))
+        if len(self.recent) == _BLOCK:
+            self._close_block()
+
+    def arrays(self) -> tuple[Integers, Floats, NDArray[np.float16]]:
+        """Each body's frame, columns and descriptor."""
+        self._close_block()
+        bodies, descriptors = map(np.concatenate, zip(*self.blocks, strict=True))
+        self.blocks.clear()
+        return np.repeat(np.arange(len(self.counts)), self.counts), bodies, descriptors
+
+    def _close_block(self) -> None:
+        if self.recent:
+            bodies, descriptors = map(np.concatenate, zip(*self.recent, strict=True))
+            kept = descriptors if self.finder.scene.census.animals > 1 else descriptors[:, :0]
+            self.blocks.append((bodies[:, : columns.VISIBLE_AREA + 1].copy(), kept.astype(np.float16)))
+            self.recent.clear()
+
+
 def track_video(
-    video: Video, parameters: RecordingParameters, arenas: list[Arena], progress: Progress
+    video: Video, parameters: RecordingParameters, arenas: Sequence[Arena], progress: Progress
 ) -> list[RawTracks]:
-    found = [_track_arena(video, parameters, arena, progress) for arena in [*arenas] or (None,)]
-    numbers = count()
-    for raw in found:
-        raw.tracks.names = [str(next(numbers)) for _ in raw.tracks.names]
-    return found
-
-
-def _track_arena(
-    video: Video, parameters: RecordingParameters, arena: Arena | None, progress: Progress
-) -> RawTracks:
-    start = parameters.start_frame or 0
-    stop = None if parameters.end_frame is None else parameters.end_frame + 1
-    stamps: list[float] = []
-
-    def frames(stage: str, low: float, high: float) -> Iterator[Frame]:
-        stamps.clear()
-        for number, frame in enumerate(islice(video.frames(stamps), stop)):
-            expected = min(stop or np.inf, video.stated_frames or number + 1000)
-            progress(stage, low + (high - low) * min(number / expected, 1))
-            if number >= start:
-                yield frame
-
-    keys = video.key_frames(_KEY_FRAMES, start, stop) if isinstance(video, VideoFile) else None
-    studied = 0 if keys else _STUDY_SHARE
-    samples = sample_frames(keys or frames("Finding the background", 0, studied))
-    if len(samples) < 2:
-        fix = "Lower start_frame." if start else "Give a video."
+    """The tracks of each arena that holds animals, from one pass over the frames."""
+    clip = Clip(video, parameters.start_frame or 0, parameters.end_frame)
+    sampled = 0 if clip.key_frames else _SAMPLING_FRACTION
+    scenes = find_scenes(clip, arenas, parameters, during(progress, "Finding the background", 0, sampled))
+    if not scenes:
         raise InputError(
-            f"It has {len(stamps):,} frames, which leaves no motion to see.", fix, file=video.name
-        )
-    scene = study(samples, parameters.animals, arena.corners if arena else None)
-    del samples
-    if scene is None:
-        raise InputError(
-            f"Nothing like an animal moves in it{'' if arena is None else ', inside the arena'}.",
-            "Film from a fixed camera, with the animals darker or lighter than the floor.",
+            f"Nothing like an animal moves in it{', inside the arena' * bool(arenas)}.",
+            "Film from a fixed camera, with the animals darker or lighter than the floor. If one is there "
+            "but keeps still, mark it with animal_point.",
             file=video.name,
             code="nothing_found",
         )
-    check_size(video.name, min(stop or MAX_FRAMES, video.stated_frames or 0) - start, scene.animals, 3)
-    numbers, bodies, descriptors = _find_bodies(scene, frames("Tracking the animals", studied, 1))
-    tracks = empty_tracks(video.name, len(stamps) - start, numbered(scene.animals), HEAD_CENTRE_TAIL, start)
-    tracks.ticks = frame_ticks(stamps[start:])
-    places, alone = bodies[:, :2], bodies[:, columns.TOUCHING] == 0
-    linked = link(numbers, places, search_radius=1.5 * scene.length, max_gap=5, precision=scene.length / 15)
-    backwards = _backwards(numbers, linked, bodies, scene.length)
-    poses = bodies[:, _POSE].reshape(-1, 3, 2)
-    poses[backwards] = poses[backwards, ::-1]
-    pictured = descriptors[:, : STATIONS * LANES].reshape(-1, STATIONS, LANES)
-    pictured[backwards] = pictured[backwards, ::-1]
+    counts = [scene.census.animals for _, scene in scenes]
+    check_size(video.name, clip.stated_length, counts, len(HEAD_CENTRE_TAIL.nodes))
+    found, stamps = [_Detections(region, BodyFinder(scene)) for region, scene in scenes], list[float]()
+    for frame in clip.frames(during(progress, "Tracking the animals", sampled), stamps):
+        for detections in found:
+            detections.add(frame)
+    ticks, numbers, tracked = frame_ticks(stamps[clip.start :]), count(), []
+    for detections, animals in zip(found, counts, strict=True):
+        names = [str(next(numbers)) for _ in range(animals)]
+        tracks = empty_tracks(video.name, len(ticks), names, HEAD_CENTRE_TAIL, clip.start)
+        tracked.append(_linked(detections, replace(tracks, ticks=ticks), parameters))
+    return tracked
 
-    owners, fragment_at = np.full(len(numbers), DROPPED), np.full(tracks.headings.shape, -1)
-    costs = np.zeros((1, scene.animals))
-    if alone.any():
-        unsure = _unsure_links(numbers, linked, places, scene.length)
+
+def _linked(detections: _Detections, tracks: Tracks, parameters: RecordingParameters) -> RawTracks:
+    """Fill the empty `tracks`."""
+    (numbers, bodies, descriptors), scene = detections.arrays(), detections.finder.scene
+    animals, size = scene.census.animals, scene.census.length
+    places, alone = bodies[:, :2], bodies[:, columns.TOUCHING] == 0
+    linked = link(numbers, places, search_radius=1.5 * size, max_gap=5, precision=size / 15)
+    backwards = _backwards(numbers, linked, bodies, size)
+    poses = bodies[:, _POSE].reshape(-1, 3, 2) + detections.region.corner
+    poses[backwards] = poses[backwards, ::-1]
+    owners, fragment_at = (
+        np.full(len(numbers), DROPPED if animals > 1 else 0),
+        np.full(tracks.jumps.shape, -1),
+    )
+    costs = np.zeros((1, animals))
+    if animals > 1 and alone.any():
+        pictured = descriptors[:, : STATIONS * LANES].reshape(-1, STATIONS, LANES)
+        pictured[backwards] = pictured[backwards, ::-1]
+        unsure = _unsure_links(numbers, linked, places, size)
         fragments = Fragments.cut(numbers[alone], linked[alone], places[alone], unsure[alone])
         speed = usual_speed(fragments, places[alone], numbers[alone])
-        named, costs = identify(fragments, descriptors[alone], scene.animals, scene.length, speed)
+        named, costs = identify(fragments, descriptors[alone], animals, size, speed)
         owners[alone] = named[fragments.of_row]
         kept = owners[alone] != DROPPED
         fragment_at[numbers[alone][kept], owners[alone][kept]] = fragments.of_row[kept]
-    _name_the_rest(owners, numbers, linked, places, tracks.headings.shape, scene.length)
-    kept, touching = owners != DROPPED, np.zeros(tracks.headings.shape, bool)
+    _name_the_rest(owners, numbers, linked, places, tracks.jumps.shape, size)
+    kept, touching = owners != DROPPED, np.zeros_like(tracks.jumps)
     tracks.points[numbers[kept], owners[kept]] = poses[kept]
     touching[numbers[kept], owners[kept]] = ~alone[kept]
+    half_seen = np.zeros_like(touching)
+    half_seen[numbers[kept], owners[kept]] = (
+        alone & (bodies[:, columns.VISIBLE_AREA] < scene.census.smallest / 2)
+    )[kept]
     length = parameters.body_length or body_length(poses[alone] if alone.any() else poses, HEAD_CENTRE_TAIL)
-    warnings = []
+    crowded = detections.finder.crowded_frames / len(tracks.ticks)
+    return RawTracks(
+        tracks,
+        length,
+        detections.region.arena,
+        warnings_of(_warnings(scene, crowded, parameters)),
+        touching,
+        (costs, fragment_at),
+        half_seen=half_seen,
+        doubt=_doubt(tracks, size, crowded, parameters),
+    )
+
+
+def _warnings(scene: Scene, crowded: float, parameters: RecordingParameters) -> Iterator[tuple[str, str]]:
     if parameters.animals is None:
-        message = (
-            f"{scene.animals} animals were counted in the video. If that is wrong, give animals and "
-            "run again."
+        yield (
+            "animals_counted",
+            f"The animals were counted in the video: {scene.census.animals}. If that is wrong, give animals "
+            "and run again.",
         )
-        warnings.append(QualityWarning(code="animals_counted", message=message))
-    return RawTracks(tracks, length, arena, warnings, touching, (costs, fragment_at))
+    elif crowded > _OFTEN_CROWDED:
+        yield (
+            "more_animals",
+            f"In {crowded:.0%} of the frames there is more that looks like an animal than you gave. Watch "
+            "the tracks; if it is a reflection or another arena, draw the arena.",
+        )
+    if scene.still:
+        yield (
+            "still_animals",
+            f"Animals found by their look alone, since they hardly move: {scene.still}. Check them.",
+        )
 
 
-def _find_bodies(scene: Scene, frames: Iterator[Frame]) -> tuple[Integers, Floats, NDArray[Any]]:
-    finder, bodies, descriptors = BodyFinder(scene), [], []
-    for frame in frames:
-        found, descriptor = finder.find(frame)
-        bodies.append(found[:, : columns.BACK_Y + 1].copy())
-        descriptors.append(descriptor.astype(np.float16))
+def _doubt(tracks: Tracks, size: float, crowded: float, parameters: RecordingParameters) -> str:
+    leaps = (lengths(np.diff(tracks.centres, axis=0)) > _LEAP * size).mean()
+    if crowded <= _OFTEN_CROWDED or (parameters.animals and leaps < _OFTEN_LEAPING):
+        return ""
     return (
-        np.repeat(np.arange(len(bodies)), list(map(len, bodies))),
-        np.concatenate(bodies),
-        np.concatenate(descriptors),
+        f"In {crowded:.0%} of the frames, more moves than the animals that were followed. Check that the "
+        "camera is fixed, draw the arena, and give animals or animal_point."
     )
 
 

@@ -1,0 +1,95 @@
+"""How many animals the blobs of a few frames show, and of what size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from analysis.behavior.detection.blobs import AREA, LENGTH, STRENGTH, WIDTH, X, Y
+from analysis.core.arrays import Floats
+
+_FAINTEST = 0.65  # of the usual strength; shadows and most reflections are fainter
+_SMALLEST_PEER = 0.35  # of the usual area, for an animal of the same kind
+_SMALLEST = 0.04  # for one of another kind or sex; droppings are smaller
+_NEARBY = 1.5  # body lengths, within which a lesser blob may be a part or a reflection of another
+_LESSER = 0.6  # of the usual area times strength
+_AT_BEST, _AT_WORST = 0.85, 0.2  # quantiles of the frames' counts
+_ALIKE = (0.35, 0.2)  # the greatest log ratios of length and of strength
+_RECURRING = 0.4  # of the frames
+
+
+@dataclass(frozen=True)
+class Census:
+    """Sizes are in pixels, and of the usual animal."""
+
+    animals: int
+    area: float
+    length: float
+    width: float
+    strength: float
+    smallest: float  # the area of the smallest kind
+
+    @property
+    def shape(self) -> Floats:
+        return np.array([self.area, self.length, self.width, self.strength])
+
+
+def take_census(frames: Sequence[Floats], stated: int | None) -> Census | None:
+    """`frames` holds each one's `Blobs.table`. The count is of those seen, which may differ from `stated`."""
+    frames = [own for own in frames if len(own)]
+    if not frames:
+        return None
+    likeliest = [own[np.argsort(-own[:, AREA] * own[:, STRENGTH] ** 3)[:stated]] for own in frames]
+    area, length, width, strength = _usual_animal(likeliest)
+    plain = [_without_lesser_neighbours(own, area * strength, length) for own in frames]
+    plain = [own[own[:, STRENGTH] > _FAINTEST * strength] for own in plain]
+    peers = _count([own[own[:, AREA] > _SMALLEST_PEER * area] for own in plain], area, length, strength)
+    small = [
+        own[(own[:, AREA] > _SMALLEST * area) & (own[:, AREA] <= _SMALLEST_PEER * area), AREA]
+        for own in plain
+    ]
+    wanted = stated is not None and stated > peers
+    extra = int(np.quantile(list(map(len, small)), 0.5 if wanted else _AT_WORST, method="lower"))
+    extra = extra if stated is None else min(extra, max(stated - peers, 0))
+    smallest = np.median([np.sort(own)[-extra] for own in small if len(own) >= extra]) if extra else area
+    return Census(max(peers, 1) + extra, area, length, width, strength, float(smallest))
+
+
+def _usual_animal(frames: Sequence[Floats]) -> list[float]:
+    """By area, so that specks do not count; below the middle, so that huddles do not."""
+    guesses = []
+    for own in frames:
+        areas = np.sort(own[own[:, STRENGTH] > _FAINTEST * own[:, STRENGTH].max(), AREA])
+        guesses.append(areas[np.searchsorted(areas.cumsum(), 0.3 * areas.sum())])
+    every, guess = np.concatenate(frames), np.quantile(guesses, 0.4, method="lower")
+    alike = every[np.abs(every[:, AREA] / guess - 1) < 0.5]
+    alike = alike[alike[:, STRENGTH] > _FAINTEST * np.quantile(alike[:, STRENGTH], 0.8)]
+    return list(map(float, np.median(alike[:, [AREA, LENGTH, WIDTH, STRENGTH]], axis=0)))
+
+
+def _without_lesser_neighbours(blobs: Floats, usual_mass: float, length: float) -> Floats:
+    masses = np.minimum(blobs[:, AREA] * blobs[:, STRENGTH], usual_mass)
+    beside_greater = (_apart(blobs) < _NEARBY * length) & (masses[:, None] < _LESSER * masses)
+    return np.asarray(blobs[~beside_greater.any(1)])
+
+
+def _count(frames: Sequence[Floats], area: float, length: float, strength: float) -> int:
+    counts, totals = np.array([(len(own), own[:, AREA].sum()) for own in frames]).T
+    at_best = int(np.quantile(counts, _AT_BEST, method="lower"))
+    by_area = int(np.median([np.maximum(np.floor(own[:, AREA] / area + 0.35), 1).sum() for own in frames]))
+    # Animals that part from each other keep their total area. What comes and goes adds to it: an animal out
+    # of hiding, but also a mirror image, which stays beside its animal, or a shadow, which is unlike it.
+    if by_area < at_best and np.median(totals[counts == at_best]) > np.median(totals) + 0.3 * area:
+        alike = [
+            own[np.abs(np.log(own[:, [LENGTH, STRENGTH]] / (length, strength)) / _ALIKE).max(1) < 1]
+            for own in frames
+        ]
+        groups = [(~np.tril(_apart(own) < _NEARBY * length, -1).any(1)).sum() for own in alike]
+        return max(by_area, int(np.quantile(groups, _AT_BEST, method="lower")))
+    # A count that keeps returning is of all the animals, however their sizes differ. A crowd never shows it.
+    return at_best if (counts == at_best).mean() >= _RECURRING else max(at_best, by_area)
+
+
+def _apart(blobs: Floats) -> Floats:
+    return np.asarray(cdist(blobs[:, [X, Y]], blobs[:, [X, Y]]))

@@ -1,0 +1,65 @@
+"""What would be found in a video's first analysed frame, and what was guessed, for the user to adjust."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from analysis.behavior.detection.arenas import find_scenes
+from analysis.behavior.detection.blobs import AREA, EDGE, STRENGTH
+from analysis.behavior.inputs.clip import Clip
+from analysis.behavior.inputs.layout import find_arenas
+from analysis.behavior.inputs.sources import find_sources
+from analysis.behavior.parameters import RecordingParameters
+from analysis.core.arrays import Floats
+from analysis.core.inputs import InputFile
+from analysis.core.progress import no_progress
+from analysis.io.video.frames import Frame
+
+_DECODED_PIXELS = 3e8  # about a second's work
+_LEAST_FRAMES = 30
+
+
+@dataclass(frozen=True)
+class Preview:
+    frame: Frame
+    arenas: dict[str, Floats]
+    outlines: list[Floats]  # (corners, xy), of each animal or huddle
+    guessed: dict[str, str | float]  # by parameter; of the middle arena, where they differ
+
+
+def preview(inputs: Sequence[InputFile], parameters: RecordingParameters) -> Preview | None:
+    """None without a video. A long one with few key frames is judged by its start, so a run may differ."""
+    sources = find_sources(inputs)
+    if not (video := sources.shown_video):
+        return None
+    arenas, clip = (
+        find_arenas(sources, parameters),
+        Clip(video, parameters.start_frame or 0, parameters.end_frame),
+    )
+    if not clip.key_frames:
+        last = clip.start + max(int(_DECODED_PIXELS / (video.width * video.height)), _LEAST_FRAMES)
+        clip = replace(clip, last=min(last, clip.last or last))
+    scenes = [] if sources.poses else find_scenes(clip, arenas, parameters, no_progress)
+    outlines = []
+    for region, scene in scenes:
+        blobs = scene.segmenter.blobs(region.of(clip.first_frame))
+        table = blobs.table()
+        claims = (
+            np.minimum(table[:, AREA], scene.census.area)
+            * table[:, STRENGTH]
+            * (table[:, AREA] <= scene.max_area)
+        )
+        for blob in np.argsort(-claims)[: min(scene.census.animals, np.count_nonzero(claims))]:
+            outlines.append(cv2.convexHull(blobs.pixels_of(blob))[:, 0] + region.corner.astype(np.float64))
+    guessed: dict[str, str | float] = {}
+    if scenes:
+        _, scene = sorted(scenes, key=lambda pair: pair[1].contrast)[len(scenes) // 2]
+        guessed = {
+            "animals": scene.census.animals,
+            "polarity": "bright" if scene.segmenter.bright else "dark",
+            "threshold": parameters.threshold or round(EDGE * scene.contrast),
+            "min_area": round(scene.segmenter.min_area),
+        }
+    return Preview(clip.first_frame, {arena.name: arena.corners for arena in arenas}, outlines, guessed)
