@@ -11,6 +11,8 @@ from analysis.core.polygons import MAX_TEXT
 
 MAX_ANIMALS = 200  # in one arena
 
+NetworkKind = Literal["n-node", "baseline"]
+
 _PARSERS: dict[str, Callable[[str], object]] = {
     "arena": notation.parse_arenas,
     "animal_point": notation.parse_points,
@@ -155,6 +157,13 @@ class RecordingParameters(Parameters):
 
 
 class FittingParameters(RecordingParameters):
+    network: NetworkKind = parameter(
+        "n-node",
+        "Movement model",
+        "The baseline LSTM reads the last step and the rays. The n-node model also reads poses, neighbours "
+        "and identity, and predicts the pose.",
+        section="Advanced",
+    )
     effort: float = parameter(
         1.0,
         "Training effort",

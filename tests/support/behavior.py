@@ -1,20 +1,28 @@
 """What behavior's tests and benchmarks share."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
+import polars as pl
 from scipy.optimize import linear_sum_assignment
 
 from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.inputs.sources import find_sources
 from analysis.behavior.inputs.trial import Trial, read_trial
 from analysis.behavior.parameters import BehaviorParameters
+from analysis.behavior.synthetic.shoal import film, shoal
 from analysis.behavior.tracking.tracks import lengths
 from analysis.core.arrays import Floats
 from analysis.core.inputs import InputFile
 from analysis.core.progress import no_progress
 from analysis.io.poses.reader import group_recordings, read_poses
+from analysis.io.video.browser import write_h264
+from analysis.io.video.frames import Frame
+from analysis.io.video.reader import VideoFile
 
 
 def load_trial(*paths: Path, **values: Any) -> Trial:
@@ -41,3 +49,43 @@ def idf1(truth: Floats, found: Floats, radius: float) -> tuple[float, float]:
     right = together[linear_sum_assignment(together, maximize=True)].sum()
     true, given = (np.isfinite(places[..., 0]).sum() for places in (truth, found))
     return float(2 * right / (true + given)), float(right / true)
+
+
+def frames_of(path: Path, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+    return islice(VideoFile(InputFile(path, path.name)).frames(), start, stop)
+
+
+def write_video(frames: Iterable[Frame], path: Path, quality: int = 18) -> Path:
+    rest = iter(frames)
+    first = next(rest)
+    write_h264(chain([first], rest), path, (first.shape[1], first.shape[0]), 30, quality)
+    return path
+
+
+def tracktor_tracks(path: Path, frames: int) -> Floats:
+    """(frames, animals, xy). Tracktor counts frames from 1."""
+    rows = pl.read_csv(path)
+    animals = rows["id"].rank("dense").to_numpy() - 1 if "id" in rows.columns else np.zeros(rows.height, int)
+    places = np.full((max(frames, int(rows["frame"].to_numpy().max())), animals.max() + 1, 2), np.nan)
+    places[rows["frame"].to_numpy().astype(int) - 1, animals] = rows.select("pos_x", "pos_y").to_numpy()
+    return places[:frames]
+
+
+def plate(rows: int, columns: int, frames: int, well: int = 80) -> tuple[Floats, Iterator[Frame]]:
+    """A synthetic larva in each round well: their centres, and the film.
+
+    The second well is empty, and the third one's larva never moves.
+    """
+    wells, side = rows * columns, max(rows, columns) * well
+    swims = [shoal(1, frames, 3 * well, seed) for seed in range(wells)]
+    corners = np.array([(column, row) for row, column in np.ndindex(rows, columns)]) * well
+    centres = np.hstack([places for places, _ in swims]) / 4 + well / 8 + corners
+    headings = np.hstack([facing for _, facing in swims])
+    centres[:, 1], centres[:, 2], headings[:, 2] = np.nan, centres[0, 2], 1
+    rims = np.zeros((side, side), np.uint8)
+    for x, y in corners + well // 2:
+        cv2.circle(rims, (x, y), well // 2 - 2, (70,), 2, cv2.LINE_AA)
+    pictures = film(centres, headings, side, [0.55] * wells)
+    return centres, (
+        (picture - np.minimum(picture, rims))[: rows * well, : columns * well] for picture in pictures
+    )

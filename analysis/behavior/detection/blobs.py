@@ -21,9 +21,11 @@ SHAPE = slice(AREA, None)  # those by which two blobs are alike or not
 _MOST_COVERED = 0.3  # past this, it is the whole picture that has changed
 _TILE = 16  # px
 _LEAST_EDGE = 0.2  # of a blob's contrast, across its outline; a soft shadow has less, and a ghost none
+_ENCLOSED = 0.75  # of its outline, which a body has even when it leans on a wall
 _EDGE_REACHES = 200  # in the picture's shorter side; each is 2 px at least
 _TRUNK_LIMIT, _TRUNK_OF_PEAK = 1.5, 0.55  # a trunk is outlined at the lower of these, above most shadows
 _THINNEST = 0.4  # of a trunk's greatest thickness; what is thinner is a tail, a leg or a wing
+_LONGEST_WAIST = 0.6  # of its width
 _LEAST_PIECE = 0.3  # of the largest piece of a blob's trunk
 
 Pixels = NDArray[np.int32]
@@ -78,7 +80,7 @@ class Segmenter:
         found = _with_edges(*found, frame, difference, limits, sign, self.core)
         if self.trunks:
             found = _trunks(*found, difference, limits, mask, self.min_area)
-        return Blobs(*found, _strengths(*found, difference, limits))
+        return Blobs(*found, _strengths(*found, frame, difference, limits, sign))
 
 
 @njit(cache=True, nogil=True)
@@ -172,27 +174,35 @@ def _append(pixels: Pixels, bounds: Integers, count: int, blob: Pixels) -> int:
 def _with_edges(
     pixels: Pixels, bounds: Integers, frame: Frame, difference: Frame, limits: Frame, sign: int, core: float
 ) -> tuple[Pixels, Integers]:
-    """The blobs that reach `core`, and at whose half-peak outline the frame itself changes quickly."""
-    height, width = frame.shape
-    reach = max(2, min(height, width) // _EDGE_REACHES)
+    """The blobs that reach `core`, and have a sharp outline."""
     kept, kept_bounds, count = np.empty_like(pixels), np.zeros_like(bounds), 0
     for blob in range(len(bounds) - 1):
-        own = pixels[bounds[blob] : bounds[blob + 1]]
-        peak, has_core, drop, places = _peak(own, difference), False, 0.0, 0
+        own, has_core = pixels[bounds[blob] : bounds[blob + 1]], False
         for n in range(len(own)):
-            x, y = own[n, 0], own[n, 1]
-            if 2 * difference[y, x] < peak:
-                continue
-            has_core |= difference[y, x] >= core * limits[y, x]
-            for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
-                is_inner = reach <= x < width - reach and reach <= y < height - reach
-                if is_inner and 2 * difference[y + dy, x + dx] < peak:
-                    outer, here = float(frame[y + reach * dy, x + reach * dx]), float(frame[y, x])
-                    inner = float(frame[y - (reach - 1) * dy, x - (reach - 1) * dx])
-                    drop, places = drop + max(sign * (inner - outer), sign * (here - outer)), places + 1
-        if has_core and drop >= _LEAST_EDGE * peak * places:
+            has_core |= difference[own[n, 1], own[n, 0]] >= core * limits[own[n, 1], own[n, 0]]
+        if has_core and _outline(own, frame, difference, sign)[0] >= _LEAST_EDGE:
             count = _append(kept, kept_bounds, count, own)
     return kept[: kept_bounds[count]], kept_bounds[: count + 1]
+
+
+@njit(cache=True, nogil=True)
+def _outline(pixels: Pixels, frame: Frame, difference: Frame, sign: int) -> tuple[float, float]:
+    """By what fraction of a blob's peak the frame itself changes across its outline at half that peak, and
+    the fraction of that outline at which it changes much at all.
+    """
+    (height, width), peak = frame.shape, _peak(pixels, difference)
+    reach, drops, edges, places = max(2, min(height, width) // _EDGE_REACHES), 0.0, 0, 0
+    for n in range(len(pixels)):
+        x, y = pixels[n, 0], pixels[n, 1]
+        if 2 * difference[y, x] < peak or not (reach <= x < width - reach and reach <= y < height - reach):
+            continue
+        for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+            if 2 * difference[y + dy, x + dx] < peak:
+                outer, here = float(frame[y + reach * dy, x + reach * dx]), float(frame[y, x])
+                inner = float(frame[y - (reach - 1) * dy, x - (reach - 1) * dx])
+                drop = max(sign * (inner - outer), sign * (here - outer)) / peak
+                drops, edges, places = drops + drop, edges + (drop > _LEAST_EDGE / 2), places + 1
+    return (drops / places, edges / places) if places else (0.0, 0.0)
 
 
 @njit(cache=True, nogil=True)
@@ -235,14 +245,14 @@ def _append_bodies(
         largest = piece if shapes[piece, AREA] > shapes[largest, AREA] else largest
     joined, start = np.zeros(len(shapes), np.bool_), bounds[count]
     for piece in range(len(shapes)):
-        x, y, area = shapes[piece, X], shapes[piece, Y], shapes[piece, AREA]
-        apart = np.hypot(x - shapes[largest, X], y - shapes[largest, Y])
-        if (
-            apart < np.sqrt(area) + np.sqrt(shapes[largest, AREA])
-            and area > _LEAST_PIECE * shapes[largest, AREA]
-        ):
+        own, is_large = (
+            pieces[ends[piece] : ends[piece + 1]],
+            shapes[piece, AREA] > _LEAST_PIECE * shapes[largest, AREA],
+        )
+        main, waist = pieces[ends[largest] : ends[largest + 1]], _LONGEST_WAIST * shapes[largest, WIDTH]
+        if piece == largest or (is_large and _are_near(own, main, waist)):
             joined[piece] = True
-            _append(kept, bounds, count, pieces[ends[piece] : ends[piece + 1]])
+            _append(kept, bounds, count, own)
             bounds[count] = bounds[count + 1]
     body, bounds[count + 1], bounds[count] = bounds[count] - start, bounds[count], start
     count += body >= min_area
@@ -250,6 +260,16 @@ def _append_bodies(
         if not joined[piece] and shapes[piece, AREA] >= max(_LEAST_PIECE * body, min_area):
             count = _append(kept, bounds, count, pieces[ends[piece] : ends[piece + 1]])
     return count
+
+
+@njit(cache=True, nogil=True)
+def _are_near(first: Pixels, second: Pixels, reach: float) -> bool:
+    stride = 1 + len(second) // 500
+    for a in range(0, len(first), stride):
+        for b in range(0, len(second), stride):
+            if (first[a, 0] - second[b, 0]) ** 2 + (first[a, 1] - second[b, 1]) ** 2 <= reach**2:
+                return True
+    return False
 
 
 @njit(cache=True, nogil=True)
@@ -290,8 +310,13 @@ def _distance_transform(values: Singles) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _strengths(pixels: Pixels, bounds: Integers, difference: Frame, limits: Frame) -> Floats:
-    """The mean over the pixels above half of each blob's peak."""
+def _strengths(
+    pixels: Pixels, bounds: Integers, frame: Frame, difference: Frame, limits: Frame, sign: int
+) -> Floats:
+    """The mean over the pixels above half of each blob's peak.
+
+    It is lowered where the outline is open on one side, as that of a wall which has shifted is.
+    """
     strengths = np.zeros(len(bounds) - 1)
     for blob in range(len(strengths)):
         own = pixels[bounds[blob] : bounds[blob + 1]]
@@ -300,7 +325,8 @@ def _strengths(pixels: Pixels, bounds: Integers, difference: Frame, limits: Fram
             x, y = own[n, 0], own[n, 1]
             if 2 * difference[y, x] >= peak:
                 strengths[blob], count = strengths[blob] + difference[y, x] / max(limits[y, x], 1), count + 1
-        strengths[blob] /= count
+        enclosed = max(_outline(own, frame, difference, sign)[1], 0.3)
+        strengths[blob] *= min(enclosed / _ENCLOSED, 1.0) ** 2 / count
     return strengths
 
 

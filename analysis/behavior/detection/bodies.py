@@ -20,6 +20,7 @@ _ROUNDS = 12
 _FIRST_CLAIM, _KNOWN_CLAIM = 2.5, 0.6  # of a blob to its first animal, and to one that moved into it
 _MOST_OVERLAID = 0.4  # of their summed areas, which animals that lie over each other still cover
 _LEAST_ROOM = 0.55  # of an animal's area, which a blob may lack and yet hold one more
+_WEAKEST = 0.45  # of the usual strength; half of that for a blob into which an animal moved
 _ALIKE = 0.75  # of the usual area and strength
 
 
@@ -94,6 +95,8 @@ def _counts(
             wanted = counts[blob] + 1
             known = arrived[blob] >= wanted
             if wanted == 1:
+                if strengths[blob] < _WEAKEST / (1 + known):
+                    continue
                 claim = _FIRST_CLAIM * min(areas[blob] / smallest, 1.0) * min(strengths[blob], 1.0)
             else:
                 room = areas[blob] / (brought[blob] / arrived[blob] if arrived[blob] else area)

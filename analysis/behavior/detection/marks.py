@@ -6,8 +6,8 @@ from functools import cached_property, reduce
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
-from analysis.behavior.detection.background import bare_floors
 from analysis.behavior.detection.blobs import (
     CORE,
     EDGE,
@@ -47,6 +47,10 @@ class Mark:
     def holds(self, point: tuple[float, float]) -> bool:
         return bool(np.abs(self.pixels - point).max(1).min() <= _HALO)
 
+    def touches(self, other: "Mark") -> bool:
+        """As the parts of a leg with a pale band do."""
+        return bool(KDTree(self.pixels).query(other.pixels)[0].min() <= 2 * _HALO)
+
     def surroundings(self, halo: int = _HALO) -> tuple[tuple[slice, slice], Frame]:
         """A box around it, and in that box a mask of it with a halo."""
         left, top = np.maximum(self.pixels.min(0) - halo, 0)
@@ -61,16 +65,12 @@ class Mark:
 class Marks:
     samples: Samples
 
-    @cached_property
-    def floors(self) -> list[Frame]:
-        return bare_floors(self.samples.usual, self.samples.bright, self.samples.side)
-
     def of(self, contrast: float, floors: Sequence[Frame] = (), trunks: bool = False) -> Iterator[Mark]:
         """The compact ones that are about as deep as `contrast` or deeper, off the picture's edge."""
         samples = self.samples
         limit = min(max(EDGE * contrast, 1.5 * samples.noise + 2), OUTSIDE - 1)
         limits = np.where(samples.inside, np.uint8(limit), np.uint8(OUTSIDE))
-        for floor in floors or self.floors:
+        for floor in floors or samples.floors:
             blobs = Segmenter(samples.bright, floor, limits, CORE / EDGE, 2 * LEAST_AREA, trunks, 2).blobs(
                 samples.usual
             )
@@ -84,7 +84,7 @@ class Marks:
     def deepest(self) -> list[Mark]:
         """Those that are about as deep as the deepest."""
         samples = self.samples
-        depths = cv2.blur(samples.depth(samples.usual, self.floors[0]), (5, 5))
+        depths = cv2.blur(samples.depth(samples.usual, samples.floors[0]), (5, 5))
         peak = cv2.minMaxLoc(depths, samples.inside)[1]
         return list(filter(self.is_isolated, self.of(peak))) if peak > 2 * LEAST_CONTRAST else []
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from analysis.behavior.detection.background import emptiest, without_glints
+from analysis.behavior.detection.background import bare_floors, emptiest, without_glints
 from analysis.io.video.frames import Frame
 
 _TEXTURE = 12  # grey levels of the floor's fine detail that the background keeps
@@ -38,7 +38,16 @@ class Samples:
     @cached_property
     def background(self) -> Frame:
         """It still holds the animals that rest nearly all the time."""
-        return without_glints(self._emptiest[1], self.bright, _TEXTURE)
+        background, floor = self._emptiest[1], self.floors[-1]
+        # What passes and is of the other polarity, such as a glove or a flash, leaves a trail in it.
+        trail = cv2.subtract(self.depth(floor, background), np.full_like(floor, _TEXTURE))
+        background = cv2.add(background, trail) if self.bright else cv2.subtract(background, trail)
+        return without_glints(np.asarray(background, np.uint8), self.bright, _TEXTURE)
+
+    @cached_property
+    def floors(self) -> list[Frame]:
+        """Of the usual picture; see `bare_floors`."""
+        return bare_floors(self.usual, self.bright, self.side)
 
     @cached_property
     def noise(self) -> float:

@@ -11,7 +11,16 @@ import cv2
 import numpy as np
 
 from analysis.behavior.detection.background import are_bright, bare_floors, usual_picture
-from analysis.behavior.detection.blobs import AREA, CORE, EDGE, LEAST_AREA, OUTSIDE, SHAPE, Segmenter
+from analysis.behavior.detection.blobs import (
+    AREA,
+    CORE,
+    EDGE,
+    LEAST_AREA,
+    OUTSIDE,
+    SHAPE,
+    STRENGTH,
+    Segmenter,
+)
 from analysis.behavior.detection.census import Census, take_census
 from analysis.behavior.detection.lighting import evenly_lit
 from analysis.behavior.detection.marks import LEAST_CONTRAST, Mark, Marks
@@ -27,7 +36,7 @@ _AS_DEEP = 0.75  # of the contrast of those that travel
 _ALIKE_UNASKED, _ALIKE_IF_EMPTY, _ALIKE_IF_MISSING = 0.25, 0.5, 0.7  # the greatest log ratio of a measure
 _SHAPE_WEIGHTS = (0.7, 1, 1, 1)
 _FAINTER_IF_MISSING, _FAINTER = 1.5, 3  # what it weighs to be fainter, as husks and stains are
-_SALIENT, _SALIENT_CONTRAST, _SALIENT_LENGTH = 3, 40, 0.02  # times the next mark; grey levels; of the side
+_SALIENT, _SALIENT_CONTRAST, _SALIENT_LENGTH = 3, 40, 0.04  # times the next mark; grey levels; of the side
 
 
 @dataclass(frozen=True)
@@ -128,7 +137,7 @@ def _resting_animals(marks: Marks, target: Target) -> tuple[list[Mark], bool]:
 def _beside_travellers(marks: Marks, contrast: float, target: Target) -> list[Mark]:
     """A mark that only stirs must be as deep as the animals that travel, which must leave room for it."""
     samples, sure, stirring = marks.samples, [], []
-    for mark in marks.of(contrast):
+    for mark in (found := list(marks.of(contrast))):
         if marks.is_left(mark) or any(map(mark.holds, target.points)):
             sure.append(mark)
         elif mark.depth > _AS_DEEP * contrast and marks.stirs(mark):
@@ -139,7 +148,7 @@ def _beside_travellers(marks: Marks, contrast: float, target: Target) -> list[Ma
         census = _census(samples, segmenter, target, least_frames=0.5)
         if census and census.animals >= target.animals:
             return sure
-    return sure + stirring
+    return sure + [mark for mark in found if any(own.touches(mark) for own in stirring)]
 
 
 def _segmenter(
@@ -170,6 +179,8 @@ def _census(
 ) -> Census | None:
     tables = [segmenter.blobs(frame).table() for frame in samples.frames]
     tables = [own[own[:, AREA] <= (target.max_area or np.inf)] for own in tables]
+    strongest = np.quantile([own[:, STRENGTH].max(initial=0) for own in tables], 1 - LEAST_FRAMES)
+    tables = [own[own[:, STRENGTH] > max(strongest / 2, 1)] for own in tables]
     is_enough = np.mean([len(own) > 0 for own in tables]) >= least_frames
     return take_census(tables, target.animals) if is_enough else None
 
@@ -205,7 +216,9 @@ def _still_animals(
 def _salient(marks: Marks, target: Target, count: int) -> Target | None:
     """Where nothing moves: the look of `count` marks, if they stand out far more than any other."""
     depth = max((mark.depth for mark in marks.deepest()), default=0)
-    found = list(marks.of(depth, marks.floors[-1:], trunks=True)) if depth >= _SALIENT_CONTRAST else []
+    if depth < _SALIENT_CONTRAST:
+        return None
+    found = list(filter(marks.is_isolated, marks.of(depth, marks.samples.floors[-1:], trunks=True)))
     found.sort(key=lambda mark: -mark.depth * len(mark.pixels))
     masses = [*(mark.depth * len(mark.pixels) for mark in found), 0]
     if len(found) < count or masses[count - 1] < _SALIENT * masses[count]:

@@ -9,7 +9,8 @@ from analysis.behavior.parameters import RecordingParameters
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.core.result import Calibration
+from analysis.core.result import Calibration, QualityWarning
+from analysis.core.specimens import without_copies
 from analysis.io.poses.poses import Poses
 from analysis.io.poses.reader import FORMATS, group_recordings, read_poses
 from analysis.io.tables.table import TABLE_SUFFIXES
@@ -27,6 +28,7 @@ class Sources:
     zones: dict[str, Floats]
     polygon_files: list[InputFile]
     ignored: list[InputFile]
+    warnings: list[QualityWarning]
 
     @property
     def shown_video(self) -> Video | None:
@@ -37,7 +39,9 @@ class Sources:
 def find_sources(inputs: Sequence[InputFile]) -> Sources:
     videos, others = find_videos(inputs)
     read = {file: read_poses(file) for file in others}
-    tracked = group_recordings([poses for poses in read.values() if poses])
+    with_poses = [(file, poses) for file, poses in read.items() if poses]
+    with_poses, copies = without_copies(with_poses, lambda pair: pair[0].name, lambda pair: pair[:1])
+    tracked = group_recordings([poses for _, poses in with_poses])
     rest = [file for file, poses in read.items() if poses is None]
     if not videos and not tracked:
         is_table = rest[0].suffix in TABLE_SUFFIXES
@@ -65,19 +69,19 @@ def find_sources(inputs: Sequence[InputFile]) -> Sources:
         *read_polygons(tables),
         tables,
         [file for file in rest if file not in tables],
+        copies,
     )
 
 
 def find_units(sources: Sources, parameters: RecordingParameters) -> Units:
     poses, video = sources.poses, sources.video
     native = {"px": "px", "cm": "cm", "TRex cm": "units"}[poses.unit if poses else "px"]
-    fps = parameters.fps or (poses.fps if poses else None)
+    given = None if poses and poses.own_clock else parameters.fps
+    fps = given or (poses.fps if poses else None)
     cm = {"px": parameters.cm_per_px, "cm": 1.0}.get(native)
     calibration = []
     if fps:
-        calibration.append(
-            Calibration(parameter="fps", value=fps, origin="user" if parameters.fps else "file")
-        )
+        calibration.append(Calibration(parameter="fps", value=fps, origin="user" if given else "file"))
     if cm and native == "px":
         calibration.append(Calibration(parameter="cm_per_px", value=cm, origin="user"))
     stated = (poses and (poses.fps or poses.stated_rate)) or (video and video.stated_rate) or None

@@ -44,7 +44,8 @@ def quality_warnings(
         for code, message in (*stated, *_of_tracks(own)):
             by_code[code][own.recording.arena.name] = message
     found = [(code, _naming_arenas(messages)) for code, messages in by_code.items()]
-    return warnings_of([*found, *_of_arenas(trial), *_of_setup(sources, trial, measures[0].parameters)])
+    found += [*_of_arenas(trial), *_of_setup(sources, trial, measures[0].parameters)]
+    return [*sources.warnings, *warnings_of(found)]
 
 
 def _naming_arenas(messages: Mapping[str, str]) -> str:
@@ -154,6 +155,10 @@ def _of_setup(sources: Sources, trial: Trial, parameters: BehaviorParameters) ->
                 f"{trial.size * units.scale:.3g} {units.length} stands in for it. Give body_length."
             ),
         )
+    if poses and poses.own_clock and parameters.fps:
+        yield "rate_unused", "The file gives the time of each position, so fps is not used."
+    if poses and poses.landmarks:
+        yield "landmarks", f"These points never move, so they are no animal: {_listed(poses.landmarks)}."
     if poses and poses.robots:
         yield (
             "robots",

@@ -30,6 +30,8 @@ MOST_FRAMES = 9000
 _MOST_POSITIONS = 1_000_000
 _FITTING_FRACTION = 0.8
 _CLOSE_ENOUGH = {"iid": 0.2, "speed": 0.15, "wall_distance": 0.15}
+_IN_SAMPLE = "It is no score: the model was trained to match this very recording."
+_OUT_OF_SAMPLE = "It scores the model, unless these animals were among those that it was trained on."
 _FEW_BLOCKED = 0.001
 _TITLES = {"iid": "distance between animals", "speed": "speed", "wall_distance": "wall distance"}
 
@@ -51,7 +53,7 @@ def simulate(trial: Trial, parameters: BehaviorParameters, folder: Path, progres
     torch.set_num_threads(1)  # the network is too small to share out
     episode, kind, warnings = Episode.of(recording), RecordingKind.of(recording), []
     given = load_movement(folder)
-    if given and (unlike := given.settings.kind.unlike(kind)):
+    if given and (unlike := _unsuited(given, kind, parameters)):
         message = f"The model's movement does not suit this recording: {unlike}. A new one was fitted to it."
         warnings.append(QualityWarning(code="model_unsuited", message=message))
         given = None
@@ -78,7 +80,7 @@ def simulate(trial: Trial, parameters: BehaviorParameters, folder: Path, progres
     joined = _joined(runs, round(LAGS_S[1] * recording.units.second) + 2)
     real, simulated = (distributions_of(tracks, recording) for tracks in (recording.tracks, joined))
     table, summary, off = _compared(
-        real, simulated, [distributions_of(run, recording) for run in runs], recording
+        real, simulated, [distributions_of(run, recording) for run in runs], recording, is_fitted=not given
     )
     off += ["avoidance of walls"] * (blocked > _FEW_BLOCKED)
     if off:
@@ -120,6 +122,12 @@ def simulate(trial: Trial, parameters: BehaviorParameters, folder: Path, progres
     return Simulation(runs, joined, simulated, assessment)
 
 
+def _unsuited(model: MovementModel, kind: RecordingKind, parameters: BehaviorParameters) -> str:
+    if parameters.network == "baseline" != model.settings.network:
+        return "you chose the baseline LSTM"
+    return model.settings.kind.unlike(kind)
+
+
 def run_groups(
     model: MovementModel,
     episode: Episode,
@@ -150,6 +158,17 @@ def run_groups(
     return runs, blocked
 
 
+def median_ratios(recording: Recording, runs: list[Tracks]) -> dict[str, float]:
+    """Simulated over real, by the measure's title."""
+    real, simulated = (
+        distributions_of(recording.tracks, recording),
+        [distributions_of(run, recording) for run in runs],
+    )
+    medians = {key: median_of(real.values[key]) for key in _TITLES}
+    pooled = Distributions.joined(simulated)
+    return {_TITLES[key]: median_of(pooled.values[key]) / true for key, true in medians.items() if true > 0}
+
+
 def distributions_of(tracks: Tracks, recording: Recording) -> Distributions:
     return Distributions.of(tracks, Pairs.of(tracks, recording.units.second), recording)
 
@@ -166,7 +185,11 @@ def _joined(runs: list[Tracks], gap: int) -> Tracks:
 
 
 def _compared(
-    real: Distributions, simulated: Distributions, runs: list[Distributions], recording: Recording
+    real: Distributions,
+    simulated: Distributions,
+    runs: list[Distributions],
+    recording: Recording,
+    is_fitted: bool,
 ) -> tuple[Table, dict[str, Measurement], list[str]]:
     units, summary, off = recording.units, {}, []
     lines: list[list[str | int | float | None]] = []
@@ -190,7 +213,7 @@ def _compared(
             interval=spread if len(runs) > 4 else None,
             unit="× real",
             digits=2,
-            note="Of medians. The interval is over runs.",
+            note=f"Of medians; the interval is over runs. {_IN_SAMPLE if is_fitted else _OUT_OF_SAMPLE}",
         )
         off += [title] * (abs(ours / true - 1) > _CLOSE_ENOUGH[key])
     header = ["Median", "Real", "Simulated", "Ratio"]

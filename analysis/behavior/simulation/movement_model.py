@@ -27,9 +27,8 @@ class MovementModel:
 
     @classmethod
     def untrained(cls, settings: MovementSettings) -> Self:
-        return cls(
-            settings, Network(list(map(len, settings.centres)), len(settings.kind.limbs), settings.identities)
-        )
+        counts, limbs = list(map(len, settings.centres)), len(settings.kind.limbs)
+        return cls(settings, Network(counts, limbs, settings.identities, settings.network == "baseline"))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

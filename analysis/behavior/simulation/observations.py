@@ -22,6 +22,7 @@ from analysis.behavior.inputs.arena import Arena
 from analysis.core.arrays import Floats, Integers, Singles
 
 GROUPS = ("walls", "neighbours", "pose", "identity")  # a model is trained to do without any of these
+BASELINE_INPUTS = ("Own last step", "Own last turn", "Wall rays", "Agent rays")  # the published method's
 _NEAREST = 2
 _OWN, _WALL, _OTHER, _CROWD = 8, 8, 14, 3
 NEAR = _OWN + _WALL + _NEAREST * _OTHER + _CROWD  # the first inputs: all but rays and poses

@@ -50,7 +50,7 @@ class Rollout:
         blocked = ~(nearest_wall(centres, arena.corners)[0] > 0)
         centres[blocked], moves[blocked, :2] = state.centres[blocked], 0
         shapes = state.shapes
-        if network.limbs:
+        if network.predicts_pose:
             change = network.reshaping(latent, inputs, motion_of(moves).flatten(0, 1))
             change = (change + torch.randn_like(change) @ network.pose_noise.T) * network.pose_scale
             low, high = network.pose_range.numpy().reshape(2, -1, 2)

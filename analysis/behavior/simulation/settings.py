@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.parameters import NetworkKind
 
 SETTINGS_FILE = "movement.json"
 WEIGHTS_FILE = "movement.safetensors"
@@ -40,3 +41,4 @@ class MovementSettings(BaseModel):
     centres: list[list[float]] = Field(min_length=3, max_length=3)  # of each part's bins
     scales: tuple[float, float, float]  # a body, a usual step and a usual turn
     identities: int = Field(ge=0, le=100_000)
+    network: NetworkKind = "n-node"

@@ -11,7 +11,7 @@ from analysis.behavior.inputs.arena import Arena
 from analysis.behavior.inputs.notation import plain_name
 from analysis.behavior.parameters import MAX_ANIMALS, RecordingParameters
 from analysis.behavior.tracking.cleaning import body_length
-from analysis.behavior.tracking.skeleton import Skeleton, with_skeleton
+from analysis.behavior.tracking.skeleton import Skeleton, give_centres, with_skeleton
 from analysis.behavior.tracking.stitching import DROPPED, count_animals, stitch
 from analysis.behavior.tracking.tracks import Tracks, finite, lengths, median_of
 from analysis.core.arrays import Flags, Floats, Integers
@@ -95,7 +95,10 @@ def assemble(poses: Poses, parameters: RecordingParameters, arenas: Sequence[Are
     poses = replace(poses)
     poses.keep(wanted)
     poses.points, skeleton = with_skeleton(_likely(poses, parameters, warnings), poses.nodes, poses.edges)
+    give_centres(poses.points, poses.tracks, skeleton.centre)
     span = range(int(poses.frames.min()), int(poses.frames.max()) + 1)
+    if poses.span:
+        span = range(max(poses.span.start, start), int(min(poses.span.stop, end + 1)))
     poses.keep(np.isfinite(poses.points[:, skeleton.centre, 0]))
     if not len(poses.frames):
         raise InputError(

@@ -47,8 +47,9 @@ def clean(tracks: Tracks, size: float, max_gap: int) -> Repairs:
         tracks.headings = directions(points[:, :, skeleton.head] - tracks.centres)
     elif np.isfinite(tracks.headings).any():
         tracks.headings = _fill_headings(tracks)
-    else:
-        tracks.headings = _travel_headings(np.ascontiguousarray(tracks.centres), _HEADING_AFTER * size)
+    if (headless := np.isnan(tracks.headings).all(0)).any():
+        centres = np.ascontiguousarray(tracks.centres[:, headless])
+        tracks.headings[:, headless] = _travel_headings(centres, _HEADING_AFTER * size)
     return Repairs(flips, outliers, misplaced)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from analysis.core.arrays import Floats, Integers
 
 # In order of preference. A tail's base is steadier than its tip, but the tip gives the body's length.
 _HEADS = ("head", "nose", "snout", "mouth", "beak", "rostrum", "front", "anterior")
@@ -32,8 +33,8 @@ HEAD_CENTRE_TAIL = Skeleton(("head", "center", "tail"), ((0, 1), (1, 2)), centre
 
 
 def with_skeleton(
-    points: NDArray[np.float64], nodes: Sequence[str], edges: Sequence[tuple[int, int]]
-) -> tuple[NDArray[np.float64], Skeleton]:
+    points: Floats, nodes: Sequence[str], edges: Sequence[tuple[int, int]]
+) -> tuple[Floats, Skeleton]:
     """Takes (rows, nodes, xy). Where no node is a centre, one is added between head and tail, or amid all."""
     if len(nodes) == 1:
         return points, Skeleton(tuple(nodes), (), 0)
@@ -50,13 +51,22 @@ def with_skeleton(
     return points, Skeleton(tuple(nodes), tuple(edges or _shortest_tree(points)), centre, head, tail)
 
 
-def _middle(points: NDArray[np.float64]) -> NDArray[np.float64]:
+def give_centres(points: Floats, tracks: Integers, centre: int) -> None:
+    """An animal of another kind has body points of its own. Its centre is put amid them."""
+    for track in np.setdiff1d(tracks, tracks[np.isfinite(points[:, centre, 0])]):
+        own = points[tracks == track]
+        is_foreign = np.isnan(points[tracks != track, :, 0]).all(0)
+        if np.isfinite(own[:, is_foreign]).any():
+            points[tracks == track, centre] = _middle(own)
+
+
+def _middle(points: Floats) -> Floats:
     """Of the nodes that are nearly always seen, since a mean of varying nodes would jump about."""
-    shares = np.isfinite(points[..., 0]).mean(0)
-    return np.asarray(points[:, shares >= 0.9 * shares.max()].mean(1))
+    seen = np.isfinite(points[..., 0]).mean(0)
+    return np.asarray(points[:, seen >= 0.9 * seen.max()].mean(1))
 
 
-def _shortest_tree(points: NDArray[np.float64]) -> list[tuple[int, int]]:
+def _shortest_tree(points: Floats) -> list[tuple[int, int]]:
     from scipy.sparse.csgraph import minimum_spanning_tree
 
     sample = points[:: len(points) // 200 + 1]

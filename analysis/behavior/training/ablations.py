@@ -33,8 +33,8 @@ class Ablations:
     def of(cls, evaluation: Evaluation, animals: int) -> Self:
         apt = {
             "neighbours": animals > 1,
-            "pose": evaluation.model.network.limbs,
-            "identity": animals > 1 and evaluation.knows_animals,
+            "pose": evaluation.model.network.predicts_pose,
+            "identity": animals > 1 and evaluation.knows_animals and not evaluation.model.network.is_baseline,
         }
         groups = [group for group in GROUPS if apt.get(group, True)]
         full, own = evaluation.network(), evaluation.network([])

@@ -80,7 +80,7 @@ class Evaluation:
         parts = layout(self.model.network.limbs)
         for (title, _, width), end in zip(parts, accumulate(width for *_, width in parts), strict=True):
             own = self.batch.inputs[..., end - width : end]
-            if own.any():
+            if own.any() and self.model.network.is_read[end - 1]:
                 inputs = self.batch.inputs.clone()
                 inputs[..., end - width : end] = own.roll(own.shape[1] // 2 + 1, 1)
                 yield title, self.network(inputs=inputs, steps=False)[0]

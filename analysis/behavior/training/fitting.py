@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from analysis.behavior.features.bins import locomotion_bins
+from analysis.behavior.parameters import NetworkKind
 from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.observations import GROUPS
 from analysis.behavior.simulation.settings import MovementSettings, RecordingKind
@@ -48,14 +49,17 @@ class TrainingSet:
         counted = batch.usable.clone()
         counted[:_SETTLING] = False
         nll = (network.negative_log_likelihood(latent, batch.bins) * counted).sum() / counted.sum().clamp(1)
-        if not network.limbs:
+        if not network.predicts_pose:
             return nll, torch.zeros(1, 1)
         errors = network.reshaping(latent, batch.inputs, batch.motion) - batch.reshaping / network.pose_scale
         return nll, errors[counted & shown[:, GROUPS.index("pose")] & ~batch.reshaping.isnan().any(-1)]
 
 
 def prepare(
-    kind: RecordingKind, episodes: Sequence[Episode], counts: Sequence[int] | None = None
+    kind: RecordingKind,
+    episodes: Sequence[Episode],
+    network: NetworkKind = "n-node",
+    counts: Sequence[int] | None = None,
 ) -> TrainingSet:
     """A new model whose bins and scales suit the fitted steps of `episodes`, which it also sees mirrored."""
     both = [*episodes, *(episode.mirror() for episode in episodes)]
@@ -66,6 +70,7 @@ def prepare(
             centres=[knee.bins.centres.tolist() for knee in locomotion_bins(moves, counts)],
             scales=(float(np.median([episode.body for episode in episodes])), usual[0], usual[2]),
             kind=kind,
+            network=network,
             identities=sum(episode.usable.shape[1] for episode in episodes),
         )
     )
@@ -98,7 +103,7 @@ def fit_steps(training_set: TrainingSet, effort: float, on_step: OnFraction) -> 
         weight_decay=0.1,
         on_step=lambda n, _: on_step(n / steps),
     )
-    if network.limbs:
+    if network.predicts_pose:
         with torch.no_grad():
             errors = training_set.loss(1000)[1].clamp(-3, 3)
         covariance = errors.T @ errors / max(len(errors), 1)

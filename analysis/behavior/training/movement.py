@@ -63,7 +63,7 @@ def fit_movement(
     torch.manual_seed(parameters.seed)
     firsts = accumulate((episode.usable.shape[1] for episode in episodes), initial=0)
     named = [replace(episode, first_animal=first) for episode, first in zip(episodes, firsts, strict=False)]
-    training_set = prepare(kind, named, counts)
+    training_set = prepare(kind, named, parameters.network, counts)
     model = training_set.model
     steps = fit_steps(
         training_set, parameters.effort, during(progress, "Fitting the model", 0, _STEPS_FRACTION)

@@ -1,4 +1,4 @@
-"""A recurrent network over locomotion bins. With limbs it is the n-node model, and predicts the pose too."""
+"""An LSTM over locomotion bins. The n-node model predicts the pose too; the baseline does not."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.behavior.simulation.observations import GROUPS, NEAR, layout
+from analysis.behavior.simulation.observations import BASELINE_INPUTS, GROUPS, NEAR, layout
 
 WIDTH = 64
 _HEAD_WIDTH = 96
@@ -28,6 +28,7 @@ class Network(nn.Module):
     mean: Tensor
     spread: Tensor
     group_of_input: Tensor
+    is_read: Tensor  # which inputs reach the LSTM
     move_scale: Tensor
     pose_scale: Tensor
     pose_noise: Tensor  # a factor of the covariance of the pose's errors
@@ -37,10 +38,13 @@ class Network(nn.Module):
     traits: Tensor  # (parts, TRAITS, bins)
     lean: Tensor  # (NEAR + 1, TRAITS): a linear layer towards traits, which only `closed_loop` trains
 
-    def __init__(self, counts: list[int], limbs: int, identities: int) -> None:
+    def __init__(self, counts: list[int], limbs: int, identities: int, is_baseline: bool = False) -> None:
         super().__init__()
         groups = [("motion", *GROUPS).index(group) for _, group, width in layout(limbs) for _ in range(width)]
-        self.limbs = limbs
+        read = [
+            not is_baseline or title in BASELINE_INPUTS for title, _, n in layout(limbs) for _ in range(n)
+        ]
+        self.limbs, self.is_baseline, self.predicts_pose = limbs, is_baseline, bool(limbs) and not is_baseline
         self.encode = nn.Linear(len(groups) + len(GROUPS) + 1, WIDTH)
         self.identities = nn.Embedding(2 * identities + 1, WIDTH, padding_idx=0)  # each, and its mirror image
         self.remember = nn.LSTM(WIDTH, WIDTH)
@@ -51,6 +55,7 @@ class Network(nn.Module):
         for embedding in (self.identities, *self.given):
             embedding.weight.data *= 0.1
         self.register_buffer("group_of_input", torch.tensor(groups), persistent=False)
+        self.register_buffer("is_read", torch.tensor([*read, True]), persistent=False)
         sizes = {
             "mean": (len(groups),),
             "spread": (len(groups),),
@@ -80,9 +85,9 @@ class Network(nn.Module):
         mask = functional.pad(functional.pad(shown, (1, 0), value=1)[:, self.group_of_input], (0, 1), value=1)
         weight, width = self.encode.weight, inputs.shape[-1]
         constant = functional.linear(shown, weight[:, width:], self.encode.bias)
-        constant = constant + self.identities(identities) * shown[:, -1:]
+        constant = constant + self.identities(identities) * shown[:, -1:] * (not self.is_baseline)
         inputs = inputs * mask
-        encoded = functional.silu(functional.linear(inputs, weight[:, :width]) + constant)
+        encoded = functional.silu(functional.linear(inputs, weight[:, :width] * self.is_read) + constant)
         remembered, memory = self.remember(encoded, memory)
         assert memory
         hidden = self.combine(torch.cat([encoded, remembered], -1))

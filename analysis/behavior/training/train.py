@@ -8,6 +8,7 @@ import numpy as np
 from analysis.behavior.features.bouts import SHAPE_FEATURES, find_bouts
 from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.features.repertoire import Repertoire
+from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.model import save_repertoire
 from analysis.behavior.parameters import BehaviorParameters, TrainingParameters
 from analysis.behavior.simulation.settings import RecordingKind
@@ -32,7 +33,8 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
         raise missing_train_extra()
     entries = read_manifest(manifest)
     features: dict[bool, list[Floats]] = {False: [], True: []}
-    episodes: dict[bool, list[Episode]] = {False: [], True: []}
+    episodes: list[Episode] = []
+    unseen: list[tuple[Recording, Episode]] = []
     kind = None
     for number, entry in enumerate(entries):
         context.progress(f"Reading {entry.row['file']}", _READING_FRACTION * number / len(entries))
@@ -48,7 +50,10 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
                         f"It is unlike the first recording: {unlike}.", "Train a model for each kind."
                     )
             steps = 2 * MAX_STEPS // (len(entries) * len(recordings))
-            episodes[entry.held_out] += [Episode.of(own, entry.held_out, steps) for own in recordings]
+            if entry.held_out:
+                unseen += [(own, Episode.of(own, True, steps)) for own in recordings]
+            else:
+                episodes += [Episode.of(own, False, steps) for own in recordings]
     bouts = np.concatenate(features[False])
     if len(bouts) < (needed := _BOUTS_A_CLUSTER * parameters.clusters):
         raise InputError(
@@ -64,9 +69,7 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     if kind:
         from analysis.behavior.training.card import fit_for_card
 
-        scored, figures = fit_for_card(
-            kind, episodes[False], episodes[True], parameters, staged, context.progress
-        )
+        scored, figures = fit_for_card(kind, episodes, unseen, parameters, staged, context.progress)
         scores += scored
     shutil.copytree(staged, context.out, dirs_exist_ok=True)
     fitted, held_out = len(features[False]), len(features[True])

@@ -8,13 +8,16 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
 from analysis.io.poses.grid import Grid
 from analysis.io.poses.hdf5 import as_text, read_array, read_texts
 from analysis.io.poses.poses import Poses, check_size, from_dense, split_prefixes
 
 _COORDINATES = ("x", "y", "likelihood")
-_LANDMARKS = "single"  # the "individual" that holds a project's unique body parts, such as corners
+_UNIQUE = "single"  # the "individual" of a project's unique body parts: corners, or an animal of its own kind
+_SURE = 0.9  # the likelihood from which a point is no stray guess
+_LEAST_RANGE = 0.03
 
 Heading = tuple[str, str, str]  # individual (or ""), body part, coordinate
 
@@ -100,18 +103,39 @@ def _poses(name: str, frames: NDArray[Any], headings: Sequence[Heading], values:
         parts = list(dict.fromkeys(part for _, part, coordinate in headings if coordinate in _COORDINATES))
         split = dict(zip(parts, split_prefixes(parts), strict=True))
         headings = [(*split.get(part, ("", part)), coordinate) for _, part, coordinate in headings]
-    several = len({animal for animal, _, _ in headings}) > 1
-    used = {
-        column: heading
-        for column, heading in enumerate(headings)
-        if heading[2] in _COORDINATES and not (several and heading[0] == _LANDMARKS)
-    }
+    used = {column: heading for column, heading in enumerate(headings) if heading[2] in _COORDINATES}
     animals, nodes = (list(dict.fromkeys(heading[level] for heading in used.values())) for level in (0, 1))
     check_size(name, len(frames) * len(animals), len(nodes))
     dense = np.full((len(frames), len(animals), len(nodes), 3), np.nan)
     for column, (animal, node, coordinate) in used.items():
         dense[:, animals.index(animal), nodes.index(node), _COORDINATES.index(coordinate)] = values[:, column]
+    landmarks = []
+    if _UNIQUE in animals and len(animals) > 1:
+        own = {node for animal, node, _ in used.values() if animal == _UNIQUE}
+        others = {node for animal, node, _ in used.values() if animal != _UNIQUE}
+        unique = animals.index(_UNIQUE)
+        still = [n for n, node in enumerate(nodes) if node in own and not _moves(dense, unique, n)]
+        dense[:, unique, still], landmarks = np.nan, [nodes[n] for n in still]
+        kept = [n for n, node in enumerate(nodes) if node in others or n not in still]
+        dense, nodes = dense[:, :, kept], [nodes[n] for n in kept]
     likelihoods = dense[..., 2] if np.isfinite(dense[..., 2]).any() else None
     return from_dense(
-        name, "DeepLabCut table", dense[..., :2], animals, nodes, frames, likelihoods=likelihoods
+        name,
+        "DeepLabCut table",
+        dense[..., :2],
+        animals,
+        nodes,
+        frames,
+        likelihoods=likelihoods,
+        landmarks=landmarks,
     )
+
+
+def _moves(dense: Floats, animal: int, node: int) -> bool:
+    """Whether a point ranges well beyond a landmark's jitter, judged by how far all the points lie apart."""
+
+    def spread(points: Floats) -> float:
+        sure = points[np.isfinite(points[..., :2]).all(-1) & ~(points[..., 2] < _SURE), :2]
+        return float(np.hypot(*np.ptp(np.quantile(sure, [0.03, 0.97], axis=0), axis=0))) if len(sure) else 0.0
+
+    return spread(dense[:, animal, node]) > _LEAST_RANGE * spread(dense)

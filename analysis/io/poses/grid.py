@@ -1,7 +1,8 @@
 """Trackers' tables, whose columns are known by pattern and whose headers may have several rows."""
 
 import csv
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -48,6 +49,10 @@ class Grid:
             raise InputError(f"On line {line}, {problem}", file=self.file.name)
         return table.drop("problem").cast(dict.fromkeys(kinds, pl.Float64))
 
+    def renamed(self, names: Mapping[str, str]) -> "Grid":
+        """With only the columns that `names` knows in lower case, under their new names."""
+        return replace(self, header=[names.get(title, "") for title in plain_titles(self.header)])
+
     def title(self, position: int) -> str:
         return f"{self.header[position].strip()[:60]} (column {position + 1})"
 
@@ -62,14 +67,17 @@ class Grid:
         return column.to_numpy().clip(-(2.0**53), 2.0**53)
 
 
-def find_grid(file: InputFile, is_header: Callable[[Sequence[str]], bool]) -> Grid | None:
+def plain_titles(cells: Sequence[str]) -> list[str]:
+    return [" ".join(cell.split()).casefold() for cell in cells]
+
+
+def find_grids(file: InputFile, is_header: Callable[[Sequence[str]], bool]) -> Iterator[Grid]:
+    """One for each sheet of a workbook, or each separator of a text, that shows such a header."""
     for reading in readings_of(file):
         above: list[Sequence[str]] = []
-        try:
+        with suppress(csv.Error):
             for line, cells in islice(reading.rows(), MAX_LINES_ABOVE_HEADER + 1):
                 if len(cells) > 1 and is_header(cells):
-                    return Grid(file, cells, above, Layout(reading, cells, line + 1, len(cells), {}))
+                    yield Grid(file, cells, above, Layout(reading, cells, line + 1, len(cells), {}))
+                    break
                 above.append(cells)
-        except csv.Error:
-            continue
-    return None

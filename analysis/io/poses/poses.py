@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,8 @@ MAX_NODES = 200
 MAX_COORDINATE = 1e7
 MAX_FRAME = 2**31 - 1
 UNTRACKED = -1
+
+CM_IN = {"cm": 1.0, "mm": 0.1, "m": 100.0}
 
 Unit = Literal["px", "cm", "TRex cm"]  # TRex's "cm" rest on a default width, unless someone set it
 
@@ -40,6 +43,10 @@ class Poses:
     body_length: float | None = None
     arena: Floats | None = None
     arena_of_track: list[str] = field(default_factory=list)  # where the file has several arenas
+    span: range | None = None  # the trial's frames, where it may start or end with no animal in view
+    recording: str = ""  # the same in the files that hold one recording's animals; see `merged`
+    own_clock: bool = False  # frames were made from its times, so `fps` is no camera's
+    landmarks: list[str] = field(default_factory=list)  # points that never move, and were left out
     robots: list[str] = field(default_factory=list)
     frame_count: int = 0  # of the whole recording, where the file says
 
@@ -63,6 +70,9 @@ class Poses:
             raise InputError(
                 "It has a negative or huge frame number.", "Count frames from 0.", file=self.name
             )
+        if len(set(self.arena_of_track)) > 1 and len(set(self.track_names)) < len(self.track_names):
+            pairs = zip(self.arena_of_track, self.track_names, strict=True)
+            self.track_names = [f"{arena}-{track}" for arena, track in pairs]
         self.track_names, self.nodes = distinct(self.track_names), distinct(self.nodes)
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
@@ -103,6 +113,30 @@ def from_dense(
         list(nodes),
         frame_count=length if frames is None else 0,
         **details,
+    )
+
+
+def merged(name: str, parts: Sequence[Poses]) -> Poses:
+    """The animals of several files or sheets, as one recording."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if any((part.unit, part.nodes) != (first.unit, first.nodes) for part in parts):
+        cause = "Its animals are in different units, or have different body points."
+        raise InputError(cause, "Export them together.", file=name)
+    earlier = accumulate((len(part.track_names) for part in parts), initial=0)
+    spans = [part.span for part in parts if part.span]
+    headings = [part.headings for part in parts if part.headings is not None]
+    return replace(
+        first,
+        name=name,
+        frames=np.concatenate([part.frames for part in parts]),
+        tracks=np.concatenate([part.tracks + offset for part, offset in zip(parts, earlier, strict=False)]),
+        points=np.concatenate([part.points for part in parts]),
+        track_names=[track for part in parts for track in part.track_names],
+        headings=np.concatenate(headings) if len(headings) == len(parts) else None,
+        span=range(min(own.start for own in spans), max(own.stop for own in spans)) if spans else None,
+        arena_of_track=[arena for part in parts for arena in part.arena_of_track],
     )
 
 

@@ -7,17 +7,30 @@ from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.poses import deeplabcut, sleap, trex
+from analysis.io.poses import anymaze, deeplabcut, ethovision, fasttrack, nwb, sleap, toxtrac, trackmate, trex
 from analysis.io.poses.arrays import pickled, read_npy
-from analysis.io.poses.grid import find_grid
+from analysis.io.poses.grid import find_grids
 from analysis.io.poses.hdf5 import as_text, open_hdf5, read_array
-from analysis.io.poses.poses import Poses, from_dense, positive
+from analysis.io.poses.poses import Poses, from_dense, merged, positive
 from analysis.io.poses.robofish import read_robofish
 from analysis.io.poses.table import is_track_table, read_track_table
 from analysis.io.tables.table import TABLE_SUFFIXES
 
-HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".slp")
-FORMATS = "SLEAP, DeepLabCut, idtracker.ai, TRex or robofish.io, or a table of animal, frame, x and y"
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".slp", ".nwb")
+FORMATS = (
+    "SLEAP, DeepLabCut, EthoVision, ANY-maze, idtracker.ai, TRex, ToxTrac, FastTrack, TrackMate, NWB or "
+    "robofish.io, or a table of animal, frame, x and y"
+)
+_DIALECTS = (
+    (deeplabcut.is_deeplabcut, deeplabcut.read_csv),
+    (trex.is_trex, trex.read_csv),
+    (ethovision.is_ethovision, ethovision.read_ethovision),
+    (anymaze.is_anymaze, anymaze.read_anymaze),
+    (toxtrac.is_toxtrac, toxtrac.read_real_space),
+    (fasttrack.is_fasttrack, fasttrack.read_fasttrack),
+    (trackmate.is_trackmate, trackmate.read_spots),
+    (is_track_table, read_track_table),
+)
 
 
 def read_poses(file: InputFile) -> Poses | None:
@@ -32,26 +45,24 @@ def read_poses(file: InputFile) -> Poses | None:
         return trex.read_archive(file)
     if file.suffix not in TABLE_SUFFIXES:
         return None
-    dialects = (
-        (deeplabcut.is_deeplabcut, deeplabcut.read_csv),
-        (trex.is_trex, trex.read_csv),
-        (is_track_table, read_track_table),
-    )
-    grid = find_grid(file, lambda cells: any(fits(cells) for fits, _ in dialects))
-    return None if grid is None else next(read(grid) for fits, read in dialects if fits(grid.header))
+    grid = next(find_grids(file, lambda cells: any(fits(cells) for fits, _ in _DIALECTS)), None)
+    if grid is None:
+        return toxtrac.read_pixels(file)
+    return next(read(grid) for fits, read in _DIALECTS if fits(grid.header))
 
 
 def group_recordings(files: Sequence[Poses]) -> list[Poses]:
-    """TRex writes a file for each animal; every other file is a recording of its own."""
+    """Some trackers write a file for each animal or arena; every other file is a recording of its own."""
     groups: dict[str, list[Poses]] = {}
     for poses in files:
-        key = trex.recording_of(poses.name) if poses.kind == trex.KIND else poses.name
-        groups.setdefault(key, []).append(poses)
-    return [trex.merge(name, group) if len(group) > 1 else group[0] for name, group in groups.items()]
+        groups.setdefault(poses.recording or poses.name, []).append(poses)
+    return [merged(name, group) for name, group in groups.items()]
 
 
 def _read_hdf5(file: InputFile) -> Poses:
     with open_hdf5(file) as content:
+        if "nwb_version" in content.attrs:
+            return nwb.read_nwb(file.name, content)
         if "instances" in content:
             return sleap.read_project(file, content)
         if "tracks" in content:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from analysis.core.arrays import Floats, Integers
 from analysis.core.errors import InputError
 from analysis.io.poses.grid import Grid
-from analysis.io.poses.poses import UNTRACKED, Poses, Unit, check_size, from_dense, split_prefixes
+from analysis.io.poses.poses import CM_IN, UNTRACKED, Poses, Unit, check_size, from_dense, split_prefixes
+from analysis.io.poses.timing import frames_at
 
 _NAMES = {
     "frame": ("frame", "frameidx", "frameindex", "framenumber", "frameno", "frames", "slice"),
@@ -20,10 +22,10 @@ _NAMES = {
     "animal": ("animal", "animalid", "individual", "fish", "fishid", "track", "trackid", "identity", "id"),
     "node": ("node", "bodypart", "keypoint", "part"),
     "heading": ("heading", "headingrad", "orientation", "orientationrad", "headingdeg", "orientationdeg"),
+    "arena": ("arena",),
     "filled": ("filled",),
     "run": ("run", "source", "video", "trial", "recording"),
 }
-_CM_IN = {"cm": 1.0, "mm": 0.1, "m": 100.0}
 _UNIT = re.compile(r"[\s_]*[(\[\s_](px|pixels?|cm|mm|m)[)\]]?$", re.IGNORECASE)
 _AXIS_LAST = re.compile(r"(?:(.*?)[\W_]+|(.*\d))?([xy])", re.IGNORECASE)
 _AXIS_FIRST = re.compile(r"([xy])(?:[\W_]+(.+)|(\d+))", re.IGNORECASE)
@@ -66,7 +68,11 @@ def is_track_table(cells: Sequence[str]) -> bool:
     return len(pairs) > 1 or (bool(pairs) and bool({"frame", "time"} & set(_named(cells))))
 
 
-def read_track_table(grid: Grid) -> Poses:
+def read_track_table(grid: Grid, guessed: Sequence[str] = ("true", "1"), timed: bool = False) -> Poses:
+    """`guessed` are the values of a `filled` column that mark a position which was not seen.
+
+    Where a tracker `timed` the rows, their rate is trusted, and frames count from its time 0.
+    """
     name, roles, pairs = grid.file.name, _named(grid.header), _pairs(grid.header)
     titles = [cell.strip().casefold() for cell in grid.header]
     for position in (*roles.values(), *(n for pair in pairs.values() for n in pair)):
@@ -76,7 +82,7 @@ def read_track_table(grid: Grid) -> Poses:
         roles.pop("time", None)
     numbers = [n for pair in pairs.values() for n in pair]
     numbers += [roles[role] for role in ("frame", "time", "heading") if role in roles]
-    texts = [roles[role] for role in ("animal", "node", "filled", "run") if role in roles]
+    texts = [roles[role] for role in ("animal", "arena", "node", "filled", "run") if role in roles]
     table = grid.read(numbers, [roles["frame"]] if "frame" in roles else [], texts)
     if "animal" in roles:  # a spreadsheet's last row
         table = table.filter(~pl.col(grid.title(roles["animal"])).str.contains(_TOTAL).fill_null(False))
@@ -86,15 +92,22 @@ def read_track_table(grid: Grid) -> Poses:
             f"It holds several recordings, by {grid.title(roles['run'])}.", "Give one at a time.", file=name
         )
     frames, rate = _frames(grid, table, roles)
+    fps, span = None, None
+    if timed and rate:
+        frames += max(round(grid.required(table, roles["time"]).min() * rate), 0)
+        fps, span = float(f"{rate:.4g}"), range(frames.min(), frames.max() + 1)
     points = np.stack([table.select(map(grid.title, pair)).to_numpy() for pair in pairs.values()], 1)
     unit, factor = _unit(grid, pairs)
     points = points * factor
-    if "filled" in column:  # our own guesses, from tracks.csv
-        points[column["filled"].str.to_lowercase().is_in(["true", "1"]).fill_null(False).to_numpy()] = np.nan
+    if "filled" in column:
+        points[column["filled"].str.to_lowercase().is_in(guessed).fill_null(False).to_numpy()] = np.nan
     if "animal" not in column and "node" not in column and len(pairs) > 1 and "" not in pairs:
-        return _wide(name, list(pairs), points, frames, unit, rate)
+        return replace(_wide(name, list(pairs), points, frames, unit, rate), fps=fps, span=span)
     nodes = [thing or "center" for thing in pairs]
-    if "animal" in column:
+    homes: list[str] = []
+    if "arena" in column and ("animal" in column or column["arena"].n_unique() > 1):
+        names, tracks, homes = _tracks_in_arenas(column["arena"].fill_null("-"), column.get("animal"))
+    elif "animal" in column:
         names, tracks = _codes(column["animal"], natural=True)
     elif "node" in column or len(np.unique(frames)) == len(frames):
         names, tracks = ["0"], np.zeros(len(frames), np.int64)
@@ -118,8 +131,19 @@ def read_track_table(grid: Grid) -> Poses:
         nodes,
         headings=headings,
         unit=unit,
+        fps=fps,
+        span=span,
         stated_rate=rate,
+        arena_of_track=homes,
     )
+
+
+def _tracks_in_arenas(arenas: pl.Series, animals: pl.Series | None) -> tuple[list[str], Integers, list[str]]:
+    """The tracks' names, each row's track, and each track's arena. Arenas may number their animals alike."""
+    own = arenas if animals is None else animals.fill_null("-")
+    keys, tracks = _codes(arenas + "\0" + own, natural=True)
+    homes, names = zip(*(key.split("\0") for key in keys), strict=True)
+    return list(names), tracks, list(homes)
 
 
 def _frames(grid: Grid, table: pl.DataFrame, roles: dict[str, int]) -> tuple[Integers, float | None]:
@@ -131,21 +155,12 @@ def _frames(grid: Grid, table: pl.DataFrame, roles: dict[str, int]) -> tuple[Int
                 "The table has no column named frame.", file=grid.file.name, code="missing_column"
             )
         return np.arange(table.height), None
-    times, which = np.unique(grid.required(table, roles["time"]), return_inverse=True)
-    steps = np.diff(times)
-    if not len(steps):
-        return which, None
-    # Times are rounded, so each step is counted in frames on its own.
-    counts = steps / np.median(steps)
-    if counts.min() < 0.5 or counts.sum() > 2**31:
-        raise InputError("Its times are not evenly spaced.", "Add a frame column.", file=grid.file.name)
-    frames = np.concatenate([[0], np.cumsum(np.round(counts))]).astype(np.int64)
-    return frames[which], float(frames[-1] / np.ptp(times))
+    return frames_at(grid.file.name, grid.required(table, roles["time"]))
 
 
 def _unit(grid: Grid, pairs: dict[str, tuple[int, int]]) -> tuple[Unit, float]:
     stated = [_UNIT.search(grid.header[n].strip()[:200]) for pair in pairs.values() for n in pair]
-    factors = {_CM_IN.get(match[1].lower()) if match else None for match in stated}
+    factors = {CM_IN.get(match[1].lower()) if match else None for match in stated}
     if len(factors) > 1:
         raise InputError("Its x and y columns are in different units.", "Use one.", file=grid.file.name)
     factor = factors.pop()

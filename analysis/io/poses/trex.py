@@ -14,7 +14,6 @@ from analysis.io.poses.arrays import read_npz
 from analysis.io.poses.grid import Grid
 from analysis.io.poses.poses import Poses, damaged, positive
 
-KIND = "TRex export"
 _CENTRES = ("#wcentroid", "#centroid", "#pcentroid", "")  # plain X and Y are the head
 _FIELDS = ("frame", "time", "missing", "ANGLE", *(axis + centre for centre in _CENTRES for axis in "XY"))
 _MARKS = {"X#wcentroid", "X#pcentroid", "X#centroid", "midline_length", "num_pixels", "SPEED#wcentroid"}
@@ -69,7 +68,7 @@ def _poses(name: str, fields: dict[str, NDArray[Any]]) -> Poses:
     animal = re.search(r"(fish|id)\d+$", stem, re.IGNORECASE)
     return Poses(
         name,
-        KIND,
+        "TRex export",
         frames.round().astype(np.int64),
         np.zeros(len(frames), np.int64),
         points[:, None],
@@ -78,27 +77,10 @@ def _poses(name: str, fields: dict[str, NDArray[Any]]) -> Poses:
         headings=fields.get("ANGLE"),
         unit="px" if cm_per_pixel else "TRex cm",
         stated_rate=positive(np.ptp(frames[timed]) / seconds) if seconds else None,
+        recording=recording_of(name),
     )
 
 
 def recording_of(name: str) -> str:
     """What the files of one video's animals have in common."""
     return re.sub(r"(fish|id)\d+(?=\.\w+$)", r"\1*", name, flags=re.IGNORECASE)
-
-
-def merge(name: str, animals: Sequence[Poses]) -> Poses:
-    if len({animal.unit for animal in animals}) > 1:
-        raise InputError("These files are in different units.", "Export them together.", file=name)
-    headings = [animal.headings for animal in animals if animal.headings is not None]
-    return Poses(
-        name,
-        KIND,
-        np.concatenate([animal.frames for animal in animals]),
-        np.concatenate([animal.tracks + number for number, animal in enumerate(animals)]),
-        np.concatenate([animal.points for animal in animals]),
-        [animal.track_names[0] for animal in animals],
-        ["center"],
-        headings=np.concatenate(headings) if len(headings) == len(animals) else None,
-        unit=animals[0].unit,
-        stated_rate=animals[0].stated_rate,
-    )

@@ -82,3 +82,8 @@ def video(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data(shared_data):
     return shared_data / "behavior"
+
+
+@pytest.fixture(scope="session")
+def cases(shared_data):
+    return shared_data.parent / "cases/behavior"

@@ -227,7 +227,8 @@ def test_uploaded_polygons_are_told_apart(tmp_path):
 
 def test_two_recordings_are_two_samples(load, tmp_path):
     with pytest.raises(InputError, match="one at a time"):
-        load(written(tmp_path, "a.csv", TABLE), written(tmp_path, "b.csv", TABLE))
+        load(written(tmp_path, "a.csv", TABLE), written(tmp_path, "b.csv", TABLE.replace("7", "6")))
+    assert load(tmp_path / "a.csv", written(tmp_path, "a copy.csv", TABLE)).name == "a.csv"
 
 
 def test_the_upload_form_is_told_what_is_missing(tmp_path):

@@ -4,7 +4,8 @@ import torch
 
 from analysis.behavior.declaration import ANALYSIS
 from analysis.behavior.features.ray_casts import nearest_wall
-from analysis.behavior.simulation.observations import Scales, observe
+from analysis.behavior.model import load_movement
+from analysis.behavior.simulation.observations import Scales, layout, observe
 from analysis.behavior.simulation.rollout import Rollout
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.synthetic.shoal import shoal, tank
@@ -59,12 +60,30 @@ def test_a_trained_model_finds_the_rules_that_made_its_data_and_simulates_strang
         > 0.01
         > abs(held_out["Gain from pose, nats"].value)
     )
+    assert held_out["Simulated speed: error of the median in the worst recording, %"].value < 30
     run = analyze(files[1], **SETUP, simulate=True, end_frame=800, model=tmp_path / "model")
     assert (
         "training" not in {figure.key for figure in run.result.figures} and "gain_identity" not in run.summary
     )
     for name in ("iid", "speed", "wall_distance"):
         assert run.summary[f"simulated_{name}"] == pytest.approx(1, abs=0.3)
+
+
+def test_the_baseline_reads_only_the_last_step_and_the_rays_and_is_saved_as_such(load, table, tmp_path):
+    recording = load(table(*shoal(2, 300, 500)), **SETUP)
+    training_set = prepare(RecordingKind.of(recording), [Episode.of(recording)], "baseline")
+    training_set.model.save(tmp_path)
+    network, inputs = load_movement(tmp_path).network, training_set.examples.inputs[:9, None].clone()
+    inputs.requires_grad_()
+    network(inputs, torch.ones(1, dtype=torch.long), torch.ones(1, 4))[0].hidden.sum().backward()
+    titles = np.array([title for title, _, width in layout(2) for _ in range(width)])
+    assert set(titles[inputs.grad[-1, 0, :-1] != 0]) == {
+        "Own last step",
+        "Own last turn",
+        "Wall rays",
+        "Agent rays",
+    }
+    assert not network.predicts_pose
 
 
 def test_each_example_pairs_what_is_known_with_the_very_next_step(load, table):

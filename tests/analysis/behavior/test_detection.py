@@ -1,0 +1,101 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis.behavior.declaration import ANALYSIS
+from analysis.behavior.detection.blobs import AREA, LENGTH, Segmenter, X, Y
+from analysis.behavior.detection.preview import preview
+from analysis.behavior.synthetic.shoal import shoal
+from analysis.behavior.tracking.tracks import lengths
+from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
+from tests.support.behavior import frames_of, write_video
+
+FLOOR = np.full((120, 160), 180, np.uint8)
+
+
+def blobs_in(frame, trunks=False):
+    return Segmenter(False, FLOOR, np.full_like(FLOOR, 40), 1.6, 6.0, trunks).blobs(frame).table()
+
+
+@given(st.integers(0, 179), st.integers(50, 110), st.floats(0.7, 1.3))
+def test_a_trunk_is_the_body_without_its_tail_and_shadow_in_any_light(angle, x, light):
+    tip = np.array([x, 60]) + 45 * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
+    frame = cv2.ellipse(FLOOR.copy(), (x + 7, 66), (16, 9), angle, 0, 360, 130, -1)
+    cv2.line(frame, (x, 60), tip.astype(int), 60, 2)
+    cv2.ellipse(frame, (x, 60), (16, 9), angle, 0, 360, 40, -1)
+    (trunk,) = blobs_in((frame * light).astype(np.uint8), trunks=True)
+    assert trunk[[X, Y]] == pytest.approx([x, 60], abs=1.5) and trunk[LENGTH] == pytest.approx(34, abs=4)
+
+
+def test_a_soft_shadow_is_no_blob_however_deep():
+    spot = cv2.circle(np.zeros_like(FLOOR), (80, 60), 10, 170, -1)
+    assert blobs_in(FLOOR - spot)[:, AREA] == pytest.approx([317], abs=5)
+    soft = np.exp(-((np.indices(FLOOR.shape).T - (60, 80)) ** 2).sum(-1).T / 800)
+    assert not len(blobs_in((FLOOR - 110 * soft).astype(np.uint8)))
+
+
+@pytest.mark.parametrize(
+    "values", [{}, {"animals": 1}, {"animal_point": "127,110"}, {"polarity": "dark", "threshold": 45}]
+)
+def test_the_mouse_is_followed_and_not_the_shadow(analyze, cases, values):
+    run = analyze(cases / "mouse_and_shadow.mp4", fps=30, **values)
+    assert (run.summary["animals"], run.summary["coverage"]) == (1, 100)
+    assert run.summary["freezing"] == pytest.approx(6, abs=3)
+    x, y = run.csv("tracks").select("x", "y").to_numpy().round().astype(int).T
+    assert max(frame[y[n], x[n]] for n, frame in enumerate(frames_of(cases / "mouse_and_shadow.mp4"))) < 70
+
+
+def test_a_mouse_that_hardly_moves_freezes(analyze, cases):
+    run = analyze(cases / "still_mouse.mp4", cases / "circle.csv", fps=30, animals=1)
+    assert run.summary["freezing"] == pytest.approx(95, abs=2)
+
+
+def test_a_mouse_that_never_moves_is_found_once_the_user_says_that_it_is_there(load, cases, tmp_path):
+    path = write_video([next(frames_of(cases / "still_mouse.mp4", 300))] * 20, tmp_path / "still.mp4")
+    with pytest.raises(InputError, match="mark it with animal_point"):
+        load(path)
+    for values in ({"animals": 1}, {"animal_point": "116,126"}):
+        assert load(path, **values).tracks.centres[5, 0] == pytest.approx([116, 126], abs=2)
+    with pytest.raises(InputError, match="Nothing stands out from the floor at 190,120"):
+        load(path, animal_point="190,120")
+
+
+def test_two_spiders_of_very_different_sizes_are_two(load, data):
+    centres = load(data / "more/spiders.mp4", end_frame=900).tracks.centres
+    assert centres.shape[1] == 2
+    assert lengths(centres[:, 0] - centres[:, 1]).mean() == pytest.approx(528, rel=0.04)
+
+
+def test_polarity_and_size_choose_among_what_moves(load, video, circling):
+    centres, headings = circling(3, 60)
+
+    def one_bright(frames):
+        return [
+            cv2.circle(f, at.astype(int), 9, 255, -1) for f, at in zip(frames, centres[:, 2], strict=True)
+        ]
+
+    path = video(centres[:, :2], headings[:, :2], sizes=[1.5, 0.9], edit=one_bright)
+    for animal, values in enumerate(({"min_area": 250}, {"max_area": 250}, {"polarity": "bright"})):
+        found = load(path, **values).tracks.centres
+        assert found.shape[1] == 1 and lengths(found[:, 0] - centres[:, animal]).max() < 3
+
+
+def test_measures_are_withheld_where_the_animal_is_seldom_found(analyze, video, circling):
+    centres, headings = circling(1, 100)
+    centres[20:] = np.nan
+    run = analyze(video(centres, headings), fps=25)
+    assert run.summary["coverage"] == 20 and "only 20%" in run.warnings["tracking_doubtful"]
+    assert [run.summary[key] for key in ("animals", "speed", "freezing")] == [None] * 3
+    assert not run.result.tables and not run.result.figures
+
+
+def test_the_preview_outlines_the_animals_and_tells_its_guesses(video):
+    centres, headings = shoal(3, 60, 320, seed=1)
+    path = video(centres, headings, bright=True)
+    shown = preview([InputFile(path, path.name)], ANALYSIS.parameters())
+    assert (shown.guessed["animals"], shown.guessed["polarity"], len(shown.outlines)) == (3, "bright", 3)
+    for centre in centres[0]:
+        assert any(cv2.pointPolygonTest(own.astype(np.float32), centre, False) > 0 for own in shown.outlines)
