@@ -87,7 +87,7 @@ def bare_floors(picture: Frame, bright: bool, side: float) -> list[Frame]:
         enlarged = closed.repeat(step, 1).repeat(step, 0)
         floor = cv2.erode(enlarged[: picture.shape[0], : picture.shape[1]], _square(2 * step - 1))
         floor = np.maximum(floor, darkened, dtype=np.uint8)
-        floors.append(255 - floor if bright else floor)
+        floors.append(np.asarray(255 - floor if bright else floor, np.uint8))
     return floors
 
 

@@ -147,7 +147,7 @@ class Marks:
 
     def _depths(self, pixels: Pixels, floor: Frame) -> Floats:
         x, y = pixels.T
-        return np.abs(floor[y, x].astype(np.float64) - self.samples.usual[y, x])
+        return np.asarray(np.abs(np.subtract(floor[y, x], self.samples.usual[y, x], dtype=np.float64)))
 
     @cached_property
     def _faded(self) -> Frame:

@@ -42,7 +42,7 @@ def preview(inputs: Sequence[InputFile], parameters: RecordingParameters) -> Pre
         last = clip.start + max(int(_DECODED_PIXELS / (video.width * video.height)), _LEAST_FRAMES)
         clip = replace(clip, last=min(last, clip.last or last))
     scenes = [] if sources.poses else find_scenes(clip, arenas, parameters, no_progress)
-    outlines = []
+    outlines: list[Floats] = []
     for region, scene in scenes:
         blobs = scene.segmenter.blobs(region.of(clip.first_frame))
         table = blobs.table()
@@ -52,7 +52,7 @@ def preview(inputs: Sequence[InputFile], parameters: RecordingParameters) -> Pre
             * (table[:, AREA] <= scene.max_area)
         )
         for blob in np.argsort(-claims)[: min(scene.census.animals, np.count_nonzero(claims))]:
-            outlines.append(cv2.convexHull(blobs.pixels_of(blob))[:, 0] + region.corner.astype(np.float64))
+            outlines.append(cv2.convexHull(blobs.pixels_of(blob))[:, 0].astype(np.float64) + region.corner)
     guessed: dict[str, str | float] = {}
     if scenes:
         _, scene = sorted(scenes, key=lambda pair: pair[1].contrast)[len(scenes) // 2]

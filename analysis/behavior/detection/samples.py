@@ -41,8 +41,8 @@ class Samples:
         background, floor = self._emptiest[1], self.floors[-1]
         # What passes and is of the other polarity, such as a glove or a flash, leaves a trail in it.
         trail = cv2.subtract(self.depth(floor, background), np.full_like(floor, _TEXTURE))
-        background = cv2.add(background, trail) if self.bright else cv2.subtract(background, trail)
-        return without_glints(np.asarray(background, np.uint8), self.bright, _TEXTURE)
+        cleared = cv2.add(background, trail) if self.bright else cv2.subtract(background, trail)
+        return without_glints(np.asarray(cleared, np.uint8), self.bright, _TEXTURE)
 
     @cached_property
     def floors(self) -> list[Frame]:

@@ -97,7 +97,7 @@ def write_analysis(
         )
         content["edge_inds"] = np.array(edges, np.int64).reshape(-1, 2)
         content["edge_names"] = [(nodes[a].encode(), nodes[b].encode()) for a, b in edges]
-        content["video_path"] = video
+        content["video_path"], content.attrs["skeleton_name"] = video, "animal"
 
 
 def _axes(dataset: h5py.Dataset, nodes: int) -> tuple[int, ...]:
