@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import ValidationInfo, field_validator, model_validator
 
-from analysis.behavior.inputs import notation
+from analysis.behavior.geometry import notation
 from analysis.core.parameters import Parameters, parameter
 from analysis.core.polygons import MAX_TEXT
 

@@ -13,7 +13,6 @@ from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.features.measures import Measures, period_frames
 from analysis.behavior.inputs.layout import find_zones
 from analysis.behavior.inputs.sources import Sources, find_sources, find_units
-from analysis.behavior.inputs.trial import Trial, read_trial
 from analysis.behavior.model import load_repertoire
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report import pictures, videos
@@ -25,6 +24,7 @@ from analysis.behavior.report.summary import summarize as summarize
 from analysis.behavior.report.tables import measure_tables
 from analysis.behavior.report.viewer import write_views
 from analysis.behavior.tracking.stitching import count_animals
+from analysis.behavior.tracking.trial import Trial, read_trial
 from analysis.core.contract import Context, Extraction, Inspection, Question, Suggestion
 from analysis.core.extras import can_train, missing_train_extra
 from analysis.core.inputs import InputFile
@@ -110,7 +110,7 @@ def _stages(sources: Sources, parameters: BehaviorParameters, progress: Progress
 def _simulate(
     trial: Trial, parameters: BehaviorParameters, context: Context, progress: Progress
 ) -> "Simulation":
-    from analysis.behavior.simulation.comparison import simulate
+    from analysis.behavior.training.simulating import simulate
 
     return simulate(trial, parameters, context.model, progress)
 

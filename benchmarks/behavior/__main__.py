@@ -4,13 +4,15 @@ import cv2
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks.behavior import prediction, simulation, speed, tracking
+from benchmarks.behavior import clips, prediction, speed, tracking
 
 PARTS = {
     "measures": speed.run,
     "tracking": tracking.run,
+    "clips": clips.run,
+    "arenas": clips.run_arenas,
+    "command": tracking.run_command,
     "prediction": prediction.run,
-    "simulation": simulation.run,
     "hour": speed.run_hour,
 }
 

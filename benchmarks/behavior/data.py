@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.tracking.recording import Recording
+from analysis.core.arrays import Floats
 from benchmarks.common import data_folder
-from tests.support.behavior import load
+from tests.support.behavior import dense, load, tracktor_tracks
 
 # The frames that the recordings' authors use. Those of one group may share fish.
 ELEPHANT_FISH: dict[str, dict[str, Any]] = {
@@ -34,3 +35,16 @@ def elephant_fish(name: str) -> Recording:
 
 def guppy_files() -> list[Path]:
     return sorted((folder() / "robofish_guppies").glob("CameraCapture*"))
+
+
+def references() -> dict[str, tuple[Path, Floats, float]]:
+    """Each video, its reference tracks and half a body length."""
+    zebrafish, guppies, flies = (folder() / "videos" / name for name in ("zebrafish8", "guppies8", "flies2"))
+    more = folder() / "more"
+    return {
+        "mouse": (more / "mouse.mp4", tracktor_tracks(more / "mouse_tracktor.csv.gz", 10_000), 20),
+        "spiders": (more / "spiders.mp4", tracktor_tracks(more / "spiders_tracktor.csv.gz", 2352), 22),
+        "zebrafish8": (zebrafish / "test_B.avi", dense([zebrafish / "trajectories.h5"], 508), 29),
+        "guppies8": (guppies / "guppies8.mp4", dense(sorted(guppies.glob("*.npz")), 200) * 2304 / 30, 19),
+        "flies2": (flies / "clip.mp4", dense([flies / "clip.2node.slp"], 1500, node=1), 35),
+    }

@@ -1,4 +1,4 @@
-"""The next step in group 31, by models fitted to groups 1 and 9, on the same bins and steps."""
+"""The next step in group 31, by models fitted to groups 1 and 9, for as many batches, on the same bins."""
 
 import time
 
@@ -8,22 +8,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis.behavior.parameters import FittingParameters
-from analysis.behavior.simulation.comparison import run_groups
-from analysis.behavior.simulation.observations import layout
+from analysis.behavior.simulation.comparison import median_ratios, run_groups
+from analysis.behavior.simulation.episodes import Episode
+from analysis.behavior.simulation.observations import BASELINE_INPUTS, layout
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.training.ablations import Ablations, in_words
-from analysis.behavior.training.episodes import Episode
 from analysis.behavior.training.evaluate import Evaluation
+from analysis.behavior.training.fitting import BATCH, MOST_STEPS, WINDOW
 from analysis.behavior.training.movement import fit_movement
 from analysis.core.arrays import Floats
 from analysis.core.progress import no_progress
 from analysis.learn.fitting import fit
 from benchmarks.behavior.data import ELEPHANT_FISH, GROUP_31, elephant_fish
-from benchmarks.behavior.simulation import HEADER, row_of
 from benchmarks.common import print_table
 
 COUNTS = (18, 26, 17)  # the published numbers of bins
-_PLAIN_INPUTS = ("Own last step", "Own last turn", "Wall rays", "Agent rays")
 
 
 class PlainGru(nn.Module):
@@ -32,7 +31,7 @@ class PlainGru(nn.Module):
     def __init__(self, limbs: int) -> None:
         super().__init__()
         self.used = torch.tensor(
-            [t in _PLAIN_INPUTS for t, _, width in layout(limbs) for _ in range(width)] + [True]
+            [t in BASELINE_INPUTS for t, _, width in layout(limbs) for _ in range(width)] + [True]
         )
         self.gru, self.out = nn.GRU(int(self.used.sum()), 64), nn.Linear(64, sum(COUNTS) + 2)
 
@@ -46,16 +45,18 @@ class PlainGru(nn.Module):
 
 
 def plain_losses(evaluation: Evaluation) -> Floats:
-    network, starts = PlainGru(evaluation.model.network.limbs), evaluation.examples.starts(32)
+    network, starts = PlainGru(evaluation.model.network.limbs), evaluation.examples.starts(WINDOW)
 
     def batch_loss(_: torch.device) -> Tensor:
         network.cpu()
-        batch = evaluation.examples[starts[torch.randint(len(starts), (48,))] + torch.arange(32)[:, None]]
+        batch = evaluation.examples[
+            starts[torch.randint(len(starts), (BATCH,))] + torch.arange(WINDOW)[:, None]
+        ]
         nll, step = network(batch.inputs, batch.bins)
         loss: Tensor = (nll + 0.5 * (step - batch.motion[..., :2]).square().sum(-1))[batch.usable].mean()
         return loss
 
-    fit(network, batch_loss, steps=1500, learning_rate=8e-3, weight_decay=0.1)
+    fit(network, batch_loss, steps=MOST_STEPS, learning_rate=8e-3, weight_decay=0.1)
     with torch.no_grad():
         nll, step = network(evaluation.batch.inputs, evaluation.batch.bins)
     return np.stack([nll[evaluation.picked].numpy(), evaluation.step_errors(step[evaluation.picked])])
@@ -86,8 +87,12 @@ def run() -> None:
         for group in ablations.added
     ]
     print_table("Gains in nats a step", ["Input", "Added to own motion", "Beyond all the others"], gains)
-    rows = [
-        row_of(name, recordings[name], *run_groups(model, episode, recordings[name], 8, 0, no_progress))
-        for name, episode in zip(GROUP_31, held_out, strict=True)
-    ]
-    print_table("That model's simulations, against recordings that it never saw", HEADER, rows)
+    rows = []
+    for name, episode in zip(GROUP_31, held_out, strict=True):
+        runs, blocked = run_groups(model, episode, recordings[name], 8, 0, no_progress)
+        rows.append([f"Simulated, {name}", *median_ratios(recordings[name], runs).values(), f"{blocked:.3%}"])
+        # What a perfect copy of the fitted groups would score.
+        others = [own.tracks for other, own in recordings.items() if other not in GROUP_31]
+        rows.append([f"Groups 1 and 9, {name}", *median_ratios(recordings[name], others).values(), ""])
+    header = ["Medians", "Distance between fish", "Speed", "Wall distance", "Steps into a wall"]
+    print_table("Multiples of the medians of recordings that the model never saw", header, rows)

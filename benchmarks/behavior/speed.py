@@ -14,12 +14,13 @@ import polars as pl
 
 from analysis.behavior.features.kinematics import Kinematics, group_measures
 from analysis.behavior.features.locomotion import locomotion
-from analysis.behavior.features.ray_casts import AGENT_FIELD, agent_rays, wall_rays
+from analysis.behavior.geometry.ray_casts import AGENT_FIELD, agent_rays, wall_rays
+from analysis.behavior.geometry.vectors import directions, lengths, unit_vectors, wrapped
 from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.synthetic.shoal import film, shoal
 from analysis.behavior.tracking.assembly import assemble
 from analysis.behavior.tracking.cleaning import clean
-from analysis.behavior.tracking.tracks import Tracks, directions, lengths, unit_vectors, wrapped
+from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Floats
 from analysis.core.inputs import InputFile
 from analysis.io.poses.reader import read_poses

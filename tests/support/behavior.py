@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from scipy.optimize import linear_sum_assignment
 
-from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.geometry.vectors import lengths
 from analysis.behavior.inputs.sources import find_sources
-from analysis.behavior.inputs.trial import Trial, read_trial
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.synthetic.shoal import film, shoal
-from analysis.behavior.tracking.tracks import lengths
+from analysis.behavior.tracking.recording import Recording
+from analysis.behavior.tracking.trial import Trial, read_trial
 from analysis.core.arrays import Floats
 from analysis.core.inputs import InputFile
 from analysis.core.progress import no_progress

@@ -12,9 +12,9 @@ from analysis.behavior.detection.background import bare_floors
 from analysis.behavior.detection.blobs import CORE, EDGE, LEAST_AREA, SHAPE, Segmenter
 from analysis.behavior.detection.marks import LEAST_CONTRAST
 from analysis.behavior.detection.scene import Scene, Target, estimate_scene, is_slender
+from analysis.behavior.geometry.notation import parse_points
 from analysis.behavior.inputs.arena import Arena
 from analysis.behavior.inputs.clip import Clip
-from analysis.behavior.inputs.notation import parse_points
 from analysis.behavior.parameters import RecordingParameters
 from analysis.core.arrays import Floats, Integers
 from analysis.core.errors import InputError

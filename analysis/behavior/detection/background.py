@@ -1,30 +1,17 @@
 """The arena without its animals: over time where they move, and from the floor around where they rest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from analysis.io.video.frames import Frame
 
-_MOST_SAMPLES = 40
-_SAMPLE_BYTES = 200 * 1024**2
 _SAMPLES_A_RANK = 14
 _SMALL_SIDE = 512  # px, at which polarity is judged
 _WIDEST_BODIES = (1 / 14, 1 / 4)  # of the arena's side: the first keeps a body apart from walls, if it fits
 _GLINT = 7  # px
 _POOLED_KERNEL = 16  # px
-
-
-def sample_frames(frames: Iterable[Frame]) -> list[Frame]:
-    """Evenly spread, without knowing how many there will be."""
-    kept, stride = [], 1
-    for number, frame in enumerate(frames):
-        if number % stride == 0:
-            kept.append(frame)
-            if len(kept) > min(_MOST_SAMPLES, max(_SAMPLE_BYTES // frame.size, 8)):
-                kept, stride = kept[::2], 2 * stride
-    return kept
 
 
 def usual_picture(samples: Sequence[Frame]) -> Frame:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from analysis.behavior.detection.blobs import AREA, LENGTH, STRENGTH, WIDTH, X, Y
+from analysis.behavior.geometry.vectors import lengths
 from analysis.core.arrays import Floats
 
+_MOST_BLOBS = 500  # in a frame, which is well past the most animals
 _FAINTEST = 0.65  # of the usual strength; shadows and most reflections are fainter
 _SMALLEST_PEER = 0.35  # of the usual area, for an animal of the same kind
 _SMALLEST = 0.04  # for one of another kind or sex; droppings are smaller
@@ -40,6 +41,7 @@ def take_census(frames: Sequence[Floats], stated: int | None) -> Census | None:
     frames = [own for own in frames if len(own)]
     if not frames:
         return None
+    frames = [own[np.argsort(-own[:, AREA])[:_MOST_BLOBS]] for own in frames]
     likeliest = [own[np.argsort(-own[:, AREA] * own[:, STRENGTH] ** 3)[:stated]] for own in frames]
     area, length, width, strength = _usual_animal(likeliest)
     plain = [_without_lesser_neighbours(own, area * strength, length) for own in frames]
@@ -92,4 +94,4 @@ def _count(frames: Sequence[Floats], area: float, length: float, strength: float
 
 
 def _apart(blobs: Floats) -> Floats:
-    return np.asarray(cdist(blobs[:, [X, Y]], blobs[:, [X, Y]]))
+    return lengths(blobs[:, None, [X, Y]] - blobs[:, [X, Y]])

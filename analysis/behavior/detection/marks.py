@@ -6,7 +6,6 @@ from functools import cached_property, reduce
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from analysis.behavior.detection.blobs import (
     CORE,
@@ -49,7 +48,10 @@ class Mark:
 
     def touches(self, other: "Mark") -> bool:
         """As the parts of a leg with a pale band do."""
-        return bool(KDTree(self.pixels).query(other.pixels)[0].min() <= 2 * _HALO)
+        box, mask = self.surroundings(2 * _HALO)
+        inner = other.pixels - (box[1].start, box[0].start)
+        x, y = inner[((inner >= 0) & (inner < mask.shape[::-1])).all(1)].T
+        return bool(mask[y, x].any())
 
     def surroundings(self, halo: int = _HALO) -> tuple[tuple[slice, slice], Frame]:
         """A box around it, and in that box a mask of it with a halo."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from analysis.behavior.tracking.tracks import wrapped
+from analysis.behavior.geometry.vectors import wrapped
 from analysis.core.arrays import Floats, Integers
 
 FEWEST = (8, 16, 8)  # for linear, angular and orientation, as the published method sets them

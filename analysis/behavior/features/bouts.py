@@ -9,8 +9,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from analysis.behavior.features.kinematics import Kinematics
-from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.tracking.tracks import finite, lengths, ratio, unit_vectors
+from analysis.behavior.geometry.vectors import finite, lengths, ratio, unit_vectors
+from analysis.behavior.tracking.recording import Recording
 from analysis.core.arrays import Floats, Integers
 
 SHAPE_FEATURES = 11  # the first of a bout's features, which need neither a scale nor a rate

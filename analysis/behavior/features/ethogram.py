@@ -8,7 +8,7 @@ import polars as pl
 
 from analysis.behavior.features.bouts import SHAPE_FEATURES, Bouts
 from analysis.behavior.features.repertoire import Repertoire
-from analysis.behavior.inputs.trial import Trial
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.arrays import Floats, Integers
 from analysis.core.contract import MAX_LISTED_FINDINGS, Relabel
 from analysis.learn.clustering import sample_rows

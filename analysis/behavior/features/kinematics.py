@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from analysis.behavior.features.ray_casts import neighbours
-from analysis.behavior.tracking.tracks import Tracks, directions, lengths, unit_vectors, wrapped
+from analysis.behavior.geometry.ray_casts import neighbours
+from analysis.behavior.geometry.vectors import directions, lengths, unit_vectors, wrapped
+from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Flags, Floats
 
 

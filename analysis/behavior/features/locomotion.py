@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analysis.behavior.tracking.tracks import directions, lengths, rotated, unit_vectors, wrapped
+from analysis.behavior.geometry.vectors import directions, lengths, rotated, unit_vectors, wrapped
 from analysis.core.arrays import Floats
 
 PARTS = ("linear", "angular", "orientation")

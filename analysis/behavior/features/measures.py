@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from analysis.behavior.features.freezing import freezing_bouts
 from analysis.behavior.features.kinematics import Kinematics, group_measures
 from analysis.behavior.features.pairs import Pairs
-from analysis.behavior.features.units import Units
 from analysis.behavior.features.zones import Occupancy, zone_occupancy
-from analysis.behavior.inputs.notation import parse_periods
-from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.geometry.notation import parse_periods
+from analysis.behavior.geometry.vectors import mean_of, ratio
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.tracking.tracks import mean_of, ratio
+from analysis.behavior.tracking.recording import Recording
 from analysis.core.arrays import Flags, Floats, Integers
 from analysis.core.errors import InputError
 

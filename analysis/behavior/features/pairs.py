@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from analysis.behavior.tracking.tracks import Tracks, lengths, ratio
+from analysis.behavior.geometry.vectors import lengths, ratio
+from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Floats
 
 LAGS_S = (0.3, 1.3)

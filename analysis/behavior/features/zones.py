@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from analysis.behavior.features.ray_casts import nearest_wall
-from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.tracking.tracks import latest_and_next, unit_vectors
+from analysis.behavior.geometry.ray_casts import nearest_wall
+from analysis.behavior.geometry.vectors import latest_and_next, unit_vectors
+from analysis.behavior.tracking.recording import Recording
 from analysis.core.arrays import Flags, Floats
 from analysis.core.errors import InputError
 

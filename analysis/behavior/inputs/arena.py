@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from analysis.behavior.tracking.tracks import lengths, unit_vectors
+from analysis.behavior.geometry.vectors import lengths, unit_vectors
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
 from analysis.core.polygons import MAX_CORNERS

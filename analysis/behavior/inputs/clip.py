@@ -1,24 +1,28 @@
 """The analysed frames of a video."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from analysis.behavior.detection.background import sample_frames
 from analysis.core.errors import InputError
 from analysis.core.progress import OnFraction, no_progress
 from analysis.io.video.frames import MAX_FRAMES, Frame, Video
 from analysis.io.video.reader import VideoFile
 
 _KEY_FRAMES = 24
+_MOST_SAMPLES = 40
+_SAMPLE_BYTES = 200 * 1024**2
+_HELD_BYTES = 512 * 1024**2  # a clip this small is decoded once, for its background, tracks and overlay
 
 
-@dataclass(frozen=True)
+@dataclass
 class Clip:
     video: Video
     start: int
     last: int | None
+    stamps: list[float] = field(default_factory=list, init=False)  # its frames', once all have been read
+    _held: list[Frame] = field(default_factory=list, init=False)
 
     @property
     def stop(self) -> int | None:
@@ -29,37 +33,51 @@ class Clip:
         return min(self.stop or MAX_FRAMES, self.video.stated_frames or 0) - self.start
 
     @cached_property
-    def key_frames(self) -> list[Frame] | None:
-        """Evenly spread, where the file has enough that can be decoded alone."""
-        keys = (
-            self.video.key_frames(_KEY_FRAMES, self.start, self.stop)
-            if isinstance(self.video, VideoFile)
-            else None
-        )
-        return None if keys is None else sample_frames(keys)
-
-    @cached_property
     def first_frame(self) -> Frame:
         for frame in self.frames():
             return frame
         raise InputError("It ends before start_frame.", "Lower start_frame.", file=self.video.name)
 
-    def frames(
-        self, on_fraction: OnFraction = no_progress, stamps: list[float] | None = None
-    ) -> Iterator[Frame]:
-        """`stamps` gets the time stamps from the video's very first frame."""
-        for number, frame in enumerate(islice(self.video.frames(stamps), self.stop)):
-            expected = min(self.stop or MAX_FRAMES, self.video.stated_frames or number + 1000)
-            on_fraction(min(number / expected, 1))
-            if number >= self.start:
-                yield frame
+    @cached_property
+    def key_frames(self) -> list[Frame] | None:
+        """Evenly spread, where the file has enough that can be decoded alone."""
+        if not isinstance(self.video, VideoFile):
+            return None
+        keys = self.video.key_frames(_KEY_FRAMES, self.start, self.stop)
+        return None if keys is None else _spread(keys)
 
     def samples(self, on_fraction: OnFraction) -> list[Frame]:
-        stamps: list[float] = []
-        samples = self.key_frames or sample_frames(self.frames(on_fraction, stamps))
+        samples = self.key_frames or _spread(self.frames(on_fraction))
         if len(samples) < 2:
-            cause = f"It has {len(stamps):,} frames, which leaves no motion to see."
+            cause = f"It has {len(samples)} frames to analyse, which leaves no motion to see."
             raise InputError(
                 cause, "Lower start_frame." if self.start else "Give a video.", file=self.video.name
             )
         return samples
+
+    def frames(self, on_fraction: OnFraction = no_progress) -> Iterator[Frame]:
+        for number, frame in enumerate(self._held or self._decoded()):
+            on_fraction(min(number / (self.stated_length if self.stated_length > 0 else number + 1000), 1))
+            yield frame
+
+    def _decoded(self) -> Iterator[Frame]:
+        stamps, held = list[float](), []
+        room = _HELD_BYTES // (self.video.width * self.video.height)
+        room *= self.stated_length <= room
+        for number, frame in enumerate(islice(self.video.frames(stamps), self.start, self.stop)):
+            if number < room:
+                held.append(frame)
+            yield frame
+        self.stamps = stamps[self.start :]
+        self._held = held if len(held) == len(self.stamps) else []
+
+
+def _spread(frames: Iterable[Frame]) -> list[Frame]:
+    """Evenly spread, without knowing how many there will be."""
+    kept, stride = [], 1
+    for number, frame in enumerate(frames):
+        if number % stride == 0:
+            kept.append(frame)
+            if len(kept) > min(_MOST_SAMPLES, max(_SAMPLE_BYTES // frame.size, 8)):
+                kept, stride = kept[::2], 2 * stride
+    return kept

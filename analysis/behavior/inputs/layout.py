@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import shapely
 
+from analysis.behavior.geometry.notation import parse_arenas, parse_grid, parse_names, parse_zones, plain_name
 from analysis.behavior.inputs.arena import Arena, grid_of, polygon, rectangle
-from analysis.behavior.inputs.notation import parse_arenas, parse_grid, parse_names, parse_zones, plain_name
 from analysis.behavior.inputs.sources import Sources
 from analysis.behavior.parameters import BehaviorParameters, RecordingParameters
 from analysis.core.arrays import Floats

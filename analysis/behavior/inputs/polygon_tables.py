@@ -8,8 +8,8 @@ from typing import Literal
 
 import shapely
 
+from analysis.behavior.geometry.notation import MAX_ZONES, plain_name
 from analysis.behavior.inputs.arena import polygon
-from analysis.behavior.inputs.notation import MAX_ZONES, plain_name
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile

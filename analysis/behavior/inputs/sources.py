@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analysis.behavior.features.units import Units
 from analysis.behavior.inputs.polygon_tables import read_polygons
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.parameters import RecordingParameters
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError

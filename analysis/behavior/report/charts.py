@@ -1,60 +1,27 @@
 """The published method's plots, for real tracks alone or beside simulated ones."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from analysis.behavior.features.bins import Knee, locomotion_bins
-from analysis.behavior.features.locomotion import PARTS, locomotion
+from analysis.behavior.features.distributions import Distributions
+from analysis.behavior.features.locomotion import PARTS
 from analysis.behavior.features.measures import Measures
-from analysis.behavior.features.pairs import Pairs
-from analysis.behavior.features.ray_casts import nearest_wall
-from analysis.behavior.features.units import Units
-from analysis.behavior.inputs.recording import Recording
+from analysis.behavior.geometry.vectors import finite
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.report.columns import TERMS, heading_of
-from analysis.behavior.tracking.tracks import Tracks, finite
 from analysis.core.arrays import Floats
 from analysis.core.colours import PALETTE
 from analysis.core.figures import Figure, Guide, Series
 
 _BARS = 48
 _DISTANCE_BINS = 14
-_MOST_STEPS = 300_000
 _LEAST_BINNED_STEPS = 200
 _TIME_POINTS = 60
-
-
-@dataclass(frozen=True)
-class Distributions:
-    """Flat values in the report's units."""
-
-    values: dict[str, Floats]
-    moves: Floats
-
-    @classmethod
-    def of(cls, tracks: Tracks, pairs: Pairs, recording: Recording) -> Self:
-        units = recording.units
-        moves = locomotion(tracks.centres, tracks.headings)[tracks.measured_steps] * (units.scale, 1, 1)
-        moves = moves[:: len(moves) // _MOST_STEPS + 1]
-        places = tracks.centres[:: tracks.headings.size // _MOST_STEPS + 1]
-        speed = units.scale * units.rate
-        values = {
-            "iid": pairs.distance.ravel() * units.scale,
-            "follow": pairs.follow.ravel() * speed,
-            "tlvc": pairs.tlvc.ravel() * speed**2,
-            "speed": np.abs(moves[:, 0]) * units.rate,
-            "wall_distance": nearest_wall(places, recording.arena.corners)[0].ravel() * units.scale,
-        }
-        return cls(values | dict(zip(PARTS, moves.T, strict=True)), moves)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        values = {key: np.concatenate([part.values[key] for part in parts]) for key in parts[0].values}
-        return cls(values, np.concatenate([part.moves for part in parts]))
 
 
 def figures_of(measures: Sequence[Measures], simulated: Distributions | None) -> list[Figure]:

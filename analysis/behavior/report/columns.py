@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from analysis.behavior.features.units import Units
+from analysis.behavior.inputs.units import Units
 from analysis.core.result import Column
 
 _IN_TABLE = ("animal", "start", "duration", "speed", "turn", "cluster")

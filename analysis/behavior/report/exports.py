@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analysis.behavior.features.locomotion import PARTS, n_loc
-from analysis.behavior.features.ray_casts import (
+from analysis.behavior.geometry.ray_casts import (
     AGENT_RAYS,
     WALL_RAYS,
     agent_rays,
@@ -20,11 +20,11 @@ from analysis.behavior.features.ray_casts import (
     neighbours,
     wall_rays,
 )
-from analysis.behavior.features.units import Units
-from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.inputs.trial import Trial
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.report.columns import TERMS
+from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.tracking.tracks import Tracks
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.arrays import Flags, Floats
 from analysis.core.result import Download
 from analysis.io.poses.sleap import write_analysis

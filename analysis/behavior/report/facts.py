@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from analysis.behavior.features.units import Units
+from analysis.behavior.inputs.units import Units
 from analysis.core.result import Assessment
 
 

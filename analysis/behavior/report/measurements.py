@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from analysis.behavior.features.measures import WHOLE, Measures
-from analysis.behavior.features.units import Units
-from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.inputs.sources import Sources
-from analysis.behavior.inputs.trial import Trial
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.report import charts
 from analysis.behavior.report.columns import TERMS, summary_key
 from analysis.behavior.report.facts import Facts
 from analysis.behavior.report.quality import LOW_COVERAGE, doubt_about, quality_warnings
 from analysis.behavior.report.replicates import Summary
 from analysis.behavior.report.tables import shown_tables
+from analysis.behavior.tracking.recording import Recording
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.result import Assessment, Measurement
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analysis.behavior.inputs.trial import Trial
-from analysis.behavior.tracking.tracks import Tracks, runs_of, unit_vectors
+from analysis.behavior.geometry.vectors import runs_of, unit_vectors
+from analysis.behavior.tracking.tracks import Tracks
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.arrays import Floats
 from analysis.core.colours import rgb
 from analysis.core.result import Picture

@@ -8,8 +8,8 @@ import shapely
 
 from analysis.behavior.features.measures import Measures
 from analysis.behavior.inputs.sources import Sources
-from analysis.behavior.inputs.trial import Trial
 from analysis.behavior.parameters import BehaviorParameters
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.result import QualityWarning, warnings_of
 
 LOW_COVERAGE = 0.8  # of the frames; below it, totals such as distance miss too much

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import polars as pl
 
 from analysis.behavior.features.measures import WHOLE, Measures
-from analysis.behavior.features.units import Units
-from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.inputs.trial import Trial
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.report.columns import heading_of
+from analysis.behavior.tracking.recording import Recording
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.arrays import Integers
 from analysis.core.result import Table
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from analysis.behavior.inputs.trial import Trial
+from analysis.behavior.geometry.vectors import unit_vectors
 from analysis.behavior.report.pictures import Canvas, Image, colour_of, extent
-from analysis.behavior.tracking.tracks import unit_vectors
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.progress import OnFraction
 from analysis.core.result import Download
 from analysis.io.video.browser import write_browser_video, write_h264
@@ -91,7 +91,7 @@ def write_overlay(trial: Trial, seconds: float | None, out: Path, on_fraction: O
 def _overlaid(canvas: Canvas, trial: Trial) -> Iterator[Image]:
     tracks, size, trail = trial.tracks, trial.size, max(round(trial.units.second), 5)
     floor = canvas.outline(canvas.floor(), trial)
-    filmed = islice(trial.video.frames(), tracks.first_frame, None) if trial.video else repeat(None)
+    filmed = trial.clip.frames() if trial.clip else repeat(None)
     edges = np.array(tracks.skeleton.edges, int).reshape(-1, 2)
     for number, (pose, frame) in enumerate(zip(tracks.points, filmed, strict=False)):
         if frame is None:

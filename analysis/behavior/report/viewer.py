@@ -9,12 +9,12 @@ import polars as pl
 from pydantic import BaseModel
 
 from analysis.behavior.features.measures import Measures
-from analysis.behavior.features.ray_casts import AGENT_FIELD, AGENT_RAYS, WALL_FIELD, WALL_RAYS
+from analysis.behavior.geometry.ray_casts import AGENT_FIELD, AGENT_RAYS, WALL_FIELD, WALL_RAYS
 from analysis.behavior.inputs.arena import rectangle
-from analysis.behavior.inputs.trial import Trial
 from analysis.behavior.report.pictures import COLOURS, extent
 from analysis.behavior.report.videos import VIDEO_FILE
 from analysis.behavior.tracking.tracks import Tracks
+from analysis.behavior.tracking.trial import Trial
 from analysis.core.arrays import Floats
 from analysis.core.polygons import Corners
 from analysis.core.result import View

@@ -1,34 +1,25 @@
-"""`simulate=true`: a model's groups, set beside the real one."""
+"""A model's groups, set beside the real one."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import torch
 
+from analysis.behavior.features.distributions import Distributions
 from analysis.behavior.features.pairs import LAGS_S, Pairs
-from analysis.behavior.inputs.recording import Recording
-from analysis.behavior.inputs.trial import Trial
-from analysis.behavior.model import load_movement
-from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.report.charts import Distributions
+from analysis.behavior.geometry.vectors import median_of, rotated
+from analysis.behavior.simulation.episodes import Episode
 from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.rollout import Rollout
-from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.tracking.assembly import empty_tracks
-from analysis.behavior.tracking.tracks import Tracks, median_of, rotated
-from analysis.behavior.training.ablations import FULL, Ablations
-from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.evaluate import Evaluation
-from analysis.behavior.training.movement import check_enough, fit_movement
-from analysis.core.errors import InputError
-from analysis.core.progress import OnFraction, Progress, between, during
+from analysis.behavior.tracking.recording import Recording
+from analysis.behavior.tracking.tracks import Tracks
+from analysis.core.progress import OnFraction
 from analysis.core.result import Assessment, Measurement, QualityWarning, Table
 from analysis.stats.intervals import bootstrap_mean
 
 MOST_FRAMES = 9000
 _MOST_POSITIONS = 1_000_000
-_FITTING_FRACTION = 0.8
 _CLOSE_ENOUGH = {"iid": 0.2, "speed": 0.15, "wall_distance": 0.15}
 _IN_SAMPLE = "It is no score: the model was trained to match this very recording."
 _OUT_OF_SAMPLE = "It scores the model, unless these animals were among those that it was trained on."
@@ -44,50 +35,14 @@ class Simulation:
     assessment: Assessment
 
 
-def simulate(trial: Trial, parameters: BehaviorParameters, folder: Path, progress: Progress) -> Simulation:
-    """By the movement model in `folder` where that suits the recording, and otherwise by a new one."""
-    if trial.has_several_arenas:
-        fix = "Give one arena's outline alone; or train a model on them all, and simulate by that."
-        raise InputError("A simulation is of one arena, and there are several.", fix, code="bad_parameter")
-    (recording,) = trial.recordings
-    torch.set_num_threads(1)  # the network is too small to share out
-    episode, kind, warnings = Episode.of(recording), RecordingKind.of(recording), []
-    given = load_movement(folder)
-    if given and (unlike := _unsuited(given, kind, parameters)):
-        message = f"The model's movement does not suit this recording: {unlike}. A new one was fitted to it."
-        warnings.append(QualityWarning(code="model_unsuited", message=message))
-        given = None
-    if given:
-        check_enough([episode])
-        model, history = given, []
-        ablations = Ablations.of(Evaluation(given, [episode]), len(recording.tracks.names))
-    else:
-        fit = fit_movement(kind, [episode], parameters, between(progress, 0, _FITTING_FRACTION))
-        model, history, ablations, episode = (
-            fit.model,
-            fit.history,
-            fit.ablations,
-            fit.episodes[0],
-        )
-    runs, blocked = run_groups(
-        model,
-        episode,
-        recording,
-        parameters.runs,
-        parameters.seed,
-        during(progress, "Simulating", _FITTING_FRACTION),
-    )
+def compare(recording: Recording, runs: list[Tracks], blocked: float, is_fitted: bool) -> Simulation:
+    """`runs` and `blocked` are from `run_groups`, whose model `is_fitted` to this recording, or not."""
     joined = _joined(runs, round(LAGS_S[1] * recording.units.second) + 2)
     real, simulated = (distributions_of(tracks, recording) for tracks in (recording.tracks, joined))
-    table, summary, off = _compared(
-        real, simulated, [distributions_of(run, recording) for run in runs], recording, is_fitted=not given
-    )
+    each = [distributions_of(run, recording) for run in runs]
+    table, summary, off = _compared(real, simulated, each, recording, is_fitted)
     off += ["avoidance of walls"] * (blocked > _FEW_BLOCKED)
-    if off:
-        message = (
-            f"The simulated {' and '.join(off)} did not come out as in the recording. Try a higher effort."
-        )
-        warnings.append(QualityWarning(code="simulation_differs", message=message))
+    message = f"The simulated {' and '.join(off)} did not come out as in the recording. Try a higher effort."
     summary["wall_steps"] = Measurement(
         title="Simulated steps into a wall",
         value=100 * blocked,
@@ -95,37 +50,8 @@ def simulate(trial: Trial, parameters: BehaviorParameters, folder: Path, progres
         digits=3,
         note="The wall stopped them.",
     )
-    scored = {"nll": ("Next step: NLL", ablations.models[FULL][0])}
-    scored |= {
-        f"gain_{group}": (f"Gain from {group}", estimate) for group, estimate in ablations.added.items()
-    }
-    for key, (title, estimate) in scored.items():
-        assert estimate
-        summary[key] = Measurement(
-            title=title, value=estimate.value, interval=estimate.interval, unit="nats", digits=3
-        )
-    note = (
-        "The movement model was trained on other recordings, and is used as it is."
-        if given
-        else "The movement model was fitted to four of every five blocks of this recording, and scored on "
-        "the fifth. It was then trained on its own simulations to match the recording's spacing, wall "
-        "distance, speed and turning. So agreement in those shows that the fit worked; follow and TLVC are "
-        "the independent checks."
-    )
-    assessment = Assessment(
-        summary=summary,
-        warnings=warnings,
-        figures=[*ablations.figures(), *history],
-        tables=[table, ablations.table(kind.length)],
-        notes=[note],
-    )
-    return Simulation(runs, joined, simulated, assessment)
-
-
-def _unsuited(model: MovementModel, kind: RecordingKind, parameters: BehaviorParameters) -> str:
-    if parameters.network == "baseline" != model.settings.network:
-        return "you chose the baseline LSTM"
-    return model.settings.kind.unlike(kind)
+    warnings = [QualityWarning(code="simulation_differs", message=message)] if off else []
+    return Simulation(runs, joined, simulated, Assessment(summary=summary, warnings=warnings, tables=[table]))
 
 
 def run_groups(

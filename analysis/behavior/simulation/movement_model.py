@@ -12,10 +12,10 @@ from torch import Tensor
 
 from analysis.behavior.features.bins import Bins
 from analysis.behavior.features.locomotion import step_vectors
+from analysis.behavior.simulation.episodes import Episode
+from analysis.behavior.simulation.network import Network
 from analysis.behavior.simulation.observations import Scales
 from analysis.behavior.simulation.settings import SETTINGS_FILE, WEIGHTS_FILE, MovementSettings
-from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.networks import Network
 from analysis.core.arrays import Floats, Integers
 from analysis.core.model_folders import bad_model, read_json, write_json
 

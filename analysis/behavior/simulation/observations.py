@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from analysis.behavior.features.locomotion import step_vectors
-from analysis.behavior.features.ray_casts import (
+from analysis.behavior.geometry.ray_casts import (
     AGENT_RAYS,
     WALL_RAYS,
     agent_rays,

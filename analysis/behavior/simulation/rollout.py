@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from analysis.behavior.features.locomotion import advanced
-from analysis.behavior.features.ray_casts import nearest_wall
+from analysis.behavior.geometry.ray_casts import nearest_wall
+from analysis.behavior.simulation.episodes import Episode
 from analysis.behavior.simulation.movement_model import MovementModel, identities_of, motion_of
+from analysis.behavior.simulation.network import Latent, Memory
 from analysis.behavior.simulation.observations import GROUPS, State, observe
-from analysis.behavior.training.episodes import Episode
-from analysis.behavior.training.networks import Latent, Memory
 from analysis.core.arrays import Flags
 
 

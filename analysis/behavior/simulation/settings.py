@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.parameters import NetworkKind
+from analysis.behavior.tracking.recording import Recording
 
 SETTINGS_FILE = "movement.json"
 WEIGHTS_FILE = "movement.safetensors"

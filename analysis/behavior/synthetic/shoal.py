@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from analysis.behavior.tracking.tracks import directions, lengths, rotated, unit_vectors, wrapped
+from analysis.behavior.geometry.vectors import directions, lengths, rotated, unit_vectors, wrapped
 from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 

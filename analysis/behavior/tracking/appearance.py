@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from analysis.behavior.tracking.stitching import DROPPED, Fragments
 from analysis.core.arrays import Floats, Integers
@@ -75,7 +74,7 @@ def _distinctness(fragments: Fragments, descriptors: NDArray[Any], whiten: Float
         @ whiten
         for k in (0, 2)
     )
-    apart = cdist(last, first)
+    apart = (last**2).sum(1)[:, None] - 2 * last @ first.T + (first**2).sum(1)  # squared
     overlap = fragments.starts[long, None] <= fragments.ends[long]
     rivals = overlap & overlap.T & ~np.eye(len(long), dtype=bool)
     right = ((np.diag(apart)[:, None] < apart)[rivals].sum() + 1) / (rivals.sum() + 2)

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 import shapely
 
+from analysis.behavior.geometry.notation import plain_name
+from analysis.behavior.geometry.vectors import finite, lengths, median_of
 from analysis.behavior.inputs.arena import Arena
-from analysis.behavior.inputs.notation import plain_name
 from analysis.behavior.parameters import MAX_ANIMALS, RecordingParameters
 from analysis.behavior.tracking.cleaning import body_length
 from analysis.behavior.tracking.skeleton import Skeleton, give_centres, with_skeleton
 from analysis.behavior.tracking.stitching import DROPPED, count_animals, stitch
-from analysis.behavior.tracking.tracks import Tracks, finite, lengths, median_of
+from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Flags, Floats, Integers
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning

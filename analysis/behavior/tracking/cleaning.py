@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from analysis.behavior.geometry.vectors import directions, finite, lengths, median_of, wrapped
 from analysis.behavior.tracking.skeleton import Skeleton
-from analysis.behavior.tracking.tracks import Tracks, directions, finite, lengths, median_of, wrapped
+from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Flags, Floats
 
 _SAMPLED_POSES = 3000

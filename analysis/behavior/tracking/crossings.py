@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.behavior.features.ray_casts import neighbours
-from analysis.behavior.inputs.notation import Swap
+from analysis.behavior.geometry.notation import Swap
+from analysis.behavior.geometry.ray_casts import neighbours
+from analysis.behavior.geometry.vectors import lengths
 from analysis.behavior.tracking.assembly import RawTracks
-from analysis.behavior.tracking.tracks import Tracks, lengths
+from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Floats, Integers
 
 DOUBTFUL_BELOW = 0.9

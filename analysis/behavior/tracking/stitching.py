@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from analysis.behavior.tracking.tracks import lengths
+from analysis.behavior.geometry.vectors import lengths
 from analysis.core.arrays import Flags, Floats, Integers
 from analysis.io.poses.poses import UNTRACKED, Poses
 from analysis.vision.linking import link

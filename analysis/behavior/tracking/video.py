@@ -6,12 +6,12 @@ from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from analysis.behavior.detection import bodies as columns
 from analysis.behavior.detection.arenas import Region, find_scenes
 from analysis.behavior.detection.bodies import LANES, STATIONS, BodyFinder
 from analysis.behavior.detection.scene import Scene
+from analysis.behavior.geometry.vectors import lengths, unit_vectors
 from analysis.behavior.inputs.arena import Arena
 from analysis.behavior.inputs.clip import Clip
 from analysis.behavior.parameters import RecordingParameters
@@ -20,12 +20,12 @@ from analysis.behavior.tracking.assembly import RawTracks, check_size, empty_tra
 from analysis.behavior.tracking.cleaning import body_length, reversals
 from analysis.behavior.tracking.skeleton import HEAD_CENTRE_TAIL
 from analysis.behavior.tracking.stitching import DROPPED, Fragments, usual_speed
-from analysis.behavior.tracking.tracks import Tracks, lengths, unit_vectors
+from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Flags, Floats, Integers, Singles
 from analysis.core.errors import InputError
 from analysis.core.progress import Progress, during
 from analysis.core.result import warnings_of
-from analysis.io.video.frames import Frame, Video, frame_ticks
+from analysis.io.video.frames import Frame, frame_ticks
 from analysis.vision.linking import link
 
 _SAMPLING_FRACTION = 0.35
@@ -67,10 +67,9 @@ class _Detections:
 
 
 def track_video(
-    video: Video, parameters: RecordingParameters, arenas: Sequence[Arena], progress: Progress
+    clip: Clip, parameters: RecordingParameters, arenas: Sequence[Arena], progress: Progress
 ) -> list[RawTracks]:
     """The tracks of each arena that holds animals, from one pass over the frames."""
-    clip = Clip(video, parameters.start_frame or 0, parameters.end_frame)
     sampled = 0 if clip.key_frames else _SAMPLING_FRACTION
     scenes = find_scenes(clip, arenas, parameters, during(progress, "Finding the background", 0, sampled))
     if not scenes:
@@ -78,19 +77,19 @@ def track_video(
             f"Nothing like an animal moves in it{', inside the arena' * bool(arenas)}.",
             "Film from a fixed camera, with the animals darker or lighter than the floor. If one is there "
             "but keeps still, mark it with animal_point.",
-            file=video.name,
+            file=clip.video.name,
             code="nothing_found",
         )
     counts = [scene.census.animals for _, scene in scenes]
-    check_size(video.name, clip.stated_length, counts, len(HEAD_CENTRE_TAIL.nodes))
-    found, stamps = [_Detections(region, BodyFinder(scene)) for region, scene in scenes], list[float]()
-    for frame in clip.frames(during(progress, "Tracking the animals", sampled), stamps):
+    check_size(clip.video.name, clip.stated_length, counts, len(HEAD_CENTRE_TAIL.nodes))
+    found = [_Detections(region, BodyFinder(scene)) for region, scene in scenes]
+    for frame in clip.frames(during(progress, "Tracking the animals", sampled)):
         for detections in found:
             detections.add(frame)
-    ticks, numbers, tracked = frame_ticks(stamps[clip.start :]), count(), []
+    ticks, numbers, tracked = frame_ticks(clip.stamps), count(), []
     for detections, animals in zip(found, counts, strict=True):
         names = [str(next(numbers)) for _ in range(animals)]
-        tracks = empty_tracks(video.name, len(ticks), names, HEAD_CENTRE_TAIL, clip.start)
+        tracks = empty_tracks(clip.video.name, len(ticks), names, HEAD_CENTRE_TAIL, clip.start)
         tracked.append(_linked(detections, replace(tracks, ticks=ticks), parameters))
     return tracked
 
@@ -119,7 +118,8 @@ def _linked(detections: _Detections, tracks: Tracks, parameters: RecordingParame
         owners[alone] = named[fragments.of_row]
         kept = owners[alone] != DROPPED
         fragment_at[numbers[alone][kept], owners[alone][kept]] = fragments.of_row[kept]
-    _name_the_rest(owners, numbers, linked, places, tracks.jumps.shape, size)
+    if (owners == DROPPED).any():
+        _name_the_rest(owners, numbers, linked, places, tracks.jumps.shape, size)
     kept, touching = owners != DROPPED, np.zeros_like(tracks.jumps)
     tracks.points[numbers[kept], owners[kept]] = poses[kept]
     touching[numbers[kept], owners[kept]] = ~alone[kept]
@@ -210,6 +210,8 @@ def _name_the_rest(
     length: float,
 ) -> None:
     """Give touching bodies to the animals that are unseen, by the tracks on which those left and return."""
+    from scipy.optimize import linear_sum_assignment
+
     length_in_frames, animals = shape
     rows = np.full(shape, -1)
     rows[frames[owners != DROPPED], owners[owners != DROPPED]] = np.flatnonzero(owners != DROPPED)

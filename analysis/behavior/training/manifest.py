@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.inputs.sources import find_sources
-from analysis.behavior.inputs.trial import read_trial
 from analysis.behavior.parameters import RecordingParameters
+from analysis.behavior.tracking.recording import Recording
+from analysis.behavior.tracking.trial import read_trial
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.core.progress import no_progress

@@ -8,11 +8,11 @@ import numpy as np
 from analysis.behavior.features.bouts import SHAPE_FEATURES, find_bouts
 from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.features.repertoire import Repertoire
-from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.model import save_repertoire
 from analysis.behavior.parameters import BehaviorParameters, TrainingParameters
+from analysis.behavior.simulation.episodes import MAX_STEPS, Episode
 from analysis.behavior.simulation.settings import RecordingKind
-from analysis.behavior.training.episodes import MAX_STEPS, Episode
+from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.training.manifest import read_manifest
 from analysis.core.arrays import Floats
 from analysis.core.cards import ModelCard, Score, TrainingData

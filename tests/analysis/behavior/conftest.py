@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from analysis.behavior.declaration import ANALYSIS
+from analysis.behavior.geometry.vectors import unit_vectors
 from analysis.behavior.synthetic.shoal import film
-from analysis.behavior.tracking.tracks import unit_vectors
 from analysis.core.findings import FINDINGS_FILE
 from analysis.io.video.browser import write_h264
 from analysis.run import pipeline

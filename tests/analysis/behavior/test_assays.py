@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.behavior.declaration import ANALYSIS
+from analysis.behavior.geometry.vectors import lengths
 from analysis.behavior.inputs.arena import grid_of
 from analysis.behavior.inputs.file_names import group_files
 from analysis.behavior.report.corrections import correct_files
-from analysis.behavior.tracking.tracks import lengths
 from analysis.core.errors import InputError
 from analysis.core.findings import Correction
 from analysis.learn.head import keep_labels

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.behavior.features.pairs import raw_steps
-from analysis.behavior.tracking.tracks import lengths, wrapped
+from analysis.behavior.geometry.vectors import lengths, wrapped
 from analysis.core.errors import InputError
 
 FRAME = pl.col("frame")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from analysis.behavior.declaration import ANALYSIS
 from analysis.behavior.detection.blobs import AREA, LENGTH, Segmenter, X, Y
 from analysis.behavior.detection.preview import preview
+from analysis.behavior.geometry.vectors import lengths
 from analysis.behavior.synthetic.shoal import shoal
-from analysis.behavior.tracking.tracks import lengths
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from tests.support.behavior import frames_of, write_video

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from analysis.behavior.declaration import ANALYSIS
-from analysis.behavior.tracking.tracks import lengths
+from analysis.behavior.geometry.vectors import lengths
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from tests.support.behavior import load_trial
@@ -109,10 +109,12 @@ def test_imagejs_unit_of_time_counts(cases):
     assert inspection.suggestions["fps"].value == 48.78
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # sleap-io's, of ndx-pose
 def test_the_pose_file_opens_in_sleap_and_goes_on_through_its_project_and_nwb(
     analyze, load, table, circling, tmp_path
 ):
     import sleap_io
+    from sleap_io.io.nwb_predictions import write_nwb
 
     centres, headings = circling(2, 30)
     run = analyze(table(centres, headings, lambda rows: rows.filter(pl.col("frame") != 20)), start_frame=10)
@@ -122,7 +124,7 @@ def test_the_pose_file_opens_in_sleap_and_goes_on_through_its_project_and_nwb(
     assert np.isnan(points[:10]).all() and points[10:, :, 1, :2] == pytest.approx(centres[10:], abs=0.02)
     assert points[19:22, 0, 1, 2].tolist() == [1, 0, 1]
     sleap_io.save_slp(labels, str(tmp_path / "a.slp"))
-    sleap_io.save_nwb(labels, str(tmp_path / "a.nwb"), "predictions")
+    write_nwb(labels, str(tmp_path / "a.nwb"), pose_estimation_metadata={"video_timestamps": np.arange(30.0)})
     for path in (run.out / "poses.analysis.h5", tmp_path / "a.slp", tmp_path / "a.nwb"):
         tracks = load(path).tracks
         assert (tracks.first_frame, tracks.names) == (10, ["0", "1"])

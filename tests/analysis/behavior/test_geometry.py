@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from analysis.behavior.features.bins import fit_bins, locomotion_bins
 from analysis.behavior.features.locomotion import advanced, locomotion, n_loc
-from analysis.behavior.features.ray_casts import agent_rays, n_view, nearest_wall, neighbours, wall_rays
-from analysis.behavior.tracking.tracks import directions, unit_vectors, wrapped
+from analysis.behavior.geometry.ray_casts import agent_rays, n_view, nearest_wall, neighbours, wall_rays
+from analysis.behavior.geometry.vectors import directions, unit_vectors, wrapped
 
 ELL = np.array([[0.0, 0], [100, 0], [100, 40], [40, 40], [40, 100], [0, 100]])
 seeds = st.integers(0, 2**32 - 1)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.behavior.declaration import ANALYSIS
-from analysis.behavior.inputs.notation import parse_arenas, parse_periods, parse_swaps, parse_zones
+from analysis.behavior.geometry.notation import parse_arenas, parse_periods, parse_swaps, parse_zones
 from analysis.behavior.inputs.sources import find_sources
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from analysis.behavior.declaration import ANALYSIS
 from analysis.behavior.features.kinematics import group_measures
+from analysis.behavior.geometry.vectors import unit_vectors
 from analysis.behavior.tracking.assembly import empty_tracks
 from analysis.behavior.tracking.skeleton import Skeleton
-from analysis.behavior.tracking.tracks import unit_vectors
 from analysis.core.findings import Correction, Place
 from analysis.run.corrections import as_corrected
 

@@ -3,14 +3,14 @@ import pytest
 import torch
 
 from analysis.behavior.declaration import ANALYSIS
-from analysis.behavior.features.ray_casts import nearest_wall
+from analysis.behavior.geometry.ray_casts import nearest_wall
+from analysis.behavior.geometry.vectors import lengths, rotated
 from analysis.behavior.model import load_movement
+from analysis.behavior.simulation.episodes import Episode
 from analysis.behavior.simulation.observations import Scales, layout, observe
 from analysis.behavior.simulation.rollout import Rollout
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.synthetic.shoal import shoal, tank
-from analysis.behavior.tracking.tracks import lengths, rotated
-from analysis.behavior.training.episodes import Episode
 from analysis.behavior.training.fitting import prepare
 from analysis.core.errors import InputError
 from analysis.run import pipeline

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from analysis.behavior.declaration import ANALYSIS
+from analysis.behavior.geometry.vectors import lengths, wrapped
 from analysis.behavior.synthetic.shoal import LENGTH, film, shoal
-from analysis.behavior.tracking.tracks import lengths, wrapped
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from tests.support.behavior import dense, idf1

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from analysis.behavior.features.ray_casts import nearest_wall
-from analysis.behavior.features.units import Units
+from analysis.behavior.geometry.notation import Swap
+from analysis.behavior.geometry.ray_casts import nearest_wall
 from analysis.behavior.inputs.arena import Arena, estimate_arena
-from analysis.behavior.inputs.notation import Swap
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.tracking.assembly import RawTracks, stand_in_size
 from analysis.behavior.tracking.cleaning import Repairs, clean
 from analysis.behavior.tracking.crossings import Crossing, apply_swaps, find_crossings

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from analysis.behavior.features.locomotion import body_shapes, locomotion
-from analysis.behavior.features.ray_casts import nearest_wall
+from analysis.behavior.geometry.ray_casts import nearest_wall
+from analysis.behavior.geometry.vectors import lengths, mean_of
 from analysis.behavior.inputs.arena import Arena
-from analysis.behavior.inputs.recording import Recording
 from analysis.behavior.simulation.observations import State
-from analysis.behavior.tracking.tracks import lengths, mean_of
+from analysis.behavior.tracking.recording import Recording
 from analysis.core.arrays import Flags, Floats, Integers
 from analysis.core.errors import InputError
 

@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from analysis.behavior.features.units import Units
+from analysis.behavior.geometry.notation import Swap, parse_swaps
 from analysis.behavior.inputs.arena import Arena
+from analysis.behavior.inputs.clip import Clip
 from analysis.behavior.inputs.layout import Zones, find_arenas
-from analysis.behavior.inputs.notation import Swap, parse_swaps
-from analysis.behavior.inputs.recording import Recording, cleaned
 from analysis.behavior.inputs.sources import Sources, find_units
+from analysis.behavior.inputs.units import Units
 from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.tracking.assembly import RawTracks, assemble
+from analysis.behavior.tracking.recording import Recording, cleaned
 from analysis.behavior.tracking.tracks import Tracks, side_by_side
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
@@ -31,7 +32,11 @@ class Trial:
     arenas: list[Arena]
     recordings: list[Recording]  # of the arenas in which animals were found; all span the same frames
     zones: Zones
-    video: Video | None  # whose pixels the tracks are in
+    clip: Clip | None  # in whose pixels the tracks are, from their first frame
+
+    @property
+    def video(self) -> Video | None:
+        return self.clip.video if self.clip else None
 
     @property
     def has_several_arenas(self) -> bool:
@@ -64,11 +69,14 @@ def read_trial(
     arenas, units = find_arenas(sources, parameters), find_units(sources, parameters)
     if sources.poses:
         name, found = sources.poses.name, assemble(sources.poses, parameters, arenas)
+        video, first = sources.shown_video, found[0].tracks.first_frame
+        clip = Clip(video, first, None) if video else None
     else:
         from analysis.behavior.tracking.video import track_video
 
         assert sources.video
-        name, found = sources.video.name, track_video(sources.video, parameters, arenas, progress)
+        clip = Clip(sources.video, parameters.start_frame or 0, parameters.end_frame)
+        name, found = sources.video.name, track_video(clip, parameters, arenas, progress)
     progress("Cleaning the tracks", 1)
     swaps = _swaps_by_arena(parse_swaps(parameters.swaps or ""), found)
     everything = [
@@ -79,7 +87,7 @@ def read_trial(
     arenas = arenas or [recording.arena for recording in everything]
     for recording in recordings:
         recording.zones = zones.within(recording.arena, arenas)
-    return Trial(name, units, arenas, recordings, zones, sources.shown_video)
+    return Trial(name, units, arenas, recordings, zones, clip)
 
 
 def _swaps_by_arena(swaps: Sequence[Swap], found: Sequence[RawTracks]) -> list[list[Swap]]:

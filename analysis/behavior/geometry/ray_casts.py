@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from analysis.behavior.tracking.tracks import directions, lengths
+from analysis.behavior.geometry.vectors import directions, lengths
 from analysis.core.arrays import Floats, Integers, Singles
 
 WALL_RAYS, WALL_FIELD = 15, np.pi
