@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
+from analysis.motility.inputs.names import numbered_frames
 from analysis.motility.labels import LABELS
 from analysis.motility.parameters import MotilityParameters, TrainingParameters
 
 ANALYSIS = Analysis(
     name="motility",
     title="Sperm motility",
-    version="1",
+    version="2",
     package="analysis.motility",
     description="Tracks every sperm in a video, and reports WHO grades, kinematics and swimming patterns.",
     accepts="Videos (MP4, AVI, MOV, MKV), TIFF stacks or numbered images, one for each field of a sample; "
@@ -20,6 +21,7 @@ ANALYSIS = Analysis(
     findings="tracks",
     labels=LABELS,
     training_parameters=TrainingParameters,
+    group_files=numbered_frames,
     recognises=by_clues(
         {
             r"sperm|semen|motil|casa\b": 1.0,
@@ -31,7 +33,8 @@ ANALYSIS = Analysis(
 
 if TYPE_CHECKING:
     from analysis.motility import demo, pipeline
+    from analysis.motility.report import corrections
     from analysis.motility.report.facts import Facts
     from analysis.motility.training import train
 
-    ANALYSIS.is_served_by(facts=Facts, pipeline=pipeline, training=train, demo=demo)
+    ANALYSIS.is_served_by(facts=Facts, pipeline=pipeline, training=train, demo=demo, corrections=corrections)

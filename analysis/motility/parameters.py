@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from analysis.core.parameters import Parameters, parameter
+from analysis.core.polygons import MAX_TEXT, parse_corners
 
 WHO_RAPID_UM_S, WHO_PROGRESSIVE_UM_S = 25.0, 5.0
+RATE_TOLERANCE = 0.05  # between `fps` and the rate that a file states
 
 
 class Calibrated(Parameters):
@@ -48,6 +50,16 @@ class MotilityParameters(Calibrated):
         ge=1,
         le=1000,
     )
+    capillary_factor: float = parameter(
+        1.0,
+        "Capillary correction",
+        "A chamber that fills by capillarity holds too few cells where it is filmed. The concentration is "
+        "multiplied by this factor, which its maker states; about 1.3 at a depth of 20 µm.",
+        section="Microscope",
+        summary_only=True,
+        ge=1,
+        le=2,
+    )
     dilution: float | None = parameter(
         None,
         "Dilution factor",
@@ -83,6 +95,72 @@ class MotilityParameters(Calibrated):
         ge=0,
         le=50,
     )
+    abstinence_days: float | None = parameter(
+        None,
+        "Abstinence",
+        "Since the last ejaculation.",
+        unit="days",
+        section="Sample",
+        summary_only=True,
+        ge=0,
+        le=3650,
+    )
+    liquefaction_min: float | None = parameter(
+        None,
+        "Liquefaction",
+        "From collection until the sample was liquid.",
+        unit="min",
+        section="Sample",
+        summary_only=True,
+        ge=0,
+        le=1440,
+    )
+    viscosity: Literal["normal", "high"] | None = parameter(
+        None,
+        "Viscosity",
+        "High where a drop draws a thread of over 2 cm.",
+        section="Sample",
+        summary_only=True,
+    )
+    ph: float | None = parameter(
+        None, "pH", "Of the liquefied sample.", section="Sample", summary_only=True, ge=4, le=11
+    )
+    vitality: float | None = parameter(
+        None,
+        "Vitality",
+        "Live sperm, by a dye or swelling test.",
+        unit="%",
+        section="Sample",
+        summary_only=True,
+        ge=0,
+        le=100,
+    )
+    normal_forms: float | None = parameter(
+        None,
+        "Normal forms",
+        "By strict criteria, on a stained smear.",
+        unit="%",
+        section="Sample",
+        summary_only=True,
+        ge=0,
+        le=100,
+    )
+    round_cells: float | None = parameter(
+        None,
+        "Round cells",
+        "Leukocytes and immature germ cells.",
+        unit="million/mL",
+        section="Sample",
+        summary_only=True,
+        ge=0,
+        le=1000,
+    )
+    region: str | None = parameter(
+        None,
+        "Region",
+        "Count only the cells inside this polygon: its corners in pixels, like 0,0 400,0 400,300 0,300.",
+        max_length=MAX_TEXT,
+    )
     rapid_um_s: float = parameter(
         WHO_RAPID_UM_S,
         "Grade a from",
@@ -105,16 +183,16 @@ class MotilityParameters(Calibrated):
         0.5,
         "Noise floor",
         "A head that strays less than this (root mean square, within a second) is immotile. "
-        "The floor is never under 0.8 px.",
+        "The floor is never under 0.3 px, or 0.8 px for a table.",
         unit="µm",
         section="Advanced",
         ge=0,
         le=20,
     )
-    min_track_s: float = parameter(
-        1.0,
+    min_track_s: float | None = parameter(
+        None,
         "Shortest graded track",
-        "Shorter tracks are ungraded.",
+        "Shorter tracks are ungraded. Left out, it is 1 s, or a quarter of a recording under 4 s.",
         unit="s",
         section="Advanced",
         ge=0.2,
@@ -149,6 +227,13 @@ class MotilityParameters(Calibrated):
         ge=3,
         le=100,
     )
+
+    @field_validator("region")
+    @classmethod
+    def _check_region(cls, text: str | None) -> str | None:
+        if text:
+            parse_corners(text)
+        return text
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:

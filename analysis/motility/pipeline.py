@@ -1,6 +1,7 @@
 """The method, from the user's files to findings."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 import polars as pl
@@ -9,13 +10,13 @@ from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction, Ins
 from analysis.core.inputs import InputFile
 from analysis.core.progress import between
 from analysis.core.result import Calibration
+from analysis.motility.cells.features import feature_matrix, regrade
+from analysis.motility.cells.measuring import Cell, by_recording, describe, measure_cells
 from analysis.motility.experts.segments import FEATURES
 from analysis.motility.experts.voting import Experts
 from analysis.motility.inputs.sources import find_sources
 from analysis.motility.inputs.track_table import read_tracks
-from analysis.motility.kinematics.cells import Cell, by_recording, describe, measure_cells
-from analysis.motility.kinematics.features import feature_matrix, regrade
-from analysis.motility.model import load_experts
+from analysis.motility.model import load_detector, load_experts
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.report.columns import FINDINGS_SCHEMA, shown_columns
 from analysis.motility.report.exports import write_tables
@@ -61,9 +62,11 @@ def extract(
     inputs: Sequence[InputFile], parameters: MotilityParameters, context: Context
 ) -> Extraction[Facts]:
     sources = find_sources(inputs)
-    recordings = track_recordings(sources, parameters, context, between(context.progress, 0, _TRACKING_SHARE))
+    detector, experts = load_detector(context.model), load_experts(context.model)
+    recordings = track_recordings(
+        sources, parameters, detector, context, between(context.progress, 0, _TRACKING_SHARE)
+    )
     context.progress("Measuring the tracks", _TRACKING_SHARE)
-    experts = load_experts(context.model)
     cells = measure_cells(recordings, parameters, experts)
     described = feature_matrix(cells)
     regraded = regrade(cells, described, context.relabel)
@@ -75,8 +78,8 @@ def extract(
     last_stage = between(context.progress, _TRACKING_SHARE, 1)
     views = write_views(context.out, fields, parameters, experts.names, last_stage)
     facts = Facts(
-        sources=[_source_facts(*field) for field in fields],
-        warnings=[*(w for recording in recordings for w in recording.warnings), *sources.warnings()],
+        sources=[source_facts(*field) for field in fields],
+        warnings=[*(w for recording in recordings for w in recording.warnings), *sources.warnings],
         centres=_centres(experts),
         regraded=regraded,
     )
@@ -90,22 +93,21 @@ def extract(
         facts=facts,
         files=write_tables(context.out, recordings, findings),
         views=views,
-        pictures=write_pictures(context.out, fields),
+        pictures=write_pictures(context.out, recordings, findings),
         calibration=[Calibration(parameter=name, value=v, origin="user") for name, v in given.items() if v],
     )
 
 
-def _source_facts(recording: Recording, cells: Sequence[Cell]) -> SourceFacts:
-    video = recording.video
+def source_facts(recording: Recording, cells: Sequence[Cell]) -> SourceFacts:
+    stated_rate = recording.video.stated_rate if recording.video else None
     return SourceFacts(
         name=recording.source,
         kind=recording.kind,
-        frames=recording.frame_count if recording.ticks is None else recording.ticks[-1] + 1,
-        area_px=video.width * video.height if video else None,
-        stated_rate=video.stated_rate if video else None,
+        frames=recording.duration,
+        area_px=recording.area_px,
+        stated_rate=stated_rate and stated_rate * recording.ticks_a_frame,
         head_px=recording.head_px,
-        sharpness=recording.sharpness,
-        debris=recording.debris,
+        **asdict(recording.visibility),
         drift_px=recording.drift.speed if recording.drift else None,
         jumps=recording.jumps + sum(cell.leaps for cell in cells),
     )

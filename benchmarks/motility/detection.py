@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from analysis.core.cards import Score
+from analysis.motility.detection.imaging_profile import Stated
 from analysis.motility.model import load_detector
 from analysis.motility.tracking.field import track_field
 from analysis.motility.training.evaluate import Agreement, Rows, as_rows, compare
@@ -14,6 +15,8 @@ from analysis.stats.intervals import bootstrap
 from benchmarks.common import print_table
 from benchmarks.motility import models
 from tests.support import motility as data
+
+VISEM = Stated(um_per_px=data.VISEM_UM_PER_PX)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Outcome:
 
     def agreement(self) -> Agreement:
         return compare(self.truth, self.found, self.frames, data.MATCH_PX)
+
+    def count_error(self) -> float:
+        """Of the cells in view, and so of the concentration, as a fraction of the labelled."""
+        found, true = (np.isin(rows[:, 0], self.frames).sum() for rows in (self.found, self.truth))
+        return float(found / true - 1)
 
     def scores(self) -> Iterator[Score]:
         """F1's interval resamples squares of the picture, as the same cells persist from frame to frame."""
@@ -54,7 +62,9 @@ class Outcome:
 
 def our_outcomes() -> Iterator[Outcome]:
     for donor in data.DONORS:
-        tracks = track_field(data.visem_video(donor), load_detector(models.detector_without(donor))).tracks
+        tracks = track_field(
+            data.visem_video(donor), load_detector(models.detector_without(donor)), VISEM
+        ).tracks
         yield Outcome(
             f"VISEM donor {donor}, held out",
             data.visem_truth(donor),
@@ -64,7 +74,7 @@ def our_outcomes() -> Iterator[Outcome]:
         )
     detector = load_detector(models.detector_trained_on(data.DONORS))
     for clip in data.CLIPS:
-        recording = track_field(data.svia_video(clip), detector)
+        recording = track_field(data.svia_video(clip), detector, Stated())
         found = as_rows(recording.tracks)
         yield Outcome(
             f"SVIA {clip}, bright field", data.svia_truth(clip), found, range(recording.frame_count), False
@@ -84,13 +94,16 @@ def run() -> None:
         f1, *idf1 = ours.scores()
         assert f1.interval
         mine = f"{f1.value:.3f} ({f1.interval[0]:.2f}-{f1.interval[1]:.2f})"
+        count = f"{ours.count_error():+.0%}"
         if idf1:
-            rows.append([ours.name, mine, idf1[0].value, peer.f1, peer.idf1])
+            rows.append([ours.name, count, mine, idf1[0].value, peer.f1, peer.idf1])
         else:
             retuned = compare(
                 ours.truth, peers.trackpy_tracks(frames, peers.BRIGHT_FIELD), ours.frames, data.MATCH_PX
             )
-            rows.append([ours.name, mine, "", f"{peer.f1:.2f}; {retuned.f1:.2f} retuned", ""])
+            rows.append([ours.name, count, mine, "", f"{peer.f1:.2f}; {retuned.f1:.2f} retuned", ""])
     print_table(
-        "Detection and identity", ["", "F1 (95% interval)", "IDF1", "trackpy F1", "trackpy IDF1"], rows
+        "Detection and identity",
+        ["", "Count", "F1 (95% interval)", "IDF1", "trackpy F1", "trackpy IDF1"],
+        rows,
     )

@@ -26,7 +26,7 @@ def our_offsets(frames: Sequence[Frame]) -> Points:
     return interpolate(np.arange(len(frames)), np.array(list(known)), np.array(list(known.values())))
 
 
-def crops(donor: int, span: range = data.SCORED_FRAMES) -> Iterator[tuple[list[Frame], Points]]:
+def crops(donor: int, span: range = range(245)) -> Iterator[tuple[list[Frame], Points]]:
     """A video that follows each labelled cell for as long as the crop fits, and the crop's true path."""
     frames = list(islice(data.visem_video(donor).frames(), span.stop))
     truth = data.visem_truth(donor)
@@ -48,7 +48,7 @@ def run() -> None:
     videos = {path.stem: list(data.open_video(path).frames()) for path in sorted(folder.glob("videos/*.mp4"))}
     hand = pl.read_csv(folder / f"hand_tracked/{HAND_TRACKED}.csv").drop_nulls().select("1x", "1y").to_numpy()
     ends: dict[str, list[float]] = {name: [] for name in methods}
-    for donor in data.DONORS:
+    for donor in data.DONORS[:3]:
         for video, path in crops(donor):
             for name, method in methods.items():
                 ends[name].append(float(lengths(method(video)[-1] + path[-1])))

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from analysis.motility.detection.imaging import HEAD_PX
 from analysis.motility.model import CLASSIFIER_FILE
-from analysis.motility.parameters import TrainingParameters
 from analysis.motility.training.dataset import Example, synthetic_examples
 from benchmarks.common import CACHE
 from tests.support import motility as data
 
-SYNTHETIC_STEPS = 24_000
-RECIPE = TrainingParameters()
+SYNTHETIC_STEPS, TUNING_STEPS, PATCHES_A_STEP = 10_000, 2000, 512
+SEEDS, SCENES_A_SEED = 45, 250
 
 
 def detector_trained_on(donors: Sequence[int]) -> Path:
@@ -25,7 +24,9 @@ def detector_trained_on(donors: Sequence[int]) -> Path:
         start = detector_trained_on(()) if donors else None
         print(f"Training {out.name}", file=sys.stderr, flush=True)
         videos = [video_examples(data.visem_video(d), data.visem_truth(d), HEAD_PX) for d in donors]
-        train_detector(start, out, _rendered(), videos, RECIPE.steps if donors else SYNTHETIC_STEPS)
+        train_detector(
+            start, out, _rendered(), videos, TUNING_STEPS if donors else SYNTHETIC_STEPS, PATCHES_A_STEP
+        )
     return out
 
 
@@ -35,4 +36,4 @@ def detector_without(donor: int) -> Path:
 
 @cache
 def _rendered() -> list[Example]:
-    return synthetic_examples(RECIPE.scenes, seed=0)
+    return [example for seed in range(SEEDS) for example in synthetic_examples(SCENES_A_SEED, seed)]

@@ -8,10 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 from analysis.motility.declaration import ANALYSIS
+from analysis.motility.detection.imaging_profile import Stated
 from analysis.motility.model import load_detector
 from analysis.motility.tracking.field import track_field
 from benchmarks.common import print_table
 from benchmarks.motility import sizes
+from benchmarks.motility.detection import VISEM
 from tests.support import motility as data
 
 # A child's peak memory starts from its parent's, so a small process goes in between.
@@ -28,13 +30,13 @@ def run() -> None:
 
     detector = load_detector(ANALYSIS.starter_model)
     # Both compile on first use.
-    track_field(data.svia_video(data.CLIPS[0]), detector)
+    track_field(data.svia_video(data.CLIPS[0]), detector, Stated())
     trackpy_tracks(islice(data.visem_video(sizes.LONG_DONOR).frames(), 10), PHASE_CONTRAST)
     rows, peer_seconds = [], {}
     for donor in data.DONORS:
         video = data.visem_video(donor)
         started = time.process_time()
-        frames = track_field(video, detector).frame_count
+        frames = track_field(video, detector, VISEM).frame_count
         between = time.process_time()
         trackpy_tracks(video.frames(), PHASE_CONTRAST)
         ours, peer_seconds[donor] = between - started, time.process_time() - between
@@ -47,6 +49,11 @@ def run() -> None:
         ["`coverslip analyze`, 30 s of video", f"{seconds:.1f} s", f"{peer:.1f} s", f"{peer / seconds:.1f}×"]
     )
     print_table("Processor time, one thread", ["", "Coverslip", "trackpy", "Ratio"], rows)
+    started = time.process_time()
+    for _ in data.visem_video(sizes.LONG_DONOR).frames():
+        pass
+    decoding = time.process_time() - started
+    print(f"\nThe command takes {seconds / decoding:.1f}× the {decoding:.2f} s of decoding alone.")
 
 
 def run_memory() -> None:

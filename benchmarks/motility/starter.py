@@ -3,8 +3,8 @@
 import shutil
 
 from analysis.core.cards import ModelCard, TrainingData
+from analysis.motility.cells.measuring import measure_cells
 from analysis.motility.declaration import ANALYSIS
-from analysis.motility.kinematics.cells import measure_cells
 from analysis.motility.model import load_detector, save_experts
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.tracking.field import track_field
@@ -19,7 +19,9 @@ def main() -> None:
     out = ANALYSIS.starter_model
     shutil.copytree(models.detector_trained_on(data.DONORS), out, dirs_exist_ok=True)
     # VISEM's drawn tracks are interpolated between key frames; ours have the head's real beat.
-    recordings = [track_field(data.visem_video(donor), load_detector(out)) for donor in data.DONORS]
+    recordings = [
+        track_field(data.visem_video(donor), load_detector(out), detection.VISEM) for donor in data.DONORS
+    ]
     cells = measure_cells(
         recordings, MotilityParameters(um_per_px=data.VISEM_UM_PER_PX, fps=data.VISEM_FPS), None
     )
@@ -33,7 +35,7 @@ def main() -> None:
         f"experts fitted without labels on {len(moving)} moving cells.",
         data=[
             TrainingData(
-                name="VISEM-Tracking: videos and boxes of 3 donors",
+                name="VISEM-Tracking: videos and boxes of 4 donors",
                 terms="CC BY 4.0",
                 credit="Thambawita et al., Scientific Data 2023, doi:10.1038/s41597-023-02173-4",
             ),
@@ -48,7 +50,7 @@ def main() -> None:
             data.labelled_cells(experts)[0].score(),
         ],
         limits=[
-            "Human sperm only. The real training video comes from three donors and one microscope.",
+            "Human sperm only. The real training video comes from four donors and one microscope.",
             "Bright field is learned from rendered pictures alone.",
             "A still cell with no visible tail can pass for debris, and the reverse.",
             "VISEM states no scale; the experts take it as 0.5 µm/px.",

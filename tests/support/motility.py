@@ -11,8 +11,8 @@ import polars as pl
 from analysis.core.cards import Score
 from analysis.core.inputs import InputFile
 from analysis.io.video.reader import VideoFile
+from analysis.motility.cells.measuring import Cell, measure_cells
 from analysis.motility.experts.voting import EXPERTS, PROGRESSIVE, Experts
-from analysis.motility.kinematics.cells import Cell, measure_cells
 from analysis.motility.kinematics.grading import swim_mode
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.tracking.tracks import Points, Recording, Track
@@ -20,10 +20,10 @@ from analysis.motility.training.evaluate import Rows
 from analysis.motility.training.experts import fit_experts
 from analysis.stats.intervals import wilson
 
-DONORS = (11, 12, 19)
+DONORS = (11, 12, 19, 36)
 CLIPS = ("S_0001", "S_0003", "S_0004")
 MATCH_PX = 10
-SCORED_FRAMES = range(245)
+SCORED_FRAMES = range(490)  # 10 s, which is all that three of the videos have
 # No video states its scale. These put heads at about 5 µm, and the rates are the containers'.
 VISEM_UM_PER_PX, VISEM_FPS = 0.5, 49
 FOLLOWED_UM_PER_PX, FOLLOWED_FPS = 0.25, 20
@@ -40,13 +40,12 @@ def open_video(path: Path) -> VideoFile:
 
 
 def visem_video(donor: int) -> VideoFile:
-    return open_video(folder() / f"visem/videos/{donor}.mp4")
+    return open_video(folder() / ("more" if donor == 36 else "visem/videos") / f"{donor}.mp4")
 
 
 def visem_truth(donor: int) -> Rows:
-    return (
-        pl.read_csv(folder() / f"visem/tracks/{donor}.csv.gz").select("frame", "track", "x", "y").to_numpy()
-    )
+    path = folder() / ("more" if donor == 36 else "visem/tracks") / f"{donor}.csv.gz"
+    return pl.read_csv(path).select("frame", "track", "x", "y").to_numpy()
 
 
 def svia_video(clip: str) -> VideoFile:

@@ -29,10 +29,9 @@ def write_browser_video(video: Video, path: Path, on_frame: Callable[[int], None
 
 
 def _copyable_rate(video: VideoFile) -> float | None:
-    plain = (
-        video.codec == "h264" and video.pixel_format in ("yuv420p", "yuvj420p") and not video.quarter_turns
-    )
-    if not plain or video.kind not in ("MP4 video", "MOV video"):
+    plain = video.codec == "h264" and video.pixel_format in ("yuv420p", "yuvj420p")
+    reshaped = video.quarter_turns or video.pixel_aspect != 1
+    if reshaped or not plain or video.kind not in ("MP4 video", "MOV video"):
         return None
     with video.opened() as (source, stream):
         stamps = sorted(packet.pts for packet in source.demux(stream) if packet.pts is not None)

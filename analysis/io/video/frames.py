@@ -1,13 +1,14 @@
 """What every moving picture becomes: a stream of grey frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
 
 MAX_FRAME_PIXELS = 36_000_000  # 8K video fits
 MAX_FRAMES = 500_000
@@ -17,9 +18,13 @@ Frame = NDArray[np.uint8]
 
 
 class Video(ABC):
-    """Frames are upright, 8-bit and all of one size. Reading may raise InputError at any frame."""
+    """Frames are upright, 8-bit and of one size, with square pixels.
+
+    Reading may raise InputError at any frame.
+    """
 
     name: str
+    files: Sequence[InputFile]
     kind: str  # in words, such as "TIFF stack"
     width: int
     height: int

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 
@@ -24,7 +25,7 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.star
 
 class VideoFile(Video):
     def __init__(self, file: InputFile) -> None:
-        self.file, self.name = file, file.name
+        self.file, self.files, self.name = file, [file], file.name
         container = identify(file.path)
         if container is None:
             raise self._unreadable("It is not an MP4, MOV, AVI, MKV, WebM or WMV video.")
@@ -45,7 +46,9 @@ class VideoFile(Video):
             if first is None:
                 raise self._unreadable("The video has no frames, or is cut off.")
             self.quarter_turns = round(first.rotation / 90) % 4
-            sides = (first.width, first.height)
+            # As players do, keep the height and stretch the width until pixels are square.
+            self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            sides = (round(first.width * self.pixel_aspect), first.height)
             self.width, self.height = sides[::-1] if self.quarter_turns % 2 else sides
             check_frame_size(self.name, self.width, self.height)
             self.kind = f"{container.title} video"
@@ -99,6 +102,8 @@ class VideoFile(Video):
                 for frame in packet.decode():
                     assert isinstance(frame, av.VideoFrame)
                     pixels = window(frame.to_ndarray(format="gray16le")) if window else _grey(frame)
+                    if self.pixel_aspect != 1:
+                        pixels = _stretched(pixels, self.pixel_aspect)
                     if self.quarter_turns:
                         pixels = np.ascontiguousarray(np.rot90(pixels, self.quarter_turns))
                     # AVI stamps packets, not pictures, so a reordered picture carries another's time.
@@ -116,6 +121,11 @@ def _grey(frame: av.VideoFrame) -> Frame:
     rows: Frame = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
     # Uncompressed AVI is stored bottom up, which FFmpeg marks with a negative line size.
     return rows[:: 1 if plane.line_size > 0 else -1, : frame.width].copy()
+
+
+def _stretched(pixels: Frame, factor: float) -> Frame:
+    height, width = pixels.shape
+    return np.asarray(cv2.resize(pixels, (round(width * factor), height), interpolation=cv2.INTER_CUBIC))
 
 
 def find_videos(inputs: Sequence[InputFile]) -> tuple[list[Video], list[InputFile]]:

@@ -1,8 +1,7 @@
 """Running the two networks on frames."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,25 +9,25 @@ from numpy.typing import NDArray
 
 from analysis.io.video.frames import Frame
 from analysis.learn.inference import open_network
-from analysis.motility.detection.imaging import PATCH_PX, Contrast, flatten, patches
+from analysis.motility.detection.imaging import Contrast, flatten, patches
 from analysis.motility.detection.peaks import find_heads
 
 EMBEDDING_SIZE = 32
-_PATCHES_AT_ONCE = 32  # keeps the network's buffers in the processor's cache
-_BELL = cv2.getGaussianKernel(PATCH_PX, 4.0).ravel().astype(np.float32)
+_PATCHES_AT_ONCE = 8  # keeps the network's buffers in the processor's cache
 
 
-@dataclass(frozen=True)
-class PatchScores:
+class PatchScores(NamedTuple):
     head: NDArray[np.float32]  # logit
     fit: NDArray[np.float32]  # logit of a head at the right size and polarity
     log_size: NDArray[np.float32]
-    embedding: NDArray[np.float32]
+    embedding: NDArray[np.float16]
     mass: NDArray[np.float32]  # mean contrast over a head's area and a little more
 
 
 class Detector:
-    def __init__(self, heatmap: Path, classifier: Path) -> None:
+    def __init__(self, heatmap: Path, classifier: Path, patch_px: int) -> None:
+        self._patch_px = patch_px
+        self._bell = cv2.getGaussianKernel(patch_px, 4.0).ravel().astype(np.float32)
         # The networks are too small to share out; callers run frames side by side instead.
         self._heatmap = open_network(heatmap, 1)
         self._classifier = open_network(classifier, 1)
@@ -44,14 +43,14 @@ class Detector:
         self, frame: Frame, level: Contrast, contrast: float, points: NDArray[Any], pose: int = 0
     ) -> PatchScores:
         """`pose` turns and mirrors the patches, so that the scores along a track err in different ways."""
-        upright = patches(flatten(frame, level), points)
+        upright = patches(flatten(frame, level), points, self._patch_px)
         posed = np.rot90(upright[:, ::-1] if pose % 8 >= 4 else upright, pose, axes=(1, 2))
         seen = np.multiply(posed[:, None], np.float32(1 / contrast), order="C")
         scores = np.empty((len(seen), 3), np.float32)
-        embedding = np.empty((len(seen), EMBEDDING_SIZE), np.float32)
+        embedding = np.empty((len(seen), EMBEDDING_SIZE), np.float16)
         for start in range(0, len(seen), _PATCHES_AT_ONCE):
             batch = slice(start, start + _PATCHES_AT_ONCE)
             scores[batch], embedding[batch] = self._classifier(seen[batch])
         return PatchScores(
-            scores[:, 0], scores[:, 1], scores[:, 2], embedding, np.abs(seen[:, 0]) @ _BELL @ _BELL
+            scores[:, 0], scores[:, 1], scores[:, 2], embedding, np.abs(seen[:, 0]) @ self._bell @ self._bell
         )

@@ -5,12 +5,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analysis.io.video.frames import Frame
 
 HEAD_PX = 10.0
-PATCH_PX = 48
+HEAD_UM = 5.0  # a human head is 4 to 5 µm long, and its halo adds to that
+THUMBNAIL_PX = 48
 MIN_CONTRAST = 8.0  # grey levels; more gain than this allows would only enlarge noise
 
 Contrast = NDArray[np.float32]
@@ -74,9 +75,11 @@ def head_contrast(half_contrast: Contrast, points: NDArray[Any]) -> NDArray[np.f
     return np.asarray(cv2.dilate(half_contrast, np.ones((3, 3), np.uint8))[rows, columns], np.float32)
 
 
-def patches(
-    image: NDArray[Any], points: NDArray[Any], size: int = PATCH_PX, outside: float = 0
-) -> NDArray[Any]:
+def weighted_median(values: ArrayLike, weights: ArrayLike) -> float:
+    return float(np.quantile(np.asarray(values), 0.5, weights=np.asarray(weights), method="inverted_cdf"))
+
+
+def patches(image: NDArray[Any], points: NDArray[Any], size: int, outside: float = 0) -> NDArray[Any]:
     """A square around each point, (n, size, size); `outside` fills it beyond the image's edge."""
     padded = cv2.copyMakeBorder(image, *[size // 2] * 4, cv2.BORDER_CONSTANT, value=outside)  # type: ignore[call-overload]
     columns, rows = np.clip(np.ceil(points), 0, image.shape[::-1]).astype(int).T

@@ -5,7 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 STRIDE = 4  # working pixels to a cell of the map
-MIN_LOGIT = -1.0
+MIN_LOGIT = -0.5
 _WINDOW_SIGMA = 3.0
 _RATIO_STEP = float(np.exp(-1 / _WINDOW_SIGMA**2))
 _SIDE = 16

@@ -1,4 +1,4 @@
-"""One pass over a video: proposals in every frame, and the classifier's scores in some."""
+"""One pass over a video: the heatmap's peaks in every frame, and the classifier's scores in some."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,43 +14,52 @@ from numpy.typing import NDArray
 
 from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
-from analysis.motility.detection.detector import Detector
-from analysis.motility.detection.imaging import PATCH_PX, ImagingProfile
+from analysis.motility.detection.activity import LAG_FRAMES, activity, activity_around, moving_spots
+from analysis.motility.detection.detector import Detector, PatchScores
+from analysis.motility.detection.imaging import THUMBNAIL_PX, Contrast, ImagingProfile
 
-CLASSIFY_EVERY = 16
-_CLASSIFY_EVERY_AT_FIRST = 8  # so that a short clip still has several scores on each track
-_FIRST_FRAMES = 48
+# The middle frame of a batch is classified. Batches start short, so that a short clip still has several
+# scores on each track; later, only every other batch is classified.
+_FIRST_BATCHES, _FIRST_BATCH_FRAMES, _BATCH_FRAMES = 6, 2 * LAG_FRAMES + 1, 16
+_BATCHES_ALL_CLASSIFIED = 16
 _SURE_LOGIT = 1.0
+_FLICKER = 0.02  # of a head's contrast: a smaller change of light is ignored
 
 _Numbered = tuple[int, list[Frame]]
 
 
 @dataclass(frozen=True)
 class Detections:
-    """Proposals in frame order, in the working frame's pixels."""
+    """What may be heads, in frame order, in the working frame's pixels."""
 
     frame_count: int
     size: tuple[int, int]  # width, height
+    bright: bool  # its heads
     frames: NDArray[np.int32]
     points: NDArray[np.float32]
     logits: NDArray[np.float32]
-    classified: NDArray[np.int64]  # the proposals that have a score, an embedding and a thumbnail
-    scores: NDArray[np.float32]
-    masses: NDArray[np.float32]
-    embeddings: NDArray[np.float16]
+    classified: NDArray[np.int64]  # the detections that have scores, the activity around them and a thumbnail
+    scores: PatchScores
+    around: NDArray[np.float32]
+    moving: dict[int, NDArray[np.float32]]  # for each classified frame, the (x, y) of whatever moves
     sharpness: float | None  # of heads: their steepest slope for each px, over their contrast
+
+
+@dataclass(frozen=True)
+class _Classified:
+    frame: int  # within its batch
+    scores: PatchScores
+    around: NDArray[np.float32]
+    moving: NDArray[np.float32]
+    thumbnails: NDArray[np.uint8]
+    sharpness: float | None
 
 
 @dataclass(frozen=True)
 class _Batch:
     size: tuple[int, int]
     found: list[NDArray[np.float32]]
-    classified: int  # the frame, within the batch
-    scores: NDArray[np.float32]
-    masses: NDArray[np.float32]
-    embeddings: NDArray[np.float16]
-    thumbnails: NDArray[np.uint8]
-    sharpness: float | None
+    classified: _Classified | None
 
 
 def scan(
@@ -62,48 +71,48 @@ def scan(
     thumbnails: BinaryIO | None = None,
     on_frame: Callable[[int], None] = lambda _: None,
 ) -> Detections:
-    """Thumbnails of the classified proposals go to the file, as they would outgrow memory."""
-    found, counts, classified, scores, masses, embeddings, sharpness = [], [], [], [], [], [], []
-    total = 0
+    """Thumbnails of the classified detections go to the file, as they would outgrow memory."""
+    found, scores, around, moving, sharpness = [], [], [], {}, []
+    counts: list[int] = []
     for batch in _in_order(partial(_scan_batch, detector, profile), _batches(frames), threads):
-        sizes = [len(heads) for heads in batch.found]
-        classified.append(total + sum(sizes[: batch.classified]) + np.arange(sizes[batch.classified]))
-        total += sum(sizes)
-        counts += sizes
+        if sampled := batch.classified:
+            moving[len(counts) + sampled.frame] = sampled.moving
+            scores.append(sampled.scores)
+            around.append(sampled.around)
+            if sampled.sharpness is not None:
+                sharpness.append(sampled.sharpness)
+            if thumbnails:
+                thumbnails.write(sampled.thumbnails.tobytes())
+        counts += map(len, batch.found)
         found.append(np.concatenate(batch.found))
-        scores.append(batch.scores)
-        masses.append(batch.masses)
-        embeddings.append(batch.embeddings)
-        if batch.sharpness is not None:
-            sharpness.append(batch.sharpness)
-        if thumbnails:
-            thumbnails.write(batch.thumbnails.tobytes())
         on_frame(len(counts))
     heads = np.concatenate(found)
+    numbers = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     return Detections(
         frame_count=len(counts),
         size=batch.size,
-        frames=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
+        bright=profile.bright,
+        frames=numbers,
         points=heads[:, :2],
         logits=heads[:, 2],
-        classified=np.concatenate(classified),
-        scores=np.concatenate(scores),
-        masses=np.concatenate(masses),
-        embeddings=np.concatenate(embeddings),
+        classified=np.flatnonzero(np.isin(numbers, list(moving))),
+        scores=PatchScores(*map(np.concatenate, zip(*scores, strict=True))),
+        around=np.concatenate(around),
+        moving=moving,
         sharpness=float(np.median(sharpness)) if sharpness else None,
     )
 
 
 def read_thumbnail(thumbnails: BinaryIO, number: int) -> NDArray[np.uint8]:
-    thumbnails.seek(number * PATCH_PX**2)
-    return np.frombuffer(thumbnails.read(PATCH_PX**2), np.uint8).reshape(PATCH_PX, PATCH_PX)
+    thumbnails.seek(number * THUMBNAIL_PX**2)
+    return np.frombuffer(thumbnails.read(THUMBNAIL_PX**2), np.uint8).reshape(THUMBNAIL_PX, THUMBNAIL_PX)
 
 
 def _batches(frames: Iterable[Frame]) -> Iterator[_Numbered]:
     stream = iter(frames)
     for number in count():
-        early = number * _CLASSIFY_EVERY_AT_FIRST < _FIRST_FRAMES
-        if not (batch := list(islice(stream, _CLASSIFY_EVERY_AT_FIRST if early else CLASSIFY_EVERY))):
+        size = _FIRST_BATCH_FRAMES if number < _FIRST_BATCHES else _BATCH_FRAMES
+        if not (batch := list(islice(stream, size))):
             return
         yield number, batch
 
@@ -133,21 +142,29 @@ def _scan_batch(detector: Detector, profile: ImagingProfile, numbered: _Numbered
     found = []
     for frame, half, light in zip(working, halves, lights, strict=True):
         flicker = light - lights[middle]
-        own_level = level if abs(flicker) < 0.02 * profile.contrast else level + np.float32(flicker)
+        own_level = level if abs(flicker) < _FLICKER * profile.contrast else level + np.float32(flicker)
         found.append(detector.propose(frame, half, own_level, profile.contrast))
-    points = found[middle][:, :2]
-    scores = detector.classify(working[middle], level, profile.contrast, points, pose=3 * number)
-    seen = imaging.patches(working[middle], points, outside=lights[middle])
-    return _Batch(
-        (working[0].shape[1], working[0].shape[0]),
-        found,
-        middle,
-        scores.head,
-        scores.mass,
-        scores.embedding.astype(np.float16),
-        seen if profile.bright else ~seen,
-        _sharpness(seen[scores.head > _SURE_LOGIT]),
-    )
+    classified = None
+    if number < _BATCHES_ALL_CLASSIFIED or number % 2:
+        points = found[middle][:, :2]
+        pose = number + number // 8
+        scores = detector.classify(working[middle], level, profile.contrast, points, pose)
+        active = _activity(halves, middle, profile.contrast)
+        seen = imaging.patches(working[middle], points, THUMBNAIL_PX, outside=lights[middle])
+        classified = _Classified(
+            middle,
+            scores,
+            activity_around(active, points),
+            moving_spots(active),
+            seen if profile.bright else ~seen,
+            _sharpness(seen[scores.head > _SURE_LOGIT]),
+        )
+    return _Batch((working[0].shape[1], working[0].shape[0]), found, classified)
+
+
+def _activity(halves: list[Frame], middle: int, contrast: float) -> Contrast:
+    lag = LAG_FRAMES if len(halves) > 2 * LAG_FRAMES else 0
+    return activity(halves[middle - lag], halves[middle], halves[middle + lag], contrast)
 
 
 def _sharpness(heads: NDArray[np.uint8]) -> float | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import QualityWarning
+from analysis.core.specimens import without_copies
 from analysis.io.tables.table import TABLE_SUFFIXES
 from analysis.io.video.frames import Video
 from analysis.io.video.reader import IMAGE_SUFFIXES, find_videos
@@ -21,15 +22,7 @@ class Sources:
     videos: list[Video]
     tables: list[InputFile]
     ignored: list[InputFile]
-
-    def warnings(self) -> list[QualityWarning]:
-        if not self.ignored:
-            return []
-        names = ", ".join(file.name for file in self.ignored[:_MAX_NAMED])
-        if len(self.ignored) > _MAX_NAMED:
-            names += f" and {len(self.ignored) - _MAX_NAMED} more"
-        advice = "Beside videos, other files are left out; give a table of tracks on its own."
-        return [QualityWarning(code="ignored_files", message=f"Not analysed: {names}. {advice}")]
+    warnings: list[QualityWarning]
 
 
 def find_sources(inputs: Sequence[InputFile]) -> Sources:
@@ -42,4 +35,17 @@ def find_sources(inputs: Sequence[InputFile]) -> Sources:
             "It is a single picture, which shows no motion." if single else "It is not a video or a table."
         )
         raise InputError(cause, _ACCEPTED, file=others[0].name, code="unreadable_file")
-    return Sources(videos, tables, [file for file in others if file not in tables])
+    ignored = [file for file in others if file not in tables]
+    videos, copied_videos = without_copies(videos, lambda video: video.name, lambda video: video.files)
+    tables, copied_tables = without_copies(tables, lambda file: file.name, lambda file: [file])
+    return Sources(videos, tables, ignored, [*copied_videos, *copied_tables, *_left_out(ignored)])
+
+
+def _left_out(files: Sequence[InputFile]) -> list[QualityWarning]:
+    if not files:
+        return []
+    names = ", ".join(file.name for file in files[:_MAX_NAMED])
+    if len(files) > _MAX_NAMED:
+        names += f" and {len(files) - _MAX_NAMED} more"
+    advice = "Beside videos, other files are left out; give a table of tracks on its own."
+    return [QualityWarning(code="ignored_files", message=f"Not analysed: {names}. {advice}")]

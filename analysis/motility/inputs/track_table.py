@@ -1,23 +1,17 @@
 """Tracks that a user brings as a table."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.core.result import QualityWarning
 from analysis.io.tables.table import TableColumn, read_table
 from analysis.io.tables.trackmate import read_trackmate
-from analysis.motility.tracking.drift import measure_drift
-from analysis.motility.tracking.tracks import Recording, Track
 
 MAX_TRACKS = 100_000
 MAX_SOURCES = 2000
 _MAX_VALUE = 1e9
-_DRIFT_TOLERANCE_PX = 0.8
 
 FRAME = TableColumn("frame", int, ("frame_number", "frame_index", "frame_no", "slice"))
 X = TableColumn("x", float, ("position_x", "x_px", "column", "col"), blank_ok=True)
@@ -70,37 +64,3 @@ def read_tracks(file: InputFile, um_per_px: float | None = None) -> TrackTable:
             code="too_large",
         )
     return TrackTable(table, bool(spots and spots.um_per_unit), spots.stated_rate if spots else None)
-
-
-def table_recordings(table: pl.DataFrame, name: str, kind: Literal["field", "cell"]) -> list[Recording]:
-    return [_recording(rows, name, kind) for rows in table.partition_by("source")]
-
-
-def _recording(rows: pl.DataFrame, name: str, kind: Literal["field", "cell"]) -> Recording:
-    source = rows["source"][0]
-    rows = rows.unique(["track", "frame", "x", "y"], maintain_order=True, keep="first")
-    twice = rows.select("track", "frame").is_duplicated()
-    warnings = []
-    if twice.any():
-        first = rows.filter(twice).row(0, named=True)
-        cause = (
-            f"{twice.sum()} rows put a track in two places in one frame "
-            f"(first: track {first['track'][:40]}, frame {first['frame']}, line {first['line']})."
-        )
-        if twice.sum() > 0.1 * rows.height:
-            raise InputError(cause, "If it holds several videos, name each in a source column.", file=name)
-        message = f"{cause} They were left out; correct the table to use them."
-        warnings.append(QualityWarning(code="duplicate_rows", message=message, source=source))
-        rows = rows.filter(~twice)
-    tracks = []
-    for own in rows.partition_by("track"):
-        frames = own["frame"].to_numpy().astype(np.int64)
-        order = np.argsort(frames)
-        points = np.column_stack([own["x"].to_numpy(), own["y"].to_numpy()])
-        label = own["label"].drop_nulls().first() if "label" in own.columns else None
-        tracks.append(
-            Track(own["track"][0], frames[order], points[order], label=str(label).lower() if label else None)
-        )
-    drift = measure_drift(tracks, _DRIFT_TOLERANCE_PX) if kind == "field" else None
-    count = int(np.ptp(rows["frame"].to_numpy())) + 1
-    return Recording(source, kind, tracks, count, drift=drift, warnings=warnings)

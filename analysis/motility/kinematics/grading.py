@@ -5,10 +5,18 @@ import math
 from analysis.motility.kinematics.measures import Kinematics
 from analysis.motility.parameters import MotilityParameters
 
-MIN_NOISE_FLOOR_PX = 0.8
+MIN_NOISE_FLOOR_PX = 0.8  # for positions that may have been rounded to whole pixels
+DETECTOR_NOISE_PX = 0.3  # for our own
+_SHORTEST_S, _USUAL_SHORTEST_S = 0.2, 1.0
 MIN_HYPERACTIVATION_FPS = 45  # the cut-offs were set at 60, and VCL falls with the rate
+_CARRIED_ALH, _CARRIED_PROGRESS = 1.5, 5.0  # noise floors; as far as VISEM's cells with still tails wander
 _CIRCLING_RAD_S, _CIRCLING_STEADINESS = 0.25, 0.6
 _MAX_WANDER = math.pi / 4  # half that of a random walk
+
+
+def shortest_graded(recording_s: float) -> float:
+    """Seconds. Fast cells enter and leave during a short clip, and must not be left out for that."""
+    return min(max(recording_s / 4, _SHORTEST_S), _USUAL_SHORTEST_S)
 
 
 def is_still(motion: Kinematics, floor: float) -> bool:
@@ -17,7 +25,7 @@ def is_still(motion: Kinematics, floor: float) -> bool:
 
 def is_carried(motion: Kinematics, floor: float) -> bool:
     """Creeping with no beat at all, as a dead cell does in a flow that differs from place to place."""
-    return motion.alh <= floor and motion.progress <= 4 * floor
+    return motion.alh <= _CARRIED_ALH * floor and motion.progress <= _CARRIED_PROGRESS * floor
 
 
 def grade(motion: Kinematics, still: bool, floor: float, parameters: MotilityParameters) -> tuple[str, float]:

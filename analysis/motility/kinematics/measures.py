@@ -93,7 +93,6 @@ def measure(path: EvenPath) -> Kinematics:
     sideways = _sideways(points, average, margin)
     seen = path.seen[margin : len(points) - margin]
     swing = float(sideways[seen].std()) if seen.any() else 0.0
-    second = min(max(round(1 / interval), 1), len(average) - 1)
     turning, steadiness, wander = _turning(average, interval)
     return Kinematics(
         vcl=float(sizes[real].mean()) / interval,
@@ -102,12 +101,21 @@ def measure(path: EvenPath) -> Kinematics:
         alh=2 * np.sqrt(2) * swing,  # a sine wave's full width, wherever the frames fall on it
         bcf=_crossing_rate(sideways, seen) / interval if swing > 1e-3 * sizes.mean() else 0.0,
         mad=float(np.degrees(turns.mean())) if len(turns) else 0.0,
-        progress=float(lengths(average[second:] - average[:-second]).mean()) / (second * interval),
+        progress=_progress(points, average, interval),
         spread=_spread(points, max(round(1 / interval), 2)),
         turning=turning,
         steadiness=steadiness,
         wander=wander,
     )
+
+
+def _progress(points: Points, average: Points, interval: float) -> float:
+    """Smoothing leaves too little of a short path, so that takes the slope of a straight line through it."""
+    second = max(round(1 / interval), 1)
+    if len(average) > second:
+        return float(lengths(average[second:] - average[:-second]).mean()) / (second * interval)
+    steps = np.arange(len(points)) - (len(points) - 1) / 2
+    return float(lengths(steps @ points) / (steps @ steps)) / interval
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -5,7 +5,7 @@ import polars as pl
 from analysis.core.result import Column
 
 _TEXT = ("track", "pattern", "swim_mode", "vote_kinematics", "vote_axis", "vote_dtw", "anomaly", "note")
-_FLAGS = ("anomalous", "hyperactivated")
+_FLAGS = ("anomalous", "hyperactivated", "aggregated", "tail_beats")
 _PIXELS = ("vcl_px", "vsl_px", "vap_px", "alh_px")
 _SHOWN_IN_PIXELS = ("frames", "vcl_px", "vsl_px", "vap_px", "lin", "str", "wob")
 _SHOWN = ("seconds", "vcl", "vsl", "vap", "lin", "alh", "bcf", "pattern", "anomalous")
@@ -44,6 +44,8 @@ _COLUMNS = [
         ("hyperactivated", "Hyperactivated", "", 0, "By the VCL, LIN and ALH cut-offs."),
         ("selection_score", "Selection score", "", 1, "Progress, marked down for a bent or odd path."),
         ("note", "Note", "", 0, ""),
+        ("aggregated", "In a clump", "", 0, "Its head stays against another's, so it has no grade."),
+        ("tail_beats", "Tail beats", "", 0, "Seen beside a head that stays still, which makes it grade c."),
     )
 ]
 

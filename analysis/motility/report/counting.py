@@ -11,12 +11,17 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from analysis.motility.labels import GRADES
+from analysis.motility.labels import GRADES, UNGRADED
 from analysis.motility.parameters import MotilityParameters
+from analysis.motility.report.columns import FINDINGS_SCHEMA
 from analysis.motility.report.facts import SourceFacts
 from analysis.stats.intervals import Z_95, wilson
 
 MIN_GRADED_SHARE = 2 / 3  # of the cells' time in view
+NONE_SEEN_BOUND = -math.log(0.025)  # the upper end of Poisson's exact 95% interval for a count of 0
+# Fields of one sample scatter more than counting explains, so they must differ by far more, and by much.
+_OVERDISPERSION, _Z_ONE_IN_1000 = 2.0, 3.09
+_MIN_SHARE_GAP, _MIN_DENSITY_RATIO = 0.25, 2.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,8 @@ class CellTime:
         lengths = pl.col("source").replace_strict({s.name: s.frames for s in sources}, default=1.0)
         frames = pl.col("frames")
         usual = (frames.median().over("source", "label"), frames.median().over("source"))
-        return cls(own.with_columns(pl.coalesce(frames, *usual, lengths).cast(pl.Float64)))
+        complete = pl.concat([own, pl.DataFrame(schema=FINDINGS_SCHEMA)], how="diagonal_relaxed")
+        return cls(complete.with_columns(pl.coalesce(frames, *usual, lengths).cast(pl.Float64)))
 
     def within(self, sources: Sequence[SourceFacts]) -> "CellTime":
         return CellTime(self.tracks.filter(pl.col("source").is_in([source.name for source in sources])))
@@ -50,8 +56,19 @@ class CellTime:
         return self.time**2 / float((self.tracks["frames"] ** 2).sum()) if self.time else 0.0
 
     @property
+    def clumped(self) -> "CellTime":
+        """A reviewer who grades a cell says that it is free."""
+        return CellTime(self.tracks.filter("aggregated", label=UNGRADED))
+
+    @property
+    def graded_share(self) -> float:
+        """Of the time of free cells."""
+        graded = self.only().time
+        return graded / (self.time - self.clumped.time) if graded else 0.0
+
+    @property
     def is_graded(self) -> bool:
-        return self.time > 0 and self.only().time >= MIN_GRADED_SHARE * self.time
+        return self.graded_share >= MIN_GRADED_SHARE
 
     def share(self, grades: Sequence[str]) -> float | None:
         """Of the graded time, from 0 to 1; None where too little is graded to stand for the rest."""
@@ -105,15 +122,54 @@ def agreement(first: CellTime, second: CellTime, grades: Sequence[str]) -> Agree
     return Agreement(one, other, Z_95 * math.sqrt(max(pooled * (1 - pooled), 0) * (1 / n + 1 / m)))
 
 
+def examined_nl(fields: Sequence[SourceFacts], parameters: MotilityParameters) -> list[float] | None:
+    """The volume of the chamber that each field shows."""
+    scale, depth = parameters.um_per_px, parameters.chamber_depth_um
+    if not (scale and depth and fields and all(field.area_px for field in fields)):
+        return None
+    return [(field.area_px or 0) * scale**2 * depth / 1e6 for field in fields]
+
+
 def concentration(
     cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters
 ) -> float | None:
-    """Millions a mL of undiluted semen. Tracks too short to grade count too."""
-    scale, depth, dilution = parameters.um_per_px, parameters.chamber_depth_um, parameters.dilution
-    if not (scale and depth and dilution and fields and all(field.area_px for field in fields)):
+    """Millions a mL of undiluted semen, which is cells a nL. Clumped and ungraded cells count too."""
+    volumes = examined_nl(fields, parameters)
+    if not (volumes and parameters.dilution):
         return None
-    watched_um3 = sum((field.area_px or 0) * scale**2 * depth * field.frames for field in fields)
-    return cells.time / watched_um3 * 1e6 * dilution
+    watched = sum(volume * field.frames for volume, field in zip(volumes, fields, strict=True))
+    return cells.time / watched * parameters.dilution * parameters.capillary_factor
+
+
+def shares_disagree(each: Sequence[CellTime], grades: Sequence[str]) -> bool:
+    """Whether the fields' shares differ too much to be of one well-mixed sample."""
+    known = [(share, own.only().cells) for own in each if (share := own.share(grades)) is not None]
+    shares = [share for share, _ in known]
+    if not known or max(shares) - min(shares) < _MIN_SHARE_GAP:
+        return False
+    pooled = sum(share * count for share, count in known) / sum(count for _, count in known)
+    chi_square = sum(count * (share - pooled) ** 2 for share, count in known) / (pooled * (1 - pooled))
+    return _is_far_beyond_chance(chi_square, len(known) - 1)
+
+
+def densities_disagree(each: Sequence[CellTime], fields: Sequence[SourceFacts]) -> bool:
+    """As `shares_disagree`, for the number of cells in view."""
+    if not all(field.area_px for field in fields):
+        return False
+    seen = [(own.time / field.frames, field.area_px or 1) for own, field in zip(each, fields, strict=True)]
+    densities = [count / area for count, area in seen]
+    if max(densities, default=0) <= _MIN_DENSITY_RATIO * min(densities, default=0):
+        return False
+    pooled = sum(count for count, _ in seen) / sum(area for _, area in seen)
+    chi_square = sum((count - pooled * area) ** 2 / (pooled * area) for count, area in seen)
+    return _is_far_beyond_chance(chi_square, len(seen) - 1)
+
+
+def _is_far_beyond_chance(chi_square: float, degrees: int) -> bool:
+    """By Wilson and Hilferty's approximation, since SciPy is slow to import."""
+    variance = 2 / (9 * degrees)
+    limit = degrees * (1 - variance + _Z_ONE_IN_1000 * math.sqrt(variance)) ** 3
+    return chi_square > _OVERDISPERSION * limit
 
 
 def count_interval(value: float, cells: float) -> tuple[float, float]:

@@ -11,13 +11,15 @@ class SourceFacts(BaseModel):
     name: str
     kind: Literal["field", "cell"]
     frames: float  # its length, in frame intervals
-    area_px: int | None = None  # known for a video
+    area_px: float | None = None  # in which cells were counted; known for a video or a region
     stated_rate: float | None = None
     head_px: float | None = None
     sharpness: float | None = None
     debris: float | None = None  # objects in an average frame
     drift_px: float | None = None  # a frame
     jumps: int = 0
+    unexplained: float = 0.0  # moving objects that are not near any sperm, in an average frame
+    is_blank: bool = False
 
 
 class Centre(BaseModel):

@@ -1,9 +1,10 @@
 """Warnings: what was seen, then what to do."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from analysis.core.result import QualityWarning, warnings_of
-from analysis.motility.parameters import MotilityParameters
+from analysis.motility.parameters import RATE_TOLERANCE, MotilityParameters
 from analysis.motility.report.counting import CellTime
 from analysis.motility.report.facts import SourceFacts
 
@@ -11,70 +12,93 @@ MIN_CELLS = 200
 MIN_FPS = 25
 HEAD_UM = (2.5, 10.0)  # a human head is 4 to 5 µm long; its halo and our estimate widen that
 MIN_SHARPNESS = 0.225
+# Set by blurring VISEM: counts hold at 1 µm and fail at 2, where heads also seem too large for the scale.
+UNREADABLE_SHARPNESS, MAX_BLURRED_HEAD_UM = 0.185, 6.0
 MAX_CROWDING = 0.03  # cells for each square of one head length
 MAX_DEBRIS_A_CELL = 1.0
 MAX_UNGRADED_SHARE = 0.2
 MAX_DRIFT_UM_S, MAX_DRIFT_PX = 2.0, 0.1
-MAX_MINUTES = 60
+MAX_CLUMPED_SHARE = 0.1
+MAX_UNEXPLAINED_A_CELL = 0.3
 _NOMINAL_HEAD_UM = 5.0
 
 
 def sample_warnings(
     cells: CellTime, sources: Sequence[SourceFacts], parameters: MotilityParameters
-) -> Iterator[QualityWarning]:
-    """`cells` holds the whole fields."""
-    kinds = {source.kind for source in sources}
+) -> Iterator[tuple[str, str]]:
+    """Codes and messages. `cells` are those of the whole fields."""
     if not parameters.calibrated:
         needs = {"scale (um_per_px)": parameters.um_per_px, "capture rate (fps)": parameters.fps}
         missing = " or ".join(name for name, value in needs.items() if value is None)
-        yield QualityWarning(
-            code="uncalibrated",
-            message=f"No {missing} was given, so motion is in pixels, with no grades or patterns. A rate "
+        yield (
+            "uncalibrated",
+            f"No {missing} was given, so motion is in pixels, with no grades or patterns. A rate "
             "stated in a file is often wrong, and is never used. Give both, and run it again.",
         )
-    if "cell" in kinds:
-        yield QualityWarning(
-            code="followed_cells",
-            message="Followed cells were chosen by someone, so they give no sample percentages and are "
+    if any(source.kind == "cell" for source in sources):
+        yield (
+            "followed_cells",
+            "Followed cells were chosen by someone, so they give no sample percentages and are "
             "not pooled with whole fields. Film whole fields to assess the sample.",
         )
-    if "field" in kinds and not cells.tracks.is_empty() and parameters.calibrated:
-        graded = cells.only()
-        if round(graded.cells) < MIN_CELLS:
-            yield QualityWarning(
-                code="few_cells",
-                message=f"The percentages rest on {graded.cells:.0f} cells, where WHO asks for {MIN_CELLS}. "
+    if cells.time and parameters.calibrated:
+        if round(graded := cells.only().cells) < MIN_CELLS:
+            yield (
+                "few_cells",
+                f"The percentages rest on {graded:.0f} cells, where WHO asks for {MIN_CELLS}. "
                 "Add videos of more fields.",
             )
-        if (ungraded := 1 - graded.time / cells.time) > MAX_UNGRADED_SHARE:
-            yield QualityWarning(
-                code="short_tracks",
-                message=f"Tracks too short to grade make up {ungraded:.0%} of the cells' time in view. Such "
+        if cells.time > cells.clumped.time and (ungraded := 1 - cells.graded_share) > MAX_UNGRADED_SHARE:
+            yield (
+                "short_tracks",
+                f"Tracks too short to grade make up {ungraded:.0%} of the cells' time in view. Such "
                 "cells are often the fastest, so motility may read low. Film for longer, or dilute.",
             )
+    if cells.clumped.time > MAX_CLUMPED_SHARE * cells.time:
+        yield (
+            "aggregation",
+            f"{cells.clumped.time / cells.time:.0%} of the cells lie in clumps, and only the free ones are "
+            "graded. Mix the sample, and look at whether motile cells stick to each other.",
+        )
     if parameters.fps and parameters.fps < MIN_FPS:
-        yield QualityWarning(
-            code="low_frame_rate",
-            message=f"At {parameters.fps:g} frames/s, VCL, ALH and BCF read low and tracks swap more often. "
+        yield (
+            "low_frame_rate",
+            f"At {parameters.fps:g} frames/s, VCL, ALH and BCF read low and tracks swap more often. "
             "Film at 50 frames/s or more.",
         )
-    if (minutes := parameters.minutes_to_filming) and minutes > MAX_MINUTES:
-        yield QualityWarning(
-            code="late_filming",
-            message=f"The sample was filmed {minutes:.0f} minutes after collection, and motility falls with "
-            f"time. Film within {MAX_MINUTES} minutes.",
+
+
+def why_unreadable(
+    source: SourceFacts, in_view: float, parameters: MotilityParameters
+) -> tuple[str, str] | None:
+    """The code and the reason, for a field whose figures would be wrong. `in_view` is its mean count."""
+    scale = parameters.um_per_px
+    if source.is_blank:
+        return "blank_video", "The picture is black or white all over. Check the lamp, and film again."
+    if source.sharpness and source.sharpness < UNREADABLE_SHARPNESS:
+        head_um = source.head_px * scale if source.head_px and scale else math.inf
+        if head_um * UNREADABLE_SHARPNESS / source.sharpness > MAX_BLURRED_HEAD_UM:
+            return "poor_focus", "Heads are too blurred to tell from debris. Refocus, and film again."
+    if source.head_px and scale and not HEAD_UM[0] <= source.head_px * scale <= HEAD_UM[1]:
+        return (
+            "implausible_scale",
+            f"At {scale:g} µm/px, heads would be about {source.head_px * scale:.1f} µm long, but human ones "
+            "are 4 to 5 µm. Every speed depends on the scale: check it, and that it is not px/µm.",
         )
-    if parameters.temperature_c is not None and abs(parameters.temperature_c - 37) > 1:
-        yield QualityWarning(
-            code="temperature",
-            message=f"The sample was at {parameters.temperature_c:g} °C, but the grades are meant for "
-            "37 °C. Use a warmed stage.",
+    if source.unexplained > max(MAX_UNEXPLAINED_A_CELL * in_view, 1):
+        return (
+            "unrecognised_motion",
+            f"About {source.unexplained:.0f} moving objects in view were not recognised as sperm, against "
+            f"{in_view:.0f} that were. Check that this is semen, and its focus and scale.",
         )
+    return None
 
 
 def source_warnings(
     source: SourceFacts, cells: CellTime, parameters: MotilityParameters
 ) -> list[QualityWarning]:
+    if fault := why_unreadable(source, cells.time / source.frames, parameters):
+        return warnings_of([fault], source.name)
     return warnings_of(_problems(source, cells.time / source.frames, parameters), source.name)
 
 
@@ -88,17 +112,17 @@ def _problems(source: SourceFacts, cells: float, parameters: MotilityParameters)
             f"Cells jump between frames ({source.jumps}×), and those steps were left out. Check that "
             "the stage stood still and that the frames are in order (2 before 10).",
         )
-    if source.stated_rate and rate and abs(source.stated_rate / rate - 1) > 0.05:
+    if source.stated_rate and rate and abs(source.stated_rate / rate - 1) > RATE_TOLERANCE:
         yield (
             "rate_differs",
             f"The file states {source.stated_rate:.4g} frames/s; your {rate:g} was used. "
             "Check it against the camera.",
         )
-    if source.head_px and scale and not HEAD_UM[0] <= source.head_px * scale <= HEAD_UM[1]:
+    if source.kind == "field" and source.debris is not None and cells and not source.head_px:
         yield (
-            "implausible_scale",
-            f"At {scale:g} µm/px, heads would be about {source.head_px * scale:.1f} µm long, but human ones "
-            "are 4 to 5 µm. Every speed depends on the scale: check it, and that it is not px/µm.",
+            "uncertain_heads",
+            "Few objects look clearly like sperm heads, so the size and polarity of heads are uncertain. "
+            "Check the tracks against the video; set head_px and polarity if they are wrong.",
         )
     if source.sharpness is not None and source.sharpness < MIN_SHARPNESS:
         yield (

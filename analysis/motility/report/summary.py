@@ -1,23 +1,25 @@
 """From findings, as corrected, to the report."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import polars as pl
 
-from analysis.core.result import Assessment, Measurement, QualityWarning
+from analysis.core.result import Assessment, Measurement, QualityWarning, warnings_of
 from analysis.motility.kinematics.grading import MIN_HYPERACTIVATION_FPS
 from analysis.motility.labels import GRADES, LABELS, MOTILE, PROGRESSIVE
 from analysis.motility.parameters import WHO_PROGRESSIVE_UM_S, WHO_RAPID_UM_S, MotilityParameters
-from analysis.motility.report import charts, counting, quality, tables
+from analysis.motility.report import charts, counting, examination, quality, tables
 from analysis.motility.report.counting import CellTime
 from analysis.motility.report.facts import Facts, SourceFacts
 
 Summary = dict[str, Measurement]
 
-# WHO 2021, fifth centiles of fertile men.
-TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, CONCENTRATION, TOTAL_COUNT, VOLUME = 42, 30, 16, 39, 1.4
 _UNCALIBRATED = "Needs a scale and a capture rate."
+_SHARES = (
+    "total_motility", "progressive_motility", *(f"grade_{grade}" for grade in GRADES), "hyperactivated",
+    "total_motile_count",
+)  # fmt: skip
+_COUNTS = ("concentration", "total_count", "total_motile_count")
 _MEANS = (
     ("vcl", "µm/s", 1), ("vsl", "µm/s", 1), ("vap", "µm/s", 1), ("lin", "", 2), ("str", "", 2),
     ("wob", "", 2), ("alh", "µm", 1), ("bcf", "Hz", 1), ("mad", "°", 0),
@@ -29,64 +31,102 @@ _MEANS_IN_PIXELS = (
 
 
 def summarize(findings: pl.DataFrame, facts: Facts, parameters: MotilityParameters) -> Assessment:
+    everything = CellTime.of(findings, facts.sources)
+    each = {source.name: everything.within([source]) for source in facts.sources}
     fields = [source for source in facts.sources if source.kind == "field"]
     chosen = [source for source in facts.sources if source.kind == "cell"]
-    everything = CellTime.of(findings, facts.sources)
-    cells, followed = everything.within(fields), everything.within(chosen)
-    summary: Summary = {}
-    warnings = [*quality.sample_warnings(cells, facts.sources, parameters), *facts.warnings]
+    faults = [quality.why_unreadable(f, each[f.name].time / f.frames, parameters) for f in fields]
+    readable = [field for field, fault in zip(fields, faults, strict=True) if not fault]
+    cells, followed = everything.within(readable), everything.within(chosen)
+
+    report = Assessment(summary={}, notes=_notes(parameters, facts.regraded, bool(fields)))
+    report.warnings = [
+        *warnings_of(quality.sample_warnings(cells, facts.sources, parameters)),
+        *facts.warnings,
+    ]
     for source in facts.sources:
-        warnings += quality.source_warnings(source, everything.within([source]), parameters)
-    figures, small_tables = [], []
+        report.warnings += quality.source_warnings(source, each[source.name], parameters)
     if fields:
-        summary |= _motility(cells, parameters) | _counts(cells, fields, parameters)
-        summary |= _means(cells, parameters) | _drift(fields, parameters)
-        figures += [charts.grades(cells) if cells.is_graded else None, charts.speeds(cells, parameters)]
-        small_tables.append(tables.fields(cells, fields, parameters) if len(fields) > 1 else None)
-    if len(fields) > 1 and cells.is_graded:
-        figures.append(charts.by_field(cells, fields))
-        first, second = counting.replicates(fields)
-        agreements = {
-            name: agreement
-            for name, grades in (("Motile", MOTILE), ("Progressive", PROGRESSIVE))
-            if (agreement := counting.agreement(cells.within(first), cells.within(second), grades))
-        }
-        if agreements:
-            agree = all(agreement.agrees for agreement in agreements.values())
-            summary["replicates_agree"] = Measurement(
-                title="Replicates agree", value="yes" if agree else "no"
-            )
-            small_tables.append(tables.replicates(agreements, first))
-            if not agree:
-                message = (
-                    "The replicates differ by more than sampling explains. Mix and film the sample again."
-                )
-                warnings.append(QualityWarning(code="replicates_disagree", message=message))
+        report.summary |= _motility(cells, parameters) | _counts(cells, readable, parameters)
+        report.summary |= _means(cells, parameters) | _drift(fields, parameters)
+        if not readable and faults[0]:
+            _withhold(report.summary, (*_SHARES, *_COUNTS), faults[0][1])
+    if len(readable) > 1:
+        _compare_fields(report, cells, readable, [each[field.name] for field in readable], parameters)
     if chosen:
-        summary |= _followed(followed.tracks, parameters, headline=not fields)
-        small_tables.append(tables.followed(followed.tracks))
-    summary |= _record(parameters)
-    tracks = everything.tracks
-    figures.append(charts.kinematics((cells if fields else followed).tracks, parameters.calibrated))
-    small_tables += [tables.selection(tracks), tables.anomalies(tracks)]
+        report.summary |= _followed(followed.tracks, parameters, headline=not fields)
+    report.summary |= examination.measurements(parameters)
+    report.warnings += warnings_of(examination.flags(parameters, report.summary.get("total_motility")))
+
+    tracks = everything.within([*readable, *chosen]).tracks
+    is_pooled = bool(fields) and report.summary["total_motility"].value is not None
+    figures = [
+        charts.grades(cells) if is_pooled else None,
+        charts.speeds(cells, parameters),
+        charts.by_field(cells, readable) if len(readable) > 1 and cells.is_graded else None,
+        charts.kinematics((cells if fields else followed).tracks, parameters.calibrated),
+    ]
+    listings = [tables.followed(followed.tracks), tables.selection(tracks), tables.anomalies(tracks)]
     if tracks["vote_dtw"].is_not_null().any():
         figures += [charts.anomalies(tracks), *charts.centres(facts.centres)]
-        small_tables.append(tables.centres(facts.centres, tracks))
-    return Assessment(
-        summary=summary,
-        warnings=warnings,
-        figures=[figure for figure in figures if figure],
-        tables=[table for table in small_tables if table],
-        notes=_notes(parameters, facts.regraded, bool(fields)),
-    )
+        listings.append(tables.centres(facts.centres, tracks))
+    report.figures += filter(None, figures)
+    report.tables += filter(None, listings)
+    return report
+
+
+def _withhold(summary: Summary, keys: Sequence[str], reason: str) -> None:
+    summary |= {key: summary[key].withheld(reason) for key in keys if key in summary}
+
+
+def _compare_fields(
+    report: Assessment,
+    cells: CellTime,
+    fields: Sequence[SourceFacts],
+    each: Sequence[CellTime],
+    parameters: MotilityParameters,
+) -> None:
+    """Give each field's figures and the replicates', and withhold what the fields disagree on."""
+    report.tables.append(tables.fields(cells, fields, parameters))
+    first, second = counting.replicates(fields)
+    agreements = {
+        name: agreement
+        for name, grades in (("Motile", MOTILE), ("Progressive", PROGRESSIVE))
+        if (agreement := counting.agreement(cells.within(first), cells.within(second), grades))
+    }
+    if agreements:
+        agree = all(agreement.agrees for agreement in agreements.values())
+        report.summary["replicates_agree"] = Measurement(
+            title="Replicates agree", value="yes" if agree else "no"
+        )
+        report.tables.append(tables.replicates(agreements, first))
+        if not agree:
+            message = "The replicates differ by more than sampling explains. Mix and film the sample again."
+            report.warnings.append(QualityWarning(code="replicates_disagree", message=message))
+    for what, keys, differs in (
+        (
+            "motility",
+            _SHARES,
+            any(counting.shares_disagree(each, grades) for grades in (MOTILE, PROGRESSIVE)),
+        ),
+        ("how many cells they hold", _COUNTS, counting.densities_disagree(each, fields)),
+    ):
+        if differs:
+            reason = (
+                f"The fields differ in {what} far more than those of one sample do; their table gives "
+                "each. Check that they are of one sample, or mix it and film again."
+            )
+            _withhold(report.summary, keys, reason)
+            report.warnings.append(QualityWarning(code="fields_disagree", message=reason))
 
 
 def _motility(cells: CellTime, parameters: MotilityParameters) -> Summary:
     why = (
         "Too few of the cells are graded. Film for longer, or dilute."
-        if parameters.calibrated
-        else _UNCALIBRATED
+        if cells.time
+        else "No sperm were seen."
     )
+    why = why if parameters.calibrated else _UNCALIBRATED
 
     def percentage(
         title: str, share: float | None, limit: float | None = None, why: str = why
@@ -103,50 +143,89 @@ def _motility(cells: CellTime, parameters: MotilityParameters) -> Summary:
         )
 
     summary = {
-        "total_motility": percentage("Total motility", cells.share(MOTILE), TOTAL_MOTILITY),
+        "total_motility": percentage("Total motility", cells.share(MOTILE), examination.TOTAL_MOTILITY),
         "progressive_motility": percentage(
-            "Progressive motility", cells.share(PROGRESSIVE), PROGRESSIVE_MOTILITY
+            "Progressive motility", cells.share(PROGRESSIVE), examination.PROGRESSIVE_MOTILITY
         ),
     }
     if cells.is_graded:
         for label in LABELS[: len(GRADES)]:
             summary[f"grade_{label.value}"] = percentage(f"Grade {label.title}", cells.share([label.value]))
-        motile = cells.only(MOTILE).tracks
-        share = None
-        if (parameters.fps or 0) >= MIN_HYPERACTIVATION_FPS:
-            share = float(motile.filter("hyperactivated")["frames"].sum()) / cells.only().time
+        known = CellTime(cells.only().tracks.drop_nulls("hyperactivated"))
+        hyperactive = CellTime(known.only(MOTILE).tracks.filter("hyperactivated"))
+        share = hyperactive.time / known.time if known.time else None
         too_slow = f"Needs {MIN_HYPERACTIVATION_FPS} frames/s or more."
         summary["hyperactivated"] = percentage("Hyperactivated", share, why=too_slow)
     return summary
 
 
-def _counts(cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters) -> Summary:
-    density = counting.concentration(cells, fields, parameters)
-    needs = {"the scale": parameters.um_per_px, "the chamber depth": parameters.chamber_depth_um}
-    missing = [name for name, value in (needs | {"the dilution": parameters.dilution}).items() if not value]
-    why = (
-        f"Needs {' and '.join(missing)}."
-        if all(f.area_px for f in fields)
-        else "A table gives no field size."
+def _concentration(
+    cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters
+) -> Measurement:
+    value = counting.concentration(cells, fields, parameters)
+    measurement = Measurement(
+        title="Concentration",
+        value=value,
+        unit="million/mL",
+        lower_limit=examination.CONCENTRATION,
+        headline=True,
     )
-
-    def count(title: str, value: float | None, unit: str, limit: float, headline: bool) -> Measurement:
-        interval = counting.count_interval(value, cells.cells) if value else None
-        note = why if value is None else ""
-        return Measurement(
-            title=title,
-            value=value,
-            unit=unit,
-            interval=interval,
-            lower_limit=limit,
-            note=note,
-            headline=headline,
+    if value is None:
+        if not all(field.area_px for field in fields):
+            return measurement.withheld("A table gives no field size. Give it as the region.")
+        needs = {
+            "the scale": parameters.um_per_px,
+            "the chamber depth": parameters.chamber_depth_um,
+            "the dilution": parameters.dilution,
+        }
+        return measurement.withheld(
+            f"Needs {' and '.join(name for name, given in needs.items() if not given)}."
         )
+    if value:
+        measurement.interval = counting.count_interval(value, cells.cells)
+    else:
+        examined = sum(counting.examined_nl(fields, parameters) or ())
+        bound = counting.NONE_SEEN_BOUND / examined * (parameters.dilution or 1) * parameters.capillary_factor
+        measurement.interval = (0, bound)
+        measurement.note = (
+            f"No sperm were seen in {examined:.3g} nL, so it is under {bound:.2g} million/mL. That does not "
+            "show azoospermia: examine a centrifuged pellet. "
+        )
+    if parameters.capillary_factor != 1:
+        measurement.note += f"Multiplied by {parameters.capillary_factor:g} for the capillary chamber."
+    measurement.note = measurement.note.strip()
+    return measurement
 
-    summary = {"concentration": count("Concentration", density, "million/mL", CONCENTRATION, True)}
-    if density is not None and parameters.volume_ml:
-        total = density * parameters.volume_ml
-        summary["total_count"] = count("Total count", total, "million", TOTAL_COUNT, False)
+
+def _totals(concentration: Measurement, cells: CellTime, volume_ml: float) -> Summary:
+    """In the whole ejaculate."""
+    total = Measurement(title="Total count", value=None, unit="million", lower_limit=examination.TOTAL_COUNT)
+    motile = Measurement(title="Total motile count", value=None, unit="million")
+    if not isinstance(concentration.value, float) or not concentration.interval:
+        total, motile = total.withheld(concentration.note), motile.withheld(concentration.note)
+        return {"total_count": total, "total_motile_count": motile}
+    low, high = concentration.interval
+    total.value, total.interval = concentration.value * volume_ml, (low * volume_ml, high * volume_ml)
+    share = cells.share(MOTILE) if cells.time else 0.0
+    if share is None:
+        motile = motile.withheld("Needs the total motility.")
+    elif share:
+        motile.value = total.value * share
+        motile.interval = counting.count_interval(motile.value, cells.only(MOTILE).cells)
+    else:
+        none_seen = total.value * counting.NONE_SEEN_BOUND / cells.cells if cells.time else high * volume_ml
+        motile.value, motile.interval = 0.0, (0, min(none_seen, high * volume_ml))
+    return {"total_count": total, "total_motile_count": motile}
+
+
+def _counts(cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters) -> Summary:
+    summary = {"concentration": _concentration(cells, fields, parameters)}
+    if parameters.volume_ml:
+        summary |= _totals(summary["concentration"], cells, parameters.volume_ml)
+    if cells.tracks["aggregated"].is_not_null().any():
+        note = "In clumps. They count for the concentration, and have no grade."
+        share = 100 * cells.clumped.time / cells.time
+        summary["aggregated"] = Measurement(title="Aggregated cells", value=share, unit="%", note=note)
     counted = cells.only() if cells.is_graded else cells
     note = "Weighted by time in view."
     summary["cells"] = Measurement(
@@ -196,21 +275,6 @@ def _followed(tracks: pl.DataFrame, parameters: MotilityParameters, headline: bo
     }
 
 
-def _record(parameters: MotilityParameters) -> Summary:
-    def moment(title: str, value: datetime | None) -> Measurement:
-        return Measurement(title=title, value=value.strftime("%Y-%m-%d %H:%M %Z").strip() if value else None)
-
-    minutes = parameters.minutes_to_filming
-    summary = {
-        "collected_at": moment("Collected", parameters.collected_at),
-        "filmed_at": moment("Filmed", parameters.filmed_at),
-        "minutes_to_filming": Measurement(title="Collection to filming", value=minutes, unit="min", digits=0),
-        "temperature": Measurement(title="Temperature", value=parameters.temperature_c, unit="°C"),
-        "volume": Measurement(title="Volume", value=parameters.volume_ml, unit="mL", lower_limit=VOLUME),
-    }
-    return {name: measurement for name, measurement in summary.items() if measurement.value is not None}
-
-
 def _notes(parameters: MotilityParameters, regraded: int, has_fields: bool) -> list[str]:
     cut_offs = (
         f"net progress in one second: a from {parameters.rapid_um_s:g} µm/s, "
@@ -225,7 +289,7 @@ def _notes(parameters: MotilityParameters, regraded: int, has_fields: bool) -> l
     else:
         grading = f"Grades follow WHO 2021, by {cut_offs}."
     notes = [
-        f"{grading} A cell whose tail beats while its head stays still counts as d.",
+        f"{grading} In a video, a still head whose tail is seen to beat is c.",
         "The average path is a running mean over whole beats. ALH is the full width of the head's swing "
         "(2√2 times its root mean square distance from that path), and BCF counts every crossing. "
         "Instruments differ on both, and VCL, ALH and BCF depend on the frame rate.",

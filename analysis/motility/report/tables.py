@@ -48,6 +48,7 @@ def fields(cells: CellTime, sources: Sequence[SourceFacts], parameters: Motility
         title="Fields",
         header=[header[n] for n in used],
         rows=[[row[n] for n in used] for row in rows],
+        headline=True,
     )
 
 
@@ -102,9 +103,10 @@ def followed(tracks: pl.DataFrame) -> Table | None:
     columns = {"source": "Source", "track": "Track", "label": "Grade", "pattern": "Pattern"}
     columns |= {"vote_kinematics": "Kinematics", "vote_axis": "Principal axis", "vote_dtw": "DTW"}
     caption = "The pattern is the majority of the three experts' votes."
-    return _of_tracks(
+    table = _of_tracks(
         "followed", "Followed cells", caption, tracks.drop_nulls("pattern").head(MAX_ROWS), columns
     )
+    return table and table.model_copy(update={"headline": True})
 
 
 def centres(clusters: Sequence[Centre], tracks: pl.DataFrame) -> Table:

@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from analysis.core.progress import Progress
 from analysis.core.result import View
 from analysis.io.video.browser import write_browser_video
-from analysis.motility.kinematics.cells import Cell
+from analysis.motility.cells.measuring import Cell
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.tracking.recordings import frame_progress
-from analysis.motility.tracking.tracks import Recording, Track
+from analysis.motility.tracking.tracks import Points, Recording, Track
 
 
 class ViewerSettings(BaseModel):
@@ -27,6 +27,7 @@ class ViewerSettings(BaseModel):
     followed: bool
     patterns: list[str]  # the name of each cluster
     video_rate: float | None = None  # frames a second of the browser's copy
+    counted: list[tuple[float, float]] | None = None  # the corners of the area that counts, if not the whole
 
 
 def write_views(
@@ -67,12 +68,14 @@ def _write_view(
         box=extent(recording),
         first_frame=0 if recording.video else min(int(track.frames[0]) for track in recording.tracks),
         frames=recording.frame_count,
-        fps=parameters.fps,
+        fps=parameters.fps and parameters.fps / recording.ticks_a_frame,
         um_per_px=parameters.um_per_px,
         head_px=recording.head_px,
         followed=recording.kind == "cell" and recording.video is not None,
         patterns=list(patterns),
     )
+    if (corners := counted_part(recording)) is not None:
+        settings.counted = [(x, y) for x, y in corners.round(1).tolist()]
     if recording.video:
         files["video"] = f"views/{number}.mp4"
         settings.video_rate = write_browser_video(recording.video, out / files["video"], on_frame)
@@ -95,6 +98,12 @@ def _for_viewer(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
         track["segments"] = np.column_stack([middles.round(), cell.vote.along]).astype(int).tolist()
         track["anomalous"] = cell.vote.anomalous
     return track
+
+
+def counted_part(recording: Recording) -> Points | None:
+    """The corners of the area in which cells were counted, unless that is the whole frame."""
+    video = recording.video
+    return None if video and recording.area_px == video.width * video.height else recording.counted
 
 
 def extent(recording: Recording) -> tuple[float, float, float, float]:

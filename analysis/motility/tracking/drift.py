@@ -13,20 +13,26 @@ from analysis.motility.tracking.tracks import Drift, Points, Track, lengths
 
 WINDOW_FRAMES = 16
 MIN_PASSIVE_TRACKS = 4
+_BEAT_FRAMES = 15  # odd; a mean over this many leaves out the beat
 _MAX_CHANCE = 1e-3
 _FINEST_PX = 0.01
 _MAX_COMPARED = 200
 _SHEAR = 0.12  # a flow is slower near the glass
 
 
-def measure_drift(tracks: Sequence[Track], tolerance: float) -> Drift:
-    """Tracks move as one when they stay within `tolerance` px of each other's motion."""
+def measure_drift(tracks: Sequence[Track], tolerance: float, inert: Sequence[bool] | None = None) -> Drift:
+    """Tracks move as one when they stay within `tolerance` px of each other's motion.
+
+    A cell that beats is never a marker of drift. `inert` flags the tracks that are known to be debris.
+    """
     if not tracks:
         return Drift(np.zeros(1, np.int64), np.zeros((1, 2)), 0.0)
     frames = np.unique(np.concatenate([track.frames for track in tracks]))
     edges = np.append(np.arange(0, max(len(frames) - WINDOW_FRAMES // 2, 1), WINDOW_FRAMES), len(frames) - 1)
     windows: list[list[Points]] = [[] for _ in edges[1:]]
-    for track in tracks:
+    for track, is_inert in zip(tracks, inert or [False] * len(tracks), strict=True):
+        if not is_inert and _beats(track.points, tolerance):
+            continue
         places = np.searchsorted(frames, track.frames)
         rows = np.searchsorted(places, edges).clip(max=len(places) - 1)
         present = places[rows] == edges
@@ -49,6 +55,16 @@ def measure_drift(tracks: Sequence[Track], tolerance: float) -> Drift:
     marks = np.append(edges[:-1:3], edges[-1])
     travelled = lengths(np.diff(offsets[marks], axis=0)).sum()
     return Drift(frames, offsets, float(travelled / max(frames[-1] - frames[0], 1)))
+
+
+def _beats(points: Points, tolerance: float) -> bool:
+    """Whether it swings as it travels. A shaken stage only swings, and a flow only travels."""
+    if len(points) < _BEAT_FRAMES + 2:
+        return False
+    average = np.lib.stride_tricks.sliding_window_view(points, _BEAT_FRAMES, axis=0).mean(axis=2)
+    swing = lengths(points[_BEAT_FRAMES // 2 : -(_BEAT_FRAMES // 2)] - average)
+    pace = lengths(np.diff(average, axis=0))
+    return bool(np.median(swing) > tolerance and _BEAT_FRAMES * np.median(pace) > 3 * tolerance)
 
 
 def _shared_motion(paths: NDArray[np.float64], tolerance: float) -> Points | None:

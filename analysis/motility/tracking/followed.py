@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.io.video.frames import Frame, Video, frame_ticks
-from analysis.motility.detection.imaging import PATCH_PX, halve
+from analysis.motility.detection.imaging import THUMBNAIL_PX, halve
 from analysis.motility.tracking.tracks import Points, Recording, Track, lengths
 
 # Distances are in pixels of the reduced frame.
@@ -43,8 +43,10 @@ def follow_cell(video: Video, on_frame: Callable[[int], None] = lambda _: None) 
         )
     centre = (np.array([video.width, video.height]) - 1) / 2
     path = centre - np.array([offset for offset in offsets if offset is not None])
-    first, side = next(video.frames()), max(min(video.width, video.height) // 4, PATCH_PX // 2)
-    thumbnail = cv2.resize(cv2.getRectSubPix(first, (side, side), tuple(centre)), (PATCH_PX, PATCH_PX))
+    first, side = next(video.frames()), max(min(video.width, video.height) // 4, THUMBNAIL_PX // 2)
+    thumbnail = cv2.resize(
+        cv2.getRectSubPix(first, (side, side), tuple(centre)), (THUMBNAIL_PX, THUMBNAIL_PX)
+    )
     track = Track("0", frames, path, 1 - lost, thumbnail=np.asarray(thumbnail, np.uint8))
     recording = Recording(video.name, "cell", [track], len(offsets), video, frame_ticks(stamps))
     if lost > 0.05:

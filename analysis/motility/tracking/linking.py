@@ -1,7 +1,7 @@
-"""From proposals to the tracks of sperm. Distances are in the working frame's pixels."""
+"""From detections to the tracks of sperm. Distances are in the working frame's pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from analysis.motility.detection.imaging import HEAD_PX
 from analysis.motility.detection.scan import Detections
 from analysis.motility.tracking.drift import measure_drift
-from analysis.motility.tracking.tracks import Drift, Track, lengths
+from analysis.motility.tracking.stitching import chains
+from analysis.motility.tracking.tails import beating_tails, is_active
+from analysis.motility.tracking.tracks import Drift, Points, Track, lengths
 from analysis.vision.linking import link
 
 MAX_GAP_FRAMES = 25
@@ -21,23 +23,26 @@ _DRIFT_TOLERANCE = 0.6
 _EDGE = 6.0  # a still object nearer the edge is cut off, so that its appearance misleads
 _SAME_HEAD_PX = 7.5
 _SWIM_FRAMES = 25
-# In log odds of "a sperm".
-_CLASSIFIER_WEIGHT, _HEATMAP_WEIGHT = 0.9, 0.5
+_EXPLAINED_PX = 30.0  # what moves this near a sperm is its head or its tail
+# In log odds of "a sperm", set on VISEM's four donors.
+_CLASSIFIER_WEIGHT, _HEATMAP_WEIGHT = 0.9, 1.0
 _HEATMAP_BAR = 0.3  # it is trained to propose too much
-_SWIMMER_ODDS = 2.5
-_MASS_ODDS, _SMALL_SHARE = 8.0, 0.7  # for falling short of this share of a usual head's mass
-_STILL_ODDS = -0.3
-_USUAL_SWIMMER_APPEARANCE = 2.5
-_TRUST_IN_SWIMMERS, _MAX_SHIFT = 0.6, 1.5
+_MAX_LOGIT = 4.0
+_STILL_ODDS, _SWIMMER_ODDS, _BEATING_ODDS = -0.3, 2.0, 1.0
+_PLAUSIBLE_ODDS = -1.5  # a piece of track above this may be part of a sperm's
+_GAP_DOUBT, _BREVITY_DOUBT, _EDGE_DOUBT = 3.0, 5.0, 2.0
+_FAINT_DOUBT, _FAINT_MASS = 8.0, 0.25  # for falling short of this mass; a head has 0.25 to 0.5
+_LONE_ODDS, _CLEAR_ODDS, _MANY_CLEAR = -1.2, 2.0, 6
+_BRIGHT_FIELD_ODDS = 1.6  # it seldom shows tails, so that the classifier doubts; set on SVIA's first clip
 
 
 @dataclass
 class Candidate:
+    rows: NDArray[np.int64]  # of its detections
     track: Track
-    classified: NDArray[np.int64]  # its rows in the found's scores
+    classified: NDArray[np.int64]  # its rows in the classifier's scores
     appearance: float  # log odds, from both networks all along the track
-    swimming: float  # from 0 to 1
-    mass: float | None
+    swimming: float = 0.0  # from 0 to 1
     odds: float = 0.0
 
 
@@ -45,85 +50,100 @@ class Candidate:
 class Tracking:
     sperm: list[Candidate]
     debris: float  # objects in an average frame
+    unexplained: float  # moving objects in an average frame, with no sperm near
     drift: Drift
     jumps: int
 
 
-def find_sperm(found: Detections, heads_seen: bool = True) -> Tracking:
-    """Where the profile found no heads, what seems to swim is noise, so that only appearance counts."""
+def find_sperm(found: Detections, in_chamber: NDArray[np.bool_]) -> Tracking:
+    """`in_chamber` flags the detections that count."""
     radius, jumps = _step_limit_and_jumps(found)
-    # Nothing links across a jump, since the frames on its two sides are not neighbours in time or place.
-    spaced = found.frames + (MAX_GAP_FRAMES + 2) * np.searchsorted(jumps, found.frames, side="right")
-    margins = np.minimum(found.points, np.array(found.size, np.float32) - 1 - found.points).min(axis=1)
-    numbers = link(spaced, found.points, search_radius=radius, max_gap=MAX_GAP_FRAMES, precision=_PRECISION)
-    rows = np.argsort(numbers, kind="stable")
-    bounds = np.flatnonzero(np.diff(numbers[rows], prepend=-1, append=-1))
-    shortest = min(MIN_DETECTIONS, found.frame_count)
-    members = [rows[start:end] for start, end in pairwise(bounds) if end - start >= shortest]
-    tracks = [
-        Track("", found.frames[m].astype(np.int64), found.points[m].astype(np.float64)) for m in members
+    candidates = [
+        _candidate(found, rows) for rows in _linked(found, np.flatnonzero(in_chamber), radius, jumps)
     ]
-    drift = measure_drift(tracks, _DRIFT_TOLERANCE)
-    candidates = [_candidate(found, own, track, drift) for own, track in zip(members, tracks, strict=True)]
-    if not heads_seen:
-        candidates = [replace(candidate, swimming=0.0) for candidate in candidates]
-    _weigh(candidates, [float(np.median(margins[own])) for own in members])
+    # Debris has no beat, whatever a shaken stage makes of its path.
+    inert = [
+        candidate.appearance < 0 and not is_active(found.around[candidate.classified])
+        for candidate in candidates
+    ]
+    drift = measure_drift([candidate.track for candidate in candidates], _DRIFT_TOLERANCE, inert)
+    _weigh(found, candidates, drift)
+    plausible = [candidate for candidate in candidates if candidate.odds > _PLAUSIBLE_ODDS]
+    candidates = [candidate for candidate in candidates if candidate.odds <= _PLAUSIBLE_ODDS]
+    for chain in chains([candidate.track for candidate in plausible], found.size, jumps):
+        rows = np.concatenate([plausible[number].rows for number in chain])
+        candidates.append(_candidate(found, rows[np.unique(found.frames[rows], return_index=True)[1]]))
+    _weigh(found, candidates, drift)
     sperm = _without_duplicates([candidate for candidate in candidates if candidate.odds > 0])
     debris = sum(len(c.track.frames) for c in candidates if c.odds <= 0) / found.frame_count
-    return Tracking(sorted(sperm, key=lambda c: c.track.frames[0]), debris, drift, len(jumps))
+    sperm.sort(key=lambda candidate: candidate.track.frames[0])
+    return Tracking(sperm, debris, _unexplained(found, sperm), drift, len(jumps))
 
 
-def _candidate(found: Detections, rows: NDArray[np.int64], track: Track, drift: Drift) -> Candidate:
-    places = np.searchsorted(found.classified, rows).clip(max=len(found.classified) - 1)
-    classified = places[found.classified[places] == rows] if len(found.classified) else rows[:0]
-    proposed = _HEATMAP_WEIGHT * (found.logits[rows].mean() - _HEATMAP_BAR)
-    appearance = proposed + _CLASSIFIER_WEIGHT * np.clip(found.scores[classified], -4, 4).sum() / (
-        len(classified) + 0.5
+def _linked(
+    found: Detections, rows: NDArray[np.int64], radius: float, jumps: NDArray[np.int64]
+) -> list[NDArray[np.int64]]:
+    """The rows of each track."""
+    frames = found.frames[rows]
+    # Nothing links across a jump, since the frames on its two sides are not neighbours in time or place.
+    spaced = frames + (MAX_GAP_FRAMES + 2) * np.searchsorted(jumps, frames, side="right")
+    numbers = link(
+        spaced, found.points[rows], search_radius=radius, max_gap=MAX_GAP_FRAMES, precision=_PRECISION
     )
-    points = drift.removed_from(track)
+    order = np.argsort(numbers, kind="stable")
+    bounds = np.flatnonzero(np.diff(numbers[order], prepend=-1, append=-1))
+    shortest = min(MIN_DETECTIONS, found.frame_count)
+    return [rows[order[start:end]] for start, end in pairwise(bounds) if end - start >= shortest]
+
+
+def _candidate(found: Detections, rows: NDArray[np.int64]) -> Candidate:
+    classified = np.searchsorted(found.classified, np.intersect1d(found.classified, rows, assume_unique=True))
+    proposed = _HEATMAP_WEIGHT * (found.logits[rows].mean() - _HEATMAP_BAR)
+    logits = np.clip(found.scores.head[classified], -_MAX_LOGIT, _MAX_LOGIT)
+    appearance = proposed + _CLASSIFIER_WEIGHT * logits.sum() / (len(classified) + 0.5)
+    track = Track("", found.frames[rows].astype(np.int64), found.points[rows].astype(np.float64))
+    return Candidate(rows, track, classified, float(appearance))
+
+
+def _swimming(points: Points) -> float:
     lag = min(_SWIM_FRAMES, len(points) - 1)
     reach = float(np.median(lengths(points[lag:] - points[: len(points) - lag])))
-    swimming = float(np.clip(reach / HEAD_PX * 1.5 - 0.25, 0, 1))
-    return Candidate(
-        track,
-        classified,
-        float(appearance),
-        swimming,
-        float(found.masses[classified].mean()) if len(classified) else None,
-    )
+    return float(np.clip(reach / HEAD_PX * 1.5 - 0.25, 0, 1))
 
 
-def _weigh(candidates: list[Candidate], margins: list[float]) -> None:
-    """What swims is nearly always a sperm, so its appearance shows what to ask of still objects here."""
-    swimmers = [c for c in candidates if c.swimming == 1 and len(c.classified) >= 2]
-    shift = 0.0
-    if swimmers:
-        usual = _median([c.appearance for c in swimmers], [len(c.classified) for c in swimmers])
-        shift = (
-            _TRUST_IN_SWIMMERS
-            * len(swimmers)
-            / (len(swimmers) + 2)
-            * float(_USUAL_SWIMMER_APPEARANCE - usual)
+def _weigh(found: Detections, candidates: Sequence[Candidate], drift: Drift) -> None:
+    """What swims or beats is nearly always a sperm. A still object must look like one."""
+    beating = beating_tails(found, [c.track for c in candidates], [c.classified for c in candidates])
+    for candidate, tail_beats in zip(candidates, beating, strict=True):
+        candidate.swimming = _swimming(drift.removed_from(candidate.track))
+        candidate.track.tail_beats = tail_beats
+        frames, points = candidate.track.frames, candidate.track.points
+        margin = np.median(np.minimum(points, np.array(found.size) - 1 - points).min(axis=1))
+        doubt = _GAP_DOUBT * (1 - len(frames) / (frames[-1] - frames[0] + 1)) + _BREVITY_DOUBT / len(frames)
+        doubt += _EDGE_DOUBT * (1 - candidate.swimming) * (margin < _EDGE)
+        if len(candidate.classified):
+            faintness = _FAINT_MASS - float(found.scores.mass[candidate.classified].mean())
+            doubt += _FAINT_DOUBT * (1 - candidate.swimming) * max(faintness, 0)
+        alive = max(_SWIMMER_ODDS * candidate.swimming, _BEATING_ODDS * candidate.track.tail_beats)
+        candidate.odds = candidate.appearance + _STILL_ODDS + alive - doubt
+    # A doubtful object is likely a sperm among many clear ones, moving or not, and unlikely on its own.
+    clear = sum(len(c.rows) for c in candidates if c.appearance > _CLEAR_ODDS) / found.frame_count
+    prior = np.interp(clear, (0, _MANY_CLEAR), (_LONE_ODDS, 0 if found.bright else _BRIGHT_FIELD_ODDS))
+    for candidate in candidates:
+        candidate.odds += (1 - candidate.swimming) * float(prior)
+
+
+def _unexplained(found: Detections, sperm: Sequence[Candidate]) -> float:
+    spans = np.array([c.track.frames[[0, -1]] for c in sperm]).reshape(-1, 2)
+    counts = []
+    for frame, spots in found.moving.items():
+        present = (
+            sperm[n].track for n in np.flatnonzero((spans[:, 0] <= frame) & (frame <= spans[:, 1])).tolist()
         )
-    shift = min(shift, _MAX_SHIFT)
-    clear = [
-        (c.mass, len(c.classified)) for c in candidates if c.mass and c.mass > 0 and c.appearance + shift > 1
-    ]
-    usual_mass = _median(*zip(*clear, strict=True)) if clear else None
-    for candidate, margin in zip(candidates, margins, strict=True):
-        frames = candidate.track.frames
-        doubt = 3 * (1 - len(frames) / (frames[-1] - frames[0] + 1)) + 5 / len(frames)
-        doubt += 2 * (1 - candidate.swimming) * (margin < _EDGE)
-        if usual_mass and candidate.mass is not None:
-            # The networks must allow for any magnification, but within one video heads are much alike.
-            doubt += _MASS_ODDS * float(np.clip(_SMALL_SHARE - candidate.mass / usual_mass, 0, 0.5))
-        candidate.odds = (
-            candidate.appearance + shift + _STILL_ODDS + _SWIMMER_ODDS * candidate.swimming - doubt
-        )
-
-
-def _median(values: Sequence[float], weights: Sequence[float]) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+        heads = np.array([track.points[np.searchsorted(track.frames, frame)] for track in present])
+        nearest = lengths(spots[:, None] - heads.reshape(-1, 2)).min(axis=1, initial=np.inf)
+        counts.append((nearest > _EXPLAINED_PX).sum())
+    return float(np.median(counts))
 
 
 def _without_duplicates(candidates: list[Candidate]) -> list[Candidate]:

@@ -1,9 +1,10 @@
 """From a user's files to tracks."""
 
+import math
 import tempfile
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
 
 import cv2
 
@@ -11,20 +12,22 @@ from analysis.core.contract import Context
 from analysis.core.errors import InputError
 from analysis.core.progress import Progress
 from analysis.io.video.frames import Video
+from analysis.motility.detection.detector import Detector
+from analysis.motility.detection.imaging_profile import Stated
 from analysis.motility.inputs.sources import Sources
-from analysis.motility.inputs.track_table import read_tracks, table_recordings
-from analysis.motility.model import load_detector
-from analysis.motility.parameters import MotilityParameters
+from analysis.motility.inputs.track_table import read_tracks
+from analysis.motility.parameters import RATE_TOLERANCE, MotilityParameters
+from analysis.motility.tracking.field import track_field
 from analysis.motility.tracking.followed import follow_cell
+from analysis.motility.tracking.tabulated import table_recordings
 from analysis.motility.tracking.tracks import Recording
 from analysis.motility.tracking.video_kind import keeps_a_cell_centred
 
 
 def track_recordings(
-    sources: Sources, parameters: MotilityParameters, context: Context, progress: Progress
+    sources: Sources, parameters: MotilityParameters, detector: Detector, context: Context, progress: Progress
 ) -> list[Recording]:
     cv2.setNumThreads(1)  # frames are small; whole batches of them go to the threads
-    detector = cache(lambda: load_detector(context.model))
     recordings = []
     for number, video in enumerate(sources.videos):
         on_frame = frame_progress(progress, f"Tracking {video.name}", video, number, len(sources.videos))
@@ -32,18 +35,16 @@ def track_recordings(
         if parameters.mode == "cell" or (parameters.mode == "auto" and keeps_a_cell_centred(video)):
             recording = follow_cell(video, on_frame)
         else:
-            from analysis.motility.tracking.field import track_field  # only this needs numba
-
             with tempfile.TemporaryFile(dir=context.scratch) as thumbnails:
                 recording = track_field(
                     video,
-                    detector(),
-                    bright={"auto": None, "bright": True, "dark": False}[parameters.polarity],
-                    head_px=parameters.head_px,
+                    detector,
+                    stated(parameters),
                     threads=context.threads,
                     thumbnails=thumbnails,
                     on_frame=on_frame,
                 )
+            _count_half_frames_as_stated(recording, video, parameters.fps)
         if recording.frame_count < 2:
             raise InputError("It has one frame, which shows no motion.", "Give a video.", file=video.name)
         recordings.append(recording)
@@ -61,7 +62,29 @@ def track_recordings(
     for recording, origin in zip(recordings, origins, strict=True):
         if uses[recording.source] > 1:  # such as field 1 of each of two tables
             recording.source = f"{origin}/{recording.source}"
+    if parameters.region:
+        from analysis.motility.tracking.region import restrict_to  # only this needs shapely
+
+        for recording in recordings:
+            if recording.kind == "field":
+                restrict_to(parameters.region, recording)
     return recordings
+
+
+def stated(parameters: MotilityParameters) -> Stated:
+    bright = {"auto": None, "bright": True, "dark": False}[parameters.polarity]
+    return Stated(bright, parameters.head_px, parameters.um_per_px)
+
+
+def _count_half_frames_as_stated(recording: Recording, video: Video, fps: float | None) -> None:
+    """An interlaced camera is as often said to film at 60 as at 30."""
+    if not (
+        recording.interlaced and fps and video.stated_rate and recording.ticks is not None and recording.drift
+    ):
+        return
+    if math.isclose(fps, 2 * video.stated_rate, rel_tol=RATE_TOLERANCE):
+        recording.ticks, recording.ticks_a_frame = 2 * recording.ticks, 2
+        recording.drift = replace(recording.drift, speed=recording.drift.speed / 2)
 
 
 def frame_progress(

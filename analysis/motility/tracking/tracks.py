@@ -1,6 +1,6 @@
 """Tracks, whatever they came from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -21,11 +21,30 @@ class Track:
     embedding: NDArray[np.float32] | None = None
     thumbnail: NDArray[np.uint8] | None = None
     label: str | None = None  # a pattern that a user's table gives, for training
+    tail_beats: bool = False
+    counted_share: float = 1.0  # of its time in view, spent inside the region
+    half_frames: "Track | None" = None  # the same cell in each half-frame of interlaced video
+
+    def by_whole_frames(self) -> "Track":
+        """From a track that counts half-frames: the mean place in each frame."""
+        frames, starts, counts = np.unique(self.frames // 2, return_index=True, return_counts=True)
+        points = np.add.reduceat(self.points, starts) / counts[:, None]
+        return replace(self, frames=frames, points=points, half_frames=self)
 
     def filled(self) -> tuple[NDArray[np.int64], Points]:
         """With a straight line through each gap."""
         frames = np.arange(self.frames[0], self.frames[-1] + 1)
         return frames, interpolate(frames, self.frames, self.points)
+
+
+@dataclass(frozen=True)
+class Visibility:
+    """How well a video shows its cells."""
+
+    sharpness: float | None = None
+    debris: float | None = None  # head-like objects turned down, in an average frame
+    unexplained: float = 0.0  # moving objects that are not near any sperm, in an average frame
+    is_blank: bool = False
 
 
 @dataclass
@@ -38,16 +57,35 @@ class Recording:
     frame_count: int
     video: Video | None = None
     ticks: NDArray[np.float64] | None = None  # each frame's time in frame intervals, for a video
+    interlaced: bool = False
+    ticks_a_frame: int = 1  # 2 where the capture rate counts half-frames
     drift: "Drift | None" = None
+    counted: Points | None = None  # the corners of the area in which cells count
+    area_px: float | None = None  # of that area
     head_px: float | None = None
-    sharpness: float | None = None
-    debris: float | None = None  # head-like objects turned down, in an average frame
+    heads_are_bright: bool | None = None
+    visibility: Visibility = Visibility()
     jumps: int = 0
     warnings: list[QualityWarning] = field(default_factory=list)
 
     def times(self, frames: NDArray[np.int64]) -> NDArray[np.float64]:
         """In frame intervals."""
         return frames.astype(np.float64) if self.ticks is None else self.ticks[frames]
+
+    def samples(self, track: Track) -> tuple[Track, NDArray[np.float64]]:
+        """The track as finely as it was filmed, and the time of each place."""
+        if halves := track.half_frames:
+            return halves, self.times(halves.frames // 2) + halves.frames % 2 * self.ticks_a_frame / 2
+        return track, self.times(track.frames)
+
+    @property
+    def is_filmed_field(self) -> bool:
+        return self.kind == "field" and self.video is not None
+
+    @property
+    def duration(self) -> float:
+        """In frame intervals."""
+        return self.frame_count if self.ticks is None else float(self.ticks[-1]) + self.ticks_a_frame
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Labelled pictures for the detector, and the ways that training varies them."""
+"""Labelled pictures for the two networks, at the working size and with bright heads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,57 +11,38 @@ from numpy.typing import NDArray
 from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
 from analysis.motility.detection.imaging import Contrast, ImagingProfile
-from analysis.motility.synthetic.scenes import random_scene
+from analysis.motility.synthetic.scenes import as_jpeg, random_scene
 
+OFF_A_HEAD_PX = 9.0
 _SNAP_PX = 7
+_FAINTEST_SPOT = 0.08  # of a head's contrast
+_USUAL_CONTRAST = 80.0  # grey levels, for a picture without a head
+_COMPRESSED_SHARE, _JPEG_QUALITIES = 0.3, (15, 70)
 
 
 @dataclass(frozen=True)
 class Example:
     picture: NDArray[np.int8]  # contrast, in units of `step`
     step: float
-    heads: NDArray[np.float64]
-    scale: float = 1.0
+    heads: NDArray[np.float64]  # (x, y)
+    spots: NDArray[np.float64]  # (x, y, contrast) of all else that is bright or dark
+    scale: float = 1.0  # of its heads, against the working size
 
     @classmethod
     def of(cls, flat: Contrast, contrast: float, heads: NDArray[Any], scale: float = 1.0) -> "Example":
         grey_step = max(float(np.abs(flat).max()) / 127, 1.0)
-        return cls(np.round(flat / grey_step).astype(np.int8), grey_step / contrast, heads, scale)
-
-    def contrast(self) -> Contrast:
-        return self.picture * np.float32(self.step)
-
-    def view(
-        self, rng: np.random.Generator, centre: NDArray[Any], size: int, zoom: float
-    ) -> tuple[Contrast, NDArray[np.float64]]:
-        """A square around `centre`, turned, mirrored and zoomed, and where the heads are in it."""
-        angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else np.pi * rng.integers(2)
-        cos, sin, mirror = zoom * np.cos(angle), zoom * np.sin(angle), 1 - 2 * rng.integers(2)
-        turn = np.array([[cos * mirror, -sin * mirror], [sin, cos]])
-        shift = (size - 1) / 2 - turn @ centre
-        reach = 0.72 * size / zoom + 2
-        left, top = max(int(centre[0] - reach), 0), max(int(centre[1] - reach), 0)
-        near = self.picture[top : int(centre[1] + reach), left : int(centre[0] + reach)] * np.float32(
-            self.step
-        )
-        if zoom < 0.7:
-            near = np.asarray(cv2.GaussianBlur(near, (0, 0), 0.4 / zoom), np.float32)
-        seen = cv2.warpAffine(near, np.column_stack([turn, shift + turn @ (left, top)]), (size, size))
-        return np.asarray(seen, np.float32), self.heads @ turn.T + shift
+        picture = np.round(flat / grey_step).astype(np.int8)
+        return cls(picture, grey_step / contrast, heads, _spots(flat / contrast, heads), scale)
 
 
-def degrade(picture: Contrast, rng: np.random.Generator) -> Contrast:
-    """Vary focus, exposure, saturation and noise."""
-    draws = rng.random(5)
-    if draws[0] < 0.2:
-        picture = np.asarray(cv2.GaussianBlur(picture, (7, 7), rng.uniform(0.5, 1.4)), np.float32)
-    if draws[1] < 0.3:
-        picture = np.where(picture < 0, picture * np.float32(rng.uniform(0.4, 1.6)), picture)
-    if draws[2] < 0.2:
-        picture = np.minimum(picture, np.float32(rng.uniform(0.6, 1.2)))
-    if draws[3] < 0.2:
-        picture = picture + rng.standard_normal(picture.shape, np.float32) * np.float32(rng.uniform(0, 0.07))
-    return picture * np.float32(rng.lognormal(0, 0.25)) + np.float32(rng.normal(0, 0.02))
+def _spots(contrast: NDArray[Any], heads: NDArray[Any]) -> NDArray[np.float64]:
+    smooth, square = cv2.GaussianBlur(contrast, (0, 0), 1.5), np.ones((7, 7), np.uint8)
+    bright = (smooth >= cv2.dilate(smooth, square)) & (smooth > _FAINTEST_SPOT)
+    dark = (smooth <= cv2.erode(smooth, square)) & (smooth < -_FAINTEST_SPOT)
+    rows, columns = np.nonzero(bright | dark)
+    spots = np.column_stack([columns, rows, smooth[rows, columns]]).astype(np.float64)
+    apart = np.linalg.norm(spots[:, None, :2] - heads, axis=2).min(axis=1, initial=np.inf)
+    return np.asarray(spots[(apart > OFF_A_HEAD_PX) | (spots[:, 2] < 0)])
 
 
 def synthetic_examples(count: int, seed: int) -> list[Example]:
@@ -70,8 +51,9 @@ def synthetic_examples(count: int, seed: int) -> list[Example]:
     for _ in range(count):
         frame, heads, scale = random_scene(rng)
         flat = imaging.flatten(frame, imaging.background(imaging.halve(frame)))
-        contrast = np.median(imaging.head_contrast(imaging.halve(flat), heads)) if len(heads) else 80.0
-        examples.append(Example.of(flat, max(float(contrast), imaging.MIN_CONTRAST), heads, scale))
+        peaks = imaging.head_contrast(imaging.halve(flat), heads)
+        contrast = float(np.quantile(peaks, 0.7)) if len(heads) else _USUAL_CONTRAST
+        examples.append(Example.of(flat, max(contrast, 3 * imaging.MIN_CONTRAST), heads, scale))
     return examples
 
 
@@ -81,9 +63,11 @@ def labelled_examples(
     """Examples from frames of one video, and the (x, y) of every head in each."""
     profile = ImagingProfile(head_px=head_px)
     points = [imaging.to_working(places, profile) for places in heads]
-    flats = []
+    flats, rng = [], np.random.default_rng(0)
     for frame in frames:
         working = imaging.working_frame(frame, profile)
+        if rng.random() < _COMPRESSED_SHARE:
+            working = as_jpeg(working, int(rng.integers(*_JPEG_QUALITIES)))
         flats.append(imaging.flatten(working, imaging.background(imaging.halve(working))))
     centres = np.concatenate([imaging.patches(f, p, 6) for f, p in zip(flats, points, strict=True)])
     for flat in flats:

@@ -1,20 +1,22 @@
 """The detector's recipe: rendered pictures first, then labelled videos mixed with them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 
 from analysis.core.errors import InputError
+from analysis.core.progress import OnFraction, no_progress
 from analysis.io.video.frames import Video
+from analysis.motility.training.augmentation import Sampler
 from analysis.motility.training.dataset import Example, labelled_examples
 from analysis.motility.training.evaluate import Rows
-from analysis.motility.training.fitting import Pools, fit_detector
+from analysis.motility.training.fitting import fit_classifier, fit_heatmap
 from analysis.motility.training.networks import Networks
 
-FRAMES_A_VIDEO = 120
+FRAMES_A_VIDEO = 160
+PATCHES_A_STEP = 64
 _FIRST_RATE, _TUNING_RATE = 4e-3, 1.5e-3
 
 
@@ -40,16 +42,29 @@ def train_detector(
     rendered: Sequence[Example],
     videos: Sequence[Sequence[Example]],
     steps: int,
+    patches: int = PATCHES_A_STEP,
     threads: int = 1,
-    progress: Callable[[float], None] = lambda _: None,
+    progress: OnFraction = no_progress,
 ) -> dict[str, list[float]]:
-    """Write the networks into `out`, and give their losses. Half of each batch is rendered."""
+    """Write the networks into `out`, and give their losses. The classifier sees `patches` in each step."""
     torch.set_num_threads(threads)
-    cv2.setNumThreads(1)
     torch.manual_seed(0)
     networks = Networks(start)
-    pools: Pools = [(1.0, rendered), *((1 / len(videos), examples) for examples in videos)]
-    losses = fit_detector(networks, pools, steps, _TUNING_RATE if start else _FIRST_RATE, progress)
+    sampler = Sampler(rendered, videos, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    rate = _TUNING_RATE if start else _FIRST_RATE
+    losses = {
+        "Heatmap detector": fit_heatmap(
+            networks.proposer,
+            sampler,
+            max(steps // 2, 1),
+            patches // 2,
+            2 * rate,
+            lambda done: progress(done / 3),
+        ),
+        "Patch classifier": fit_classifier(
+            networks.judge, sampler, steps, patches, rate, lambda done: progress((1 + 2 * done) / 3)
+        ),
+    }
     out.mkdir(parents=True, exist_ok=True)
     networks.save(out)
     return losses

@@ -13,13 +13,14 @@ from analysis.core.errors import InputError
 from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
 from analysis.core.progress import during, no_progress
+from analysis.motility.cells.measuring import Cell, measure_cells
 from analysis.motility.detection.imaging import HEAD_PX
+from analysis.motility.detection.setup import find_setup
 from analysis.motility.experts.voting import Experts
-from analysis.motility.kinematics.cells import Cell, measure_cells
 from analysis.motility.model import load_detector, load_experts, save_experts
 from analysis.motility.parameters import TrainingParameters
-from analysis.motility.tracking.field import find_profile, track_field
-from analysis.motility.tracking.recordings import track_recordings
+from analysis.motility.tracking.field import track_field
+from analysis.motility.tracking.recordings import stated, track_recordings
 from analysis.motility.training.evaluate import as_rows, compare
 from analysis.motility.training.experts import MIN_CELLS_A_CLUSTER, fit_experts
 from analysis.motility.training.manifest import Entry, read_manifest
@@ -77,7 +78,10 @@ def _train_detector(entries: Sequence[Entry], parameters: TrainingParameters, co
     for entry in entries:
         assert entry.heads is not None
         video = entry.sources.videos[0]
-        head_px = entry.parameters.head_px or find_profile(video, detector)[0].head_px
+        head_px = (
+            entry.parameters.head_px
+            or find_setup(video, detector, stated(entry.parameters)).estimate.profile.head_px
+        )
         videos.append(video_examples(video, entry.heads, head_px))
     losses = train_detector(
         context.model,
@@ -85,8 +89,8 @@ def _train_detector(entries: Sequence[Entry], parameters: TrainingParameters, co
         synthetic_examples(parameters.scenes, seed=0),
         videos,
         parameters.steps,
-        context.threads,
-        during(context.progress, "Training the detector", 0, _DETECTOR_SHARE),
+        threads=context.threads,
+        progress=during(context.progress, "Training the detector", 0, _DETECTOR_SHARE),
     )
     series = [loss_curve(values, name) for name, values in losses.items()]
     return Figure(key="loss", title="Training loss", x_title="Step", y_title="Loss", series=series)
@@ -95,10 +99,10 @@ def _train_detector(entries: Sequence[Entry], parameters: TrainingParameters, co
 def _cells(
     entries: Sequence[Entry], context: Context, experts: Experts | None
 ) -> list[tuple[Cell, str | None]]:
-    cells = []
+    cells, detector = [], load_detector(context.model)
     for entry in entries:
         context.progress(f"Reading {entry.name}", _DETECTOR_SHARE)
-        recordings = track_recordings(entry.sources, entry.parameters, context, no_progress)
+        recordings = track_recordings(entry.sources, entry.parameters, detector, context, no_progress)
         cells += [
             (c, c.track.label or entry.label) for c in measure_cells(recordings, entry.parameters, experts)
         ]
@@ -124,7 +128,7 @@ def _detector_scores(entries: Sequence[Entry], context: Context) -> Iterator[Sco
     for entry in entries:
         if entry.heads is not None:
             recording = track_field(
-                entry.sources.videos[0], load_detector(context.model), head_px=entry.parameters.head_px
+                entry.sources.videos[0], load_detector(context.model), stated(entry.parameters)
             )
             frames = np.unique(entry.heads[entry.heads[:, 0] < recording.frame_count, 0]).astype(int)
             found, radius = as_rows(recording.tracks), recording.head_px or HEAD_PX

@@ -1,5 +1,6 @@
 import struct
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image
 from analysis.core.errors import InputError
 from analysis.core.inputs import gather_inputs
 from analysis.io.video import frames as limits
+from analysis.io.video import interlacing
 from analysis.io.video.browser import write_browser_video
 from analysis.io.video.frames import frame_ticks
 from analysis.io.video.reader import find_videos
@@ -44,10 +46,14 @@ def numbers_shown(frames):
     return [round((np.flatnonzero(frame[9:15].mean(axis=0) > 140).mean() - 3.5) / 3) for frame in frames]
 
 
-def encode(path, codec="libx264", pixels="yuv420p", options=None, stamps=range(COUNT), rotation=0):
+def encode(
+    path, codec="libx264", pixels="yuv420p", options=None, stamps=range(COUNT), rotation=0, aspect=None
+):
     with av.open(path, "w", options=options) as file:
         stream = file.add_stream(codec, 25)
         stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, pixels
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
         if rotation:
             stream.set_display_rotation(rotation)
         for number, stamp in enumerate(stamps):
@@ -131,6 +137,26 @@ def test_phone_video_is_turned_as_a_player_turns_it(tmp_path):
     frames, _ = read(encode(tmp_path / "phone.mov", rotation=-90))
     assert frames[0].shape == (WIDTH, HEIGHT)
     assert numbers_shown(np.rot90(frame) for frame in frames) == list(range(COUNT))
+
+
+@pytest.mark.parametrize(("aspect", "width"), [(Fraction(4, 3), 128), (Fraction(3, 4), 72)])
+def test_pixels_are_made_square_in_the_frames_and_in_the_browser_copy(tmp_path, aspect, width):
+    (video,) = opened(encode(tmp_path / "a.mp4", aspect=aspect))
+    write_browser_video(video, tmp_path / "copy.mp4")
+    for last in (list(video.frames())[-1], read(tmp_path / "copy.mp4")[0][-1]):
+        assert last.shape == (HEIGHT, width)
+        assert np.flatnonzero(last[12] > 140).mean() == pytest.approx(73 * aspect - 0.5, abs=0.6)
+
+
+@pytest.mark.parametrize("first", [0, 1, None])
+def test_interlacing_is_known_by_its_combing_and_split_in_the_order_taken(first):
+    pictures = [picture(number) for number in range(COUNT)]
+    frames = [pixels.copy() for pixels in pictures[::2]]
+    if first is not None:
+        for frame, later in zip(frames, pictures[1::2], strict=True):
+            frame[1 - first :: 2] = later[1 - first :: 2]
+        assert numbers_shown(interlacing.half_frames(frames, first)) == list(range(COUNT))
+    assert interlacing.first_row(pairwise(frames)) == first
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])

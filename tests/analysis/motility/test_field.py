@@ -1,3 +1,7 @@
+import shutil
+from pathlib import Path
+
+import cv2
 import numpy as np
 import polars as pl
 import pytest
@@ -7,9 +11,12 @@ from analysis.core.inputs import gather_inputs
 from analysis.motility.declaration import ANALYSIS
 from analysis.motility.synthetic.swimmers import Swimmer
 from analysis.motility.training.evaluate import compare
+from tests.support import motility as data
 
 GRADES = "dbcdbaacdbdd"
 SCOPE = {"um_per_px": 0.5, "fps": 40}
+CHAMBER = {"chamber_depth_um": 20, "dilution": 1}
+FIELD_NL = 208 * 160 * 20e-6
 TIMES = np.arange(60) / 40
 
 
@@ -39,6 +46,7 @@ def test_a_field_gives_true_grades_speeds_and_concentration(analyze, field, swim
     per_ml = len(GRADES) / (208 * 160 * 20 * 1e-12) * 2
     assert run.summary["concentration"] == pytest.approx(per_ml / 1e6, rel=0.02)
     assert run.summary["total_count"] == pytest.approx(3 * run.summary["concentration"])
+    assert run.summary["total_motile_count"] == pytest.approx(run.summary["total_count"] * 7 / 12, rel=0.02)
     assert set(run.warnings) == {"few_cells", "rate_differs"}
 
 
@@ -100,15 +108,85 @@ def test_crowding_is_warned_of(analyze, video):
 
 
 @pytest.mark.parametrize("um_per_px", [0.1, 2])
-def test_a_scale_that_gives_heads_an_impossible_size_is_warned_of(analyze, field, um_per_px):
-    assert "implausible_scale" in analyze(field, um_per_px=um_per_px, fps=40).warnings
+def test_a_scale_that_gives_heads_an_impossible_size_withholds_the_figures(analyze, field, um_per_px):
+    run = analyze(field, um_per_px=um_per_px, fps=40, **CHAMBER)
+    assert (run.summary["concentration"], run.summary["progressive_motility"]) == (None, None)
+    assert run.result.summary["concentration"].note == run.warnings["implausible_scale"]
 
 
-@pytest.mark.parametrize("edit", [list, lambda frames: [frame * 0 for frame in frames]])
-def test_an_empty_field_has_no_cells(analyze, video, edit):
-    run = analyze(video([], seconds=0.5, debris=0, edit=edit), **SCOPE, chamber_depth_um=20, dilution=1)
+@pytest.mark.parametrize("debris", [0, 60])
+def test_an_empty_field_has_no_cells_and_says_how_many_it_could_have_missed(analyze, video, debris):
+    run = analyze(video([], seconds=0.5, debris=debris), **SCOPE, **CHAMBER, volume_ml=2)
     assert "no_cells" in run.warnings
-    assert (run.summary["concentration"], run.summary["total_motility"]) == (0, None)
+    assert [run.summary[key] for key in ("concentration", "total_motile_count", "total_motility")] == [
+        0,
+        0,
+        None,
+    ]
+    assert run.result.summary["concentration"].interval == pytest.approx((0, 3.689 / FIELD_NL), rel=1e-3)
+
+
+def test_a_field_filmed_with_the_lamp_off_is_not_counted_as_empty(analyze, video, field):
+    black = video([], seconds=0.3, edit=lambda frames: [frame * 0 for frame in frames])
+    assert analyze(black, **SCOPE, **CHAMBER).summary["concentration"] is None
+    both = analyze(black, field, **SCOPE, **CHAMBER)
+    assert both.summary["concentration"] == pytest.approx(len(GRADES) / FIELD_NL, rel=0.02)
+    assert "blank_video" in both.warnings
+
+
+def test_only_the_region_counts_and_a_capillary_factor_multiplies(analyze, field, swimmers):
+    run = analyze(
+        field, **SCOPE, **CHAMBER, region="-50,-50 207.5,-50 207.5,900 -50,900", capillary_factor=1.3
+    )
+    inside = sum((swimmer.path(TIMES)[:, 0] < 104).mean() for swimmer in swimmers)
+    assert run.summary["concentration"] == pytest.approx(1.3 * inside / (FIELD_NL / 2), rel=0.02)
+    assert "1.3" in run.result.summary["concentration"].note
+    assert len(run.result.views[0].settings["counted"]) == 4
+    with pytest.raises(InputError, match="next to none of the chamber"):
+        analyze(field, region="500,0 600,0 600,100")
+
+
+def test_clumped_cells_are_counted_and_not_graded(analyze, video, population):
+    clump = [Swimmer((170 + 3 * np.cos(a), 125 + 3 * np.sin(a)), a + np.pi) for a in (0, 2.1, 4.2)]
+    run = analyze(video([*population("bbbd"), *clump], seconds=0.6), **SCOPE, **CHAMBER)
+    assert run.summary["concentration"] == pytest.approx(7 / FIELD_NL, rel=0.03)
+    assert (run.summary["total_motility"], run.summary["aggregated"]) == pytest.approx((75, 300 / 7), abs=1)
+    assert "aggregation" in run.warnings
+
+
+def test_a_still_head_is_grade_c_only_while_its_tail_beats(analyze, video):
+    cells = [Swimmer((50 + 55 * (n % 3), 50 + 60 * (n // 3))) for n in range(6)]
+
+    def with_two_beating(frames):
+        for number, frame in enumerate(frames):
+            for x, y in (2 * np.array(cell.start, int) for cell in cells[:2]):
+                tail = frame.copy()
+                cv2.line(tail, (x, y + 6), (x + round(9 * np.sin(number)), y + 40), 60, 1, cv2.LINE_AA)
+                frame[:] = np.minimum(frame, tail)
+        return frames
+
+    assert grades_found(analyze(video(cells, seconds=0.8, edit=with_two_beating), **SCOPE), cells) == "ccdddd"
+
+
+@pytest.mark.parametrize("fps", [20, 40])
+def test_interlaced_video_is_measured_at_the_rate_of_its_half_frames(analyze, video, swimmers, field, fps):
+    def woven(frames):
+        return [
+            np.where(np.arange(len(a))[:, None] % 2, a, b)
+            for a, b in zip(frames[::2], frames[1::2], strict=True)
+        ]
+
+    run = analyze(video(swimmers, stated_fps=20, edit=woven), um_per_px=0.5, fps=fps, **CHAMBER)
+    plain = analyze(field, **SCOPE, **CHAMBER)
+    assert grades_found(run, swimmers) == GRADES
+    assert run.tracks["frame"].max() == 29
+    for key in ("vcl", "bcf", "concentration"):
+        assert run.summary[key] == pytest.approx(plain.summary[key], rel=0.05)
+
+
+def test_a_copy_of_a_video_counts_once(analyze, field, tmp_path):
+    run = analyze(field, Path(shutil.copy(field, tmp_path / "field copy.mp4")))
+    assert run.summary["fields"] == 1 and "duplicate_file" in run.warnings
 
 
 @pytest.mark.parametrize(
@@ -139,8 +217,6 @@ def test_the_demo_is_graded_and_varies_with_its_seed(analyze, tmp_path):
 
 
 def test_real_bright_field_needs_no_setting(analyze, shared_data):
-    from tests.support import motility as data
-
     tracks = analyze(shared_data / "motility/svia/S_0001.mp4").tracks
     found = tracks.select("frame", "track", "x", "y").to_numpy()
     assert compare(data.svia_truth("S_0001"), found, range(45), 10).f1 > 0.85

@@ -60,9 +60,61 @@ def test_fields_pool_and_replicates_are_compared(analyze, table, population):
     assert not alike.warnings
     apart = analyze(table(population(lively)), table(population(dull[1:])), **SCOPE)
     assert [row[3] for row in apart.tables["fields"].rows] == [80, 19.2]
-    assert apart.summary["total_motility"] == pytest.approx(100 * 99 / 199)
-    assert set(apart.warnings) == {"few_cells", "replicates_disagree"}
+    assert (apart.summary["total_motility"], apart.summary["grade_a"]) == (None, None)
+    assert set(apart.warnings) == {"few_cells", "replicates_disagree", "fields_disagree"}
     assert apart.tables["replicates"].rows[0][4] == pytest.approx(13.9, abs=0.05)
+
+
+@pytest.mark.parametrize(("counts", "pooled"), [((40, 20), 30), ((80, 5), None)])
+def test_fields_are_not_pooled_where_their_counts_differ_far_beyond_chance(analyze, table, counts, pooled):
+    files = [table([Swimmer((n, 1)) for n in range(count)], seconds=0.3) for count in counts]
+    run = analyze(*files, **SCOPE, chamber_depth_um=100, dilution=1, region="0,0 200,0 200,200 0,200")
+    assert run.summary["concentration"] == pytest.approx(pooled)
+    assert [row[-1] for row in run.tables["fields"].rows] == list(counts)
+
+
+def test_the_rest_of_the_examination_is_added_without_a_rerun_and_flagged(analyze, table, population):
+    run = analyze(table(population("a" * 18 + "dd")), **SCOPE)
+    normal = {
+        "abstinence_days": 3,
+        "liquefaction_min": 20,
+        "viscosity": "normal",
+        "ph": 7.6,
+        "round_cells": 0.4,
+    }
+    normal |= {"vitality": 95, "normal_forms": 0}
+    poor = {
+        "abstinence_days": 0,
+        "liquefaction_min": 75,
+        "viscosity": "High",
+        "round_cells": 1,
+        "vitality": 40,
+    }
+    good, bad = (
+        ANALYSIS.summarize(run.findings, run.result.facts, ANALYSIS.parameters.parse(SCOPE | typed))
+        for typed in (normal, poor)
+    )
+    assert {name: good.summary[name].value for name in normal} == normal
+    assert [good.summary[name].lower_limit for name in ("ph", "vitality", "normal_forms")] == [7.2, 54, 4]
+    assert {warning.code for warning in good.warnings} == {"few_cells"}
+    flags = {"abstinence", "slow_liquefaction", "high_viscosity", "round_cells", "vitality_below_motility"}
+    assert {warning.code for warning in bad.warnings} == {"few_cells", *flags}
+    assert all(info.summary_only for info in ANALYSIS.parameters.describe() if info.name in normal)
+
+
+def test_loose_numbered_images_are_one_sample_and_a_few_tiff_stacks_are_not():
+    names = [
+        "a_1.png",
+        "a_2.png",
+        "b7_01.jpg",
+        "b7_02.jpg",
+        "b8_01.jpg",
+        "s001.tif",
+        "s002.tif",
+        "1.mp4",
+        "2.mp4",
+    ]
+    assert ANALYSIS.group_files(names) == {"a": names[:2], "b7": names[2:4]}
 
 
 def test_two_folders_are_the_two_replicates(analyze, table, population, tmp_path):

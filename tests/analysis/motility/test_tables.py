@@ -47,7 +47,7 @@ def test_the_jitter_of_a_still_cell_is_not_speed(analyze, table):
 
 def test_every_blank_measurement_has_a_reason(analyze, table):
     line = Swimmer((0, 0), 0, 30).path(np.arange(100) / 50)
-    run = analyze(table([line[:1], line[:3], line[:30]]), **SCOPE)
+    run = analyze(table([line[:1], line[:3], line[:8]]), **SCOPE)
     assert set(run.cells["grade"]) == {"ungraded"}
     assert run.cells["note"].null_count() == 0
     assert "nan" not in (run.out / "cells.csv").read_text().lower()
@@ -117,6 +117,30 @@ def test_cells_that_all_swim_one_way_are_not_drift(analyze, table):
     assert "".join(analyze(table(abreast), **SCOPE).cells["grade"]) == "aaaaaadddd"
     beating = [Swimmer((0, 20 * n), 0, 30, 0, 2, 5 + n / 2) for n in range(8)]
     assert set(analyze(table(beating), **SCOPE).cells["grade"]) == {"a"}
+
+
+def test_cells_that_beat_in_step_are_not_drift(analyze, table):
+    in_step = [Swimmer((0, 20 * n), 0, 30, 0, 2, 5) for n in range(8)]
+    run = analyze(table(in_step), **SCOPE)
+    assert (run.summary["total_motility"], run.summary["drift"]) == (100, 0)
+
+
+@pytest.mark.parametrize("seconds", [0.5, 1])
+def test_a_short_field_grades_the_fast_cells_that_only_cross_a_corner(analyze, table, population, seconds):
+    crossing = [swimmer.path(np.arange(round(25 * seconds)) / 50) for swimmer in population("aaaa")]
+    file = table([*crossing, *population("bbccdd", seed=1)], seconds=seconds)
+    run = analyze(file, **SCOPE)
+    assert "".join(run.cells["grade"]) == "aaaabbccdd"
+    assert run.summary["progressive_motility"] == pytest.approx(50, abs=1)
+    assert analyze(file, **SCOPE, min_track_s=2).summary["total_motility"] is None
+
+
+def test_a_region_gives_a_table_its_concentration(analyze, table):
+    file = table([Swimmer((x, 20)) for x in (10, 30, 50, 150)])
+    run = analyze(file, **SCOPE, chamber_depth_um=10, dilution=1, region="0,0 200,0 200,200 0,200")
+    assert run.summary["concentration"] == pytest.approx(3 / (100 * 100 * 10e-6))
+    with pytest.raises(InputError, match="polygon"):
+        analyze(file, region="0,0 200,200")
 
 
 def test_hyperactivation_needs_all_three_cut_offs_and_a_high_rate(analyze, table):

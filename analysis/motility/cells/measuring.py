@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from analysis.motility.cells.aggregation import in_clumps
+from analysis.motility.detection.imaging import HEAD_PX, HEAD_UM
 from analysis.motility.experts.segments import Segments, cut
-from analysis.motility.experts.voting import EXPERTS, FAST, Experts, Vote
+from analysis.motility.experts.voting import EXPERTS, FAST, NON_PROGRESSIVE, Experts, Vote
 from analysis.motility.kinematics import grading
 from analysis.motility.kinematics.measures import MIN_POINTS, Kinematics, even_path, measure
 from analysis.motility.labels import UNGRADED
@@ -25,7 +27,9 @@ class Cell:
     frames: float  # how long it was in view, in frame intervals
     leaps: int
     motion: Kinematics | None = None
-    still: bool = False
+    still: bool = False  # its head
+    aggregated: bool = False
+    sampling_rate: float = 0.0  # places a second
     grade: str = UNGRADED
     confidence: float = 0.0
     note: str = ""
@@ -40,13 +44,20 @@ class Cell:
     def pattern(self) -> str | None:
         if self.vote:
             return self.vote.pattern
-        return "immotile" if self.still and self.grade != UNGRADED else None
+        if not self.still or self.grade == UNGRADED:
+            return None
+        return NON_PROGRESSIVE if self.track.tail_beats else "immotile"
 
 
 def measure_cells(
     recordings: Sequence[Recording], parameters: MotilityParameters, experts: Experts | None
 ) -> list[Cell]:
-    cells = [_measure(recording, track, parameters) for recording in recordings for track in recording.tracks]
+    cells = []
+    for recording in recordings:
+        own = [_measure(recording, track, parameters) for track in recording.tracks]
+        if recording.head_px:
+            _set_clumps_aside(own, recording.head_px)
+        cells += own
     if experts:
         segmented = [(cell, cell.segments) for cell in cells if cell.segments]
         for (cell, _), vote in zip(segmented, experts.vote([s for _, s in segmented]), strict=True):
@@ -65,32 +76,33 @@ def by_recording(
 
 def _measure(recording: Recording, track: Track, parameters: MotilityParameters) -> Cell:
     scale, rate = _units(parameters)
+    sampled, ticks = recording.samples(track)
     drift = recording.drift if parameters.remove_drift else None
-    points = drift.removed_from(track) if drift else track.points
-    times = recording.times(track.frames) / rate
-    path = even_path(times, points * scale, _MIN_LEAP_PX * scale)
-    seconds = path.duration + path.interval if len(track.frames) > 1 else 1 / rate
-    cell = Cell(recording, track, seconds * rate, path.leaps, confidence=track.confidence)
+    points = drift.removed_from(sampled) if drift else sampled.points
+    path = even_path(ticks / rate, points * scale, _MIN_LEAP_PX * scale)
+    seconds = path.duration + path.interval if len(ticks) > 1 else 1 / rate
+    cell = Cell(
+        recording, track, seconds * rate * track.counted_share, path.leaps, confidence=track.confidence
+    )
     if len(path.points) < MIN_POINTS:
         cell.note = f"Under {MIN_POINTS} positions, so nothing can be measured."
         return cell
-    motion = measure(path)
-    floor = grading.MIN_NOISE_FLOOR_PX * scale
-    if parameters.calibrated:
-        floor = max(floor, parameters.noise_floor_um)
-    elif recording.head_px:
-        floor = max(floor, 0.1 * recording.head_px)
-    filmed_field = recording.kind == "field" and recording.video is not None
-    cell.still = grading.is_still(motion, floor) or (filmed_field and grading.is_carried(motion, floor))
+    motion, floor = measure(path), _noise_floor(recording, parameters)
+    cell.still = grading.is_still(motion, floor) or (
+        recording.is_filmed_field and grading.is_carried(motion, floor)
+    )
     if drift and not cell.still and motion.alh <= 3 * floor:
         # A cell stuck to the glass does not drift, and would seem to swim upstream.
-        stuck = even_path(times, track.points * scale, _MIN_LEAP_PX * scale)
+        stuck = even_path(ticks / rate, sampled.points * scale, _MIN_LEAP_PX * scale)
         cell.still = len(stuck.points) >= MIN_POINTS and grading.is_still(measure(stuck), floor)
-    cell.motion = Kinematics() if cell.still else motion
+    cell.motion, cell.sampling_rate = Kinematics() if cell.still else motion, 1 / path.interval
+    shortest = parameters.min_track_s or grading.shortest_graded(recording.duration / rate)
     if not parameters.calibrated:
         cell.note = "No grade or pattern without both a scale and a capture rate."
-    elif seconds < parameters.min_track_s - 1e-6:
-        cell.note = f"Tracked for under {parameters.min_track_s:g} s, so it has no grade or pattern."
+    elif seconds < shortest - 1e-6:
+        cell.note = f"Tracked for under {shortest:.2g} s, so it has no grade or pattern."
+    elif cell.still and track.tail_beats:
+        cell.grade, cell.note = "c", "Its tail beats while its head stays still, so its motion is given as 0."
     else:
         cell.grade, safety = grading.grade(motion, cell.still, floor, parameters)
         cell.confidence *= safety
@@ -100,6 +112,27 @@ def _measure(recording: Recording, track: Track, parameters: MotilityParameters)
         elif not cell.segments:
             cell.note = "A pattern needs a track of 1 s."
     return cell
+
+
+def _noise_floor(recording: Recording, parameters: MotilityParameters) -> float:
+    """In the units of `_units`."""
+    in_pixels = grading.DETECTOR_NOISE_PX if recording.is_filmed_field else grading.MIN_NOISE_FLOOR_PX
+    if parameters.um_per_px and parameters.fps:
+        return max(in_pixels * parameters.um_per_px, parameters.noise_floor_um)
+    return max(
+        in_pixels,
+        parameters.noise_floor_um / HEAD_UM * (recording.head_px or HEAD_PX * recording.is_filmed_field),
+    )
+
+
+def _set_clumps_aside(cells: Sequence[Cell], head_px: float) -> None:
+    stationary = [cell for cell in cells if cell.still or cell.grade == "c"]
+    for cell, clumped in zip(
+        stationary, in_clumps([cell.track for cell in stationary], head_px), strict=True
+    ):
+        if clumped:
+            cell.aggregated, cell.grade, cell.segments = True, UNGRADED, None
+            cell.note = "In a clump, so it counts for the concentration and has no grade."
 
 
 def _units(parameters: MotilityParameters) -> tuple[float, float]:
@@ -128,6 +161,8 @@ def describe(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
         "pattern": cell.pattern,
         "note": cell.note or None,
     }
+    if cell.recording.is_filmed_field:
+        row |= {"aggregated": cell.aggregated, "tail_beats": track.tail_beats if cell.still else None}
     if motion is None:
         return row
     row |= {"lin": motion.lin, "str": motion.straightness, "wob": motion.wob, "mad": motion.mad}
@@ -136,8 +171,8 @@ def describe(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
     if parameters.calibrated:
         row |= {name: getattr(motion, name) for name in ("vcl", "vsl", "vap", "alh", "progress")}
     if cell.grade != UNGRADED:
-        row["swim_mode"] = grading.swim_mode(motion, cell.still)
-        if rate >= grading.MIN_HYPERACTIVATION_FPS:
+        row["swim_mode"] = grading.swim_mode(motion, cell.grade == "d")
+        if round(cell.sampling_rate, 3) >= grading.MIN_HYPERACTIVATION_FPS:
             row["hyperactivated"] = grading.is_hyperactivated(motion, parameters)
         if cell.still:
             row["anomalous"] = False

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.core.contract import Relabel
+from analysis.motility.cells.measuring import Cell
 from analysis.motility.detection.detector import EMBEDDING_SIZE
 from analysis.motility.experts.voting import EXPERTS
-from analysis.motility.kinematics.cells import Cell
 from analysis.motility.labels import GRADES, MOTILE, PROGRESSIVE
 
 _MOTION_FEATURES = 14

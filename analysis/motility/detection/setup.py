@@ -1,0 +1,73 @@
+"""What must be known of a video before heads are looked for: its chamber, its interlacing and its profile."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import cv2
+
+from analysis.core.errors import InputError
+from analysis.io.video import interlacing
+from analysis.io.video.frames import Frame, Video
+from analysis.motility.detection.chamber import Chamber
+from analysis.motility.detection.detector import Detector
+from analysis.motility.detection.imaging_profile import Estimate, Stated, estimate_profile, is_workable
+
+_LAG_FRAMES, _PAIRS = 6, 3
+_EVERY_FRAMES, _ATTEMPTS = 150, 12
+_BLACK, _WHITE = 30, 228  # grey levels; video stores them as 16 and 235
+
+
+@dataclass(frozen=True)
+class Setup:
+    chamber: Chamber
+    first_row: int | None  # of the earlier half-frame, where the video is interlaced
+    estimate: Estimate
+    is_blank: bool  # black or white all over, so that no cell could show
+
+    def pictures(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """The chamber in each frame, or in each half-frame."""
+        split = frames if self.first_row is None else interlacing.half_frames(frames, self.first_row)
+        return map(self.chamber.cut_from, split)
+
+
+def find_setup(video: Video, detector: Detector, stated: Stated) -> Setup:
+    """A recording may open with the lamp off, out of focus, or with no cell in view, so look further on."""
+    if stated.head_px and not is_workable((video.height, video.width), stated.head_px):
+        raise InputError(
+            f"Heads of {stated.head_px:g} px do not suit frames of {video.width} × {video.height} px.",
+            "Leave head_px out.",
+            file=video.name,
+            code="bad_parameter",
+        )
+    setups = []
+    for frames, following in _samples(video.frames()):
+        chamber, first_row = (
+            Chamber.of(frames[0]),
+            interlacing.first_row(zip(frames, following, strict=False)),
+        )
+        if first_row is not None:
+            frames = [next(interlacing.half_frames([frame], first_row)) for frame in frames]
+        pictures = list(map(chamber.cut_from, frames))
+        estimate = estimate_profile(detector, list(pairwise(pictures)) or [(pictures[0],) * 2], stated)
+        setups.append(Setup(chamber, first_row, estimate, _is_blank(pictures[0])))
+        if estimate.is_clear:
+            break
+    return max(setups, key=lambda setup: (not setup.is_blank, setup.estimate.evidence))
+
+
+def _is_blank(picture: Frame) -> bool:
+    darkest, brightest, _, _ = cv2.minMaxLoc(cv2.blur(picture, (3, 3)))
+    return brightest < _BLACK or darkest > _WHITE
+
+
+def _samples(frames: Iterable[Frame]) -> Iterator[tuple[list[Frame], list[Frame]]]:
+    """Now and then: a few frames, _LAG_FRAMES apart, and the frame after each."""
+    stream, span = iter(frames), _PAIRS * _LAG_FRAMES + 2
+    for attempt in range(_ATTEMPTS):
+        kept = [frame for number, frame in enumerate(islice(stream, span)) if number % _LAG_FRAMES < 2]
+        if not kept or (attempt and len(kept) <= 2 * _PAIRS):
+            return
+        yield kept[::2], kept[1::2]
+        for _ in islice(stream, _EVERY_FRAMES - span):
+            pass

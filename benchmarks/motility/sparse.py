@@ -1,0 +1,57 @@
+"""Crops with few sperm or none, by detectors that never saw the donor."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from analysis.io.video.frames import Frame, Video
+from analysis.motility.cells.measuring import measure_cells
+from analysis.motility.model import load_detector
+from analysis.motility.parameters import MotilityParameters
+from analysis.motility.pipeline import source_facts
+from analysis.motility.report.quality import why_unreadable
+from analysis.motility.tracking.field import track_field
+from benchmarks.common import print_table
+from benchmarks.motility import models
+from benchmarks.motility.detection import VISEM
+from tests.support import motility as data
+
+WIDTH, HEIGHT, FRAMES = 213, 160, 98  # a ninth of the field, for 2 s
+STARTS = (0, 294)
+MAX_IN_VIEW = 5
+
+
+class Crop(Video):
+    def __init__(self, frames: Sequence[Frame], left: int, top: int) -> None:
+        self.name, self.width, self.height = "crop", WIDTH, HEIGHT
+        self._frames = [frame[top : top + HEIGHT, left : left + WIDTH].copy() for frame in frames]
+
+    def stamped_frames(self) -> Iterator[tuple[float, Frame]]:
+        return enumerate(self._frames)
+
+
+def counts(donor: int) -> Iterator[tuple[float, float | None]]:
+    """For each sparse crop, the mean number in view by the labels and by us; None where withheld."""
+    detector, truth = load_detector(models.detector_without(donor)), data.visem_truth(donor)
+    parameters = MotilityParameters(um_per_px=data.VISEM_UM_PER_PX, fps=data.VISEM_FPS)
+    for start in STARTS:
+        frames = list(islice(data.visem_video(donor).frames(), start, start + FRAMES))
+        places = truth[(truth[:, 0] >= start) & (truth[:, 0] < start + FRAMES), 2:]
+        for column, row in np.ndindex(3, 3):
+            labelled = (places // (WIDTH, HEIGHT) == (column, row)).all(axis=1).sum() / FRAMES
+            if labelled <= MAX_IN_VIEW:
+                recording = track_field(Crop(frames, column * WIDTH, row * HEIGHT), detector, VISEM)
+                found = sum(cell.frames for cell in measure_cells([recording], parameters, None)) / FRAMES
+                withheld = why_unreadable(source_facts(recording, []), found, parameters)
+                yield float(labelled), None if withheld else found
+
+
+def run() -> None:
+    rows = []
+    for donor in data.DONORS:
+        crops = list(counts(donor))
+        errors = np.array([found - labelled for labelled, found in crops if found is not None])
+        within = f"{(np.abs(errors) <= 1).sum()} of {len(errors)}"
+        rows.append([donor, within, f"{errors.min():+.1f} to {errors.max():+.1f}", len(crops) - len(errors)])
+    print_table("Crops with 0 to 5 sperm in view", ["Donor", "Within 1", "Error", "Withheld"], rows)

@@ -1,0 +1,124 @@
+"""Motility under changes of light, focus, compression, framing, size and length, and with nothing to find.
+
+Training used JPEG, and blur and noise of its own; these are H.264's, Gaussian, and applied before scaling.
+The starter was trained on VISEM's donors, and never on SVIA.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from analysis.io.video.browser import write_h264
+from analysis.io.video.frames import Frame
+from tests.support.motility import open_video
+from tests.support.robustness.frame import Case, Sample, Tolerance
+
+CHAMBER = {"chamber_depth_um": 20, "dilution": 1}
+SVIA_UM_PER_PX = 0.33  # it states none; this puts its heads at about 5 µm
+HEADLINES = {
+    "concentration": Tolerance(relative=0.05),
+    "total_motility": Tolerance(absolute=3),
+    "progressive_motility": Tolerance(absolute=3),
+}
+
+Change = Callable[[Sample, Path], Sample]
+
+
+def _frames(sample: Sample) -> list[Frame]:
+    """Stretched to the full range, which writing takes back."""
+    stretch = np.clip((np.arange(256) - 16) * 255 / 219, 0, 255).round().astype(np.uint8)
+    return [stretch[frame] for frame in open_video(sample.paths[0]).frames()]
+
+
+def _write(frames: Iterable[Any], path: Path, sample: Sample, quality: int = 12) -> Path:
+    grey = [np.clip(frame, 0, 255).astype(np.uint8) for frame in frames]
+    write_h264(grey, path, (grey[0].shape[1], grey[0].shape[0]), sample.parameters["fps"], quality)
+    return path
+
+
+def each_frame(change: Callable[[Frame], Any], zoom: float = 1, quality: int = 12) -> Change:
+    def apply(sample: Sample, folder: Path) -> Sample:
+        path = _write(map(change, _frames(sample)), folder / "video.mp4", sample, quality)
+        return Sample([path], {**sample.parameters, "um_per_px": sample.parameters["um_per_px"] / zoom})
+
+    return apply
+
+
+def resized(zoom: float) -> Change:
+    how = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    return each_frame(lambda frame: cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=how), zoom)
+
+
+def in_clips(length: int) -> Change:
+    def apply(sample: Sample, folder: Path) -> Sample:
+        frames = _frames(sample)
+        starts = range(0, len(frames) - length + 1, length)
+        paths = [_write(frames[n : n + length], folder / f"clip {n}.mp4", sample) for n in starts]
+        return Sample(paths, sample.parameters)
+
+    return apply
+
+
+def _noisy(frame: Frame) -> Any:
+    return frame + 5 * np.random.default_rng(int(frame.sum())).standard_normal(frame.shape, np.float32)
+
+
+def _interlaced(sample: Sample, folder: Path) -> Sample:
+    frames = _frames(sample)
+    for first, second in zip(frames[::2], frames[1::2], strict=False):
+        first[1::2] = second[1::2]
+    woven = Sample([folder / "video.mp4"], {**sample.parameters, "fps": sample.parameters["fps"] / 2})
+    _write(frames[:-1:2], woven.paths[0], sample)
+    return woven
+
+
+def _with(**parameters: Any) -> Change:
+    return lambda sample, _: Sample(sample.paths, {**sample.parameters, **parameters})
+
+
+# These keep the two half-frames of interlaced video apart.
+OF_ANY_VIDEO = {
+    "Black borders": each_frame(lambda frame: np.pad(frame, ((60, 60), (160, 160)))),
+    "White borders": each_frame(lambda frame: np.pad(frame, ((0, 0), (80, 80)), constant_values=255)),
+    "Light × 0.6": each_frame(lambda frame: frame * np.float32(0.6)),
+    "Light × 1.3": each_frame(lambda frame: frame * np.float32(1.3)),
+    "Noise of 5 grey levels": each_frame(_noisy),
+    "H.264, quality 30": each_frame(lambda frame: frame, quality=30),
+    "Turned by 180°": each_frame(lambda frame: frame[::-1, ::-1]),
+}
+OF_PROGRESSIVE_VIDEO = {
+    "Turned by 90°": each_frame(np.rot90),
+    "Blur of 1.5 px": each_frame(lambda frame: cv2.GaussianBlur(frame, (0, 0), 1.5)),
+    "Half size": resized(0.5),
+    "Double size": resized(2),
+    "Interlaced": _interlaced,
+}
+
+
+def cases(data: Path) -> Iterator[Case]:
+    visem = {"um_per_px": 0.5, "fps": 49, **CHAMBER}
+    clumps = Sample([data / "motility/more/36.mp4"], visem)
+    debris = Sample([data / "motility/visem/videos/19.mp4"], visem)
+    bright_field = Sample(
+        [data / "motility/svia/S_0001.mp4"], {**visem, "um_per_px": SVIA_UM_PER_PX, "fps": 30}
+    )
+    for original in (clumps, debris, bright_field):
+        changes = dict(OF_ANY_VIDEO)
+        if original != bright_field:
+            changes |= OF_PROGRESSIVE_VIDEO | {"Clips of 1 s": in_clips(49), "Clips of 0.5 s": in_clips(25)}
+        for name, change in changes.items():
+            yield Case(
+                name, original, change, HEADLINES, quick=(original, name) == (bright_field, "Black borders")
+            )
+
+    nothing = dict.fromkeys(HEADLINES)
+    far_out_of_focus = each_frame(lambda frame: cv2.GaussianBlur(frame, (0, 0), 6))
+    yield Case("Blur of 6 px", clumps, far_out_of_focus, HEADLINES, readable=False)
+    yield Case("The lamp off", bright_field, each_frame(np.zeros_like), HEADLINES, nothing, quick=True)
+    yield Case("A scale four times too large", clumps, _with(um_per_px=2), HEADLINES, nothing)
+    yield Case("A scale four times too small", bright_field, _with(um_per_px=0.08), HEADLINES, nothing)
+    flies = Sample([data / "behavior/videos/flies2/clip.mp4"], visem)
+    yield Case("Not semen", flies, _with(), HEADLINES, nothing)
