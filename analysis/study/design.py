@@ -42,8 +42,8 @@ class Design:
         control_first(self.column("group").drop_nulls().to_list(), self.study.control)
 
     def heading(self, role: str) -> str | None:
-        filled = (name for name in self.study.given_columns if self._texts(name).count())
-        return next((name for name in filled if re.fullmatch(ROLES[role], without_unit(name))), None)
+        named = (name for name in self.study.given_columns if re.fullmatch(ROLES[role], without_unit(name)))
+        return next((name for name in named if self.study.samples[name].str.contains(r"\S").any()), None)
 
     def column(self, role: str) -> pl.Series:
         """Text for each sample, or null. Spellings that differ in case or spacing become the first one."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 from django.conf import settings
-from django.db.models import CharField, F, FilteredRelation, Q, TextField
+from django.db.models import CharField, F, FilteredRelation, FloatField, Q, TextField
 from django.db.models.functions import Cast, TruncDate
 from django.urls import reverse
 from pydantic import BaseModel
@@ -38,18 +38,19 @@ class _Words(BaseModel):
 
 def figures_of(study: Study, worded: slice = slice(None)) -> shared.Study:
     """`worded` are the rows that also get their warnings and their measurements in words, which is slow."""
-    samples = Sample.objects.filter(memberships__study=study)
     rows = _rows(study)
-    measured = measurement_table(samples)
-    ids = pl.DataFrame({"id": [id.hex for id in measured.samples]}, {"id": pl.String})
-    figures = study_of(study.declared, study.name, ids, measured)
-    places = rows.select(id=pl.col("id").str.replace_all("-", "", literal=True)).with_row_index(ROW)
-    place = ids.join(places, on="id", how="left", maintain_order="left")[ROW].cast(pl.Int64)
-    values = figures.values.with_columns(place).drop_nulls(ROW).sort(ROW)
+    samples = Sample.objects.filter(memberships__study=study)
+    measured = measurement_table(samples, Cast("memberships__id", FloatField()))
+    members = pl.DataFrame({"member": measured.extras[:, 0]}).cast(pl.Int64)
+    figures = study_of(study.declared, study.name, members, measured)
+    places = rows.select(pl.col("member").cast(pl.Int64), pl.int_range(pl.len()).alias(ROW))
+    place = members.join(places, on="member", how="left", maintain_order="left")[ROW]
+    values = figures.values.with_columns(place).drop_nulls(ROW).sort(ROW)  # null if it joined just now
     figures = replace(figures, samples=_described(study, rows), values=values, control=study.control)
     figures = _with_words(_with_replicates(figures, study, rows, measured), rows, worded)
     try:
-        Design(figures).check()
+        if study.control:
+            Design(figures).check()
     except InputError:  # the control's samples have left, or their group has been renamed
         return replace(figures, control="")
     return figures
@@ -59,6 +60,7 @@ def _rows(study: Study) -> pl.DataFrame:
     """In the order in which the samples joined, which is a manifest's. All is text, which loads fastest."""
     current = FilteredRelation("sample__reports", condition=Q(sample__reports__is_current=True))
     fields: dict[str, Any] = {
+        "member": Cast("id", CharField()),
         "id": Cast("sample", CharField()),
         **{name: F(f"sample__{name}") for name in ("name", "digest", *DETAILS)},
         "received": Cast(TruncDate("sample__created_at"), CharField()),

@@ -39,6 +39,7 @@ def tables_of(person, study):
 
 
 def test_an_import_makes_a_study_whose_report_compares_its_groups(trial, member):
+    member.post("studies/", 201, name="Also", samples=list(Sample.objects.values_list("id", flat=True)))
     tables = tables_of(member, trial)
     assert [(row["name"], row["count"], row["manual count"]) for row in tables["samples"]][2:4] == [
         ("s4", 4, "4"), ("s5", 5, "6"),
