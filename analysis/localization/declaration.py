@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
 from analysis.localization.inputs.channel_names import CHANNEL_NUMBER
+from analysis.localization.inputs.samples import files_by_sample
 from analysis.localization.labels import ATLAS, NO_ANSWERS
 from analysis.localization.parameters import LocalizationParameters, TrainingParameters
 
@@ -18,13 +19,13 @@ _CLUES = {
 ANALYSIS = Analysis(
     name="localization",
     title="Protein localization",
-    version="1",
+    version="2",
     package="analysis.localization",
     description="Outlines the cells of fluorescence fields, measures a protein in "
     "each, and calls its pattern.",
     accepts=(
         "Fields as OME-TIFF, ImageJ stacks, ND2, LIF, CZI or RGB pictures, or as a file for each channel "
-        "(a_DAPI.tif and a_GFP.tif). A nucleus and a protein channel are enough."
+        "(a_DAPI.tif and a_GFP.tif), or a plate imager's export. A nucleus and a protein channel are enough."
     ),
     parameters=LocalizationParameters,
     finding="cell",
@@ -36,13 +37,22 @@ ANALYSIS = Analysis(
         "between them: Atlas classes, such as Nucleoplasm|Cytosol, or names of your own."
     ),
     recognises=by_clues(_CLUES),
+    group_files=files_by_sample,
+    separates_specimens=True,
 )
 
 if TYPE_CHECKING:
     from analysis.localization import demo, pipeline, revisit
+    from analysis.localization.report import corrections
     from analysis.localization.report.facts import Facts
     from analysis.localization.training import train
 
     ANALYSIS.is_served_by(
-        facts=Facts, pipeline=pipeline, training=train, demo=demo, revisit=revisit, archive_training=train
+        facts=Facts,
+        pipeline=pipeline,
+        training=train,
+        demo=demo,
+        revisit=revisit,
+        archive_training=train,
+        corrections=corrections,
     )

@@ -34,6 +34,25 @@ UNCLEAR = Label("unclear", "No clear pattern", "#9aa5ae", assignable=False)
 NOT_CALLED = Label("not_called", "No protein channel", "#d8c9a3", assignable=False)
 NO_ANSWERS = (UNCLEAR, NOT_CALLED)
 
+COMPARTMENTS = ("nuclear", "cytoplasmic", "membrane")
+COMPARTMENT_OF = {
+    name: "nuclear"
+    if name.startswith("nucle")
+    else "membrane"
+    if name == "plasma_membrane"
+    else "cytoplasmic"
+    for name in ATLAS
+    if name != "negative"
+}
+COMPARTMENT_LABELS = (
+    Label("nuclear", "Nuclear", ATLAS["nucleoplasm"].colour),
+    Label("cytoplasmic", "Cytoplasmic", ATLAS["cytosol"].colour),
+    Label("membrane", "Membrane", ATLAS["plasma_membrane"].colour),
+    Label("both", "Nuclear and cytoplasmic", ATLAS["nucleoli"].colour),
+    Label(UNCLEAR.value, "No clear compartment", UNCLEAR.colour),
+)
+MARKER_CLASSES = {"er": "endoplasmic_reticulum", "tubules": "microtubules"}  # by the channel that marks each
+
 
 def class_value(title: str) -> str:
     """A class's name as columns use it. An Atlas class may be given by its number or its title."""

@@ -1,28 +1,92 @@
-"""A model folder: two networks that find nuclei, and the ensemble that calls patterns."""
+"""A model folder: two networks that find nuclei, the ensemble that calls patterns, and their settings."""
 
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
+from pydantic import BaseModel
 
-from analysis.core.model_folders import model_file, read_json
-from analysis.learn.inference import Network, open_network
-from analysis.localization.classification.network_input import ROTATIONS, four_rotations
-from analysis.localization.classification.settings import Settings
+from analysis.core.labels import Label
+from analysis.core.model_folders import model_file, read_json, write_json
 from analysis.localization.inputs.planes import Array
+
+if TYPE_CHECKING:
+    from analysis.learn.inference import Network
 
 SEGMENTERS = {"nucleus": "nuclei", "protein": "nuclei_from_protein"}  # by the channel that each reads
 THREE_ARCHITECTURES = ["cells_dense", "cells_inception", "cells_mobile"]
 FOCAL_NETWORKS, FOCAL_GAMMA = ("cells_focal", "cells_mobile"), 2  # these are trained with the focal loss
 FEATURE_NETWORK, FIELD_NETWORK = "features", "field"
-CELLS_AT_ONCE = 4  # with their four rotations, they stay in the processor's cache
+ENCODER = "cells_resnet"
+LEAST_PROBABILITY = 1e-5
 
 
-class Predictions(NamedTuple):
-    probabilities: Array  # (cells, classes)
-    embeddings: Array  # (cells, n)
+class Calibration(BaseModel):
+    """Platt's scaling; none by default. Each pair is for fields with a nuclear stain, and without."""
+
+    call_level: float  # a class is called from this probability on
+    slopes: tuple[float, float] = (1, 1)
+    offsets: tuple[float, float] = (0, 0)
+    class_offsets: list[float] = []
+
+    def apply(self, probabilities: Array, is_stained: Array | bool) -> Array:
+        """(cells, classes), from the ensemble's own."""
+        kind = np.reshape(np.logical_not(is_stained), (-1, 1)).astype(int)
+        scaled = np.take(self.slopes, kind) * log_odds(probabilities) + np.take(self.offsets, kind)
+        return np.asarray(1 / (1 + np.exp(-(scaled + (self.class_offsets or 0)))))
+
+
+def log_odds(probabilities: Array) -> Array:
+    held = np.clip(probabilities.astype(float), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    return np.asarray(np.log(held / (1 - held)))
+
+
+class Check(BaseModel):
+    """How a class did on real images that the scoring model had not trained on."""
+
+    images: int
+    groups: int
+    precision: float | None = None  # average precision
+    chance: float | None = None
+    passed: bool = False
+    measured_on: str = "images"
+
+    @property
+    def verdict(self) -> str:
+        return "Checked" if self.passed else "Not checked" if self.precision is None else "Failed its check"
+
+
+class Settings(BaseModel):
+    labels: list[Label]
+    checks: dict[str, Check] = {}
+    nucleus_px: int = 32
+    width: int = 1
+    cell_networks: list[str] = ["cells_bce", "cells_focal"]
+    rotations: int = 4  # by quarter turns, over which the networks are averaged
+    has_field_network: bool = False
+    encoder_from_px: float | None = None  # the nucleus diameter from which the pretrained encoder joins in
+    patterns: Calibration = Calibration(call_level=0.25)
+    compartments: Calibration = Calibration(call_level=0.9)
+    channel_sets: list[list[str]] = []  # that it was trained with
+    trained_on: str = ""
+    embedding_mean: list[float] = []
+    embedding_scale: list[float] = []
+
+    @property
+    def image_networks(self) -> list[str]:
+        return self.cell_networks + [ENCODER] * (self.encoder_from_px is not None)
+
+    @property
+    def classes(self) -> list[str]:
+        return [label.value for label in self.labels]
+
+    @property
+    def checked(self) -> list[str]:
+        return [name for name in self.classes if name in self.checks and self.checks[name].passed]
+
+    def save(self, folder: Path) -> None:
+        write_json(folder, self)
 
 
 class Model:
@@ -32,46 +96,9 @@ class Model:
         self.folder, self.settings = folder, read_json(folder, Settings)
 
         @cache
-        def network(name: str) -> Network:
+        def network(name: str) -> "Network":
+            from analysis.learn.inference import open_network  # the web server reads this module too
+
             return open_network(model_file(folder, f"{name}.onnx"), threads)
 
         self.network = network
-
-    def predict(self, crops: Array, features: Array) -> Predictions:
-        """Average the feature model, and each cell network over four rotations of the crop."""
-        names = self.settings.cell_networks
-        members = [*self._averaged_over_rotations(names, crops), self.network(FEATURE_NETWORK)(features)]
-        probabilities, embeddings = map(list, zip(*members, strict=True))
-        for index, name in enumerate(names):
-            if name in FOCAL_NETWORKS:
-                probabilities[index] = focal_to_probability(probabilities[index])
-        embedding = np.hstack(embeddings)
-        if self.settings.embedding_mean:
-            embedding = (embedding - self.settings.embedding_mean) / self.settings.embedding_scale
-        return Predictions(np.mean(probabilities, axis=0), embedding.astype(np.float32))
-
-    def with_field(self, probabilities: Array, picture: Array) -> Array:
-        """Average one field's cells with what the field network says of its picture."""
-        return np.asarray(
-            (probabilities + self._averaged_over_rotations([FIELD_NETWORK], picture[None])[0][0]) / 2
-        )
-
-    def _averaged_over_rotations(self, names: Sequence[str], crops: Array) -> list[list[Array]]:
-        parts: list[list[list[Array]]] = [[] for _ in names]
-        for start in range(0, len(crops), CELLS_AT_ONCE):
-            rotations = four_rotations(crops[start : start + CELLS_AT_ONCE])
-            for found, name in zip(parts, names, strict=True):
-                found.append(
-                    [
-                        out.reshape(-1, ROTATIONS, out.shape[1]).mean(1)
-                        for out in self.network(name)(rotations)
-                    ]
-                )
-        return [[np.concatenate(output) for output in zip(*found, strict=True)] for found in parts]
-
-
-def focal_to_probability(outputs: Array) -> Array:
-    """The probability at which the focal loss is least for each output. That loss pulls towards a half."""
-    both = np.clip([outputs, 1 - outputs], 1e-6, 1 - 1e-6)
-    slopes = (1 - both) ** FOCAL_GAMMA / both - FOCAL_GAMMA * (1 - both) ** (FOCAL_GAMMA - 1) * np.log(both)
-    return np.asarray(slopes[1] / slopes.sum(axis=0))

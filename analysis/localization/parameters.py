@@ -6,8 +6,10 @@ from typing import Literal
 from pydantic import field_validator
 
 from analysis.core.parameters import Parameters, parameter
+from analysis.io.microscopy.plates import compile_pattern
 
-ROLES = ("nucleus", "protein", "tubules", "er", "skip")
+ROLES = ("nucleus", "protein", "tubules", "er", "marker", "skip")
+_NAMED_ROLE = re.compile(r"(protein|marker):[^\W_][\w.+-]{0,29}")
 
 
 class LocalizationParameters(Parameters):
@@ -15,9 +17,25 @@ class LocalizationParameters(Parameters):
         None,
         "Channels",
         "Each channel's role, in order, such as nucleus,protein. The roles are nucleus, protein, tubules, "
-        "er and skip. Separate files count in the order of their names. Left empty, names and metadata tell.",
+        "er, marker and skip. Further proteins and markers may be named, as in marker:LAMP1. Separate files "
+        "count in the order of their names. Left empty, names and metadata tell.",
         section="Microscope",
         max_length=600,
+    )
+    name_pattern: str | None = parameter(
+        None,
+        "File names",
+        "For an imager whose names are not known, such as *_{well}_s{site}_{channel}. "
+        "Also {plate}, {row}, {column}, {plane} and {time}.",
+        section="Microscope",
+        max_length=200,
+    )
+    z_planes: Literal["auto", "projection", "sharpest"] = parameter(
+        "auto",
+        "Z-stacks",
+        "Each pixel's brightest value, or the one plane in which the nuclei are sharpest. Auto takes that "
+        "plane where the others only show it out of focus.",
+        section="Microscope",
     )
     um_per_px: float | None = parameter(
         None,
@@ -41,19 +59,44 @@ class LocalizationParameters(Parameters):
     single_cells: bool = parameter(
         False, "One cell an image", "Each image is cut out around one cell.", section="Advanced"
     )
+    use_masks: bool = parameter(
+        True,
+        "Use my masks",
+        "Measure inside label images such as a_cp_masks.tif, where there are any.",
+        section="Advanced",
+    )
+    correct_light: bool = parameter(
+        True,
+        "Correct uneven light",
+        "Level a sloping background, and divide out strong shading.",
+        section="Advanced",
+    )
+
+    @field_validator("name_pattern")
+    @classmethod
+    def _known_placeholders(cls, text: str | None) -> str | None:
+        if text:
+            compile_pattern(text)
+        return text
 
     @field_validator("channels")
     @classmethod
     def _known_roles(cls, text: str | None) -> str | None:
         if text is None:
             return None
-        roles = re.findall(r"""[^\s,;|\[\]"']+""", text.lower())
-        if unknown := [role for role in roles if role not in ROLES]:
+        typed = (
+            part.partition(":") for part in re.findall(r"""[^\s,;|\[\]"']+""", re.sub(r"\s*:\s*", ":", text))
+        )
+        roles = [kind.lower() + colon + name for kind, colon, name in typed]
+        if unknown := [role for role in roles if role not in ROLES and not _NAMED_ROLE.fullmatch(role)]:
             raise ValueError(f"{unknown[0]!r} is not a role. Choose from: {', '.join(ROLES)}")
-        if twice := [role for role in ROLES[:-1] if roles.count(role) > 1]:
-            raise ValueError(f"only one channel can be {twice[0]}; give the others as skip")
-        if not {"nucleus", "protein"} & set(roles):
+        kinds = [role.partition(":")[0] for role in roles]
+        if twice := [role for role in ("nucleus", "tubules", "er") if kinds.count(role) > 1]:
+            raise ValueError(f"only one channel can be {twice[0]}; give the others as marker or skip")
+        if not {"nucleus", "protein"} & set(kinds):
             raise ValueError("one channel must be nucleus or protein")
+        if "marker" in kinds and "protein" not in kinds:
+            raise ValueError("a marker needs a protein to be compared with")
         return ",".join(roles)
 
     @property
@@ -84,6 +127,19 @@ class TrainingParameters(LocalizationParameters):
         section="Advanced",
         ge=1,
         le=8,
+    )
+    pretrained_encoder: bool = parameter(
+        False,
+        "Pretrained encoder",
+        "Also fine-tune the current model's ResNet, which helps with few images and takes about "
+        "three times as long.",
+    )
+    segmenter_steps: int = parameter(
+        400,
+        "Segmenter steps",
+        "Where the manifest gives masks of nuclei: batches of 8 crops.",
+        ge=1,
+        le=1_000_000,
     )
     nucleus_px: int | None = parameter(
         None,

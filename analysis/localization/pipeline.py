@@ -13,28 +13,32 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import Calibration, Download, Picture, View
 from analysis.localization.classification.calls import call_cells
+from analysis.localization.classification.further_proteins import further_proteins
 from analysis.localization.features.image_quality import assess_quality
 from analysis.localization.features.measurements import locate, measure
-from analysis.localization.inputs.checks import channel_warnings, scale_warnings
-from analysis.localization.inputs.fields import Field, assign_roles, find_fields, open_fields
-from analysis.localization.labels import ATLAS, NO_ANSWERS
+from analysis.localization.inputs.assignment import assign_roles
+from analysis.localization.inputs.checks import channel_warnings, check_fluorescence, scale_warnings
+from analysis.localization.inputs.field import Field
+from analysis.localization.inputs.fields import find_fields, open_fields
+from analysis.localization.inputs.planes import extras_among
+from analysis.localization.labels import ATLAS, MARKER_CLASSES, NO_ANSWERS
 from analysis.localization.model import Model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.report.columns import MEASUREMENTS, probability_columns
+from analysis.localization.report.columns import measurement_columns, probability_columns
 from analysis.localization.report.exports import write_cells, write_masks
 from analysis.localization.report.facts import Facts, FieldFacts
 from analysis.localization.report.listing import ListedCell, Reservoir, candidates
-from analysis.localization.report.pictures import write_picture
+from analysis.localization.report.pictures import write_field_picture
 from analysis.localization.report.summary import summarize as summarize
 from analysis.localization.report.viewer import outlined_cells, write_view
 from analysis.localization.segmentation.field import segment
 from analysis.vision.tiling import map_in_order
 
-MAX_PICTURES = 4
+MAX_PICTURES = 24
 
 
 def inspect(inputs: Sequence[InputFile], parameters: LocalizationParameters) -> Inspection:
-    fields, _ = find_fields(inputs, parameters.roles)
+    fields, _ = find_fields(inputs, parameters)
     inspection = Inspection(sources={})
     try:
         doubts = [
@@ -47,8 +51,9 @@ def inspect(inputs: Sequence[InputFile], parameters: LocalizationParameters) -> 
         (height, width), size = field.stack.shape, field.stack.um_per_px
         parts = [
             f"{field.stack.kind}, {width:,} × {height:,} pixels",
-            f", {field.slices} slices projected" * (field.slices > 1),
+            f", {field.slices} slices" * (field.slices > 1),
             f", {size:.4g} µm a pixel" if size else "",
+            f", with the mask {' and '.join(mask.file.name for mask in field.masks)}" * bool(field.masks),
             f"; {field.described_roles() if field.roles else ', '.join(field.channel_names)}",
         ]
         inspection.sources[field.name] = "".join(parts)
@@ -71,7 +76,8 @@ class _AnalysedField:
 def extract(
     inputs: Sequence[InputFile], parameters: LocalizationParameters, context: Context
 ) -> Extraction[Facts]:
-    fields, warnings = open_fields(inputs, parameters.roles)
+    fields, warnings = open_fields(inputs, parameters)
+    check_fluorescence(fields, parameters)
     workers = min(context.threads, len(fields))
     model = Model(context.model, context.threads // workers)
     (context.out / "view").mkdir(exist_ok=True)
@@ -91,14 +97,22 @@ def extract(
     settings, has_protein = model.settings, "protein" in fields[0].roles
     cells = pl.concat((one.table for one in done.values()), how="diagonal_relaxed")
     listing = reservoir.listing(cells, len(settings.embedding_mean), has_protein)
-    columns = [column for column in MEASUREMENTS if column.name in cells.columns]
     facts = Facts(
         fields={name: one.facts for name, one in done.items()},
         labels=settings.labels if has_protein else [],
         checks=settings.checks if has_protein else {},
         trained_on=settings.trained_on,
-        warnings=warnings + channel_warnings(fields, settings) + scale_warnings(fields, parameters),
+        warnings=warnings
+        + channel_warnings(fields, settings.channel_sets)
+        + scale_warnings(fields, parameters),
+        extras=extras_among(fields[0].roles),
+        marked=[
+            name
+            for role, name in MARKER_CLASSES.items()
+            if role in fields[0].roles and name in settings.classes
+        ],
     )
+    columns = measurement_columns(facts, cells.columns)
     table = write_cells(context.out, cells, settings.labels, columns)
     origin: Literal["user", "file"] = "user" if parameters.um_per_px else "file"
     return Extraction(
@@ -123,25 +137,37 @@ def _analyse_field(
     field: Field, number: int, model: Model, parameters: LocalizationParameters, context: Context
 ) -> _AnalysedField:
     um_per_px, out = parameters.um_per_px or field.stack.um_per_px, context.out
-    planes = field.read()
-    cells = segment(planes, model, parameters)
-    nuclei, bodies = cells.masks(field.stack.shape)
-    quality = assess_quality(planes, cells, bodies, field.stack.bits, parameters.single_cells)
-    calls = call_cells(planes, cells, model, context.relabel, quality.has_weak_signal)
+    raw = field.read(parameters.z_planes)
+    planes, cells = segment(raw, model, parameters, field.read_masks())
+    nuclei, bodies = masks = cells.masks(field.stack.shape)
+    quality = assess_quality(raw, planes, cells, bodies, field.stack.bits, parameters)
+    measured = measure(planes, cells, nuclei, bodies, um_per_px)
+    calls = call_cells(planes, cells, measured, model, context.relabel, quality.can_be_called)
+    further = further_proteins(raw, planes, cells, masks, quality, model, context.relabel)
+
     places = locate(cells, field.stack.shape, parameters.single_cells)
-    columns = places | calls.columns | measure(planes, cells, nuclei, bodies, um_per_px)
-    table = pl.DataFrame(columns, nan_to_null=True).with_columns(
-        key=pl.format(f"{number}-{{}}", "cell"), source=pl.lit(field.name)
+    table = pl.DataFrame(places | calls.columns | measured | further, nan_to_null=True).with_columns(
+        *[pl.lit(field.specimen).alias("specimen")] * bool(field.specimen),
+        key=pl.format(f"{number}-{{}}", "cell"),
+        source=pl.lit(field.name),
     )
-    outlines = outlined_cells(table, nuclei, bodies)
-    colours = {label.value: label.colour for label in (*ATLAS.values(), *model.settings.labels, *NO_ANSWERS)}
+    outlines, labels = (
+        outlined_cells(table, nuclei, bodies),
+        (*ATLAS.values(), *model.settings.labels, *NO_ANSWERS),
+    )
     return _AnalysedField(
         table,
-        FieldFacts(channels=field.described_roles(), um_per_px=um_per_px, quality=quality),
+        FieldFacts(
+            channels=field.described_roles(),
+            um_per_px=um_per_px,
+            quality=quality,
+            z_slice=field.chosen_slice(parameters.z_planes),
+            specimen=field.specimen,
+        ),
         candidates(table["key"], calls.crops, calls.embeddings, number, MAX_LISTED_FINDINGS),
         write_masks(out, field.name, nuclei, bodies, um_per_px),
-        write_view(out, number, field, planes, outlines, quality.diameter_px, um_per_px),
-        write_picture(out, number, field.name, planes, outlines, um_per_px, colours)
+        write_view(out, number, field, raw, outlines, quality.diameter_px, um_per_px),
+        write_field_picture(out, number, field.name, raw, table, outlines, um_per_px, labels)
         if number <= MAX_PICTURES
         else None,
     )

@@ -12,10 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from analysis.localization.classification.settings import Settings
 from analysis.localization.inputs.planes import Array, Planes
 from analysis.localization.labels import labels_named
-from analysis.localization.model import Model
+from analysis.localization.model import Model, Settings
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation.field import segment
 from analysis.localization.training import evaluate
@@ -59,9 +58,8 @@ def baseline(cells: Sequence[Cell], validation: CrossValidation, folds: Array) -
     """Compartment features and logistic regression, on Coverslip's outlines and folds."""
     planes_of, rows = {image.name: planes for image, planes in cells}, []
     for planes in (planes_of[image.name] for image in validation.dataset.images):
-        masks = segment(planes, validation.base, LocalizationParameters(single_cells=True)).masks(
-            planes["protein"].shape
-        )
+        found = segment(planes, validation.base, LocalizationParameters(single_cells=True))[1]
+        masks = found.masks(planes["protein"].shape)
         rows.append(peers.compartment_features(planes, *masks)[0])
     features, probabilities = np.array(rows), np.zeros(validation.image_targets.shape)
     for fold in range(FOLDS):

@@ -6,18 +6,15 @@ import cv2
 import numpy as np
 
 from analysis.core.cards import Score
-from analysis.learn.inference import Network
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.inputs.planes import Array
 from analysis.localization.model import Model
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation.field import segment
-from analysis.localization.segmentation.nuclei import find_nuclei
+from analysis.localization.segmentation.nuclei import Nuclei, usual_diameter
 from analysis.localization.synthetic.patterns import blur
-from analysis.localization.training.scenes import usual_diameter
-from analysis.stats.intervals import bootstrap
-from analysis.vision.instance_scores import matched_overlaps
-from analysis.vision.regions import resized, resized_ids
+from analysis.localization.training.evaluate import match_counts, nucleus_f1
+from analysis.vision.regions import resized
 from benchmarks.common import print_table
 from benchmarks.localization import data, peers
 
@@ -31,38 +28,28 @@ GROUPS = {
 }
 
 
-def f1(pairs: Iterable[tuple[Array, Array]]) -> tuple[float, tuple[float, float]]:
-    """Of (true, found) masks, at an overlap of a half. The interval is over images."""
-    counts = [
-        (
-            2 * len(matched_overlaps(true, found)),
-            sum(len(np.unique(mask[mask > 0])) for mask in (true, found)),
+def f1(pairs: Iterable[tuple[Array, Array]], measured_on: str) -> Score:
+    """Of (true, found) masks. The interval is over images."""
+    counts = np.array([match_counts(*pair) for pair in pairs])
+    return nucleus_f1(counts, list(map(str, range(len(counts)))), measured_on)
+
+
+def found_nuclei(image: Array, model: Model) -> Nuclei:
+    return segment({"nucleus": image}, model, LocalizationParameters())[1].nuclei
+
+
+def nucleus_scores(model: Model, fields: Sequence[data.OutlinedField], how: str) -> list[Score]:
+    return [
+        f1(
+            ((one.mask, found_nuclei(one.image, model).mask(one.mask.shape)) for one in own),
+            f"{len(own)} fields of {title}, {how}",
         )
-        for true, found in pairs
+        for group, title in GROUPS.items()
+        if (own := [field for field in fields if field.group == group])
     ]
 
-    def pooled(drawn: list[tuple[int, int]]) -> float:
-        return float(np.divide(*np.sum(drawn, axis=0)))
 
-    return pooled(counts), bootstrap(counts, pooled)
-
-
-def found_nuclei(image: Array, network: Network) -> Array:
-    nuclei = find_nuclei(image, network)
-    return resized_ids(nuclei.ids, nuclei.inside, image.shape)
-
-
-def nucleus_scores(network: Network, fields: Sequence[data.OutlinedField], how: str) -> list[Score]:
-    scores = []
-    for group, title in GROUPS.items():
-        if own := [field for field in fields if field.group == group]:
-            value, interval = f1((field.mask, found_nuclei(field.image, network)) for field in own)
-            on = f"{len(own)} fields of {title}, {how}"
-            scores.append(Score(name="Nucleus F1", value=value, interval=interval, measured_on=on))
-    return scores
-
-
-def count_changes(network: Network, fields: Sequence[data.OutlinedField]) -> list[tuple[str, ...]]:
+def count_changes(model: Model, fields: Sequence[data.OutlinedField]) -> list[tuple[str, ...]]:
     """For each change, that of each group's count. A blur's size is its standard deviation."""
 
     def blurred(field: data.OutlinedField, diameters: float) -> Array:
@@ -77,7 +64,7 @@ def count_changes(network: Network, fields: Sequence[data.OutlinedField]) -> lis
     }
     groups = np.unique([field.group for field in fields], return_inverse=True)
     before, *after = (
-        np.bincount(groups[1], [find_nuclei(change(field), network).count for field in fields])
+        np.bincount(groups[1], [found_nuclei(change(field), model).count for field in fields])
         for change in changes.values()
     )
     rows = [
@@ -92,12 +79,12 @@ def main() -> None:
     held = [field for field in data.outlined_fields() if field.is_held_back]
 
     def add(what: str, pairs: Iterable[tuple[Array, Array]]) -> None:
-        value, (low, high) = f1(pairs)
-        rows.append((what, value, f"{low:.3f} to {high:.3f}"))
+        score = f1(pairs, what)
+        rows.append((what, score.value, "{:.3f} to {:.3f}".format(*score.interval or ())))
 
     for group in dict.fromkeys(field.group for field in held):
         own = [field for field in held if field.group == group]
-        add(GROUPS[group], ((one.mask, found_nuclei(one.image, model.network("nuclei"))) for one in own))
+        add(GROUPS[group], ((one.mask, found_nuclei(one.image, model).mask(one.mask.shape)) for one in own))
         add(
             "The same, watershed",
             ((one.mask, peers.watershed_nuclei(one.image, usual_diameter(one.mask))) for one in own),
@@ -109,12 +96,12 @@ def main() -> None:
     ]
     for roles in (("nucleus", "protein", "tubules", "er"), ("nucleus", "protein")):
         found = (
-            segment({r: planes[r] for r in roles}, model, LocalizationParameters()) for _, planes in masked
+            segment({r: planes[r] for r in roles}, model, LocalizationParameters())[1] for _, planes in masked
         )
         pairs = ((true, cells.masks(true.shape)[1]) for (true, _), cells in zip(masked, found, strict=True))
         add(f"Cells against machine masks, {len(roles)} channels", pairs)
     print_table("Outlines", ("What", "F1", "95%"), rows)
-    header, *changes = count_changes(model.network("nuclei"), held)
+    header, *changes = count_changes(model, held)
     print_table("Change in the count", header, changes)
 
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 
 from analysis.learn.folds import stratified_folds
-from analysis.localization.classification.settings import Settings
 from analysis.localization.inputs.planes import Array, Planes
 from analysis.localization.labels import ATLAS
-from analysis.localization.model import THREE_ARCHITECTURES, Model
+from analysis.localization.model import ENCODER, THREE_ARCHITECTURES, Model, Settings
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation.field import segment
 from analysis.localization.training.dataset import Dataset, ImageCells, LabelledImage, as_targets, image_cells
@@ -25,6 +26,10 @@ STAGES = CACHE / "localization"
 # A second segmenter never sees these microscopes, and is scored on them.
 UNSEEN_GROUPS = ("u2os", "nih3t3", "640x512", "347x260")
 NUCLEUS_PX, FOLDS, CELLS_A_BATCH, CROPS_A_BATCH = 32, 3, 128, 40
+ENCODER_FROM_PX = (
+    28  # smaller nuclei are enlarged for their crops, and hold no texture that is worth its time
+)
+IMAGENET = "timm/resnet18.a1_in1k"
 DRAWN: dict[Kind, int] = {"drawn": 24_000, "blend": 4000, "widefield": 4000}
 # Each kind's share of the batches: first without any real label, and then with them.
 DRAWN_SHARES = {"drawn": 0.85, "widefield": 0.15}
@@ -35,6 +40,8 @@ def settings() -> Settings:
     return Settings(
         labels=list(ATLAS.values()),
         cell_networks=THREE_ARCHITECTURES,
+        rotations=1,  # four were no more accurate
+        encoder_from_px=ENCODER_FROM_PX,
         trained_on="591 cells and about 100 images of the Human Protein Atlas, and drawn patterns",
     )
 
@@ -61,7 +68,7 @@ def whole_cells(outliner: Model) -> list[RealCell]:
 def cells_of(
     image: LabelledImage, planes: Planes, model: Model, single: bool = False, nucleus_px: int = NUCLEUS_PX
 ) -> ImageCells:
-    cells = segment(planes, model, LocalizationParameters(single_cells=single))
+    planes, cells = segment(planes, model, LocalizationParameters(single_cells=single))
     whole = np.flatnonzero(~cells.nucleus_cut).tolist() or range(cells.nuclei.count)
     return image_cells(image, planes, cells, {index: str(index + 1) for index in whole}, nucleus_px)
 
@@ -110,4 +117,6 @@ def fit_on(
     own, undoubted = settings(), np.zeros((len(rows), len(ATLAS)), bool)
     training_set = cell_training_sets(replace(dataset, images=images), rows, undoubted, own)[name]
     out.mkdir(parents=True, exist_ok=True)
-    fit_member(name, training_set, own, base, out, steps, CELLS_A_BATCH, seed=0)
+    is_new = name == ENCODER and not base.settings.labels
+    imagenet = load_file(hf_hub_download(IMAGENET, "model.safetensors")) if is_new else None
+    fit_member(name, training_set, own, base, out, steps, CELLS_A_BATCH, seed=0, imagenet=imagenet)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
 from typing import Any, Self
 
@@ -59,9 +60,8 @@ class Stack:
                 code="too_large",
             )
 
-    def project(self, wanted: Sequence[int]) -> list[Array]:
-        """The brightest value through Z, for each wanted channel."""
-        brightest: dict[int, Array] = {}
+    def read(self, wanted: Sequence[int]) -> Iterator[tuple[int, Array]]:
+        """The wanted channels' planes, as unsigned integers of up to 16 bits or as finite floats."""
         for channel, plane in self.planes():
             if channel not in wanted:
                 continue
@@ -69,10 +69,13 @@ class Stack:
                 raise ValueError("not the plane that the header promised")
             if plane.dtype.kind != "u" or plane.itemsize > 2:
                 plane = np.nan_to_num(plane.astype(np.float32), posinf=0, neginf=0)
-            if channel in brightest:
-                np.maximum(brightest[channel], plane, out=brightest[channel])
-            else:
-                brightest[channel] = np.array(plane, plane.dtype.newbyteorder("="), order="C")
+            yield channel, np.array(plane, plane.dtype.newbyteorder("="), order="C")
+
+    def project(self, wanted: Sequence[int]) -> list[Array]:
+        """The brightest value through Z, for each wanted channel."""
+        brightest: dict[int, Array] = {}
+        for channel, plane in self.read(wanted):
+            brightest[channel] = np.maximum(brightest[channel], plane) if channel in brightest else plane
         return [brightest[channel] for channel in wanted]
 
     def slices_as_channels(self) -> Self:
@@ -86,12 +89,12 @@ class Stack:
 
     def as_grey(self, colour: str = "") -> Self:
         """One tinted signal. Luminance would all but erase a blue one, so its brightest sample is taken."""
-        return replace(
-            self,
-            channels=[Channel(colour=colour)],
-            is_rgb=False,
-            planes=lambda: ((0, plane) for _, plane in self.planes()),
-        )
+
+        def planes() -> Iterator[tuple[int, Array]]:
+            samples = (plane for _, plane in self.planes())
+            return ((0, reduce(np.maximum, one)) for one in zip(*[samples] * len(self.channels), strict=True))
+
+        return replace(self, channels=[Channel(colour=colour)], is_rgb=False, planes=planes)
 
 
 def positions(sizes: Mapping[str, int], within: str = "CZYX") -> list[dict[str, int]]:

@@ -126,6 +126,8 @@ def _channels(tiff: tifffile.TiffFile, pixels: Element | None, count: int, is_rg
         return [_ome_channel(channel) for channel in found]
     if is_rgb and (count == 3 or (count == 4 and _fourth_is_alpha(tiff))):
         return list(RGB)
+    if count == 1 and (setting := _metaseries(tiff).get("_IllumSetting_")):
+        return [Channel(str(setting))]
     labels, tables = _imagej_labels(tiff), (tiff.imagej_metadata or {}).get("LUTs", [])
     colours = [shown_colour(*table[:, -1]) for table in tables] if len(tables) == count > 1 else [""] * count
     names = labels[:count] if len(labels) >= count > 1 else [""] * count
@@ -149,6 +151,14 @@ def _imagej_labels(tiff: tifffile.TiffFile) -> list[str]:
     return [label.partition("\n")[0] for label in labels] if isinstance(labels, list) else []
 
 
+def _metaseries(tiff: tifffile.TiffFile) -> dict[str, Any]:
+    """What MetaMorph and ImageXpress say of a plane."""
+    if not tiff.is_metaseries:
+        return {}
+    ElementTree.fromstring(tiff.pages.first.description)  # tifffile's own parser would expand entities
+    return dict((tiff.metaseries_metadata or {}).get("PlaneInfo", {}))
+
+
 def _ome_size(pixels: Element) -> float | None:
     across, down = (
         float(pixels.get(f"PhysicalSize{axis}", 0))
@@ -161,6 +171,9 @@ def _ome_size(pixels: Element) -> float | None:
 def _stated_size(tiff: tifffile.TiffFile, page: Any) -> float | None:
     if tiff.lsm_metadata:
         return plausible_size(1e6 * tiff.lsm_metadata["VoxelSizeX"])
+    if (plane := _metaseries(tiff)).get("spatial-calibration-state"):
+        scale = UM_IN_UNIT.get(plane.get("spatial-calibration-units", ""), 0)
+        return plausible_size(square_pixel(*(scale * plane[f"spatial-calibration-{axis}"] for axis in "xy")))
     unit = UM_IN_UNIT.get(str((tiff.imagej_metadata or {}).get("unit", "")))
     if unit and unit <= 1 and "XResolution" in page.tags and all(page.resolution):
         return plausible_size(square_pixel(unit / page.resolution[0], unit / page.resolution[1]))

@@ -1,13 +1,14 @@
-"""The microscope makers' own formats: Nikon ND2, Leica LIF and Zeiss CZI."""
+"""The microscope makers' own formats: Nikon ND2, Leica LIF and Zeiss CZI.
 
-from collections import defaultdict
+ND2 and CZI store a colour pixel blue first, and their libraries give it so.
+"""
+
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
-import imagecodecs
 import numpy as np
 from defusedxml import ElementTree
 
@@ -28,8 +29,6 @@ from analysis.io.slides.levels import square_pixel
 
 Planes = Iterator[tuple[int, Array]]
 
-_ZSTD, _ZSTD_WITH_HEADER = 5, 6
-
 
 def open_nd2(path: Path) -> list[Stack]:
     import nd2
@@ -39,7 +38,7 @@ def open_nd2(path: Path) -> list[Stack]:
             for frame, at in enumerate(file.loop_indices):
                 if position.items() <= at.items():
                     pixels = np.array(file.read_frame(frame))  # a copy, since the file is mapped
-                    yield from enumerate(_samples(pixels) if is_rgb else pixels.reshape(-1, *shape))
+                    yield from enumerate(_samples(pixels)[::-1] if is_rgb else pixels.reshape(-1, *shape))
 
     with nd2.ND2File(path) as file:
         sizes, is_rgb = dict(file.sizes), file.is_rgb
@@ -125,50 +124,42 @@ def _lif_step(image: Any, axis: str) -> float:
 
 
 def open_czi(path: Path) -> list[Stack]:
-    """Each tile of a mosaic is a field of its own."""
-    from czifile import CziFile
+    """Each scene is a field, with the tiles of a mosaic joined."""
+    from pylibCZIrw import czi
 
-    def planes(blocks: list[tuple[int, int, int]], shape: tuple[int, int]) -> Planes:
-        with CziFile(str(path), multifile=False) as file:
-            for _, channel, index in sorted(blocks):
-                pixels = _czi_pixels(file.subblock_directory[index], shape)
-                yield from enumerate(_samples(pixels)) if pixels.ndim == 3 else [(channel, pixels)]
+    def planes(scene: int | None, box: czi.Rectangle, position: dict[str, int]) -> Planes:
+        with czi.open_czi(str(path)) as file:
+            for z, channel in np.ndindex(sizes["Z"], sizes["C"]):
+                pixels = file.read(box, position | {"Z": z, "C": channel}, scene)
+                yield from enumerate(_samples(pixels)[::-1]) if is_rgb else [(channel, pixels[..., 0])]
 
-    with CziFile(str(path), multifile=False) as file:
-        entries, metadata = file.subblock_directory, ElementTree.fromstring(file.metadata() or "<none/>")
-    if any(entry.file_part for entry in entries):
-        raise InputError("It is one of several parts.", "Save it as a single CZI file.")
-    fields: dict[tuple[tuple[str, int], ...], list[tuple[int, int, int]]] = defaultdict(list)
-    for index, entry in enumerate(entries):
-        if entry.stored_shape == entry.shape:  # the others are a pyramid's reduced copies
-            at = {dimension.dimension: dimension.start for dimension in entry.dimension_entries}
-            position = tuple((axis, start) for axis, start in at.items() if axis not in "CZYX")
-            fields[position].append((at.get("Z", 0), at.get("C", 0), index))
-    count = 1 + max(channel for blocks in fields.values() for _, channel, _ in blocks)
-    check_counts(len(fields), count)
+    with czi.open_czi(str(path)) as file:
+        metadata = ElementTree.fromstring(file.raw_metadata or "<none/>")
+        sizes = {axis: end - start for axis, (start, end) in file.total_bounding_box.items()}
+        check_counts(1, sizes["C"])
+        is_rgb = any(kind.startswith("Bgr") for kind in file.pixel_types.values())
+        scenes: list[tuple[int | None, czi.Rectangle]] = list(
+            file.scenes_bounding_rectangle_no_pyramid.items()
+        )
+        scenes = scenes or [(None, file.total_bounding_rectangle_no_pyramid)]
+    _refuse_several_colour_channels(is_rgb, sizes["C"])
     described = metadata.findall("Metadata/Information/Image/Dimensions/Channels/Channel")
-    channels = _one_each([_czi_channel(channel) for channel in described], count)
+    channels = _one_each([_czi_channel(channel) for channel in described], sizes["C"])
     across, down = (
         1e6 * float(metadata.findtext(f"Metadata/Scaling/Items/Distance[@Id='{axis}']/Value") or 0)
         for axis in "XY"
     )
-    varying = {axis for position in fields for axis, start in position if start}
     stacks = []
-    for position, blocks in sorted(fields.items()):
-        first = entries[blocks[0][2]]
-        shape, is_rgb = (
-            (first.shape[first.axes.index("Y")], first.shape[first.axes.index("X")]),
-            first.shape[-1] > 1,
-        )
-        _refuse_several_colour_channels(is_rgb, count)
+    for position in positions(sizes | {"S": len(scenes)}):
+        scene, box = scenes[position.get("S", 0)]
         stacks.append(
             Stack(
                 "Zeiss CZI",
-                shape,
+                (box.h, box.w),
                 RGB if is_rgb else channels,
-                partial(planes, blocks, shape),
-                slices=-(-len(blocks) // count),
-                part=part_name({axis: start for axis, start in position if axis in varying}),
+                partial(planes, scene, box, position),
+                slices=sizes["Z"],
+                part=part_name(position),
                 um_per_px=plausible_size(square_pixel(across, down)),
                 bits=int(metadata.findtext("Metadata/Information/Image/ComponentBitCount") or 0) or None,
                 is_rgb=is_rgb,
@@ -183,23 +174,6 @@ def _czi_channel(described: Element) -> Channel:
     return Channel(
         name, emitted_colour(float(described.findtext("EmissionWavelength") or 0)) or shown_colour(*shown)
     )
-
-
-def _czi_pixels(entry: Any, shape: tuple[int, int]) -> Array:
-    block, samples = entry.data_segment(), entry.shape[-1]
-    if block.stored_shape != entry.shape or np.prod(entry.shape) != shape[0] * shape[1] * samples:
-        raise ValueError("not the block that the directory promised")
-    if entry.compression not in (_ZSTD, _ZSTD_WITH_HEADER):
-        pixels = block.data(resize=False)
-    else:  # ZEN's default, which czifile does not know
-        packed, dtype = block.data(raw=True), np.dtype(entry.dtype).base
-        start = packed[0] if entry.compression == _ZSTD_WITH_HEADER else 0
-        size = shape[0] * shape[1] * samples * dtype.itemsize
-        content = np.frombuffer(imagecodecs.zstd_decode(packed[start:], out=size), np.uint8)
-        if start == 3 and packed[2] & 1:  # all the low bytes come first, and then the high ones
-            content = content.reshape(2, -1).T.ravel()
-        pixels = content.view(dtype).reshape(*shape, samples)[..., 2::-1]
-    return np.asarray(pixels).reshape(shape if samples == 1 else (*shape, -1))
 
 
 def _samples(pixels: Array) -> Array:

@@ -8,14 +8,13 @@ from analysis.localization.features.crops import CROP_PX, NUCLEUS, PROTEIN, REGI
 from analysis.localization.inputs.planes import Array
 
 CELL_INPUT_PX = 80  # the middle of a crop, which holds nearly all of most cells
-ROTATIONS = 4
 
 
-def four_rotations(crops: Array) -> NDArray[np.float32]:
-    """(crops × ROTATIONS, 5, side, side)"""
-    angles = np.tile(np.arange(ROTATIONS) * np.pi / 2, len(crops))
+def rotated(crops: Array, rotations: int) -> NDArray[np.float32]:
+    """(crops × rotations, 5, side, side), by quarter turns."""
+    angles = np.tile(np.arange(rotations) * np.pi / 2, len(crops))
     out = np.empty((len(angles), REGIONS + 1, _side(crops), _side(crops)), np.float32)
-    levels = _levels(crops).repeat(ROTATIONS, axis=0)
+    levels = _levels(crops).repeat(rotations, axis=0)
     _sample(np.asarray(crops), _moves(angles), levels, out.transpose(0, 2, 3, 1))
     return out
 

@@ -21,7 +21,8 @@ PROTEIN, NUCLEUS, TUBULES, ER, REGIONS = range(5)
 IN_CYTOPLASM, IN_NUCLEUS = 128, 255  # the values of REGIONS
 
 _HALF = CROP_PX // 2
-_TINTS = np.array([[0, 1, 0], [0.1, 0.2, 0.9], [0.4, 0, 0.25], [0, 0, 0]], np.float32)
+_TINTS = 1.1 * np.array([[0, 1, 0], [0.1, 0.2, 0.9], [0.4, 0, 0.25]], np.float32).T
+_SHOWN = np.rint(255 * np.linspace(0, 1, 256) ** 1.6).astype(np.uint8)
 
 
 def cut_crops(planes: Mapping[str, Array], cells: Cells, nucleus_px: float) -> NDArray[np.uint8]:
@@ -53,8 +54,7 @@ def field_picture(planes: Mapping[str, Array], cells: Cells) -> NDArray[np.uint8
 
 def thumbnail(crop: Array) -> NDArray[np.uint8]:
     """The protein in green, over a blue nucleus and faint magenta tubules."""
-    light = (crop[..., :REGIONS] * np.float32(1 / 255)) ** np.float32(1.6)
-    return np.asarray(cv2.convertScaleAbs(light @ _TINTS, alpha=280), np.uint8)
+    return np.asarray(cv2.transform(cv2.LUT(np.ascontiguousarray(crop[..., :ER]), _SHOWN), _TINTS), np.uint8)
 
 
 def _light(planes: Mapping[str, Array], cells: Cells, shape: tuple[int, ...], margin: int = 0) -> Array:

@@ -1,40 +1,86 @@
-"""Measuring saturation, focus, shading and signal."""
+"""Measuring saturation, focus, signal, and the DNA that no outline holds."""
 
 import cv2
 import numpy as np
 
-from analysis.localization.inputs.planes import Array, Planes
-from analysis.localization.report.quality import Quality
+from analysis.localization.features.quality import Quality
+from analysis.localization.inputs.pixel_checks import looks_transmitted
+from analysis.localization.inputs.planes import Array, Planes, outlining_role
+from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
 
 MIN_BACKGROUND = 0.02  # of a field, to measure the signal against
+# DNA is missed where it is this bright, of a usual nucleus; and this far out and wide, in diameters.
+MISSED_BRIGHTNESS, MISSED_BEYOND, MISSED_WIDTH = 0.6, 0.15, 0.4
+LIT_NOISES = 10  # where no nucleus was found, what stands out so far is taken for DNA
 
 
 def assess_quality(
-    planes: Planes, cells: Cells, bodies: Array, bits: int | None, is_cut_out: bool
+    raw: Planes,
+    planes: Planes,
+    cells: Cells,
+    bodies: Array,
+    bits: int | None,
+    parameters: LocalizationParameters,
 ) -> Quality:
-    protein = planes.get("protein")
-    others = [plane for role, plane in planes.items() if role != "protein" and protein is not None]
-    quality = Quality(is_copy=any(np.array_equal(protein[::7], one[::7]) and one.any() for one in others))  # type: ignore[index]
-    if not cells.nuclei.count:
-        return quality
-    quality.diameter_px = cells.nuclei.diameter * bodies.shape[0] / cells.ids.shape[0]
-    if protein is not None:
-        step = max(1, max(bodies.shape) // 512)
-        quality.saturated = _saturated(protein[::step, ::step][bodies[::step, ::step] > 0], bits)
-        small = resized(protein, cells.ids.shape)
-        between = small[cells.ids == 0]
-        if len(between) > MIN_BACKGROUND * small.size and not is_cut_out:
-            low, middle = np.percentile(between, [16, 50])
-            top = np.percentile(small[cells.ids > 0], 99.5)
-            quality.signal = min(float((top - middle) / (4 * (middle - low) + 1e-9)), 999)
+    """`raw` are the file's own counts, and `planes` the same with the light corrected."""
+    protein, is_cut_out = raw.get("protein"), parameters.single_cells
+    quality = Quality(
+        is_copy=protein is not None and _is_copied(protein, raw),
+        is_transmitted=not is_cut_out and looks_transmitted(raw[outlining_role(raw)]),
+        unevenness=cells.unevenness,
+        is_light_corrected=parameters.correct_light,
+        merged_cells=cells.user.merged if cells.user else None,
+    )
     if "nucleus" in planes:
         stain = resized(planes["nucleus"], cells.ids.shape) - np.float32(cells.background["nucleus"])
-        ids = cells.nuclei.ids.ravel()
-        means = np.bincount(ids, stain.ravel())[1:] / np.bincount(ids)[1:]
-        quality.edge_width, quality.unevenness = _edge_width(stain, cells), _unevenness(means, cells)
+        quality.edge_width = _edge_width(stain, cells)
+        if not (cells.user or is_cut_out):
+            quality.missed, quality.certainty = _missed(stain, cells), cells.nuclei.certainty
+    if cells.nuclei.count:
+        quality.diameter_px = cells.diameter_in(bodies.shape)
+        if protein is not None:
+            quality = quality.model_copy(
+                update=assess_protein(protein, planes["protein"], cells, bodies, bits)
+            )
+    if is_cut_out:  # it has no background to measure the signal against
+        quality.signal = None
     return quality
+
+
+def assess_protein(
+    raw: Array, corrected: Array, cells: Cells, bodies: Array, bits: int | None
+) -> dict[str, float | None]:
+    """The fields of `Quality` that describe one protein's channel."""
+    step = max(1, max(bodies.shape) // 512)
+    saturated = _saturated(raw[::step, ::step][bodies[::step, ::step] > 0], bits)
+    small = resized(corrected, cells.ids.shape)
+    between, signal = small[cells.ids == 0], None
+    if MIN_BACKGROUND * small.size < len(between) < small.size:
+        low, middle = np.percentile(between[::3], [16, 50])
+        top = np.percentile(small[cells.ids > 0], 99.5)
+        signal = min(float((top - middle) / (4 * (middle - low) + 1e-9)), 999)
+    return {"saturated": saturated, "signal": signal}
+
+
+def _is_copied(protein: Array, planes: Planes) -> bool:
+    others = (plane for role, plane in planes.items() if role != "protein")
+    return any(np.array_equal(protein[::7], one[::7]) and one.any() for one in others)
+
+
+def _missed(stain: Array, cells: Cells) -> float:
+    """The fraction of the bright DNA's area that lies outside every outline, without specks."""
+    smooth, inside = cv2.blur(stain, (5, 5)), cells.nuclei.ids > 0
+    if cells.nuclei.count:
+        level: float = MISSED_BRIGHTNESS * float(np.median(smooth[inside]))
+    else:
+        level = max(float(smooth.max()) / 3, LIT_NOISES * float(np.abs(stain - smooth).mean()))
+    side = max(1, round(MISSED_WIDTH * cells.nuclei.diameter))
+    outside = ((smooth > max(level, 0)) & (cells.beyond > MISSED_BEYOND)).view(np.uint8)
+    missed = cv2.countNonZero(cv2.morphologyEx(outside, cv2.MORPH_OPEN, np.ones((side, side))))
+    # A speck of dirt in an empty well is a small part of a few nuclei.
+    return float(missed / max(missed + float(inside.sum()), 4 * cells.nuclei.diameter**2))
 
 
 def _saturated(values: Array, bits: int | None) -> float | None:
@@ -56,14 +102,3 @@ def _edge_width(stain: Array, cells: Cells) -> float | None:
         return None
     slope = cv2.magnitude(*(cv2.Sobel(stain, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1)))
     return float(np.median(stain[inside > 0]) / (np.median(slope[outline]) + 1e-12) / cells.nuclei.diameter)
-
-
-def _unevenness(means: Array, cells: Cells) -> float | None:
-    """The range of a smooth surface through the nuclei's brightness, less what their scatter explains."""
-    if len(means) < 15 or means.min() <= 0:
-        return None
-    x, y = (cells.centres - 0.5).T
-    design, levels = np.column_stack([np.ones_like(x), x, y, x * x + y * y]), np.log(means)
-    fitted = design @ np.linalg.lstsq(design, levels)[0]
-    by_chance = 3 * (levels - fitted).var() * 3 / (len(means) - 4)
-    return float(1 - np.exp(-3.5 * np.sqrt(max(fitted.var() - by_chance, 0))))

@@ -4,11 +4,10 @@ import cv2
 import numpy as np
 from numba import njit
 
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.planes import REFERENCES, Array, Planes, extras_among
 from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
 
-REFERENCES = ("nucleus", "tubules", "er")
 # In nuclear diameters. Light spills across the nucleus's outline, so both compartments keep clear of it.
 CLEARANCE, RING_REACH = 0.05, 0.3
 SPOT_DIAMETER_PX = 56  # the finest scale at which spots are sought
@@ -34,7 +33,14 @@ def locate(cells: Cells, shape: tuple[int, int], is_cut_out: bool) -> dict[str, 
     """Each cell's number, its nucleus's centre in an image of this shape, and whether the edge cuts it."""
     x, y = (cells.centres * shape[::-1] - 0.5).T
     cut = cells.nucleus_cut & (not is_cut_out)
-    return {"cell": np.arange(1, len(x) + 1), "x": x, "y": y, "border": cells.at_border, "nucleus_cut": cut}
+    columns = {
+        "cell": np.arange(1, len(x) + 1),
+        "x": x,
+        "y": y,
+        "border": cells.at_border,
+        "nucleus_cut": cut,
+    }
+    return columns | ({"mask_id": cells.user.own_ids} if cells.user else {})
 
 
 def measure(
@@ -70,10 +76,12 @@ def measure(
                 least > 0, np.maximum(core, least) / np.maximum(ring, least), np.nan
             )
             columns["nuclear_share"] = np.where(
-                sums["total"] > 0, sums["in_nucleus"] / sums["total"], np.nan
+                sums["total"] * sums["nucleus_area"] > 0, sums["in_nucleus"] / sums["total"], np.nan
             ).clip(0, 1)
-        for other in (name for name in REFERENCES if name in planes):
-            columns |= _colocalisation(planes, cells, bodies, other, sums)
+        suffixes = {role: role for role in REFERENCES if role in planes}
+        for other, suffix in (suffixes | {one.role: one.suffix for one in extras_among(planes)}).items():
+            pair = _colocalisation(planes, cells, bodies, other, sums)
+            columns |= {f"{name}_{suffix}": values for name, values in pair.items()}
     columns |= _spots(protein, cells, floor)
     return columns
 
@@ -89,9 +97,9 @@ def _colocalisation(
     spreads = (area * own["squares"] - own["total"] ** 2) * (area * pair["squares"] - pair["total"] ** 2)
     pearson = (area * pair["products"] - own["total"] * pair["total"]) / np.sqrt(spreads)
     return {
-        f"pearson_{other}": np.where(spreads > 0, pearson.clip(-1, 1), np.nan),
-        f"m1_{other}": pair["protein_on"] / pair["protein_positive"],
-        f"m2_{other}": pair["on_protein"] / pair["positive"],
+        "pearson": np.where(spreads > 0, pearson.clip(-1, 1), np.nan),
+        "m1": pair["protein_on"] / pair["protein_positive"],
+        "m2": pair["on_protein"] / pair["positive"],
     }
 
 

@@ -1,16 +1,30 @@
-"""Warnings about what was given, against the model and the files' own headers."""
+"""Checks of what was given, against what the model knows and the files themselves."""
 
 from collections.abc import Sequence
 
+from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
-from analysis.localization.classification.settings import Settings
-from analysis.localization.inputs.fields import Field
+from analysis.localization.inputs.field import Field
+from analysis.localization.inputs.pixel_checks import looks_transmitted
+from analysis.localization.inputs.planes import CALLED_ROLES, outlining_role
 from analysis.localization.parameters import LocalizationParameters
 
 MAX_SCALE_DIFFERENCE = 0.05  # more than rounding a pixel size explains
 
 
-def channel_warnings(fields: Sequence[Field], settings: Settings) -> list[QualityWarning]:
+def check_fluorescence(fields: Sequence[Field], parameters: LocalizationParameters) -> None:
+    """Usually reads one channel of the first field. Among others, such a field is left out with a warning."""
+    stains = (one.read(roles=[role])[role] for one in fields for role in [outlining_role(one.roles)])
+    if not parameters.single_cells and all(map(looks_transmitted, stains)):
+        raise InputError(
+            "It is not fluorescence: its background is bright, as in bright-field or phase contrast.",
+            "Give images of bright nuclei on a dark background, or check `channels`.",
+            file=fields[0].file,
+            code="not_fluorescence",
+        )
+
+
+def channel_warnings(fields: Sequence[Field], trained_with: Sequence[Sequence[str]]) -> list[QualityWarning]:
     warnings = []
     if "nucleus" not in fields[0].roles:
         message = (
@@ -19,9 +33,9 @@ def channel_warnings(fields: Sequence[Field], settings: Settings) -> list[Qualit
             "Add the nucleus channel."
         )
         warnings.append(QualityWarning(code="no_nucleus_channel", message=message))
-    sets = {tuple(sorted(set(field.roles) - {"skip"})) for field in fields if "protein" in field.roles}
-    for roles in sorted(sets - set(map(tuple, settings.channel_sets))):
-        known = "; or ".join(", ".join(one) for one in settings.channel_sets)
+    sets = {tuple(sorted(set(field.roles) & CALLED_ROLES)) for field in fields if "protein" in field.roles}
+    for roles in sorted(sets - set(map(tuple, trained_with))):
+        known = "; or ".join(", ".join(one) for one in trained_with)
         message = (
             f"The model was trained with the channels {known}, and was given "
             f"{', '.join(roles)}. Check its calls."

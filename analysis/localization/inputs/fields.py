@@ -1,184 +1,180 @@
 """From a sample's files to its fields, each with channels whose roles are known."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 import cv2
 import numpy as np
+from natsort import natsorted
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import QualityWarning
+from analysis.core.specimens import specimens_named, without_copies
+from analysis.io.microscopy.harmony import is_harmony_index, read_harmony_index
+from analysis.io.microscopy.plates import PlateImage, read_plate_name
 from analysis.io.microscopy.reader import FORMATS, microscopy_format, open_stacks, reading
-from analysis.io.microscopy.stack import MAX_FIELDS, Channel, Stack, shown_colour
+from analysis.io.microscopy.stack import MAX_FIELDS, Channel, shown_colour
 from analysis.io.names import source_names, stem
-from analysis.localization.inputs.channel_names import CHANNEL_WORD, role_named, word
-from analysis.localization.inputs.grouping import field_name, group_files
-from analysis.localization.inputs.planes import Planes
-from analysis.localization.inputs.roles import colour_of, tell_roles
-from analysis.localization.parameters import ROLES
+from analysis.localization.inputs.assignment import assign_roles
+from analysis.localization.inputs.channel_names import CHANNEL_WORD
+from analysis.localization.inputs.field import Field, Layer, Plane
+from analysis.localization.inputs.grouping import DERIVED, field_name, group_files
+from analysis.localization.inputs.masks import is_mask, match_masks
+from analysis.localization.parameters import LocalizationParameters
 
 MAX_UNLABELLED_CHANNELS = 8
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".nd2", ".lif", ".czi", ".lsm")
-DERIVED = word(r"(?:predicted)?masks?|merged?|overlay|composite|thumb(?:nail)?")
 
-
-class Layer(NamedTuple):
-    file: InputFile
-    stack: Stack
-
-
-class Plane(NamedTuple):
-    """A channel, and where it is: in one stack, or in one for each slice."""
-
-    channel: Channel
-    layers: Sequence[Layer]
-    number: int = 0
-    is_empty: bool = False
-
-
-@dataclass
-class Field:
-    name: str
-    planes: list[Plane]
-    roles: list[str] = field(default_factory=list)
-    roles_assumed: bool = False
-
-    @property
-    def stack(self) -> Stack:
-        return self.planes[0].layers[0].stack
-
-    @property
-    def file(self) -> str:
-        return self.planes[0].layers[0].file.name
-
-    @property
-    def slices(self) -> int:
-        return max(sum(layer.stack.slices for layer in plane.layers) for plane in self.planes)
-
-    @property
-    def channel_names(self) -> list[str]:
-        return [p.channel.name or p.channel.colour or f"channel {n}" for n, p in enumerate(self.planes, 1)]
-
-    def described_roles(self) -> str:
-        return ", ".join(
-            f"{name} = {role}" for name, role in zip(self.channel_names, self.roles, strict=True)
-        )
-
-    def read(self) -> Planes:
-        """Each file is decoded once, and Z is projected."""
-        used = [(role, plane) for role, plane in zip(self.roles, self.planes, strict=True) if role != "skip"]
-        found: Planes = {}
-        for _, together in groupby(used, key=lambda pair: id(pair[1].layers)):
-            roles, planes = zip(*together, strict=True)
-            for file, stack in planes[0].layers:
-                with reading(file.name):
-                    projected = stack.project([plane.number for plane in planes])
-                for role, pixels in zip(roles, projected, strict=True):
-                    found[role] = np.maximum(found[role], pixels) if role in found else pixels
-        return found
-
-
-def find_fields(
-    inputs: Sequence[InputFile], roles: Sequence[str]
-) -> tuple[list[Field], list[QualityWarning]]:
-    """Fields without their roles. Of those that the user gave, only the number matters here."""
-    images, warnings = _images(inputs)
-    whole: list[tuple[str, list[Plane]]] = []
-    single: list[Layer] = []
-    opened = [[Layer(file, stack) for stack in open_stacks(file)] for file in images]
-    paths = [_path(file) for file in images]
-    channel_in_name = {
-        member.file: member.channel
-        for members in group_files(paths).values()
-        if len({one.channel for one in members}) > 1
-        for member in members
-    }
-    for index, layers in enumerate(opened):
-        for layer in layers:
-            planes = _planes_of(layer, channel_in_name.get(index, ""))
-            if len(planes) > 1:
-                whole.append((_path(layer.file, layer.stack.part), planes))
-            else:
-                single.append(planes[0].layers[0])
-    for part, together in groupby(sorted(single, key=_part), key=_part):
-        layers = list(together)
-        for key, members in group_files([_path(layer.file) for layer in layers], len(roles)).items():
-            by_channel: dict[str, list[Layer]] = {}
-            for member in members:
-                by_channel.setdefault(member.channel, []).append(layers[member.file])
-            planes = [_named_plane(name, slices) for name, slices in by_channel.items()]
-            path = "_".join(filter(None, (field_name(key), part)))
-            whole.append((path, _unstacked(planes[0], len(roles)) if len(planes) == 1 else planes))
-    if len(whole) > MAX_FIELDS:
-        raise InputError(f"There are over {MAX_FIELDS:,} fields.", "Split them.", code="too_large")
-    order = {file.name: index for index, file in enumerate(images)}
-    whole.sort(key=lambda pair: order[pair[1][0].layers[0].file.name])
-    names = source_names([path.rpartition("/")[2] for path, _ in whole], [path for path, _ in whole])
-    fields = [Field(name, planes) for name, (_, planes) in zip(names, whole, strict=True)]
-    for one in fields:
-        _check_sizes(one)
-    return fields, warnings
-
-
-def assign_roles(fields: Sequence[Field], given: Sequence[str]) -> list[QualityWarning]:
-    for one in fields:
-        if given and len(given) != len(one.planes):
-            has = f"The field {one.name} has {_listed(one)}, and `channels` gives {len(given)}."
-            raise _question(one, has, "Give a role for each channel, and check that no file is missing.")
-        empty = [index for index, plane in enumerate(one.planes) if plane.is_empty]
-        told = (list(given), False) if given else tell_roles([p.channel for p in one.planes], empty)
-        if told is None:
-            cause = f"The field {one.name} has {_listed(one)}, and nothing says which shows what."
-            raise _question(one, cause)
-        one.roles, one.roles_assumed = told
-    kinds = {(tuple(sorted(set(one.roles) & {"nucleus", "protein"})), _is_guess(one)): one for one in fields}
-    if len(kinds) > 1:
-        first, second = list(kinds.values())[:2]
-        cause = (
-            f"The fields differ: {first.name} has {_listed(first)}, and {second.name} has {_listed(second)}."
-        )
-        raise _question(second, cause, "Look for a missing or misspelt file, or set `channels`.")
-    warnings = []
-    for roles in dict.fromkeys(one.described_roles() for one in fields if one.roles_assumed):
-        message = f"The channels were taken as {roles}. If that is wrong, set `channels`."
-        warnings.append(QualityWarning(code="channels_assumed", message=message))
-    for roles in dict.fromkeys(one.described_roles() for one in fields if given and _contradicts(one)):
-        message = (
-            f"`channels` makes {roles}, though another channel is named as the nucleus. Check the order."
-        )
-        warnings.append(QualityWarning(code="channels_contradict_names", message=message))
-    return warnings
+_Found = tuple[str, list[Plane]]  # a field's path, and its channels
 
 
 def open_fields(
-    inputs: Sequence[InputFile], roles: Sequence[str]
+    inputs: Sequence[InputFile], parameters: LocalizationParameters
 ) -> tuple[list[Field], list[QualityWarning]]:
-    fields, warnings = find_fields(inputs, roles)
-    return fields, warnings + assign_roles(fields, roles)
+    """With their roles. A field whose files are copies of another's counts once."""
+    fields, warnings = find_fields(inputs, parameters)
+    kept = set()
+    # The fields of one file share it, so each is compared only with the same part of the others.
+    for _, alike in groupby(sorted(fields, key=lambda one: one.stack.part), key=lambda one: one.stack.part):
+        originals, copies = without_copies(list(alike), lambda one: one.name, lambda one: one.files)
+        kept |= {one.name for one in originals}
+        warnings += copies
+    fields = [one for one in fields if one.name in kept]
+    return fields, warnings + assign_roles(fields, parameters.roles)
 
 
-def _images(inputs: Sequence[InputFile]) -> tuple[list[InputFile], list[QualityWarning]]:
+def find_fields(
+    inputs: Sequence[InputFile], parameters: LocalizationParameters
+) -> tuple[list[Field], list[QualityWarning]]:
+    """Fields without their roles. Of those that the user gave, only the number matters here."""
+    images, masks = _images(inputs)
+    indexes = [file for file in inputs if is_harmony_index(file)]
+    places = _places(images, parameters.name_pattern)
+    count = len(parameters.roles)
+    found = list(_of_a_plate(places, indexes, count) if places else _by_names(images, count))
+    if len(found) > MAX_FIELDS:
+        raise InputError(f"There are over {MAX_FIELDS:,} fields.", "Split them.", code="too_large")
+    order = {file: index for index, file in enumerate(images)}
+    found.sort(key=lambda pair: order[pair[1][0].layers[0].file])
+    paths = [path for path, _ in found]
+    names = source_names([path.rpartition("/")[2] for path in paths], paths)
+    fields = [Field(name, planes) for name, (_, planes) in zip(names, found, strict=True)]
+    spellings = [[path, *map(_path, one.files)] for path, one in zip(paths, fields, strict=True)]
+    for one, own in zip(fields, match_masks(masks * parameters.use_masks, spellings), strict=True):
+        _check_sizes(one)
+        one.masks = own
+    _name_specimens(fields, places)
+    used = {file for one in fields for file in (*one.files, *(mask.file for mask in one.masks))}
+    return fields, _unused([file for file in inputs if file not in used and file not in indexes])
+
+
+def _images(inputs: Sequence[InputFile]) -> tuple[list[InputFile], list[InputFile]]:
+    """Those to analyse, and the masks."""
     images = [file for file in inputs if microscopy_format(file.path)]
     for file in set(inputs) - set(images):
         if file.suffix in IMAGE_SUFFIXES or not images:
             cause = "It is damaged, or not a kind of image that can be read."
             raise InputError(cause, f"Give {FORMATS}.", file=file.name, code="unreadable_file")
-    # A mask or a merged picture is left out only beside what it was made from.
-    plain = [file for file in images if not DERIVED.search(stem(file.name))]
-    keys = {field_name(key) for key in group_files([_path(file) for file in plain])}
-    used = [
+    masks = [] if all(map(is_mask, images)) else list(filter(is_mask, images))
+    images = [file for file in images if not (masks and is_mask(file))]
+    # A merged picture is left out only beside what it was made from.
+    plain = [_path(file) for file in images if not DERIVED.search(stem(file.name))]
+    originals = {*plain, *map(field_name, group_files(plain))} if len(plain) < len(images) else set()
+    return [
         file
         for file in images
-        if not DERIVED.search(stem(file.name)) or field_name(DERIVED.sub("\0", _path(file))) not in keys
-    ]
-    unused = [file.name for file in sorted(set(inputs) - set(used), key=lambda file: file.name)]
-    listed = ", ".join(unused[:5]) + (f" and {len(unused) - 5:,} more" if len(unused) > 5 else "")
-    message = f"These are not images, or are masks or merged copies, so they were not used: {listed}."
-    return used, [QualityWarning(code="file_not_used", message=message)] if unused else []
+        if not DERIVED.search(stem(file.name)) or field_name(DERIVED.sub("\0", _path(file))) not in originals
+    ], masks
+
+
+def _unused(files: Sequence[InputFile]) -> list[QualityWarning]:
+    listed = ", ".join(file.name for file in files[:5]) + f" and {len(files) - 5:,} more" * (len(files) > 5)
+    message = f"These are not images of a field, or are thumbnails, merged copies or unused masks: {listed}."
+    return [QualityWarning(code="file_not_used", message=message)] if files else []
+
+
+def _places(images: Sequence[InputFile], pattern: str | None) -> dict[InputFile, PlateImage]:
+    """Empty unless most images are named as a plate's. The others are then its calibration pictures."""
+    named = {file: place for file in images if (place := read_plate_name(file.name, pattern))}
+    if pattern and not named:
+        cause = f"It does not match `name_pattern`, {pattern}, and nor does any other file."
+        raise InputError(cause, "A * stands for any text.", file=images[0].name, code="bad_parameter")
+    is_plate = pattern or 2 * len(named) > len(images)
+    return {file: place for file, place in named.items() if is_plate and not place.is_thumbnail}
+
+
+def _of_a_plate(
+    places: dict[InputFile, PlateImage], indexes: Sequence[InputFile], count: int
+) -> Iterator[_Found]:
+    numbers = {
+        place.channel: int(n[1])
+        for place in places.values()
+        if (n := re.fullmatch(r"ch(\d+)", place.channel))
+    }
+    described = read_harmony_index(indexes[0], set(numbers.values())) if len(indexes) == 1 else {}
+    has_times = len({place.time for place in places.values()}) > 1
+    fields: dict[str, dict[str, list[Layer]]] = defaultdict(lambda: defaultdict(list))
+    for file, place in places.items():
+        channel = described.get(numbers.get(place.channel, -1))
+        for stack in open_stacks(file):
+            steps = (place.plate, place.well, f"s{place.site}", f"t{place.time}" * has_times, stack.part)
+            if channel:
+                stack = replace(stack, channels=[Channel(channel.name)], um_per_px=channel.um_per_px)
+            fields["_".join(filter(None, steps))][place.channel].append(Layer(file, stack))
+    for path, channels in fields.items():
+        planes = []
+        # An identifier that follows a channel's number upsets the order of the files' names.
+        are_numbered = all(re.fullmatch(r"[a-z]*\d{1,2}", name, re.IGNORECASE) for name in channels)
+        for name in natsorted(channels) if are_numbered else channels:
+            layers = channels[name]
+            layers.sort(key=lambda layer: places[layer.file].plane)
+            if len(own := _planes_of(layers[0], name)) > 1:
+                planes += [plane._replace(layers=layers) for plane in own]
+            else:
+                planes.append(_named_plane(name, [_planes_of(one, name)[0].layers[0] for one in layers]))
+        yield path, _unstacked(planes[0], count) if len(planes) == 1 else planes
+
+
+def _by_names(images: Sequence[InputFile], count: int) -> Iterator[_Found]:
+    channel_in_name = {
+        member.file: member.channel
+        for members in group_files(list(map(_path, images))).values()
+        if len({one.channel for one in members}) > 1
+        for member in members
+    }
+    single: list[Layer] = []
+    for index, file in enumerate(images):
+        for stack in open_stacks(file):
+            planes = _planes_of(Layer(file, stack), channel_in_name.get(index, ""))
+            if len(planes) > 1:
+                yield _path(file, stack.part), planes
+            else:
+                single.append(planes[0].layers[0])
+    for part, together in groupby(sorted(single, key=_part), key=_part):
+        layers = list(together)
+        for key, members in group_files([_path(layer.file) for layer in layers], count).items():
+            by_channel: dict[str, list[Layer]] = {}
+            for member in members:
+                by_channel.setdefault(member.channel, []).append(layers[member.file])
+            planes = [_named_plane(name, slices) for name, slices in by_channel.items()]
+            path = "_".join(filter(None, (field_name(key), part)))
+            yield path, _unstacked(planes[0], count) if len(planes) == 1 else planes
+
+
+def _name_specimens(fields: Sequence[Field], places: dict[InputFile, PlateImage]) -> None:
+    wells = {file.name: (place.plate, place.well) for file, place in places.items() if place.well}
+    if len(set(wells.values())) > 1:
+        has_plates = len({plate for plate, _ in wells.values()}) > 1
+        named = {name: f"{plate} {well}" if has_plates else well for name, (plate, well) in wells.items()}
+    else:
+        stated = specimens_named({one.file for one in fields})
+        named = {name: specimen for specimen, names in stated.items() for name in names}
+    for one in fields if named else ():
+        one.specimen = named.get(one.file, "others")
 
 
 def _path(file: InputFile, part: str = "") -> str:
@@ -236,25 +232,3 @@ def _check_sizes(one: Field) -> None:
                 "Export all channels at one size.",
                 file=file.name,
             )
-
-
-def _is_guess(one: Field) -> bool:
-    return one.roles_assumed and len(one.planes) == 1
-
-
-def _contradicts(one: Field) -> bool:
-    return len(one.planes) > 1 and any(
-        role not in ("nucleus", "skip")
-        and (role_named(plane.channel.name) == "nucleus" or colour_of(plane.channel) == "blue")
-        for role, plane in zip(one.roles, one.planes, strict=True)
-    )
-
-
-def _listed(one: Field) -> str:
-    count = len(one.planes)
-    return f"{count} channel{'s' * (count > 1)} ({', '.join(one.channel_names)})"
-
-
-def _question(one: Field, cause: str, fix: str = "") -> InputError:
-    fix = fix or f"Set `channels` to their roles in that order, from: {', '.join(ROLES)}."
-    return InputError(cause, fix, file=one.file, code="needs_input", choices={"channels": ROLES})

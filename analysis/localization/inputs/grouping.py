@@ -6,8 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from analysis.localization.inputs.channel_names import CHANNEL_NUMBER, CHANNEL_WORD
+from analysis.localization.inputs.channel_names import CHANNEL_NUMBER, CHANNEL_WORD, word
 
+DERIVED = word(
+    r"(?:cp[ _-])?(?:(?:predicted)?masks?|outlines)|cp[ _-]output|merged?|overlay|composite|thumb(?:nail)?"
+)
+# The ending of a mask or a merged copy, which follows the name of what it was made from.
+SIDE_FILE = re.compile(rf"(?:[ _.-](?:nuclei|cells?))?[ _.-](?:{DERIVED.pattern}|labels|seg)$", re.IGNORECASE)
 _SLICE = re.compile(r"[ _-]?(?<![a-z])z\d{1,4}(?!\d)", re.IGNORECASE)
 _NUMBER_AND_WORD = re.compile(
     rf"(?:(?:{CHANNEL_NUMBER.pattern}|(?<![a-z])c\d)[ _-]?)?{CHANNEL_WORD.pattern}"

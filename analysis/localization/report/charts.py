@@ -8,21 +8,25 @@ import polars as pl
 from analysis.core.figures import Figure, Guide, Series
 from analysis.core.labels import Label
 from analysis.core.result import Measurement
+from analysis.localization.report.facts import Facts
+from analysis.localization.report.population import Population
 
 MAX_FIELDS, MAX_POINTS = 96, 1500
 
 
 def figures(
-    whole: pl.DataFrame, findings: pl.DataFrame, shares: dict[Label, Measurement], fields: Sequence[str]
+    whole: Population, findings: pl.DataFrame, shares: dict[Label, Measurement], facts: Facts
 ) -> list[Figure]:
-    if whole.is_empty():
+    cells, lit = (whole.without(facts.faults(figures)).cells for figures in ("calls", "intensities"))
+    if cells.is_empty():
         return []
-    shown = [label for label, share in shares.items() if share.value]
-    found = [_shares(shares, shown)]
-    if "nc_ratio" in whole.columns:
-        found.append(_ratios(whole, fields[:MAX_FIELDS]))
+    given, fields = set(cells["label"]), list(facts.fields)[:MAX_FIELDS]
+    shown = [label for label in shares if label.value in given]
+    found = [_shares(shares, shown)] if any(share.value for share in shares.values()) else []
+    if "nc_ratio" in lit.columns and lit.height:
+        found.append(_ratios(lit, fields))
     if len(fields) > 1:
-        found.append(_shares_by_field(whole, shown, fields[:MAX_FIELDS]))
+        found.append(_shares_by_field(cells, shown, fields))
     if findings["pc1"].count():
         found.append(_embedding(findings, list(shares)))
     return found

@@ -1,22 +1,30 @@
 """The columns that describe each cell."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+
+import polars as pl
 
 from analysis.core.labels import Label
 from analysis.core.result import Column
+from analysis.localization.report.facts import Facts
 
 _ABOVE = "The protein's mean, above the field's background."
-_REFERENCES = {"nucleus": "DNA", "tubules": "tubules", "er": "ER"}
 
-MEASUREMENTS = [
+
+def exported_name(column: Column) -> str:
+    """Readers see classes' titles. `cells.csv` has the column of their names in its place."""
+    return re.sub(r"^(also|suggestion|pattern)_titles?(?![^_])", r"\1", column.name)
+
+
+_MEASUREMENTS = [
+    Column(name="compartment", title="Compartment", help="Nuclear, cytoplasmic, membrane, both or unclear."),
     Column(name="likeliest", title="Likeliest classes, checked or not", in_table=False),
+    Column(name="also_titles", title="Also shows", help="Further classes that are likely enough to call."),
     Column(
-        name="also", title="Also shows", help="Further checked classes with a probability of 0.5 or more."
-    ),
-    Column(
-        name="suggestion",
+        name="suggestion_title",
         title="Suggestion",
-        help="A likely class that has not passed a check on real images.",
+        help="A likely class that is unchecked, or not likely enough.",
     ),
     Column(name="evidence", title="Rule of thumb", help="The rule for the machine's call.", in_table=False),
     Column(name="nc_ratio", title="Nucleus / cytoplasm", digits=2, help="Against a ring round the nucleus."),
@@ -39,21 +47,43 @@ MEASUREMENTS = [
     ),
     Column(name="nuclear_spots", title="Nuclear spots", digits=0),
     Column(name="cytoplasmic_spots", title="Other spots", digits=0),
-    *(
+    Column(name="mask_id", title="Number in your mask", digits=0, in_table=False),
+]
+
+
+def measurement_columns(facts: Facts, present: Collection[str]) -> list[Column]:
+    columns = _MEASUREMENTS + [
         Column(
-            name=f"{key}_{role}", title=f"{title}, {name}", digits=2, help=help.format(name), in_table=False
+            name=f"{key}_{suffix}", title=f"{title}, {name}", digits=2, help=help.format(name), in_table=False
         )
-        for role, name in _REFERENCES.items()
+        for suffix, name in facts.colocalised.items()
         for key, title, help in (
             ("pearson", "Pearson", "Of the protein with the {}, over the cell."),
             ("m1", "Manders M1", "The share of the protein that lies on the {}."),
             ("m2", "Manders M2", "The share of the {} that lies on the protein."),
         )
-    ),
-]
+    ]
+    calls = [
+        Column(name="pattern_title", title="Pattern"),
+        Column(name="confidence", title="Confidence", digits=2),
+    ]
+    for protein in facts.further_proteins:
+        for column in calls + _MEASUREMENTS:
+            name, title = f"{column.name}_{protein.suffix}", f"{protein.name}: {column.title}"
+            columns.append(
+                column.model_copy(
+                    update={"name": name, "title": title, "in_table": column.name == "nc_ratio"}
+                )
+            )
+    return [column for column in columns if column.name in present]
 
 
 def probability_columns(labels: Sequence[Label]) -> list[Column]:
     return [
         Column(name=f"p_{one.value}", title=f"P({one.title})", digits=2, in_table=False) for one in labels
     ]
+
+
+def nucleus_area_column(findings: pl.DataFrame) -> tuple[str, str]:
+    """Its name and unit."""
+    return ("nucleus_area", "µm²") if "nucleus_area" in findings.columns else ("nucleus_area_px", "px²")

@@ -11,14 +11,16 @@ from analysis.core.labels import Label
 from analysis.core.result import Column, Download
 from analysis.io.tables.table import write_table
 from analysis.localization.inputs.planes import Array
-from analysis.localization.report.columns import probability_columns
+from analysis.localization.report.columns import exported_name, probability_columns
 
 
 def write_cells(
     out: Path, findings: pl.DataFrame, labels: Sequence[Label], columns: Sequence[Column]
 ) -> Download:
     first = ["source", "cell", "x", "y", "pattern", *(one.name for one in probability_columns(labels))]
-    table = findings.select(*first, "confidence", *(one.name for one in columns), pl.col("^rule_.*$"))
+    table = findings.select(
+        *first, "confidence", *map(exported_name, columns), pl.col("^(rule_.*|specimen)$")
+    )
     write_table(table.with_columns(pl.col(pl.Float64).round_sig_figs(6)), out / "cells.csv")
     return Download(path="cells.csv", title="Every cell")
 

@@ -5,46 +5,52 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import polars as pl
 
-from analysis.core.colours import bgr
+from analysis.core.colours import rgb
+from analysis.core.labels import Label
 from analysis.core.result import Picture
 from analysis.localization.inputs.planes import Planes
 from analysis.localization.report.viewer import TINTS, TITLES, OutlinedCell, stretched
+from analysis.vision.overlays import write_picture
 
-PICTURE_PX = 900
+PICTURE_PX, MAX_ENLARGEMENT = 900, 2
+COLOUR_NAMES = {"protein": "green", "nucleus": "blue"}
 
 
-def write_picture(
+def write_field_picture(
     out: Path,
     number: int,
     name: str,
     planes: Planes,
+    table: pl.DataFrame,
     cells: Sequence[OutlinedCell],
     um_per_px: float | None,
-    colours: dict[str, str],
+    labels: Sequence[Label],
 ) -> Picture:
-    shown = {
-        role: stretched(planes[role], PICTURE_PX, True) for role in ("protein", "nucleus") if role in planes
-    }
-    tinted = sum(
-        grey[..., None] * np.array(bgr(TINTS[role]), np.float32) for role, (grey, _) in shown.items()
-    )
-    image = cv2.convertScaleAbs(np.asarray(tinted), alpha=1 / 255)
-    width = next(iter(planes.values())).shape[1]
-    scale = image.shape[1] / width
-    for _, pattern, outline, _ in cells:
-        points = ((np.reshape(outline, (-1, 2)) + 0.5) * scale).astype(np.int32)
-        cv2.polylines(image, [points], True, bgr(colours[pattern]), 1, cv2.LINE_AA)
+    shape = next(iter(planes.values())).shape
+    side = min(PICTURE_PX, MAX_ENLARGEMENT * max(shape))
+    shown = {role: stretched(planes[role], side, enlarge=True) for role in COLOUR_NAMES if role in planes}
+    tints = np.array([rgb(TINTS[role]) for role in shown]).T / 255
+    image = np.asarray(cv2.transform(cv2.merge([grey for grey, _ in shown.values()]), tints), np.uint8)
+    zoom = image.shape[1] / shape[1]
     caption = "; ".join(
-        f"{TITLES[role]} in {'green' if role == 'protein' else 'blue'}, from {low:g} to {high:g}"
+        f"{TITLES[role]} in {COLOUR_NAMES[role]}, from {low:g} to {high:g}"
         for role, (_, (low, high)) in shown.items()
     )
     if um_per_px:
-        length = 10 ** np.floor(np.log10(width * um_per_px / 3))
-        cv2.rectangle(image, (14, len(image) - 19, round(length / um_per_px * scale), 5), (255, 255, 255), -1)
+        length = 10 ** np.floor(np.log10(shape[1] * um_per_px / 3))
+        cv2.rectangle(image, (14, len(image) - 19, round(length / um_per_px * zoom), 5), (255, 255, 255), -1)
         caption += f". The bar is {length:g} µm"
-    path = f"view/{number}.jpg"
-    (out / path).write_bytes(cv2.imencode(".jpg", image)[1].data)
-    return Picture(
-        path=path, title=name, caption=f"{caption}. Outlines have the colours of the machine's patterns."
+    return write_picture(
+        out,
+        f"view/{number}.jpg",
+        image,
+        table.select("key", "x", "y", label="pattern"),
+        labels,
+        source=name,
+        title=name,
+        caption=f"{caption}. Outlines have their patterns' colours.",
+        outlines={cell.key: np.reshape(cell.body, (-1, 2)) for cell in cells},
+        zoom=zoom,
     )

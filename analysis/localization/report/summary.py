@@ -1,134 +1,168 @@
 """The report of a sample's cells, as corrected."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
 import polars as pl
-from scipy.special import stdtrit
 
 from analysis.core.labels import Label
 from analysis.core.result import Assessment, Measurement, QualityWarning
-from analysis.localization.labels import ATLAS, UNCLEAR
+from analysis.localization.features.quality import Figures
+from analysis.localization.labels import ATLAS, COMPARTMENT_LABELS, COMPARTMENT_OF, UNCLEAR
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report import charts, tables
+from analysis.localization.report.columns import nucleus_area_column
 from analysis.localization.report.facts import Facts
+from analysis.localization.report.population import Population
 from analysis.localization.report.quality import quality_warnings
-from analysis.stats.intervals import Z_95, wilson
+from analysis.localization.report.statistics import ratios_disagree, shares_disagree
 
-MIN_FIELDS = 3
 MAX_WARNINGS_OF_A_KIND = 3
-_FEW_FIELDS = f"An interval needs {MIN_FIELDS} fields."
-_COLOCALISED = {"nucleus": "DNA", "tubules": "tubules", "er": "ER"}
+MAX_UNCOUNTED = 0.05  # of the fields. With more, the total could be off by as much
+
+Summary = dict[str, Measurement]
 
 
 def summarize(findings: pl.DataFrame, facts: Facts, parameters: LocalizationParameters) -> Assessment:
-    whole = findings.filter(~pl.col("nucleus_cut").fill_null(False))
-    size = "nucleus_area" if "nucleus_area" in whole.columns else "nucleus_area_px"
-    summary = {
-        "cells": Measurement(title="Cells", value=findings.height, digits=0, headline=True),
-        "fields": Measurement(title="Fields", value=len(facts.fields), digits=0, headline=not facts.labels),
-        "whole_cells": Measurement(
-            title="Cells with a whole nucleus",
-            value=whole.height,
-            digits=0,
-            note="All that follows is of these.",
-        ),
-        "border_cells": Measurement(title="Cells at a border", value=int(findings["border"].sum()), digits=0),
-        size: _median("Median nucleus area", whole, size, "px²" if size.endswith("px") else "µm²", 0),
-    }
-    assessment = Assessment(summary=summary, warnings=_warnings(findings, facts))
-    summary = assessment.summary
-    assessment.tables.append(tables.by_field(findings, whole, facts))
+    whole = Population(_whole_cells(findings, facts))
+    summary = _counts(findings, whole, facts)
+    assessment = Assessment(summary=summary, warnings=_warnings(findings, facts), notes=_input_notes(facts))
+    assessment.tables = [tables.channel_roles(facts), tables.by_field(findings, whole, facts)]
     if not facts.labels:
+        if facts.has_specimens:
+            assessment.tables.insert(0, tables.by_specimen(findings, whole, facts, []))
         assessment.notes.append("There is no protein channel, so cells are only outlined and counted.")
         return assessment
 
     # A reviewer may give any class, checked or not.
-    given = set(whole["label"])
+    given = set(whole.cells["label"])
     known = {**ATLAS, **{label.value: label for label in facts.labels}}
-    called = [label for name, label in known.items() if name in given or name in facts.checked]
-    shares = {label: _share(label, whole) for label in dict.fromkeys((*called, *facts.labels, UNCLEAR))}
-    for label in shares.keys() - {*called, UNCLEAR}:
-        shares[label].interval, shares[label].note = None, "Not checked, so only a reviewer gives it."
-    summary |= _leading(shares, facts)
-    if "nc_ratio" in whole.columns:
-        summary["nc_ratio"] = _median("Nucleus / cytoplasm", whole, "nc_ratio", "", 2, logarithmic=True)
-        summary["nc_ratio"].headline = True
-    summary |= {f"{label.value}_share": share for label, share in shares.items()}
-    for role, name in _COLOCALISED.items():
-        if (column := f"pearson_{role}") in whole.columns:
-            summary[column] = _median(f"Median Pearson with {name}", whole, column, "", 2)
-    for column, title in (("nuclear_spots", "in a nucleus"), ("cytoplasmic_spots", "in a cytoplasm")):
-        summary[column] = _median(f"Median spots {title}", whole, column, "", 1)
+    called = [label for name, label in known.items() if name in given or name in facts.callable]
+    calls, measurements = _calls(whole, facts, called), _measurements(whole, facts)
+    pooled = calls | measurements
+    if refusal := _why_not_pooled(whole, facts, called):
+        warning, of_measurements = refusal
+        pooled |= {
+            key: pooled[key].withheld(warning.message) for key in (pooled if of_measurements else calls)
+        }
+        assessment.warnings.insert(0, warning)
+        assessment.tables.insert(0, tables.by_specimen(findings, whole, facts, called))
+    first = [key for key in ("pattern", "compartment", "nc_ratio") if key in pooled]
+    assessment.summary |= {key: pooled[key] for key in (*first, *pooled)}
+
     labels = [*called, UNCLEAR]
-    assessment.figures = charts.figures(whole, findings, shares, list(facts.fields))
-    assessment.tables += [tables.by_class(whole, facts), *tables.by_rule(whole, called)]
+    shares = {label: pooled[f"{label.value}_share"] for label in labels}
+    assessment.figures = charts.figures(whole, findings, shares, facts)
+    assessment.tables += [tables.by_class(whole.cells, facts), *tables.by_rule(whole.cells, called)]
     assessment.galleries = tables.galleries(findings, labels, facts)
-    assessment.notes = _notes(facts)
+    assessment.notes += _notes(facts)
     return assessment
 
 
-def _leading(shares: dict[Label, Measurement], facts: Facts) -> dict[str, Measurement]:
-    """Also makes its share a headline. An unchecked class is never one."""
-    allowed = [label for label in shares if label.value in (*facts.checked, UNCLEAR.value)]
-    label = max(allowed, key=lambda label: float(shares[label].value or 0))
-    share, title = shares[label], "Commonest pattern"
-    if not share.value:
-        return {
-            "pattern": Measurement(title=title, value=None, note="No cell has a checked one.", headline=True)
-        }
-    share.headline = True
-    return {"pattern": Measurement(title=title, value=label.title, headline=True)}
+def _whole_cells(findings: pl.DataFrame, facts: Facts) -> pl.DataFrame:
+    """With each one's field and compartment. A reviewer's label decides that."""
+    of_label = pl.col("label").replace_strict(COMPARTMENT_OF, default=UNCLEAR.value, return_dtype=pl.String)
+    as_called = pl.coalesce(pl.col("^compartment$"), of_label)
+    return findings.filter(~pl.col("nucleus_cut").fill_null(False)).with_columns(
+        field=pl.col("source").rank("dense") - 1,
+        compartment=pl.when(pl.col("label") == pl.col("pattern")).then(as_called).otherwise(of_label),
+    )
 
 
-def _share(label: Label, cells: pl.DataFrame) -> Measurement:
-    title = f"Cells: {label.title}"
-    if cells.is_empty():
-        return Measurement(title=title, value=None, unit="%", note="There is no cell with a whole nucleus.")
-    fields = cells.group_by("source").agg(hits=(pl.col("label") == label.value).sum(), total=pl.len())
-    hits, totals = (fields[name].to_numpy().astype(float) for name in ("hits", "total"))
-    share = Measurement(title=title, value=100 * hits.sum() / totals.sum(), unit="%", digits=0)
-    if len(hits) < MIN_FIELDS:
-        share.note = _FEW_FIELDS
-    else:
-        low, high = share_interval(hits, totals)
-        share.interval = 100 * low, 100 * high
-    return share
+def _counts(findings: pl.DataFrame, whole: Population, facts: Facts) -> Summary:
+    counts = {
+        "cells": Measurement(title="Cells", value=findings.height, digits=0, headline=True),
+        "fields": Measurement(title="Fields", value=len(facts.fields), digits=0, headline=not facts.labels),
+        "whole_cells": Measurement(
+            title="Cells with a whole nucleus",
+            value=whole.cells.height,
+            digits=0,
+            note="All that follows is of these.",
+        ),
+        "border_cells": Measurement(title="Cells at a border", value=int(findings["border"].sum()), digits=0),
+    }
+    uncounted = facts.faults("count")
+    if len(uncounted) > MAX_UNCOUNTED * len(facts.fields):
+        name, fault = next(iter(uncounted.items()))
+        reason = f"{name}: {fault}" if len(facts.fields) > 1 else fault
+        counts |= {key: counts[key].withheld(reason) for key in counts if key != "fields"}
+    size, unit = nucleus_area_column(findings)
+    area = whole.without(facts.faults("calls")).median("Median nucleus area", size, 0, unit)
+    return counts | {size: area.withheld(_of_several(facts)) if facts.has_specimens else area}
 
 
-def share_interval(hits: np.ndarray, totals: np.ndarray) -> tuple[float, float]:
-    """Wilson's interval, for as many independent cells as would vary as the fields do (Korn and Graubard)."""
-    fields, cells, share = len(hits), totals.sum(), hits.sum() / totals.sum()
-    variance = fields / (fields - 1) * ((hits - share * totals) ** 2).sum() / cells**2
-    effective = min(cells, share * (1 - share) / variance) if variance > 0 else cells
-    effective *= (Z_95 / stdtrit(fields - 1, 0.975)) ** 2
-    return wilson(share * effective, effective)
+def _calls(whole: Population, facts: Facts, called: Sequence[Label]) -> Summary:
+    """Every class keeps its row, though no cell has it."""
+    cells = whole.without(facts.faults("calls"))
+    may_lead = [*(label for label in called if label.value in facts.callable), UNCLEAR]
+    found = {
+        "pattern": cells.leading("Commonest pattern", "label", may_lead),
+        "compartment": cells.leading("Commonest compartment", "compartment", COMPARTMENT_LABELS),
+    }
+    for label in dict.fromkeys((*called, *facts.labels, UNCLEAR)):
+        share = found[f"{label.value}_share"] = cells.share(f"Cells: {label.title}", "label", label.value)
+        if label not in (*called, UNCLEAR) and share.value is not None:
+            share.interval, share.note = None, "Not checked, so only a reviewer gives it."
+    for label in COMPARTMENT_LABELS:
+        found[f"{label.value}_compartment"] = cells.share(
+            f"Compartment: {label.title}", "compartment", label.value
+        )
+    for protein in facts.further_proteins:
+        for column, among in (("pattern", may_lead), ("compartment", COMPARTMENT_LABELS)):
+            key = f"{column}_{protein.suffix}"
+            found[key] = cells.leading(f"{protein.name}: commonest {column}", key, among)
+    leader = cells.commonest("label", may_lead) or UNCLEAR
+    for key in ("pattern", "compartment" if leader == UNCLEAR else f"{leader.value}_share"):
+        found[key].headline = True
+    return found
 
 
-def _median(
-    title: str, cells: pl.DataFrame, column: str, unit: str, digits: int, logarithmic: bool = False
-) -> Measurement:
-    """The interval has the width of Student's for the mean of the fields' medians."""
-    values = cells.select("source", value=pl.col(column).cast(pl.Float64)).drop_nulls()
-    if values.is_empty():
-        return Measurement(title=title, value=None, unit=unit, note="No cell could be measured.")
-    middle = float(np.median(values["value"].to_numpy()))
-    measurement = Measurement(title=title, value=middle, unit=unit, digits=digits)
-    medians = values.group_by("source").median()["value"].to_numpy()
-    if logarithmic and len(medians) >= MIN_FIELDS:
-        reach = np.exp(stdtrit(len(medians) - 1, 0.975) * np.log(medians).std(ddof=1) / len(medians) ** 0.5)
-        measurement.interval = middle / reach, middle * reach
-    elif logarithmic:
-        measurement.note = f"The median of the cells. {_FEW_FIELDS}"
-    return measurement
+def _measurements(whole: Population, facts: Facts) -> Summary:
+    found, cells = {}, whole.without(facts.faults("intensities"))
+    for column, title in facts.ratios.items():
+        if column in whole.cells.columns:
+            found[column] = whole.without(facts.faults(_kind_of(column))).ratio(title, column)
+            found[column].headline = column == "nc_ratio"
+    for suffix, name in facts.colocalised.items():
+        if (column := f"pearson_{suffix}") in whole.cells.columns:
+            found[column] = cells.median(f"Median Pearson with {name}", column, 2)
+    for column, title in (("nuclear_spots", "in a nucleus"), ("cytoplasmic_spots", "in a cytoplasm")):
+        found[column] = cells.median(f"Median spots {title}", column, 1)
+    return found
+
+
+def _kind_of(ratio: str) -> Figures:
+    """A further protein's own faults have already emptied its column."""
+    return "intensities" if ratio == "nc_ratio" else "calls"
+
+
+def _why_not_pooled(
+    whole: Population, facts: Facts, called: Iterable[Label]
+) -> tuple[QualityWarning, bool] | None:
+    """The warning, and whether it holds for the measurements as well as the calls."""
+    if facts.has_specimens:
+        return QualityWarning(code="several_specimens", message=_of_several(facts)), True
+    cells, lit = whole.without(facts.faults("calls")), whole.without(facts.faults("intensities"))
+    by_ratio = any(ratios_disagree(*lit.measured(one)) for one in facts.ratios if one in lit.cells.columns)
+    if by_ratio or any(shares_disagree(cells.flags("label", one.value), cells.fields) for one in called):
+        message = (
+            f"The fields' {'ratios' if by_ratio else 'patterns'} differ far more than chance allows, so they "
+            "are not pooled: see the table of each field. If they are different conditions, make a "
+            "sample of each."
+        )
+        return QualityWarning(code="fields_disagree", message=message), by_ratio
+    return None
+
+
+def _of_several(facts: Facts) -> str:
+    count = len({field.specimen for field in facts.fields.values()})
+    return (
+        f"The files are of {count:,} wells or conditions, which are not pooled: see the table of each. "
+        "To compare them, make a sample of each."
+    )
 
 
 def _warnings(findings: pl.DataFrame, facts: Facts) -> list[QualityWarning]:
-    counts = (
-        findings.group_by("source")
-        .agg(pl.len(), pl.col("nucleus_cut").sum())
-        .rows_by_key("source", unique=True)
-    )
+    counts = tables.cells_and_cut_nuclei(findings)
     kinds: dict[str, list[QualityWarning]] = {}
     for name, field in facts.fields.items():
         for warning in quality_warnings(name, field.quality, *counts.get(name, (0, 0))):
@@ -143,16 +177,30 @@ def _shortened(alike: Sequence[QualityWarning]) -> Sequence[QualityWarning]:
     return [alike[0].model_copy(update={"message": message})]
 
 
+def _input_notes(facts: Facts) -> list[str]:
+    fields = facts.fields.values()
+    counts = {
+        "the sharpest plane of the stack was measured, and not its projection": sum(
+            one.z_slice is not None for one in fields
+        ),
+        "cells were measured inside the masks that came with them": sum(
+            one.quality.merged_cells is not None for one in fields
+        ),
+    }
+    return [f"In {count:,} of the fields, {what}." for what, count in counts.items() if count]
+
+
 def _notes(facts: Facts) -> list[str]:
     return [
-        f"The model learned from: {facts.trained_on}. {len(facts.checked)} of its "
-        f"{len(facts.labels)} classes passed "
-        "a check on real images that it had not seen. Only those can be a cell's pattern; "
-        "the others are suggestions.",
+        f"The model learned from: {facts.trained_on}. {len(facts.checked)} of its {len(facts.labels)} "
+        "classes "
+        "passed a check on real images that it had not seen. Only those can be a cell's pattern, or "
+        "the ER and "
+        "the microtubules where the protein follows their own channel. The others are suggestions.",
         "A cell may show several patterns, so its probabilities need not add up to 1. Shares count each cell "
-        "once, under its likeliest checked pattern.",
-        "The nucleus-to-cytoplasm ratio divides the protein's mean in the nucleus by "
-        "that in a ring around it, "
+        "once, under its likeliest checked pattern, or as unclear where that is not likely enough.",
+        "The nucleus-to-cytoplasm ratio divides the protein's mean in the nucleus by that in a ring "
+        "around it, "
         "both above the field's background. It is held between 0.01 and 100.",
         "Intervals are over fields, since the cells of one field are not independent. They do not cover the "
         "model's own mistakes, or differences between experiments.",

@@ -1,5 +1,6 @@
 """The report's tables and galleries."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,9 +9,12 @@ import polars as pl
 from analysis.core.labels import Label
 from analysis.core.result import Gallery, Table
 from analysis.localization.classification.rules import RULES
-from analysis.localization.labels import GENE_ONTOLOGY
+from analysis.localization.labels import COMPARTMENT_LABELS, GENE_ONTOLOGY, UNCLEAR
+from analysis.localization.report.columns import nucleus_area_column
 from analysis.localization.report.facts import Facts
+from analysis.localization.report.population import Population
 from analysis.localization.report.quality import quality_warnings
+from analysis.localization.report.statistics import MIN_FIELDS
 
 GALLERY_CELLS = 14
 
@@ -19,14 +23,75 @@ def _rounded(value: Any, digits: int, factor: float = 1) -> float | None:
     return None if value is None else round(factor * value, digits)
 
 
-def by_field(findings: pl.DataFrame, whole: pl.DataFrame, facts: Facts) -> Table:
-    counts = (
-        findings.group_by("source")
-        .agg(pl.len(), pl.col("nucleus_cut").sum())
-        .rows_by_key("source", unique=True)
+def cells_and_cut_nuclei(findings: pl.DataFrame) -> dict[str, tuple[int, int]]:
+    """By field."""
+    counts = findings.group_by("source").agg(pl.len(), pl.col("nucleus_cut").sum())
+    return {name: (cells, cut) for name, cells, cut in counts.rows()}
+
+
+def channel_roles(facts: Facts) -> Table:
+    counts = Counter(field.channels for field in facts.fields.values())
+    rows: list[list[Any]] = [[channels, count] for channels, count in counts.items()]
+    return Table(
+        key="channels", title="The channels' roles", header=["Channels", "Fields"], rows=rows, headline=True
     )
-    has_ratio = "nc_ratio" in whole.columns
-    ratios = dict(whole.group_by("source").agg(pl.col("nc_ratio").median()).rows()) if has_ratio else {}
+
+
+def by_specimen(findings: pl.DataFrame, whole: Population, facts: Facts, called: Sequence[Label]) -> Table:
+    """In place of pooled figures: those of each well or condition, or else of each field."""
+    specimen_of = {name: field.specimen or name for name, field in facts.fields.items()}
+    fields_of: dict[str, list[str]] = {}
+    for name, specimen in specimen_of.items():
+        fields_of.setdefault(specimen, []).append(name)
+    counts, uncounted = cells_and_cut_nuclei(findings), facts.faults("count")
+    sharp, lit = (
+        whole.without(facts.faults(figures))
+        .cells.with_columns(specimen=pl.col("source").replace(specimen_of))
+        .partition_by("specimen", as_dict=True)
+        for figures in ("calls", "intensities")
+    )
+    size, unit = nucleus_area_column(findings)
+    medians = {column: title for column, title in facts.medians.items() if column in findings.columns}
+    header = ["Well or condition" if facts.has_specimens else "Field", "Fields", "Cells", f"Nucleus ({unit})"]
+    if facts.labels:
+        header += [
+            "Commonest pattern",
+            "Its share (%)",
+            "Compartment",
+            *medians.values(),
+            "N/C, 95% interval",
+        ]
+    rows = []
+    for specimen, fields in fields_of.items():
+        cells, measured = (Population(part.get((specimen,), whole.cells.clear())) for part in (sharp, lit))
+        count = None if uncounted.keys() & fields else sum(counts.get(name, (0, 0))[0] for name in fields)
+        row: list[Any] = [specimen, len(fields), count, _rounded(cells.median("", size, 0).value, 0)]
+        if facts.labels:
+            pattern = cells.commonest("label", [*called, UNCLEAR])
+            row += (
+                [pattern.title, _rounded(cells.share("", "label", pattern.value).value, 0)]
+                if pattern
+                else [None] * 2
+            )
+            row.append(cells.leading("", "compartment", COMPARTMENT_LABELS).value)
+            row += [_rounded(measured.median("", column, 2).value, 2) for column in medians]
+            interval = measured.ratio("", "nc_ratio").interval if "nc_ratio" in medians else None
+            row.append("{:.2f} to {:.2f}".format(*interval) if interval else None)
+        rows.append(row)
+    return Table(
+        key="specimens",
+        title=f"Each {header[0].lower()}",
+        caption=f"Medians of the cells with a whole nucleus. An interval needs {MIN_FIELDS} fields.",
+        header=header,
+        rows=rows,
+        headline=True,
+    )
+
+
+def by_field(findings: pl.DataFrame, whole: Population, facts: Facts) -> Table:
+    counts, lit = cells_and_cut_nuclei(findings), whole.without(facts.faults("intensities")).cells
+    has_ratio = "nc_ratio" in lit.columns
+    ratios = dict(lit.group_by("source").agg(pl.col("nc_ratio").median()).rows()) if has_ratio else {}
     rows: list[list[Any]] = []
     for name, field in facts.fields.items():
         quality, (cells, cut) = field.quality, counts.get(name, (0, 0))
@@ -38,7 +103,8 @@ def by_field(findings: pl.DataFrame, whole: pl.DataFrame, facts: Facts) -> Table
             _rounded(quality.edge_width, 2),
             _rounded(quality.unevenness, 1, 100),
         ]
-        rows.append([name, field.channels, cells, cut, *measured, ", ".join(codes)])
+        counted = [None, None] if quality.fault("count") else [cells, cut]
+        rows.append([name, field.channels, *counted, *measured, ", ".join(codes)])
     return Table(
         key="fields",
         title="Fields and their quality",
@@ -56,18 +122,22 @@ def by_field(findings: pl.DataFrame, whole: pl.DataFrame, facts: Facts) -> Table
             "Warnings",
         ],
         rows=rows,
+        headline=True,
     )
 
 
 def by_class(cells: pl.DataFrame, facts: Facts) -> Table:
     rows: list[list[Any]] = []
     for label in facts.labels:
-        check, is_checked = facts.checks[label.value], label.value in facts.checked
+        check = facts.checks[label.value]
+        unchecked = (
+            "called where it follows its channel" if label.value in facts.marked else "a suggestion only"
+        )
         rows.append(
             [
                 label.title,
                 GENE_ONTOLOGY.get(label.value, ""),
-                check.verdict if is_checked else f"{check.verdict}: a suggestion only",
+                check.verdict if check.passed else f"{check.verdict}: {unchecked}",
                 f"{check.images:,} {check.measured_on}" if check.images != 1 else "1 image",
                 "" if check.precision is None else f"{check.precision:.2f} ({check.chance:.2f})",
                 int((cells["label"] == label.value).sum()),
@@ -134,7 +204,7 @@ def galleries(findings: pl.DataFrame, labels: Sequence[Label], facts: Facts) -> 
         Gallery(
             key="suggestions",
             title="Suggestions",
-            caption="These classes have passed no check on real images.",
+            caption="These classes are unchecked, or not likely enough in these cells to be called.",
             rows=suggested,
         ),
     ]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,14 +14,15 @@ from pydantic import BaseModel
 from scipy.ndimage import find_objects
 
 from analysis.core.result import View
-from analysis.localization.inputs.fields import Field
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.field import Field
+from analysis.localization.inputs.planes import Array, Planes, extras_among
 from analysis.vision.regions import resized
 
 MAX_VIEW_PX = 2048
 DIAMETER_WITHOUT_CELLS = 50
 # Green and magenta stay apart under colour blindness.
 TINTS = {"protein": "#00ff40", "nucleus": "#2850ff", "tubules": "#d000b0", "er": "#c08000"}
+EXTRA_TINTS = ("#ff3060", "#00d0e0", "#e0e000", "#c0c0c0")
 TITLES = {"protein": "Protein", "nucleus": "Nucleus", "tubules": "Tubules", "er": "ER"}
 
 
@@ -32,7 +34,7 @@ class OutlinedCell(NamedTuple):
 
 
 class ShownChannel(BaseModel):
-    role: str
+    role: str  # also the key of its file
     title: str
     tint: str
     range: tuple[float, float]  # the counts that black and white stand for
@@ -56,11 +58,14 @@ def write_view(
     um_per_px: float | None,
 ) -> View:
     files, channels = {"cells": f"view/{number}.json"}, []
-    for role in (role for role in TINTS if role in planes):
+    shown = {role: (role, TITLES[role], tint) for role, tint in TINTS.items() if role in planes}
+    for index, (extra, tint) in enumerate(zip(extras_among(planes), cycle(EXTRA_TINTS)), 1):
+        shown[extra.role] = f"extra{index}", extra.name, tint
+    for role, (key, title, tint) in shown.items():
         grey, limits = stretched(planes[role], MAX_VIEW_PX)
-        files[role] = f"view/{number}-{role}.jpg"
-        (out / files[role]).write_bytes(cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].data)
-        channels.append(ShownChannel(role=role, title=TITLES[role], tint=TINTS[role], range=limits))
+        files[key] = f"view/{number}-{key}.jpg"
+        (out / files[key]).write_bytes(cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].data)
+        channels.append(ShownChannel(role=key, title=title, tint=tint, range=limits))
     (out / files["cells"]).write_text(json.dumps(cells, separators=(",", ":")), encoding="utf-8")
     settings = ViewerSettings(
         size=field.stack.shape[::-1],
@@ -73,7 +78,7 @@ def write_view(
 
 
 def outlined_cells(table: pl.DataFrame, nuclei: Array, bodies: Array) -> list[OutlinedCell]:
-    return list(map(OutlinedCell, table["key"], table["pattern"], _outlines(bodies), _outlines(nuclei)))
+    return list(map(OutlinedCell, table["key"], table["pattern"], outlines_of(bodies), outlines_of(nuclei)))
 
 
 def stretched(plane: Array, side: int, enlarge: bool = False) -> tuple[Array, tuple[float, float]]:
@@ -87,7 +92,7 @@ def stretched(plane: Array, side: int, enlarge: bool = False) -> tuple[Array, tu
     return cv2.addWeighted(plane, gain, plane, 0, -low * gain, dtype=cv2.CV_8U), (low, high)
 
 
-def _outlines(ids: Array) -> list[list[int]]:
+def outlines_of(ids: Array) -> list[list[int]]:
     """Each object's largest piece, as x, y, x, y and so on."""
     outlines: list[Any] = []
     for index, box in enumerate(find_objects(ids), 1):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,23 +22,47 @@ BODY_THRESHOLD = 0.17
 PROTEIN_WEIGHT = 0.4
 
 
+class UserMasks(NamedTuple):
+    """At full size, with the cells' ids."""
+
+    nuclei: Array
+    bodies: Array | None
+    own_ids: Array  # each cell's value in the user's file
+    merged: int  # how many cells hold several nuclei
+
+
 @dataclass(frozen=True)
 class Cells:
-    """At the nuclei's working scale. A cell has its nucleus's id."""
+    """At the nuclei's working scale. A cell has its nucleus's id; only a user's own can lack a nucleus."""
 
     nuclei: Nuclei
     ids: NDArray[np.int32]
     inside: NDArray[np.float32]  # positive in a cell
     beyond: NDArray[np.float32]  # the distance from the nearest nucleus, in diameters
     background: dict[str, float]  # by role
+    unevenness: float | None = None  # of the light, before it was corrected
+    user: UserMasks | None = None
 
     @cached_property
     def centres(self) -> Array:
-        """Each nucleus's (x, y), as shares of the width and the height."""
-        rows, columns = np.nonzero(self.nuclei.ids)
-        owners = self.nuclei.ids[rows, columns] - 1
-        sums = [np.bincount(owners, place + 0.5, self.nuclei.count) for place in (columns, rows)]
-        return np.asarray(np.column_stack(sums) / np.bincount(owners)[:, None] / self.ids.shape[::-1])
+        """Each nucleus's (x, y), or else its cell's, as fractions of the width and the height."""
+        if self.user is None:
+            return _centres(self.nuclei.ids, self.nuclei.count)
+        own = _centres(self.user.nuclei, self.nuclei.count)
+        if self.user.bodies is None:
+            return own
+        return np.where(own > 0, own, _centres(self.user.bodies, self.nuclei.count))
+
+    def diameter_in(self, shape: tuple[int, ...]) -> float:
+        """Of a usual nucleus, in an image of this shape."""
+        return self.nuclei.diameter * shape[0] / len(self.ids)
+
+    def nucleus_means(self, planes: Mapping[str, Array]) -> Array:
+        """Each nucleus's stain, above the background."""
+        inside = self.nuclei.ids > 0
+        stain = resized(planes["nucleus"], inside.shape)[inside] - self.background["nucleus"]
+        owners, count = self.nuclei.ids[inside] - 1, self.nuclei.count
+        return np.asarray(np.bincount(owners, stain, count) / np.maximum(np.bincount(owners, None, count), 1))
 
     @cached_property
     def nucleus_cut(self) -> NDArray[np.bool_]:
@@ -54,8 +79,9 @@ class Cells:
 
     def masks(self, shape: tuple[int, ...]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """The nuclei and the cells at another size."""
-        nuclei = resized_ids(self.nuclei.ids, self.nuclei.inside, shape)
-        cells = resized_ids(self.ids, self.inside, shape)
+        nuclei, cells = self.user[:2] if self.user and self.user.nuclei.shape == shape else (None, None)
+        nuclei = self.nuclei.mask(shape) if nuclei is None else nuclei
+        cells = resized_ids(self.ids, self.inside, shape) if cells is None else cells
         np.copyto(cells, nuclei, where=nuclei > 0)
         return nuclei, cells
 
@@ -66,7 +92,11 @@ def find_cells(planes: Mapping[str, Array], nuclei: Nuclei) -> Cells:
     small = {role: resized(plane, beyond.shape) for role, plane in planes.items()}
     smooth = {role: cv2.GaussianBlur(plane, (0, 0), 1) for role, plane in small.items()}
     beside = (beyond > 0.1) & (beyond < 0.4)
-    lit = {role: _lit(small[role], smooth[role], beside) for role in planes if role != "nucleus"}
+    lit = {
+        role: _lit(small[role], smooth[role], beside)
+        for role in ("protein", "tubules", "er")
+        if role in planes
+    }
     body = lit.pop("protein", np.zeros_like(beyond))
     if lit:
         body = np.maximum(PROTEIN_WEIGHT * body, sum(lit.values()) / len(lit))
@@ -75,6 +105,14 @@ def find_cells(planes: Mapping[str, Array], nuclei: Nuclei) -> Cells:
     cost = np.where(inside > 0, 1 + 0.6 / (body + 0.15), np.float32(np.inf))
     ids = grow(nuclei.ids, cost, 2.5 * FARTHEST_REACH * nuclei.diameter)
     return Cells(nuclei, ids, inside, beyond, {role: _background(smooth[role], ids) for role in smooth})
+
+
+def backgrounds(planes: Mapping[str, Array], ids: Array) -> dict[str, float]:
+    """Each channel's level where `ids`, at the working scale, is 0."""
+    return {
+        role: _background(cv2.GaussianBlur(resized(plane, ids.shape), (0, 0), 1), ids)
+        for role, plane in planes.items()
+    }
 
 
 def only_central(nuclei: Nuclei) -> Nuclei:
@@ -93,6 +131,14 @@ def central_disc(shape: tuple[int, ...], diameter: float) -> Nuclei:
     y, x = np.ogrid[:rows, :columns]
     inside = (WORKING_DIAMETER / 2 - np.hypot(y - (rows - 1) / 2, x - (columns - 1) / 2)).astype(np.float32)
     return Nuclei((inside > 0).astype(np.int32), inside, 1, WORKING_DIAMETER)
+
+
+def _centres(ids: Array, count: int) -> Array:
+    """0 for an id that has no pixels."""
+    rows, columns = np.nonzero(ids)
+    owners = ids[rows, columns] - 1
+    sums = np.column_stack([np.bincount(owners, place + 0.5, count) for place in (columns, rows)])
+    return np.asarray(sums / np.maximum(np.bincount(owners, None, count), 1)[:, None] / ids.shape[::-1])
 
 
 def _lit(plane: Array, smooth: Array, beside: Array) -> Array:

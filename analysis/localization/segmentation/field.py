@@ -1,33 +1,54 @@
 """From a field's channels to its cells, as the parameters ask."""
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
 
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.masks import Part
+from analysis.localization.inputs.planes import Array, Planes, outlining_role
 from analysis.localization.model import SEGMENTERS, Model
 from analysis.localization.parameters import LocalizationParameters
+from analysis.localization.segmentation import illumination
 from analysis.localization.segmentation.cells import Cells, central_disc, find_cells, only_central
 from analysis.localization.segmentation.nuclei import find_nuclei
+from analysis.localization.segmentation.user_masks import cells_in_masks
 
 NUCLEUS_SHARE = 0.67  # of the side of a cut-out that has no nuclear stain
-CAMERA_OFFSET = 12  # in counts: where the darkest pixels are above this, a zero was never measured
+MIN_CORRECTED_UNEVENNESS = 0.4  # below it, nuclei that differ by place would be mistaken for the light
 
 
-def segment(planes: Planes, model: Model, parameters: LocalizationParameters) -> Cells:
-    planes = {role: _without_blanks(plane) for role, plane in planes.items()}
-    role, diameter = "nucleus" if "nucleus" in planes else "protein", parameters.nucleus_diameter
+def segment(
+    planes: Planes, model: Model, parameters: LocalizationParameters, masks: Sequence[tuple[Part, Array]] = ()
+) -> tuple[Planes, Cells]:
+    """Gives the channels to measure, which are corrected for uneven light, and the cells."""
+    planes = {role: illumination.without_blanks(plane) for role, plane in planes.items()}
+    if parameters.single_cells:
+        return planes, _outline(planes, model, parameters, masks)
+    if parameters.correct_light:
+        planes = {role: illumination.with_level_background(plane) for role, plane in planes.items()}
+    cells = _outline(planes, model, parameters, masks)
+    shading = (
+        illumination.find_shading(cells.centres, cells.nucleus_means(planes)) if "nucleus" in planes else None
+    )
+    if shading and parameters.correct_light and shading.unevenness > MIN_CORRECTED_UNEVENNESS:
+        planes = {
+            role: illumination.without_shading(planes[role], cells.background[role], shading)
+            for role in planes
+        }
+        cells = _outline(planes, model, parameters, masks)
+    return planes, replace(cells, unevenness=shading.unevenness if shading else None)
+
+
+def _outline(
+    planes: Planes, model: Model, parameters: LocalizationParameters, masks: Sequence[tuple[Part, Array]]
+) -> Cells:
+    role, diameter = outlining_role(planes), parameters.nucleus_diameter
     if parameters.single_cells and role == "protein":
         shape = planes[role].shape
-        return find_cells(planes, central_disc(shape, diameter or NUCLEUS_SHARE * min(shape)))
-    nuclei = find_nuclei(planes[role], model.network(SEGMENTERS[role]), diameter, stained=role == "nucleus")
+        nuclei = central_disc(shape, diameter or NUCLEUS_SHARE * min(shape))
+    else:
+        nuclei = find_nuclei(
+            planes[role], model.network(SEGMENTERS[role]), diameter, stained=role == "nucleus"
+        )
+    if masks:
+        return cells_in_masks(planes, nuclei, masks)
     return find_cells(planes, only_central(nuclei) if parameters.single_cells else nuclei)
-
-
-def _without_blanks(plane: Array) -> Array:
-    """The black margins of stitching and alignment would otherwise pass for the background."""
-    step = max(1, max(plane.shape) // 128)
-    sample = plane[::step, ::step]
-    measured = sample[sample != 0]
-    if not sample.size / 2 < len(measured) < sample.size:
-        return plane
-    darkest, dark = np.percentile(measured, [0.5, 20], method="lower")
-    return np.where(plane == 0, dark, plane) if darkest > max(CAMERA_OFFSET, dark / 2) else plane

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from analysis.learn.inference import Network
 from analysis.localization.inputs.planes import Array
-from analysis.vision.regions import grow, resized
+from analysis.vision.regions import grow, resized, resized_ids
 from analysis.vision.tiling import Box, plan_tiles
 
 WORKING_DIAMETER = 24.0
@@ -21,9 +21,14 @@ TILE_PX, HALO_PX = 768, 64
 FIRST_LOOK_PX, PROBE_PX = 192, 256
 MAX_ENLARGEMENT = 5.0
 MAX_WORKING_PIXELS = 48_000_000
-CORE_LEVEL = -1.0  # at 0, lobed nuclei fall apart
+WELL_SCALED = 19, 32  # nuclei that come out smaller or larger than this are outlined again
+# These were set on fields that the network trained on, sharp and blurred.
+CORE_LEVEL = -1.2  # at 0, lobed nuclei fall apart
+LEAST_CERTAINTY, CERTAINTY_SHARE = 0.5, 0.6  # a nucleus's mean logit, and that over a usual nucleus's
+SURE = 4  # a higher logit adds nothing to that
+SMALLEST_SEED_PX, SMALLEST_PX = 6, 12
 SMALLEST_SHARE = 0.06  # of the usual area: anything less is debris, or a sliver at the border
-DIMMEST_SHARE = 0.13  # of a bright nucleus: anything less is stain in the cytoplasm, or out of focus
+DIMMEST_SHARE = 0.2  # of a bright nucleus: anything less is stain in the cytoplasm, or out of focus
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,42 @@ class Nuclei:
     count: int
     diameter: float
 
+    @property
+    def certainty(self) -> float | None:
+        return float(np.minimum(self.inside[self.ids > 0], SURE).mean()) if self.count else None
+
+    def mask(self, shape: tuple[int, ...]) -> NDArray[np.int32]:
+        return resized_ids(self.ids, self.inside, shape)
+
 
 def find_nuclei(
     image: Array, network: Network, diameter: float | None = None, stained: bool = True
 ) -> Nuclei:
     """`diameter`, in the image's pixels, is estimated unless it is given. A stain makes nuclei bright."""
-    scale = WORKING_DIAMETER / diameter if diameter else _choose_scale(image, network)
-    scale = min(scale, MAX_ENLARGEMENT, (MAX_WORKING_PIXELS / image.size) ** 0.5)
-    planes = network_input(_scaled(image, scale))
+    shape = working_shape(image.shape, diameter or WORKING_DIAMETER / _choose_scale(image, network))
+    nuclei = _outline(resized(image, shape), network, stained)
+    # The network's estimate of the size leans towards no change, most of all under blur.
+    if stained and not diameter and not WELL_SCALED[0] < nuclei.diameter < WELL_SCALED[1]:
+        better = working_shape(image.shape, nuclei.diameter * len(image) / shape[0])
+        nuclei = nuclei if better == shape else _outline(resized(image, better), network, stained)
+    return nuclei
+
+
+def working_shape(shape: tuple[int, ...], diameter: float) -> tuple[int, ...]:
+    """Of an image whose usual nucleus is `diameter` pixels across, at the working scale."""
+    scale = min(WORKING_DIAMETER / diameter, MAX_ENLARGEMENT, (MAX_WORKING_PIXELS / np.prod(shape)) ** 0.5)
+    return tuple(max(2, round(side * scale)) for side in shape)
+
+
+def usual_diameter(ids: Array) -> float:
+    """In pixels: that of the nucleus which holds the median of all nuclei's pixels."""
+    if not ids.any():
+        return WORKING_DIAMETER
+    return 2 * float(np.sqrt(np.median(np.bincount(ids.ravel())[ids[ids > 0]]) / np.pi))
+
+
+def _outline(image: NDArray[np.float32], network: Network, stained: bool) -> Nuclei:
+    planes = network_input(image)
     inside, core, _ = _maps(planes, network)
     return _separate(inside, core, _brightness(planes) if stained else np.ones_like(core))
 
@@ -121,19 +154,24 @@ def _separate(inside: Array, core: Array, brightness: Array) -> Nuclei:
     count, seeds, stats, _ = cv2.connectedComponentsWithStats(
         (covered & (core > CORE_LEVEL)).view(np.uint8), connectivity=4
     )
-    seeds[(stats[:, cv2.CC_STAT_AREA] < 6)[np.asarray(seeds)]] = 0
+    seeds[(stats[:, cv2.CC_STAT_AREA] < SMALLEST_SEED_PX)[np.asarray(seeds)]] = 0
     ids = grow(seeds, np.where(covered, 1 + np.clip(-core, 0, 4), np.float32(np.inf)))
     # What the border cuts may show no core.
     extra, coreless = cv2.connectedComponents((covered & (ids == 0)).view(np.uint8))
     ids[coreless > 0] = coreless[coreless > 0] + count
     owners = ids[covered]
     areas = np.bincount(owners, minlength=count + extra)
-    certainty = np.bincount(owners, np.minimum(inside[covered], 4), len(areas)) / np.maximum(areas, 1)
+    certainty = np.bincount(owners, np.minimum(inside[covered], SURE), len(areas)) / np.maximum(areas, 1)
     levels = np.bincount(owners, brightness[covered], len(areas)) / np.maximum(areas, 1)
-    kept = (areas >= 12) & (certainty > 1)
+    kept = (areas >= SMALLEST_PX) & (certainty > LEAST_CERTAINTY)
     if kept.any():
+        kept &= certainty > CERTAINTY_SHARE * np.median(np.repeat(certainty[kept], areas[kept]))
         kept &= levels >= DIMMEST_SHARE * np.quantile(levels[kept], 0.7, method="higher")
-    usual = float(np.median(areas[owners[kept[owners]]])) if kept.any() else np.pi * WORKING_DIAMETER**2 / 4
+    usual = (
+        float(np.median(np.repeat(areas[kept], areas[kept])))
+        if kept.any()
+        else np.pi * WORKING_DIAMETER**2 / 4
+    )
     kept &= areas >= SMALLEST_SHARE * usual
     present, first_pixel = np.unique(owners, return_index=True)
     order = present[np.argsort(first_pixel)]

@@ -8,13 +8,13 @@ import numpy as np
 
 from analysis.core.progress import OnFraction, no_progress
 from analysis.learn.folds import stratified_folds
-from analysis.localization.classification.settings import Settings
+from analysis.localization.classification.ensemble import predict
 from analysis.localization.inputs.planes import Array
-from analysis.localization.model import Model
+from analysis.localization.model import Model, Settings
 from analysis.localization.training.cleaning import doubted_labels
 from analysis.localization.training.dataset import Dataset, as_targets
 from analysis.localization.training.ensemble import BATCH_SIZE, fit_ensemble
-from analysis.localization.training.evaluate import image_probabilities
+from analysis.localization.training.evaluate import cell_probabilities, image_means
 
 NEVER_HELD_BACK = -1
 
@@ -51,7 +51,7 @@ class CrossValidation:
         embeddings = np.zeros((len(features), len(self.base.settings.embedding_mean)), np.float32)
         for start in range(0, len(features), 1024):
             part = slice(start, start + 1024)
-            embeddings[part] = self.base.predict(self.dataset.crops[part], features[part]).embeddings
+            embeddings[part] = predict(self.base, self.dataset.crops[part], features[part], 0).embeddings
         return np.hstack([features, embeddings])
 
     def folds(self, count: int) -> Array:
@@ -94,4 +94,7 @@ class CrossValidation:
         return Fit(losses, dropped, len(rows) - len(dropped))
 
     def score(self, model: Model, images: Array) -> Array:
-        return image_probabilities(model, self.dataset, images, self.settings.classes)
+        """(images, classes)"""
+        return image_means(
+            self.dataset, images, cell_probabilities(model, self.dataset, images, self.settings.classes)
+        )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.localization.features.crops import CROP_PX, FIELD_PX, cut_crops, field_picture
 from analysis.localization.features.patterns import NAMES, describe
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.planes import CALLED_ROLES, Array, Planes
 from analysis.localization.segmentation.cells import Cells
 
 
@@ -72,7 +72,14 @@ def image_cells(
     """`chosen` gives the key of each cell to use, by its index."""
     crops = cut_crops(planes, cells, nucleus_px)[list(chosen)]
     picture = field_picture(planes, cells) if with_picture else None
-    return ImageCells(image, tuple(sorted(planes)), crops, describe(crops), list(chosen.values()), picture)
+    return ImageCells(
+        image,
+        tuple(sorted(planes.keys() & CALLED_ROLES)),
+        crops,
+        describe(crops),
+        list(chosen.values()),
+        picture,
+    )
 
 
 def gather(batches: Iterable[ImageCells], folder: Path) -> Dataset:

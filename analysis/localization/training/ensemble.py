@@ -12,20 +12,23 @@ from torch import Tensor
 from analysis.core.progress import OnFraction, no_progress
 from analysis.learn.fitting import fit, half_precision
 from analysis.learn.network_files import save_restorable, stored_weights
+from analysis.localization.classification.ensemble import predict
 from analysis.localization.classification.network_input import augmented
-from analysis.localization.classification.settings import Settings
 from analysis.localization.inputs.planes import Array
 from analysis.localization.model import (
+    ENCODER,
     FEATURE_NETWORK,
     FIELD_NETWORK,
     FOCAL_NETWORKS,
     SEGMENTERS,
     Model,
+    Settings,
 )
 from analysis.localization.training.dataset import Dataset, as_targets
 from analysis.localization.training.networks import FeatureNetwork, ImageNetwork, Member, loss_of
 
 BATCH_SIZE, FIELD_BATCH_SIZE = 32, 8
+LEARNING_RATE, ENCODER_RATE = 0.008, 1 / 6  # more would undo what the encoder learned before
 MIN_STEPS_AN_EPOCH = 8
 ROWS_TO_SCALE_ON = 400
 
@@ -49,7 +52,7 @@ def cell_training_sets(
     kept = (targets * ~doubted).any(axis=1)
     rows, targets, weights = rows[kept], targets[kept], 1 - doubted[kept].astype(np.float32)
     sampling_weights = _balance(targets) * [dataset.images[owner].weight for owner in dataset.owners[rows]]
-    inputs = dict.fromkeys(settings.cell_networks, dataset.crops) | {FEATURE_NETWORK: dataset.features}
+    inputs = dict.fromkeys(settings.image_networks, dataset.crops) | {FEATURE_NETWORK: dataset.features}
     return {name: TrainingSet(own, rows, targets, weights, sampling_weights) for name, own in inputs.items()}
 
 
@@ -94,7 +97,7 @@ def complete_model(out: Path, base: Model, settings: Settings, crops: Array, fea
     for name in SEGMENTERS.values():
         shutil.copyfile(base.folder / f"{name}.onnx", out / f"{name}.onnx")
     settings.model_copy(update={"embedding_mean": []}).save(out)
-    embeddings = Model(out).predict(crops, features).embeddings.astype(float)
+    embeddings = predict(Model(out), crops, features, diameter_px=0).embeddings.astype(float)
     settings.embedding_mean = embeddings.mean(0).round(3).tolist()
     settings.embedding_scale = (embeddings.std(0) + 0.1).round(3).tolist()
     settings.save(out)
@@ -115,8 +118,9 @@ def fit_member(
     size: int,
     seed: int,
     progress: OnFraction = no_progress,
+    imagenet: dict[str, Tensor] | None = None,
 ) -> list[float]:
-    """In batches of `size`, from the base's member of the same shape if it has one."""
+    """In batches of `size`, from the base's member of the same shape, or else the encoder from `imagenet`."""
     torch.manual_seed(seed)
     rng, classes, is_image = np.random.default_rng(seed), len(settings.labels), name != FEATURE_NETWORK
     architecture = settings.cell_networks[0] if name == FIELD_NETWORK else name
@@ -124,7 +128,9 @@ def fit_member(
     if is_image:
         network = ImageNetwork(classes, settings.width, architecture)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        resumes = settings.width == base.settings.width and architecture in base.settings.cell_networks
+        resumes = settings.width == base.settings.width and architecture in base.settings.image_networks
+        if imagenet and name == ENCODER:
+            network.start_from_imagenet(imagenet)
     else:
         network = FeatureNetwork(classes, torch.from_numpy(training_set.inputs[training_set.rows]))
         resumes, size = True, 3 * size  # its steps are cheap
@@ -153,7 +159,7 @@ def fit_member(
         network,
         batch_loss,
         steps=steps,
-        learning_rate=0.004 if resumes else 0.008,
+        learning_rate=LEARNING_RATE * (0.5 if resumes else 1) * (ENCODER_RATE if name == ENCODER else 1),
         weight_decay=0.05,
         on_step=lambda step, _: progress(step / steps),
     )

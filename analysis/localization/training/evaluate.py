@@ -6,30 +6,35 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from analysis.core.cards import Comparison, Score
-from analysis.localization.classification.settings import Check
+from analysis.localization.classification.ensemble import predict
 from analysis.localization.inputs.planes import Array
-from analysis.localization.model import Model
+from analysis.localization.model import Check, Model
 from analysis.localization.training.dataset import Dataset
 from analysis.stats.intervals import bootstrap
+from analysis.vision.instance_scores import matched_overlaps
 
 # A class is checked when it has this many held-back groups, this average precision, and beats chance.
 MIN_GROUPS, MIN_PRECISION, MAX_P_VALUE = 3, 0.4, 0.05
 MACRO_AP = "Macro average precision"
 
 
-def image_probabilities(model: Model, dataset: Dataset, images: Array, classes: Sequence[str]) -> Array:
-    """(images, classes), with 0 for a class that the model lacks."""
-    found = np.zeros((len(images), len(classes)))
-    known = [index for index, name in enumerate(classes) if name in model.settings.classes]
-    columns = [model.settings.classes.index(classes[index]) for index in known]
+def cell_probabilities(model: Model, dataset: Dataset, images: Array, classes: Sequence[str]) -> Array:
+    """(all cells, classes), before calibration: 0 for a class that the model lacks, NaN in other images."""
+    found = np.full((len(dataset.owners), len(classes)), np.nan)
+    picks = np.equal.outer(model.settings.classes, classes)
     starts = np.searchsorted(dataset.owners, np.arange(len(dataset.images) + 1))
-    for row, image in enumerate(images):
+    for image in images:
         cells = slice(starts[image], starts[image + 1])
-        probabilities = model.predict(dataset.crops[cells], dataset.features[cells]).probabilities
-        if model.settings.has_field_network and len(dataset.pictures):
-            probabilities = model.with_field(probabilities, dataset.pictures[image])
-        found[row, known] = probabilities.mean(axis=0)[columns]
+        picture = dataset.pictures[image] if len(dataset.pictures) else None
+        found[cells] = (
+            predict(model, dataset.crops[cells], dataset.features[cells], picture=picture)[0] @ picks
+        )
     return found
+
+
+def image_means(dataset: Dataset, images: Array, of_cells: Array) -> Array:
+    starts = np.searchsorted(dataset.owners, np.arange(len(dataset.images)))
+    return np.asarray((np.add.reduceat(of_cells, starts) / np.bincount(dataset.owners)[:, None])[images])
 
 
 def average_precision(scores: Array, truth: Array) -> float:
@@ -102,3 +107,21 @@ def check_sentences(titles: Sequence[str], checks: Sequence[Check]) -> list[str]
             line += f", with average precision {check.precision:.2f} where chance is {check.chance:.2f}"
         lines.append(line + ("." if check.passed else ". It is only suggested."))
     return lines
+
+
+def match_counts(true: Array, found: Array) -> tuple[int, int]:
+    """Of two masks: the objects that overlap one of the other mask by over a half, and all objects."""
+    return 2 * len(matched_overlaps(true, found)), sum(
+        len(np.unique(mask[mask > 0])) for mask in (true, found)
+    )
+
+
+def pooled_f1(counts: Array) -> float:
+    """Of rows of `match_counts`."""
+    matched, total = counts.sum(axis=0)
+    return float(matched / total) if total else 1.0
+
+
+def nucleus_f1(counts: Array, groups: Sequence[str], measured_on: str) -> Score:
+    interval = over_groups(groups, lambda rows: pooled_f1(counts[rows]))
+    return Score(name="Nucleus F1", value=pooled_f1(counts), interval=interval, measured_on=measured_on)

@@ -12,18 +12,22 @@ from natsort import natsorted, ns
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, is_clutter
 from analysis.io.names import stem
-from analysis.io.tables.manifest import names_in, on_line
+from analysis.io.tables.manifest import names_in, on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Splits, subject_key
 from analysis.io.tables.table import TableColumn, read_table
-from analysis.localization.inputs.fields import DERIVED, IMAGE_SUFFIXES
-from analysis.localization.inputs.grouping import field_name, group_files
+from analysis.localization.inputs.fields import IMAGE_SUFFIXES
+from analysis.localization.inputs.grouping import DERIVED, field_name, group_files
 from analysis.localization.labels import ATLAS, NO_ANSWERS, class_value
 
 COLUMNS = (
     TableColumn("id", str, ("files", "file", "image", "image id", "path", "field", "filename")),
     TableColumn(
-        "labels", str, ("label", "labels19", "label19", "pattern", "patterns", "class", "classes", "outcome")
+        "labels",
+        str,
+        ("label", "labels19", "label19", "pattern", "patterns", "class", "classes", "outcome"),
+        required=False,
     ),
+    TableColumn("mask", str, ("masks", "nuclei", "nucleus mask", "nuclei mask"), required=False),
     TableColumn("group", str, ("subject", "antibody", "run", "sheet"), required=False),
     SPLIT,
     TableColumn("keep", str, required=False),
@@ -38,6 +42,7 @@ class Row:
     titles: list[str]
     group: str
     is_test: bool
+    mask: InputFile | None  # of its nuclei
     keep: set[str]  # cells' keys
     drop: set[str]
 
@@ -69,9 +74,12 @@ def read_manifest(manifest: InputFile) -> list[Row]:
                 is_path = len(name) < 250 and (folder / name).exists()
                 paths += [folder / name] if is_path else _one_field(name, fields(), stem(manifest.name))
             files = natsorted(files_under(paths), key=lambda file: file.name, alg=ns.IGNORECASE)
-            titles = read_titles(cells["labels"])
-            if not files or not titles:
-                raise InputError("It needs both files and labels.")
+            titles = read_titles(cells.get("labels") or "")
+            masks = [InputFile(path, path.name) for path in paths_in(manifest, cells.get("mask"))]
+            if len(masks) > 1 or not all(mask.path.is_file() for mask in masks):
+                raise InputError("A row takes one file as its mask.", "Give each field a row.")
+            if not files or not (titles or masks):
+                raise InputError("It needs files, and labels or a mask.")
             for file in files:
                 if (line := lines.setdefault(file.path, cells["line"])) != cells["line"]:
                     raise InputError(
@@ -80,7 +88,9 @@ def read_manifest(manifest: InputFile) -> list[Row]:
             split = splits.add(cells.get("split"), cells.get("group"), (file.path for file in files))
         group = subject_key(cells.get("group")) or f"line {cells['line']}"
         keep, drop = _keys(cells.get("keep")), _keys(cells.get("drop"))
-        rows.append(Row(cells["id"], files, titles, group, split == "test", keep, drop))
+        rows.append(
+            Row(cells["id"], files, titles, group, split == "test", next(iter(masks), None), keep, drop)
+        )
     return rows
 
 

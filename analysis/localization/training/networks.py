@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.learn.blocks import convolution, upsample
+from analysis.learn.blocks import BasicBlock, convolution, upsample
 from analysis.localization.features.crops import REGIONS
 from analysis.localization.features.patterns import NAMES
-from analysis.localization.model import FOCAL_GAMMA
+from analysis.localization.model import ENCODER, FOCAL_GAMMA
 
 EMBEDDING_SIZE = 64
+_RESNET_LAYERS = {"conv1": 0, "bn1": 1, "layer1": 4, "layer2": 5}  # their places in `_resnet`
 
 
 class UNet(nn.Module):
@@ -81,9 +82,14 @@ class _InvertedResidual(nn.Module):
         return maps + change if self.adds else change
 
 
-# Each takes the stem's 16 channels a unit of width to 48, at a quarter of the size.
+def _stem(width: int) -> nn.Module:
+    return convolution(REGIONS + 1, 16 * width, 4, 2)
+
+
+# Each takes a crop to 48 maps a unit of width, at an eighth of its size.
 def _plain(width: int) -> list[nn.Module]:
     return [
+        _stem(width),
         convolution(16 * width, 32 * width, 3, 2),
         convolution(32 * width, 48 * width, 3, 2),
         convolution(48 * width, 48 * width),
@@ -97,6 +103,7 @@ def _dense(width: int) -> list[nn.Module]:
         return _Branches([nn.Identity(), convolution(inputs * width, growth * width)])
 
     return [
+        _stem(width),
         convolution(16 * width, 24 * width, 3, 2),
         layer(24, 8),
         convolution(32 * width, 32 * width, 3, 2),
@@ -117,15 +124,28 @@ def _inception(width: int) -> list[nn.Module]:
         pooled = nn.Sequential(nn.MaxPool2d(3, 1, 1), convolution(inputs, narrow, 1))
         return _Branches([convolution(inputs, narrow, 1), once, twice, pooled])
 
-    return [*_plain(width)[:2], block(), block()]
+    return [*_plain(width)[:3], block(), block()]
 
 
 def _mobile(width: int) -> list[nn.Module]:
     return [
-        convolution(16 * width, 32 * width, 3, 2),
+        *_plain(width)[:2],
         _InvertedResidual(32 * width, 48 * width, 2),
         _InvertedResidual(48 * width, 48 * width),
         nn.ReLU(),
+    ]
+
+
+def _resnet(width: int) -> list[nn.Module]:
+    """The first two stages of ResNet-18 (He et al., 2016)."""
+    return [
+        nn.Conv2d(REGIONS + 1, 64, 7, 2, 3, bias=False),
+        nn.BatchNorm2d(64),
+        nn.ReLU(),
+        nn.MaxPool2d(3, 2, 1),
+        nn.Sequential(BasicBlock(64, 64), BasicBlock(64, 64)),
+        nn.Sequential(BasicBlock(64, 128), BasicBlock(128, 128)),
+        convolution(128, 48 * width, 1),
     ]
 
 
@@ -135,6 +155,7 @@ ARCHITECTURES: dict[str, Callable[[int], list[nn.Module]]] = {
     "cells_dense": _dense,
     "cells_inception": _inception,
     "cells_mobile": _mobile,
+    ENCODER: _resnet,
 }
 
 
@@ -166,10 +187,17 @@ class ImageNetwork(Member):
 
     def __init__(self, classes: int, width: int, architecture: str) -> None:
         super().__init__((3 * 48 + 64) * width, classes)
-        self.fine = nn.Sequential(
-            convolution(REGIONS + 1, 16 * width, 4, 2), *ARCHITECTURES[architecture](width)
-        )
+        self.fine = nn.Sequential(*ARCHITECTURES[architecture](width))
         self.coarse = convolution(48 * width, 64 * width, 3, 2)
+
+    def start_from_imagenet(self, weights: dict[str, Tensor]) -> None:
+        """From ResNet-18's published weights. It sees the protein as grey, and the rest faintly."""
+        colours = weights["conv1.weight"].float()
+        regions = 0.05 * colours.std() * torch.randn_like(colours[:, :1])
+        first = torch.cat([colours.sum(1, keepdim=True), 0.3 * colours, regions], 1)
+        layers = nn.ModuleDict({name: self.fine[at] for name, at in _RESNET_LAYERS.items()})
+        kept = {name: weights[name] for name in layers.state_dict()}
+        layers.load_state_dict(kept | {"conv1.weight": first})
 
     def summarise(self, batch: Tensor) -> Tensor:
         maps = self.fine(batch)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from analysis.localization.inputs.planes import Array
-from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, network_input
+from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, network_input, usual_diameter
 from analysis.localization.synthetic.patterns import Random, blur, spread
 from analysis.vision.regions import resized
 
@@ -22,13 +22,6 @@ class Scene:
     levels: list[Array]  # each half the last, of (brightness, inside, depth in the nucleus, near a contact)
     diameter: float
     places: Array  # (x, y) of points in nuclei, as fractions of the sides
-
-
-def usual_diameter(ids: Array) -> float:
-    """In pixels: that of the nucleus which holds the median of all nuclei's pixels."""
-    if not ids.any():
-        return WORKING_DIAMETER
-    return 2 * float(np.sqrt(np.median(np.bincount(ids.ravel())[ids[ids > 0]]) / np.pi))
 
 
 def scene_of(image: Array, ids: Array) -> Scene:

@@ -21,7 +21,7 @@ from analysis.localization.training import collages
 from analysis.localization.training.drawn_cells import draw_patterns
 from analysis.localization.training.networks import UNet
 from analysis.localization.training.scenes import Scene, draw_crop, scene_of
-from analysis.vision.regions import resized, resized_ids
+from analysis.vision.regions import resized
 
 Pool = tuple[Sequence[Scene], float]  # scenes, and their weight among the pools
 
@@ -117,7 +117,7 @@ def protein_pools(fields: Sequence[Planes], hosts: Sequence[ReferenceCell], teac
     for planes in fields:
         nuclei = find_nuclei(planes["nucleus"], teacher)
         shape = tuple(round(1.5 * side) for side in nuclei.ids.shape)
-        ids = resized_ids(nuclei.ids, nuclei.inside, shape)
+        ids = nuclei.mask(shape)
         stains = (resized(planes[role], shape) for role in ("nucleus", "protein", "tubules", "er"))
         dna, protein, tubules, er = (stain / np.percentile(stain, 99.5) for stain in stains)
         soft = cv2.GaussianBlur(np.sqrt(er + tubules), (0, 0), 1.5)

@@ -7,28 +7,30 @@ import numpy as np
 import polars as pl
 import torch
 
-from analysis.core.cards import Doubt, ModelCard, TrainingData, read_card
+from analysis.core.cards import Doubt, ModelCard, read_card
 from analysis.core.contract import ArchivedSample, Context
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
+from analysis.core.progress import between, during
 from analysis.io.tables.table import write_table
-from analysis.learn.fitting import loss_curve
-from analysis.localization.classification.settings import Settings
-from analysis.localization.inputs.fields import Field, open_fields
+from analysis.localization.inputs.field import Field
+from analysis.localization.inputs.fields import open_fields
 from analysis.localization.inputs.planes import Array
 from analysis.localization.labels import NO_ANSWERS, class_value, labels_named
-from analysis.localization.model import Model
+from analysis.localization.model import THREE_ARCHITECTURES, Model, Settings
 from analysis.localization.parameters import LocalizationParameters, TrainingParameters
 from analysis.localization.segmentation.cells import Cells
 from analysis.localization.segmentation.field import segment
 from analysis.localization.training import evaluate
+from analysis.localization.training.card import describe_model, inherited_card
 from analysis.localization.training.cross_validation import NEVER_HELD_BACK, CrossValidation, Fit
 from analysis.localization.training.dataset import ImageCells, LabelledImage, gather, image_cells
-from analysis.localization.training.manifest import read_manifest, read_titles
+from analysis.localization.training.manifest import Row, read_manifest, read_titles
+from analysis.localization.training.outlines import retrain_segmenter
 from analysis.vision.tiling import map_in_order
 
-READING_SHARE = 0.2
+READING_SHARE, SEGMENTER_SHARE = 0.2, 0.3
 MAX_CLASSES = 60
 MIN_GROUPS = 4
 DROPPED_FILE = "dropped.csv"
@@ -48,11 +50,46 @@ class _Source:
 
 
 def train(manifest: InputFile, parameters: TrainingParameters, context: Context) -> ModelCard:
+    """Masks retrain the segmenter, and labels the ensemble, which then learns from the new outlines."""
+    rows = read_manifest(manifest)
+    masked, labelled = [row for row in rows if row.mask], [row for row in rows if row.titles]
+    if not masked:
+        return _train_patterns(manifest, rows, parameters, context)
+    torch.set_num_threads(context.threads)
+    share, base = SEGMENTER_SHARE if labelled else 1, read_card(context.model, "localization")
+    folder = context.scratch / "segmenter" if labelled else context.out
+    progress = during(context.progress, "Training the segmenter", 0, share)
+    retrained = retrain_segmenter(masked, parameters, Model(context.model), folder, progress)
+    if labelled:
+        rest = replace(context, model=folder, progress=between(context.progress, share, 1))
+        card = _train_patterns(manifest, labelled, parameters, rest)
+    else:
+        card = inherited_card(base, parameters, f"Calls patterns as {base.name} does.")
+        card.scores = [score for score in base.scores if score.name != retrained.comparison.candidate.name]
+    card.description += f" Its segmenter was retrained on the masks of {len(masked):,} images."
+    card.split = f"{card.split} {retrained.split}".strip()
+    card.scores.insert(0, retrained.comparison.candidate)
+    card.comparisons.append(retrained.comparison)
+    card.figures.append(
+        Figure(
+            key="segmenter_loss",
+            title="The segmenter's loss",
+            x_title="Step",
+            y_title="Loss",
+            series=[retrained.losses],
+        )
+    )
+    return card
+
+
+def _train_patterns(
+    manifest: InputFile, rows: Sequence[Row], parameters: TrainingParameters, context: Context
+) -> ModelCard:
     sources, titles = [], []
-    for row in read_manifest(manifest):
+    for row in rows:
         patterns = _patterns(row.titles)
         titles += row.titles
-        for number, field in enumerate(open_fields(row.files, parameters.roles)[0], 1):
+        for number, field in enumerate(open_fields(row.files, parameters)[0], 1):
             if "protein" not in field.roles:
                 cause = f"It has no protein channel: {field.described_roles()}."
                 raise InputError(cause, "Add that channel, or set `channels`.", file=field.file)
@@ -87,7 +124,7 @@ def train_on_archive(
         own = read_titles(sample.outcome)
         patterns, reviewed = _patterns(own), _reviewed(sample.findings, _patterns(own))
         excluded = set(sample.findings.filter("excluded")["key"])
-        fields = open_fields(sample.inputs, sample.parameters.roles)[0] if patterns or reviewed else []
+        fields = open_fields(sample.inputs, sample.parameters)[0] if patterns or reviewed else []
         for number, field in enumerate(fields, 1):
             if "protein" in field.roles:
                 titles += own
@@ -135,11 +172,19 @@ def _validation(
         cause = f"The labels name {len(labels):,} classes, over {MAX_CLASSES}."
         raise InputError(cause, "Check that they are patterns, and not notes.", code="too_large")
     _check_enough([source.image for source in sources])
+    width = parameters.width or base.settings.width
+    if parameters.pretrained_encoder and (
+        base.settings.encoder_from_px is None or width != base.settings.width
+    ):
+        cause = "The current model has no pretrained encoder of this width."
+        raise InputError(cause, "Start from the starter, and leave `width` empty.", code="bad_parameter")
     settings = Settings(
         labels=labels,
         nucleus_px=parameters.nucleus_px or base.settings.nucleus_px,
-        width=parameters.width or base.settings.width,
-        cell_networks=base.settings.cell_networks,
+        width=width,
+        cell_networks=base.settings.cell_networks if width == base.settings.width else THREE_ARCHITECTURES,
+        rotations=base.settings.rotations,
+        encoder_from_px=0 if parameters.pretrained_encoder else None,
         has_field_network=parameters.field_network,
         trained_on=parameters.data,
     )
@@ -176,8 +221,8 @@ def _check_enough(images: Sequence[LabelledImage]) -> None:
 
 
 def _batch(source: _Source, base: Model, settings: Settings, parameters: TrainingParameters) -> ImageCells:
-    planes = source.field.read()
-    cells = segment(planes, base, source.parameters)
+    field, own = source.field, source.parameters
+    planes, cells = segment(field.read(own.z_planes), base, own, field.read_masks())
     keys = {
         index: key
         for index, key in _keys(source, cells).items()
@@ -215,7 +260,10 @@ def _learn(
         raise InputError(cause, "Add some that the current model was not trained on.", code="too_little_data")
     plans = [np.flatnonzero(folds != fold) for fold in scored_folds]
     plans = plans if ship_first_fold else [np.arange(len(images)), *plans]
-    probabilities, fits = np.full(validation.image_targets.shape, np.nan), []
+    probabilities, fits = (
+        np.full((len(validation.dataset.owners), len(validation.settings.labels)), np.nan),
+        [],
+    )
     for index, fitted in enumerate(plans):
 
         def progress(share: float, index: int = index) -> None:
@@ -225,8 +273,10 @@ def _learn(
         folder = context.scratch / "fold" if index else context.out
         fits.append(validation.fit(fitted, folder, progress))
         held = np.setdiff1d(np.arange(len(images)), fitted)
-        probabilities[held] = validation.score(Model(folder, context.threads), held)
-    scored = np.flatnonzero(~np.isnan(probabilities[:, 0]) & validation.image_targets.any(axis=1))
+        own = evaluate.cell_probabilities(
+            Model(folder, context.threads), validation.dataset, held, validation.settings.classes
+        )
+        probabilities = np.fmax(probabilities, own)
     split = (
         f"{parameters.folds} folds by image, group or subject, stratified by label, of "
         f"which {len(scored_folds)} "
@@ -234,48 +284,5 @@ def _learn(
     )
     if any(image.is_test for image in images):
         split = "The manifest's test rows were scored, and never fitted."
-    card = _card(validation, parameters, context, fits[0], scored, probabilities[scored], split)
+    card = describe_model(validation, parameters, context, fits[0], probabilities, split)
     return card, fits[0], plans[0]
-
-
-def _card(
-    validation: CrossValidation,
-    parameters: TrainingParameters,
-    context: Context,
-    fit: Fit,
-    scored: Array,
-    probabilities: Array,
-    split: str,
-) -> ModelCard:
-    settings, targets = Model(context.out).settings, validation.image_targets[scored]
-    groups = [validation.dataset.images[index].group for index in scored]
-    checks = [evaluate.check_class(*pair, groups) for pair in zip(probabilities.T, targets.T, strict=True)]
-    settings.checks = dict(zip(settings.classes, checks, strict=True))
-    settings.save(context.out)
-    measured_on = f"{len(scored):,} held-back images of {len(set(groups)):,} groups"
-    # The current model can be given these crops only if it expects their scale.
-    comparable = settings.nucleus_px == validation.base.settings.nucleus_px
-    current = validation.score(validation.base, scored) if comparable else probabilities
-    comparison = evaluate.compare(probabilities, current, targets, groups, measured_on)
-    base = read_card(context.model, "localization")
-    curves = [loss_curve(losses, name.replace("_", ", ")) for name, losses in fit.losses.items()]
-    return ModelCard(
-        analysis="localization",
-        name=parameters.name,
-        description=f"Calls {len(checks)} patterns, learned from {fit.cells:,} cells after cleaning dropped "
-        f"{len(fit.dropped):,}. It started from {base.name}, and outlines cells as that does.",
-        data=[
-            *(data for data in base.data if data.name != parameters.data),
-            TrainingData(name=parameters.data, terms=parameters.terms),
-        ],
-        split=split,
-        scores=[comparison.candidate],
-        comparisons=[comparison] if comparable else [],
-        labels=[*settings.labels, *NO_ANSWERS],
-        limits=[
-            "The labels describe whole images, so the scores are of each image's mean over its cells.",
-            "It knows only the classes that its labels named.",
-            *evaluate.check_sentences([label.title for label in settings.labels], checks),
-        ],
-        figures=[Figure(key="loss", title="Training loss", x_title="Step", y_title="Loss", series=curves)],
-    )

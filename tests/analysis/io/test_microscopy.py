@@ -6,6 +6,7 @@ import pytest
 import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pylibCZIrw import czi
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -24,30 +25,13 @@ def noise(*shape, top=4096):
     return np.random.default_rng(0).integers(top, size=shape).astype(np.uint16 if top > 256 else np.uint8)
 
 
-def czi_bytes(blocks, xml):
-    """Blocks are (the place on each axis, pixels, the compression's number)."""
-
-    def segment(name, content):
-        return struct.pack("<16sqq", name, len(content), len(content)) + content
-
-    body, entries, start = b"", b"", 32 + 512
-    for place, pixels, compression in blocks:
-        axes = [("X", 0, pixels.shape[1]), ("Y", 0, pixels.shape[0]), *((a, i, 1) for a, i in place.items())]
-        entry = struct.pack("<2siqii6xi", b"DV", 1, start + len(body), 0, compression, len(axes))
-        entry += b"".join(struct.pack("<4siifi", axis.encode(), at, size, 0, size) for axis, at, size in axes)
-        content = pixels.tobytes()
-        if compression == 5:
-            content = imagecodecs.zstd_encode(content)
-        elif compression == 6:
-            content = b"\3\1\1" + imagecodecs.zstd_encode(content[::2] + content[1::2])
-        body += segment(
-            b"ZISRAWSUBBLOCK", (struct.pack("<iiq", 0, 0, len(content)) + entry).ljust(256) + content
-        )
-        entries += entry
-    directory = segment(b"ZISRAWDIRECTORY", struct.pack("<i124x", len(blocks)) + entries)
-    metadata = segment(b"ZISRAWMETADATA", struct.pack("<ii248x", len(xml), 0) + xml.encode())
-    header = struct.pack("<ii40xiqqiq", 1, 0, 0, start + len(body), start + len(body) + len(directory), 0, 0)
-    return segment(b"ZISRAWFILE", header.ljust(512, b"\0")) + body + directory + metadata
+def write_czi(path, data, xml, compression="uncompressed:"):
+    """`data` is (scenes, slices, channels, rows, columns)."""
+    with czi.create_czi(str(path), exist_ok=True, compression_options=compression) as file:
+        for scene, z, channel in np.ndindex(data.shape[:3]):
+            file.write(data[scene, z, channel], (100 * scene, 0), {"Z": z, "C": channel}, scene=scene)
+    with czi.edit_czi(str(path)) as file, file.edit_session() as metadata:
+        metadata.set_xml(xml)
 
 
 CZI_XML = """<ImageDocument><Metadata><Information><Image><ComponentBitCount>12</ComponentBitCount>
@@ -103,16 +87,50 @@ def test_12_bits_in_16_bit_rgb_keep_their_values(tmp_path, name):
     assert np.array_equal(pixels_of(stacks_of(tmp_path / name)[0]), np.moveaxis(data, -1, 0))
 
 
-@pytest.mark.parametrize("compression", [0, 5, 6])
+@pytest.mark.parametrize("compression", ["uncompressed:", "zstd0:", "zstd1:PreProcess=HiLoByteUnpack"])
 def test_czi_scenes_slices_and_channels(tmp_path, compression):
     data = noise(2, 3, 2, 9, 11)
-    blocks = [({"C": c, "Z": z, "S": s}, data[s, z, c], compression) for s, z, c in np.ndindex(2, 3, 2)]
-    (tmp_path / "a.czi").write_bytes(czi_bytes(blocks[::-1], CZI_XML))
+    write_czi(tmp_path / "a.czi", data, CZI_XML, compression)
     stacks = stacks_of(tmp_path / "a.czi")
     assert [(s.part, s.slices, s.bits) for s in stacks] == [("scene1", 3, 12), ("scene2", 3, 12)]
     assert [(c.name, c.colour) for c in stacks[0].channels] == [("T1 EGFP", "green"), ("T2", "blue")]
     assert stacks[0].um_per_px == pytest.approx(0.2)
     assert np.array_equal([pixels_of(stack) for stack in stacks], data.max(axis=1))
+
+
+def test_a_colour_czi_is_stored_blue_first_and_a_mosaic_is_joined(tmp_path):
+    data = noise(9, 22, 3, top=256)
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        for left in (0, 11):
+            file.write(np.ascontiguousarray(data[:, left : left + 11, ::-1]), (left, 0))
+    (stack,) = stacks_of(tmp_path / "a.czi")
+    assert np.array_equal(pixels_of(stack), np.moveaxis(data, -1, 0))
+
+
+def test_a_colour_nd2_is_stored_blue_first(shared_data, monkeypatch):
+    """No colour file is public, so three of a real file's channels are presented as one's samples."""
+    import nd2
+
+    path = shared_data / "localization/formats/example-multichannel.nd2"
+    stored = nd2.imread(path)[:3]
+    monkeypatch.setattr(nd2.ND2File, "is_rgb", True)
+    monkeypatch.setattr(nd2.ND2File, "sizes", {"Y": 256, "X": 256, "S": 3})
+    monkeypatch.setattr(nd2.ND2File, "read_frame", lambda *_: np.moveaxis(stored, 0, -1))
+    (stack,) = stacks_of(path)
+    assert stack.channels[2].colour == "blue" and np.array_equal(pixels_of(stack)[2], stored[0])
+
+
+def test_imagexpress_names_the_channel_and_the_pixel_size_in_each_file(tmp_path):
+    properties = [("_IllumSetting_", "string", "DAPI"), ("spatial-calibration-state", "bool", "on")]
+    properties += [(f"spatial-calibration-{axis}", "float", 0.65) for axis in "xy"]
+    properties.append(("spatial-calibration-units", "string", "um"))
+    plane = "".join('<prop id="{}" type="{}" value="{}"/>'.format(*one) for one in properties)
+    description = f"<MetaData><PlaneInfo>{plane}</PlaneInfo></MetaData>"
+    tifffile.imwrite(
+        tmp_path / "a.tif", noise(9, 11), description=description, metadata=None, software="MetaSeries"
+    )
+    (stack,) = stacks_of(tmp_path / "a.tif")
+    assert (stack.channels[0].name, stack.um_per_px) == ("DAPI", 0.65)
 
 
 def test_a_lif_that_mixes_z_and_channels(shared_data):
@@ -151,7 +169,13 @@ def test_a_header_that_names_another_file_does_not_bring_it_in(tmp_path):
 def test_xml_entities_are_refused(tmp_path):
     xml = '<?xml version="1.0"?><!DOCTYPE OME [<!ENTITY a "aaaa">]><OME>&a;</OME>'
     tifffile.imwrite(tmp_path / "a.tif", noise(9, 11), description=xml, metadata=None)
-    (tmp_path / "a.czi").write_bytes(czi_bytes([({"C": 0}, noise(9, 11), 0)], xml))
+    write_czi(tmp_path / "a.czi", noise(1, 1, 1, 9, 11), CZI_XML)
+    content = (tmp_path / "a.czi").read_bytes()
+    start, end = (
+        content.rindex(b"<ImageDocument"),
+        content.rindex(b"</ImageDocument>") + len("</ImageDocument>"),
+    )
+    (tmp_path / "a.czi").write_bytes(content[:start] + xml.encode().ljust(end - start) + content[end:])
     (tmp_path / "a.lif").write_bytes(struct.pack("<IIBI", 0x70, 0, 0x2A, len(xml)) + xml.encode("utf-16-le"))
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="damaged"):
@@ -173,7 +197,7 @@ def test_a_pixel_bomb_is_refused_from_its_header(tmp_path):
 def test_a_damaged_file_is_read_or_refused_by_name(tmp_path, kind, at, byte):
     path = tmp_path / f"a.{kind}"
     if kind == "czi":
-        path.write_bytes(czi_bytes([({"C": c}, noise(9, 11), 6) for c in (0, 1)], CZI_XML))
+        write_czi(path, noise(1, 1, 2, 9, 11), CZI_XML, "zstd1:")
     else:
         imagecodecs.imwrite(path, noise(9, 11, 3))
     content = path.read_bytes()

@@ -10,9 +10,9 @@ from analysis.core.cards import read_card
 from analysis.core.findings import FEATURES_FILE
 from analysis.core.inputs import gather_inputs
 from analysis.localization import pipeline as localization
-from analysis.localization.classification.calls import choose_patterns
+from analysis.localization.classification.decisions import choose_patterns
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.labels import ATLAS
+from analysis.localization.labels import ATLAS, COMPARTMENT_OF
 from analysis.run import pipeline
 from analysis.vision.instance_scores import matched_overlaps
 
@@ -44,7 +44,9 @@ def test_the_files_hold_what_the_interface_promises(found, scene):
 
 def test_drawn_patterns_are_called_with_their_evidence(found, shown_by, model):
     for shown, row in zip(shown_by(found.cells), found.cells.iter_rows(named=True), strict=True):
-        assert row["pattern" if shown in model.settings.checked else "suggestion"] == shown
+        assert row["suggestion" if row["pattern"] == "unclear" else "pattern"] == shown
+        assert (row["pattern"] == shown) == (row[f"p_{shown}"] >= model.settings.patterns.call_level)
+        assert row["compartment"] == COMPARTMENT_OF[shown]
     assert found.cells.filter(pattern="nucleoplasm")["evidence"].str.starts_with("Agrees").all()
 
 
@@ -162,7 +164,7 @@ def _shaded(planes):
     ("code", "spoil"),
     [
         ("saturated", lambda p: p | {"protein": np.minimum(p["protein"] * 6, 4095)}),
-        ("out_of_focus", lambda p: {role: cv2.GaussianBlur(plane, (0, 0), 6) for role, plane in p.items()}),
+        ("out_of_focus", lambda p: {role: cv2.GaussianBlur(plane, (0, 0), 8) for role, plane in p.items()}),
         ("uneven_light", _shaded),
         ("channels_identical", lambda p: p | {"protein": p["nucleus"]}),
         (
@@ -174,6 +176,9 @@ def _shaded(planes):
 def test_each_fault_of_a_picture_has_its_warning(run, scene, code, spoil):
     spoilt = run(spoil(two_of(scene)))
     assert spoilt.codes == {code}
+    assert (spoilt.result.summary["nc_ratio"].value is None) == (
+        code in ("saturated", "out_of_focus", "weak_signal")
+    )
     assert code != "weak_signal" or set(spoilt.cells["pattern"]) == {"unclear"}
 
 
@@ -200,12 +205,14 @@ def test_the_demo_is_recognised_and_inspected_without_a_question(tmp_path):
 def test_the_translocation_wells_differ_clearly(run, shared_data):
     found = run(shared_data / "localization/translocation", channels="protein,nucleus")
     nuclear, cytoplasmic = (found.cells.filter(source=name) for name in ("01-A-01-00", "12-A-12-00"))
-    assert cytoplasmic["pattern"].mode().to_list() == ["cytosol"]
+    assert set(cytoplasmic["pattern"].value_counts(sort=True)["pattern"][:2]) == {"cytosol", "unclear"}
+    assert [one["compartment"].mode()[0] for one in (nuclear, cytoplasmic)] == ["nuclear", "cytoplasmic"]
+    assert "fields_disagree" in found.codes and found.result.summary["nc_ratio"].value is None
     assert nuclear["nc_ratio"].quantile(0.25) > cytoplasmic["nc_ratio"].quantile(0.75)
     assert (
         (nuclear["pattern"] == "nucleoplasm").mean()
-        > 0.6
-        > 0.3
+        > 0.4
+        > 0.1
         > (cytoplasmic["pattern"] == "nucleoplasm").mean()
     )
 

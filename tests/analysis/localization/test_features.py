@@ -17,7 +17,7 @@ from analysis.vision.regions import grow, resized_ids
 def test_each_rule_ranks_its_own_drawn_pattern_high(model):
     names = [name for name in ATLAS if name not in ("negative", "mitotic_spindle")]
     scene = draw_field([[name] for name in names * 3], len(names), seed=0)
-    cells = segment(scene.planes, model, LocalizationParameters(nucleus_diameter=42))
+    _, cells = segment(scene.planes, model, LocalizationParameters(nucleus_diameter=42))
     features = by_name(describe(cut_crops(scene.planes, cells, 32)))
     drawn = np.array(names)[(cells.centres[:, 0] * len(names)).astype(int)]
     assert RULES.keys() == ATLAS.keys()

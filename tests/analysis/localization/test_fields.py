@@ -18,12 +18,12 @@ PLANES = np.kron(np.random.default_rng(0).integers(250, size=(5, 5, 6)), np.ones
 
 @pytest.fixture
 def opened(tmp_path):
-    def open_them(names=(), channels=""):
+    def open_them(names=(), channels="", **values):
         for index, name in enumerate(names):
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            tifffile.imwrite(tmp_path / name, PLANES[index % 5])
-        roles = ANALYSIS.parameters.parse({"channels": channels}).roles
-        return open_fields(gather_inputs([tmp_path], tmp_path, tmp_path), roles)
+            (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+            tifffile.imwrite(tmp_path / name, np.roll(PLANES[index % 5], index // 5))
+        parameters = ANALYSIS.parameters.parse({"channels": channels, **values})
+        return open_fields(gather_inputs([tmp_path], tmp_path, tmp_path), parameters)
 
     return open_them
 
@@ -63,7 +63,7 @@ def test_names_give_fields_and_roles(opened, names, expected):
         ("Channel 1-01-A-01", "Channel 2-01-A-01", "01-A-01"),
         ("D03f00d0", "D03f00d1", "D03f00"),
         ("C1-cells", "C2-cells", "cells"),
-        ("r01c02f01-ch1sk1", "r01c02f01-ch2sk1", "r01c02f01sk1"),
+        ("r01c02f01p01-ch1sk1", "r01c02f01p01-ch2sk1", "A02_s1"),
         ("cells_ch00", "cells_ch01", "cells"),
     ],
 )
@@ -76,7 +76,17 @@ def test_numbered_channels_are_asked_about_and_then_follow_their_names(opened, f
     assert np.array_equal(field.read()["nucleus"], PLANES[1])
 
 
-@pytest.mark.parametrize("channels", ["nucleus,protien", "nucleus,nucleus", "skip", "nucleus,protein,er"])
+@pytest.mark.parametrize(
+    "channels",
+    [
+        "nucleus,protien",
+        "nucleus,nucleus",
+        "skip",
+        "nucleus,protein,er",
+        "nucleus,marker",
+        "nucleus:a,protein",
+    ],
+)
 def test_mistyped_roles_are_refused(opened, channels):
     with pytest.raises(InputError, match="channels"):
         opened(["a_DAPI.tif", "a_GFP.tif"], channels)
@@ -156,6 +166,67 @@ def test_channels_of_two_sizes_are_refused(opened, tmp_path):
     tifffile.imwrite(tmp_path / "a_GFP.tif", PLANES[0, :20])
     with pytest.raises(InputError, match="48 × 20"):
         opened(["a_DAPI.tif"])
+
+
+def test_an_identifier_after_the_wavelength_does_not_reorder_the_channels(opened):
+    ends = ("w189526A3D-DF48-45E6-8905-18ECBC32841A", "w244A0FD60-6F7B-42E0-ABBD-795594FF5AED")
+    (field,), _ = opened([f"Exp_A01_s1_{end}.tif" for end in ends], "nucleus,protein")
+    assert np.array_equal(field.read()["nucleus"], PLANES[0])
+
+
+def test_a_name_pattern_gives_wells_sites_planes_and_channels(opened):
+    names = [
+        f"{dye}/img {well}.1.{z}.tif" for dye in ("Hoechst", "LC3") for well in ("b2", "b3") for z in (1, 2)
+    ]
+    fields, _ = opened(names, name_pattern="{channel}/* {well}.{site}.{plane}")
+    assert [(one.name, one.specimen, one.slices, one.roles) for one in fields] == [
+        (f"{well}_s1", well, 2, ["nucleus", "protein"]) for well in ("B02", "B03")
+    ]
+    with pytest.raises(InputError, match="does not match"):
+        opened(name_pattern="{well}_{channel}")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        '<Entry ChannelID="{}"><ChannelName>{}</ChannelName>{}</Entry>',
+        "<Image><ChannelID>{}</ChannelID><ChannelName>{}</ChannelName>{}</Image>",
+    ],
+)
+def test_harmonys_index_names_the_channels_and_gives_the_pixel_size(opened, tmp_path, entry):
+    size = '<ImageResolutionX Unit="m">5.9E-07</ImageResolutionX>'
+    entries = entry.format(1, "Alexa 488", size) + entry.format(2, "HOECHST 33342", size)
+    (tmp_path / "Index.xml").write_text(f'<Data xmlns="HarmonyV7"><Maps>{entries}</Maps></Data>')
+    (field,), warnings = opened([f"r02c03f01p01-ch{n}sk1fk1fl1.tiff" for n in (1, 2)])
+    assert (field.roles, field.stack.um_per_px, warnings) == (["protein", "nucleus"], pytest.approx(0.59), [])
+
+
+def test_further_proteins_and_markers_are_named_by_the_user_or_their_files(opened):
+    names = [f"a_{dye}.tif" for dye in ("Cy3", "Cy5", "DAPI", "ER", "GFP")]
+    (field,), _ = opened(names, "Protein:p53, protein, nucleus, marker, marker : LAMP1")
+    assert field.roles == ["protein", "protein:Cy5", "nucleus", "marker:ER 4", "marker:LAMP1"]
+
+
+def test_a_copied_field_counts_once(opened, tmp_path):
+    for name, plane in zip(("b_DAPI", "b_GFP"), PLANES, strict=False):
+        tifffile.imwrite(tmp_path / f"{name}.tif", plane)
+    fields, warnings = opened(["a_DAPI.tif", "a_GFP.tif"])
+    assert ([one.name for one in fields], [one.code for one in warnings]) == (["a"], ["duplicate_file"])
+
+
+@pytest.mark.parametrize(
+    ("names", "samples"),
+    [
+        (
+            ["B2_01_1_1_DAPI_001.tif", "B2_01_1_2_DAPI_001.tif", "C2_01_1_1_DAPI_001.tif"],
+            {"B02": 2, "C02": 1},
+        ),
+        (["a_DAPI.tif", "a_GFP.tif", "a_GFP_cp_masks.png", "a_merge.png", "b.nd2"], {"a": 4}),
+        (["b.tif", "b_nuclei_mask.tif", "c.tif"], {"b": 2}),
+    ],
+)
+def test_a_folder_has_a_sample_for_each_well_or_field(names, samples):
+    assert {name: len(files) for name, files in ANALYSIS.group_files(names).items()} == samples
 
 
 _PARTS = st.sampled_from(["a", "b", "_", "-", "/", "DAPI", "green", "ch1", "ch2", "c1", "z1", "z2", "é", "7"])

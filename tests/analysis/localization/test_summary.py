@@ -4,7 +4,7 @@ import pytest
 
 from analysis.core.findings import Correction, Place
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.report.summary import share_interval
+from analysis.localization.report.statistics import median_interval, ratios_disagree, share_interval
 from analysis.run.corrections import as_corrected
 
 
@@ -39,3 +39,43 @@ def test_the_interval_covers_the_truth_when_fields_differ():
         share_interval(rng.binomial(200, rng.beta(3, 7, 5)).astype(float), totals) for _ in range(500)
     ]
     assert 0.92 < np.mean([low < 0.3 < high for low, high in intervals]) < 0.99
+
+
+def _ratios(rng, spread, fields=3, cells=40):
+    levels = rng.normal(0, spread, (fields, 1)) + rng.normal(0, 0.4, (fields, cells))
+    return np.exp(levels).ravel(), np.arange(fields).repeat(cells)
+
+
+@pytest.mark.parametrize("spread", [0, 0.15, 0.4])
+def test_the_ratios_interval_covers_the_truth_from_three_fields_and_stays_among_the_cells(spread):
+    rng = np.random.default_rng(0)
+    samples = [_ratios(rng, spread) for _ in range(300)]
+    intervals = np.array([median_interval(*sample) for sample in samples])
+    assert np.mean((intervals[:, 0] < 1) & (intervals[:, 1] > 1)) > 0.9
+    assert all(
+        low > own.min() and high < own.max() for (own, _), (low, high) in zip(samples, intervals, strict=True)
+    )
+
+
+def test_fields_that_differ_as_one_wells_do_are_pooled_and_two_conditions_are_not():
+    rng = np.random.default_rng(0)
+    assert not any(ratios_disagree(*_ratios(rng, 0.15, cells=300)) for _ in range(100))
+    ratios, fields = _ratios(rng, 0, fields=4)
+    assert ratios_disagree(ratios * np.where(fields < 2, 2.5, 1), fields)
+
+
+def test_a_reviewers_label_decides_the_compartment(found):
+    key = found.findings.filter(label="nucleoplasm")["key"][0]
+    summary = assessed(found, [Correction(key=key, label="plasma_membrane")]).summary
+    shares = [summary[f"{name}_compartment"].value for name in ("nuclear", "cytoplasmic", "membrane")]
+    assert shares == pytest.approx([200 / 6, 300 / 6, 100 / 6])
+
+
+def test_a_blurred_field_among_sharp_ones_counts_in_no_ratio(found):
+    sharp = found.result.facts["fields"]["f1"]
+    blurred = sharp | {"quality": sharp["quality"] | {"edge_width": 0.45}}
+    findings = pl.concat([found.findings, found.findings.with_columns(source=pl.lit("f2"), nc_ratio=50.0)])
+    summary = ANALYSIS.summarize(
+        findings, found.result.facts | {"fields": {"f1": sharp, "f2": blurred}}, None
+    ).summary
+    assert (summary["cells"].value, summary["nc_ratio"].value) == (12, found.result.summary["nc_ratio"].value)

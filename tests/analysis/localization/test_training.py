@@ -12,9 +12,9 @@ from analysis.core.contract import ArchivedSample
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.learn.folds import stratified_folds
+from analysis.localization.classification.ensemble import focal_to_probability
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.labels import class_value
-from analysis.localization.model import focal_to_probability
 from analysis.localization.synthetic.scenes import draw_field
 from analysis.localization.training.evaluate import average_precision, check_class
 from analysis.localization.training.manifest import read_manifest
@@ -104,9 +104,46 @@ def test_a_manifests_test_rows_are_scored_and_never_fitted(kaggle, tmp_path):
     lines = (kaggle / "train.csv").read_text().split()[1:7]
     rows = [f"{line},{'Test' if row > 3 else 'train'}" for row, line in enumerate(lines)]
     (kaggle / "split.csv").write_text("\n".join(["ID,Label,split", *rows]))
-    card = pipeline.train(ANALYSIS, kaggle / "split.csv", tmp_path, {"epochs": 1, "cleaning": "none"})
+    card = pipeline.train(
+        ANALYSIS,
+        kaggle / "split.csv",
+        tmp_path,
+        {"epochs": 1, "cleaning": "none", "pretrained_encoder": True},
+    )
     assert "learned from 20 cells" in card.description
     assert card.scores[0].measured_on.startswith("2 held-back images")
+    assert {"cells_dense", "cells_inception", "cells_mobile", "cells_resnet"} < {
+        one.stem for one in tmp_path.iterdir()
+    }
+
+
+def test_masks_retrain_the_segmenter_to_a_labs_own_outlines(tmp_path, run):
+    """This lab outlines only the middle of each nucleus."""
+    for number in range(3):
+        scene = draw_field([["cytosol"]] * 4, 2, number)
+        cv2.imwrite(tmp_path / f"{number}_DAPI.png", scene.planes["nucleus"])
+        cv2.imwrite(tmp_path / f"{number}_ids.png", cv2.erode(scene.nuclei.astype("u2"), np.ones((13, 13))))
+    (tmp_path / "masks.csv").write_text(
+        "\n".join(["image,mask", *(f"{n}_DAPI.png,{n}_ids.png" for n in range(3))])
+    )
+    card = pipeline.train(ANALYSIS, tmp_path / "masks.csv", tmp_path / "model", {"segmenter_steps": 25})
+    (comparison,) = card.comparisons
+    assert comparison.candidate.value > 0.7 > 0.3 > comparison.current.value
+    assert run(tmp_path / "0_DAPI.png", model=tmp_path / "model").cells["nucleus_area_px"].max() < 1000
+
+
+def test_the_encoder_starts_from_resnets_own_names():
+    import torch
+
+    from analysis.localization.training.networks import ImageNetwork
+
+    source, network = (ImageNetwork(2, 1, "cells_resnet") for _ in range(2))
+    layers = torch.nn.ModuleDict(
+        zip(("bn1", "layer1", "layer2"), [source.fine[at] for at in (1, 4, 5)], strict=True)
+    )
+    network.start_from_imagenet(layers.state_dict() | {"conv1.weight": torch.ones(64, 3, 7, 7)})
+    assert torch.equal(network.fine[5][1].conv2.weight, source.fine[5][1].conv2.weight)
+    assert network.fine[0].weight[0, :2, 0, 0].tolist() == pytest.approx([3, 0.3])
 
 
 def test_a_group_on_both_sides_of_the_split_is_refused(kaggle):

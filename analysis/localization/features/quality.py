@@ -1,0 +1,71 @@
+"""The figures of a field's quality, and what they leave unreadable. Loads nothing heavy."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Figures = Literal["count", "calls", "intensities"]
+
+# These were set on blurred and clipped copies of public fields.
+MAX_SATURATED_TO_MEASURE = 0.05
+MAX_EDGE_WIDTH, MIN_EDGE_PX = 0.25, 7  # in diameters; and in pixels, since any edge is a few wide
+MAX_EDGE_WIDTH_TO_COUNT, MIN_EDGE_PX_TO_COUNT, MIN_CERTAINTY = 0.5, 5, 2.6  # wider and less sure than this
+# A sharp widefield image can have edges of 0.3 diameters, but not of a dozen pixels as well.
+MAX_EDGE_WIDTH_TO_MEASURE, MAX_EDGE_PX_TO_MEASURE = 0.35, 12
+MAX_MISSED, MAX_MISSED_TO_MEASURE = 0.1, 0.3
+MIN_SIGNAL = 1.0
+
+
+class Quality(BaseModel):
+    diameter_px: float | None = None  # of a usual nucleus
+    saturated: float | None = None  # the share of cells' pixels at the detector's top, in the protein channel
+    edge_width: float | None = None  # of nuclei, in their diameters
+    unevenness: float | None = None  # how far a plane through the nuclei's brightness tilts, over their mean
+    signal: float | None = None  # the protein in the cells, over the spread of its background
+    missed: float | None = None  # the share of the bright DNA that lies outside every outline
+    certainty: float | None = None  # the segmenter's mean logit in the nuclei, each held to 4
+    merged_cells: int | None = None  # with the user's masks: how many of them hold several nuclei
+    is_copy: bool = False  # the protein channel has the very pixels of another
+    is_transmitted: bool = False
+    is_light_corrected: bool = False
+
+    @property
+    def has_weak_signal(self) -> bool:
+        return self.signal is not None and self.signal < MIN_SIGNAL
+
+    @property
+    def is_out_of_focus(self) -> bool:
+        return (self.edge_width or 0) > max(MAX_EDGE_WIDTH, MIN_EDGE_PX / (self.diameter_px or 1))
+
+    @property
+    def is_too_blurred_to_measure(self) -> bool:
+        widest = min(MAX_EDGE_WIDTH_TO_MEASURE, MAX_EDGE_PX_TO_MEASURE / (self.diameter_px or 1))
+        return self.is_out_of_focus and (self.edge_width or 0) > widest
+
+    @property
+    def is_too_blurred_to_count(self) -> bool:
+        """Under a heavy blur neighbours merge, and so the edges seem no wider for their size."""
+        widest = max(MAX_EDGE_WIDTH_TO_COUNT, MIN_EDGE_PX_TO_COUNT / (self.diameter_px or 1))
+        return (self.edge_width or 0) > widest and (self.certainty or MIN_CERTAINTY) < MIN_CERTAINTY
+
+    @property
+    def has_missed_nuclei(self) -> bool:
+        return (self.missed or 0) > MAX_MISSED
+
+    @property
+    def can_be_called(self) -> bool:
+        return not (self.has_weak_signal or self.fault("calls"))
+
+    def fault(self, figures: Figures) -> str:
+        """Why such figures cannot be read from the field, if they cannot."""
+        if self.is_transmitted:
+            return "The image is not fluorescence. Leave it out."
+        if (self.missed or 0) > (MAX_MISSED if figures == "count" else MAX_MISSED_TO_MEASURE):
+            return "Bright DNA lies outside the outlines. Check the roles, or set `nucleus_diameter`."
+        if self.is_too_blurred_to_count or (self.is_too_blurred_to_measure and figures != "count"):
+            return "The nuclei are too far out of focus for this. Focus, and image them again."
+        if figures == "intensities" and self.has_weak_signal:
+            return "The protein hardly rises above the background. Lengthen the exposure."
+        if figures == "intensities" and (self.saturated or 0) > MAX_SATURATED_TO_MEASURE:
+            return "Too much of the protein is saturated. Shorten the exposure."
+        return ""

@@ -1,0 +1,90 @@
+"""The figures of a set of cells: a whole sample's, or one well's."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from analysis.core.labels import Label
+from analysis.core.result import Measurement
+from analysis.localization.inputs.planes import Array
+from analysis.localization.labels import UNCLEAR
+from analysis.localization.report.statistics import (
+    MIN_FIELDS,
+    counts_by_field,
+    median_interval,
+    share_interval,
+)
+
+_FEW_FIELDS = f"An interval needs {MIN_FIELDS} fields."
+
+
+@dataclass(frozen=True)
+class Population:
+    """Cells with a whole nucleus, from the fields in which a kind of figure can be read."""
+
+    cells: pl.DataFrame  # with `field`, the number of each one's
+    why_empty: str = "There is no cell with a whole nucleus."
+
+    @cached_property
+    def fields(self) -> Array:
+        return self.cells["field"].to_numpy()
+
+    def without(self, faults: Mapping[str, str]) -> "Population":
+        """`faults` says what is wrong with each field to leave out."""
+        if not faults or self.cells.is_empty():
+            return self
+        return Population(
+            self.cells.filter(~pl.col("source").is_in(list(faults))), faults.get(self.cells["source"][0], "")
+        )
+
+    def measured(self, column: str) -> tuple[Array, Array]:
+        """The values that could be had, and their fields."""
+        values = self.cells[column].cast(pl.Float64).to_numpy()
+        return values[~np.isnan(values)], self.fields[~np.isnan(values)]
+
+    def flags(self, column: str, value: str) -> Array:
+        return self.cells[column].eq_missing(value).to_numpy()
+
+    def median(self, title: str, column: str, digits: int, unit: str = "") -> Measurement:
+        values, _ = self.measured(column)
+        median = Measurement(title=title, value=None, unit=unit, digits=digits)
+        if not len(values):
+            return median.withheld("No cell could be measured." if self.cells.height else self.why_empty)
+        median.value = float(np.median(values))
+        return median
+
+    def ratio(self, title: str, column: str) -> Measurement:
+        ratio = self.median(title, column, 2)
+        if ratio.value is not None:
+            ratio.interval = median_interval(*self.measured(column))
+            ratio.note = "" if ratio.interval else f"The median of the cells. {_FEW_FIELDS}"
+        return ratio
+
+    def share(self, title: str, column: str, value: str) -> Measurement:
+        share = Measurement(title=title, value=None, unit="%", digits=0)
+        if self.cells.is_empty():
+            return share.withheld(self.why_empty)
+        hits, totals = counts_by_field(self.flags(column, value), self.fields)
+        share.value = float(100 * hits.sum() / totals.sum())
+        if len(hits) < MIN_FIELDS:
+            share.note = _FEW_FIELDS
+        else:
+            low, high = share_interval(hits, totals)
+            share.interval = 100 * low, 100 * high
+        return share
+
+    def commonest(self, column: str, among: Sequence[Label]) -> Label | None:
+        """Unclear wins no tie."""
+        counts = Counter(self.cells[column].to_list())
+        best = max(among, key=lambda label: (counts[label.value], label.value != UNCLEAR.value))
+        return best if counts[best.value] else None
+
+    def leading(self, title: str, column: str, among: Sequence[Label]) -> Measurement:
+        if label := self.commonest(column, among):
+            return Measurement(title=title, value=label.title)
+        note = "No cell has a checked one." if self.cells.height else self.why_empty
+        return Measurement(title=title, value=None, note=note)

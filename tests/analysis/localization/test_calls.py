@@ -1,0 +1,77 @@
+import cv2
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+
+from analysis.localization.labels import ATLAS
+from analysis.localization.model import Check, Settings
+from analysis.localization.training.calibrate import HeldBackCells, calibrated, judge_calls, nested_verdicts
+
+CLASSES = ("nucleoplasm", "cytosol")
+SETTINGS = Settings(
+    labels=[ATLAS[name] for name in CLASSES],
+    checks=dict.fromkeys(CLASSES, Check(images=9, groups=9, passed=True)),
+)
+
+
+def overconfident(seed, count=4000):
+    rng = np.random.default_rng(seed)
+    true = rng.beta(1.5, 2, (count, 2))
+    targets = (rng.random(true.shape) < true).astype(float)
+    return HeldBackCells(expit(3 * logit(true) + 1), targets, np.ones(count, bool), np.arange(count)), true
+
+
+def test_calibration_recovers_the_probabilities_and_calls_are_right_four_times_in_five():
+    settings, (unseen, true) = calibrated(SETTINGS, overconfident(0)[0]), overconfident(1)
+    assert settings.patterns.apply(unseen.probabilities, True) == pytest.approx(true, abs=0.04)
+    verdicts = judge_calls(settings, unseen)["Pattern"]
+    assert np.nanmean(verdicts) == pytest.approx(0.8, abs=0.04) and np.isnan(verdicts).mean() < 0.8
+
+
+def test_a_guessing_model_is_not_made_to_look_right():
+    cells, _ = overconfident(0, 600)
+    guesses = HeldBackCells(cells.probabilities[::-1], cells.targets, cells.is_stained, cells.groups)
+    assert np.nanmean(nested_verdicts(SETTINGS, guesses)["Pattern"]) < 0.55
+
+
+@pytest.mark.parametrize(("role", "name"), [("er", "endoplasmic_reticulum"), ("tubules", "microtubules")])
+def test_a_protein_that_follows_a_marker_is_called_as_that(run, scene, role, name):
+    noise = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 150, scene.cells.shape), (0, 0), 0.6)
+    protein = np.clip(scene.planes[role] + noise * (scene.cells > 0), 0, None).astype("u2")
+    found = run(scene.planes | {"protein": protein})
+    assert found.result.summary[f"pearson_{role}"].value < 0.98
+    assert found.cells["pattern"].to_list() == [name] * 6
+    assert found.result.summary["pattern"].value == ATLAS[name].title
+
+
+def test_a_further_protein_and_a_marker_are_measured_and_change_nothing_else(run, scene, found):
+    rng = np.random.default_rng(0)
+    second = rng.normal(100 + 200 * (scene.cells > 0) + 600 * (scene.nuclei > 0), 5).astype("u2")
+    marker = (scene.planes["protein"] // 2 + rng.integers(3, size=second.shape)).astype("u2")
+    channels = "nucleus,protein,tubules,er,protein:p65,marker:LAMP-1,protein"
+    more = run(
+        scene.planes | {"a": second, "b": marker, "Again": scene.planes["protein"] + 1},
+        channels=channels,
+        um_per_px=0.32,
+    )
+    assert more.cells.select(found.cells.columns).equals(found.cells) and not more.codes
+    summary = more.result.summary
+    assert summary["nc_ratio_p65"].value == pytest.approx(4, rel=0.05)
+    assert summary["pearson_lamp_1"].value == pytest.approx(1, abs=0.01)
+    assert (
+        more.cells.select("pattern_again", "compartment_again").rows()
+        == found.cells.select("pattern", "compartment").rows()
+    )
+    assert [one["title"] for one in more.result.views[0].settings["channels"]][4:] == [
+        "p65",
+        "LAMP-1",
+        "Again",
+    ]
+
+
+def test_readers_see_titles_and_the_table_keeps_the_classes_names(found):
+    shown = found.findings.select(column.name for column in found.result.columns if "title" in column.name)
+    assert not {"also", "suggestion"} & {column.name for column in found.result.columns}
+    assert shown["suggestion_title"].to_list() == [
+        name and ATLAS[name].title for name in found.cells["suggestion"]
+    ]
