@@ -26,7 +26,7 @@ def find_focus(slices: Iterable[Array]) -> Focus:
         projection = np.maximum(projection, plane)
         sharpness.append(_sharpness(plane))
         means.append(plane.mean())
-        floor = min(floor, np.percentile(plane[::4, ::4], 1))
+        floor = min(floor, float(np.percentile(plane[::4, ::4], 1)))
         if sharpness[-1] >= max(sharpness):
             best = plane
     is_through_focus = (

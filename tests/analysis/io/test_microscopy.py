@@ -169,17 +169,19 @@ def test_a_header_that_names_another_file_does_not_bring_it_in(tmp_path):
 def test_xml_entities_are_refused(tmp_path):
     xml = '<?xml version="1.0"?><!DOCTYPE OME [<!ENTITY a "aaaa">]><OME>&a;</OME>'
     tifffile.imwrite(tmp_path / "a.tif", noise(9, 11), description=xml, metadata=None)
-    write_czi(tmp_path / "a.czi", noise(1, 1, 1, 9, 11), CZI_XML)
-    content = (tmp_path / "a.czi").read_bytes()
-    start, end = (
-        content.rindex(b"<ImageDocument"),
-        content.rindex(b"</ImageDocument>") + len("</ImageDocument>"),
-    )
-    (tmp_path / "a.czi").write_bytes(content[:start] + xml.encode().ljust(end - start) + content[end:])
     (tmp_path / "a.lif").write_bytes(struct.pack("<IIBI", 0x70, 0, 0x2A, len(xml)) + xml.encode("utf-16-le"))
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="damaged"):
             stacks_of(path)
+
+
+def test_a_czis_entities_are_not_expanded(tmp_path):
+    write_czi(path := tmp_path / "a.czi", noise(1, 1, 2, 9, 11), CZI_XML.replace("T1", "x" * 50))
+    declared = b'<!DOCTYPE a [<!ENTITY a "GFP">]><ImageDocument>'
+    padding = b"x" * (len(declared) - len("<ImageDocument>") + len("&a;"))
+    before, _, after = path.read_bytes().rpartition(b"<ImageDocument>")
+    path.write_bytes(before + declared + after.replace(padding, b"&a;", 1))
+    assert stacks_of(path)[0].channels[0].name.startswith("&a;")
 
 
 def test_a_pixel_bomb_is_refused_from_its_header(tmp_path):

@@ -55,8 +55,10 @@ def test_a_sloping_background_and_shading_change_no_measurement(run, scene):
     shaded = run({role: ((plane + 300) * light).astype("u2") for role, plane in even.items()})
     right, found = (one.cells.sort(one.cells["x"] // 128, "y") for one in (run(even), shaded))
     assert found["nuclear_share"].to_list() == pytest.approx(right["nuclear_share"].to_list(), abs=0.08)
-    gains = (found["cell_mean"] / right["cell_mean"]).to_numpy()
-    assert gains[-4:].mean() / gains[:4].mean() == pytest.approx(1, abs=0.25)  # uncorrected, it is 2.6
+    gains = (found["nucleus_mean"] / right["nucleus_mean"]).to_numpy()
+    assert gains[-4:].mean() / gains[:4].mean() == pytest.approx(
+        1, abs=0.2
+    )  # the light is 2.6 times as bright
 
 
 def test_a_confluent_patch_is_not_taken_for_a_slope():
