@@ -27,6 +27,8 @@ INDEX_BUILD_MEMORY = "1GB"
 # Analysing an archive again can take days, for which the day's slides must not wait.
 SECONDS_A_TURN = 120
 
+Described = tuple["NDArray[Any]", list[float] | None]  # the findings' features, and the sample's embedding
+
 
 def embeddings_of(result: Result, model: Model, positions: list[int] | None = None) -> "NDArray[Any]":
     from analysis.learn.head import embed
@@ -35,10 +37,14 @@ def embeddings_of(result: Result, model: Model, positions: list[int] | None = No
     return embed(features, head_of(model)) if len(features) else features
 
 
-def mean_of(embeddings: "NDArray[Any]") -> "NDArray[Any] | None":
+def sample_vector(embeddings: "NDArray[Any]", whole: list[float] | None) -> "NDArray[Any] | None":
+    """The sample's own embedding where its model gives one, and else the mean of its findings'."""
+    import numpy as np
+
     from analysis.learn.head import unit_rows
 
-    return unit_rows(embeddings.mean(axis=0, keepdims=True))[0] if len(embeddings) else None
+    rows = embeddings if whole is None else np.array([whole])
+    return unit_rows(rows.mean(axis=0, keepdims=True))[0] if rows.size else None
 
 
 def models_in_use(analysis: str) -> QuerySet[Model]:
@@ -64,7 +70,7 @@ def index_sample(sample_id: UUID) -> list[Model]:
         return []
     models = list(models_in_use(result.sample.analysis).filter(feature_space=result.model.feature_space))
     for model in models:
-        _embed(result, model, embeddings_of(result, model))
+        _embed(result, model, embeddings_of(result, model), result.document.embedding)
     return models
 
 
@@ -87,7 +93,7 @@ def unembedded(model: Model) -> QuerySet[Result]:
     return _archive(model).exclude(Exists(SampleEmbedding.objects.filter(model=model, result=OuterRef("id"))))
 
 
-def index_archive(model: Model, report: Progress, describe: Callable[[Result], "NDArray[Any]"]) -> bool:
+def index_archive(model: Model, report: Progress, describe: Callable[[Result], Described]) -> bool:
     """Embed the current results for a while, newest first, and say whether that was all of them.
 
     At the end, drop the models that nobody uses.
@@ -99,8 +105,8 @@ def index_archive(model: Model, report: Progress, describe: Callable[[Result], "
     for done, result in enumerate(missing.iterator(chunk_size=200), total - missing.count()):
         report("Embedding the archive", 0.9 * done / max(1, total))
         is_own = result.model.feature_space == model.feature_space
-        features = stored_features(result) if is_own else describe(result)
-        _embed(result, model, embed(features, head_of(model)) if features.size else features)
+        features, whole = (stored_features(result), result.document.embedding) if is_own else describe(result)
+        _embed(result, model, embed(features, head_of(model)) if features.size else features, whole)
         if time.monotonic() > deadline:
             return False
     report("Building the search index", 0.9)
@@ -114,14 +120,14 @@ def index_archive(model: Model, report: Progress, describe: Callable[[Result], "
 
 
 @transaction.atomic
-def _embed(result: Result, model: Model, vectors: "NDArray[Any]") -> None:
+def _embed(result: Result, model: Model, vectors: "NDArray[Any]", whole: list[float] | None) -> None:
     """A finding whose row is empty or NaN gets no embedding."""
     import numpy as np
 
     if not Result.objects.filter(id=result.id).select_for_update(no_key=True).only("id"):
         return  # its sample was deleted meanwhile
     is_seen = np.isfinite(vectors).all(axis=1) & bool(vectors.size)
-    mean = mean_of(vectors[is_seen])
+    mean = sample_vector(vectors[is_seen], whole)
     if not SampleEmbedding.objects.get_or_create(model=model, result=result, defaults={"vector": mean})[1]:
         return
     ids = (

@@ -18,7 +18,7 @@ from webapp.catalog.current import current_model
 from webapp.catalog.models import Model
 from webapp.reports.models import Finding, Report, Result
 from webapp.samples.models import Sample
-from webapp.search.indexing import embeddings_of, has_index, is_large, mean_of
+from webapp.search.indexing import embeddings_of, has_index, is_large, sample_vector
 from webapp.search.models import Embedding, SampleEmbedding
 
 # With pgvector's defaults, a scan gives up before it reaches a small clinic's rows.
@@ -65,7 +65,7 @@ def _query(result: Result, finding: Finding | None = None) -> tuple[Model, Any]:
         starters = Model.objects.filter(is_starter=True, analysis=analysis, feature_space=space)
         model = starters.first() or result.model
     vectors = embeddings_of(result, model, [finding.position] if finding else None)
-    return model, vectors[0] if finding else mean_of(vectors)
+    return model, vectors[0] if finding else sample_vector(vectors, result.document.embedding)
 
 
 def similar_findings(finding: Finding, search: Search) -> list[tuple[Finding, float]]:

@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -22,9 +22,6 @@ from webapp.reports.versions import current_report_changed
 from webapp.samples.models import Sample
 from webapp.samples.uploads import lay_out
 from webapp.search import indexing
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 @receiver(current_report_changed)
@@ -72,7 +69,7 @@ def embed_archive(run: Run) -> None:
             _queue_archive(model, run.job.user, run.job.clinic_id)
 
 
-def _described_again(run: Run, result: Result, weights: Path) -> "NDArray[Any]":
+def _described_again(run: Run, result: Result, weights: Path) -> indexing.Described:
     import numpy as np
 
     findings = result.findings.filter(LISTED_FROM_THE_START).order_by("position")
@@ -88,10 +85,9 @@ def _described_again(run: Run, result: Result, weights: Path) -> "NDArray[Any]":
             "out": Path(name) / "features.npy",
         }
         try:
-            run.in_child("describe_again", arguments, watch=lambda stage, share: run.check())
+            whole = run.in_child("describe_again", arguments, watch=lambda stage, share: run.check())
         except TaskFailed as failed:
             if failed.error["retryable"] and not failed.log:
                 raise
-            return np.zeros((len(places), 0))  # one sample that this model refuses must not stop the rest
-        features: NDArray[Any] = np.load(arguments["out"])
-        return features
+            return np.zeros((len(places), 0)), None  # one that this model refuses must not stop the rest
+        return np.load(arguments["out"]), whole
