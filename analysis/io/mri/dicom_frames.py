@@ -11,6 +11,7 @@ import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import generate_frames
+from pydicom.pixels.utils import get_j2k_parameters
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -18,13 +19,28 @@ from analysis.io.mri.dicom_privacy import discreetly
 from analysis.io.mri.volume import MAX_VOXELS, Array
 
 MAX_TILES = 1024
-VENDORS = {"Siemens": r"siemens", "GE": r"\bge\b|gems|general electric", "Philips": r"philips"}
+VENDORS = {
+    "Siemens": r"siemens",
+    "GE": r"\bge\b|gems|general electric",
+    "Philips": r"philips",
+    "Canon": r"canon|toshiba",
+    "UIH": r"\buih\b|united imaging",
+}
 _GROUPS = (
     "PlanePositionSequence", "PlaneOrientationSequence", "PixelMeasuresSequence", "MREchoSequence",
     "PixelValueTransformationSequence", "MRDiffusionSequence", "MRImageFrameTypeSequence",
-    "MRTimingAndRelatedParametersSequence",
+    "MRTimingAndRelatedParametersSequence", "RealWorldValueMappingSequence",
 )  # fmt: skip
+_REAL_WORLD = ("RealWorldValueSlope", "RealWorldValueIntercept")
 _GE_B_OFFSET = 1_000_000_000  # added by some software versions
+_PRIVATE_B = {"Siemens": 0x0019100C, "GE": 0x00431039, "Philips": 0x20011003, "UIH": 0x00651009}
+_BINARY_B = {"Philips": "<f", "UIH": "<d"}
+# pydicom has no plugin for imagecodecs.
+_DECODERS = {
+    **dict.fromkeys((uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1), "jpeg8_decode"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
+    **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), "jpeg2k_decode"),
+}
 
 
 class MrFile:
@@ -49,20 +65,24 @@ class MrFile:
             count, syntax = int(header.get("NumberOfFrames") or 1), header.file_meta.TransferSyntaxUID
             if count * header.Rows * header.Columns > MAX_VOXELS:
                 raise InputError(f"It has over {MAX_VOXELS:,} pixels.", file=self.name, code="too_large")
-            if syntax not in (uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes):
+            if syntax not in _DECODERS:
                 return np.asarray(header.pixel_array).reshape(count, header.Rows, header.Columns)
-            import imagecodecs
-
-            is_ls = syntax in uid.JPEGLSTransferSyntaxes
-            decode: Any = imagecodecs.jpegls_decode if is_ls else imagecodecs.jpeg8_decode
             frames = generate_frames(header.PixelData, number_of_frames=count)
-            # A stream that holds more than the header states then fails, instead of filling the memory.
-            kind = np.uint8 if header.BitsAllocated == 8 else np.uint16
-            stored = np.stack([decode(f, out=np.empty((header.Rows, header.Columns), kind)) for f in frames])
+            stored = np.stack([_decoded(frame, header, _DECODERS[syntax]) for frame in frames])
             stored = stored.astype(np.int32)
             if header.PixelRepresentation:
+                stored &= (1 << header.BitsStored) - 1
                 stored -= (stored >> (header.BitsStored - 1) & 1) << header.BitsStored
             return stored.reshape(count, header.Rows, header.Columns)
+
+
+def _decoded(stream: bytes, header: pydicom.Dataset, decoder: str) -> Array:
+    import imagecodecs
+
+    is_signed = decoder == "jpeg2k_decode" and get_j2k_parameters(stream)["is_signed"]
+    # A stream that holds more than the header states then fails, instead of filling the memory.
+    out = np.empty((header.Rows, header.Columns), f"{'i' if is_signed else 'u'}{header.BitsAllocated // 8}")
+    return np.asarray(getattr(imagecodecs, decoder)(stream, out=out))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +143,11 @@ def _frame(file: MrFile, index: int, places: list[pydicom.Dataset]) -> Frame | N
     if not b and (private := _private_b(file)) is not None:
         b = private
     echo, repetition = value("EffectiveEchoTime", "EchoTime"), value("RepetitionTime")
+    rescale = float(value("RescaleSlope") or 1), float(value("RescaleIntercept") or 0)
+    if rescale == (1, 0):  # Philips may state the ADC's scale only as a mapping to real-world values
+        mapping = (value("RealWorldValueMappingSequence") or [{}])[0]
+        slope, intercept = (value(key) or mapping.get(key) for key in _REAL_WORLD)
+        rescale = float(slope or 1), float(intercept or 0)
     return Frame(
         file=file,
         index=index,
@@ -135,22 +160,25 @@ def _frame(file: MrFile, index: int, places: list[pydicom.Dataset]) -> Frame | N
         b=None if b is None else round(float(b)),
         echo_ms=float(echo) if echo else None,
         repetition_ms=float(repetition) if repetition else None,
-        rescale=(float(value("RescaleSlope") or 1), float(value("RescaleIntercept") or 0)),
+        rescale=rescale,
     )
 
 
 def _private_b(file: MrFile) -> float | None:
     """Where a file does not state a private tag's type, its value comes as raw bytes."""
-    tag = {"Siemens": 0x0019100C, "GE": 0x00431039, "Philips": 0x20011003}.get(file.vendor or "")
+    tag = _PRIVATE_B.get(file.vendor or "")
     stored = file.header[tag].value if tag and tag in file.header else None
-    if isinstance(stored, bytes):
-        if file.vendor == "Philips":
-            return float(struct.unpack("<f", stored)[0]) if len(stored) == 4 else None
-        stored = stored.decode("latin-1")
-    if stored is not None and (number := re.search(r"\d+(\.\d+)?", str(stored))):
+    if isinstance(stored, bytes) and (layout := _BINARY_B.get(file.vendor or "")):
+        stored = struct.unpack(layout, stored)[0] if len(stored) == struct.calcsize(layout) else None
+    if isinstance(stored, float):  # UIH's is the b-value reached, which differs a little by direction
+        return round(stored, -1) if file.vendor == "UIH" else stored
+    text = stored.decode("latin-1") if isinstance(stored, bytes) else "" if stored is None else str(stored)
+    if number := re.search(r"\d+(\.\d+)?", text):
         return float(number[0]) % _GE_B_OFFSET
-    # Siemens' sequence name outlives anonymisers. A range, as in ep_b50_800, marks a derived image.
-    named = re.search(r"ep_b(\d+)(?![\d_])", file.text("SequenceName"))
+    if file.vendor == "Canon":
+        named = re.match(r"b=(\d+)", file.text("ImageComments"))
+    else:  # Siemens' sequence name outlives anonymisers. A range, as in ep_b50_800, marks a derived image.
+        named = re.search(r"(?:ep|re)_b(\d+)(?![\d_])", file.text("SequenceName"))
     return float(named[1]) if named else None
 
 

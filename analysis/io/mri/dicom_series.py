@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -124,9 +124,18 @@ def read_series(files: Sequence[InputFile]) -> list[Series]:
     if (count := len(seen["StudyInstanceUID"])) > 1:
         raise InputError(f"The files are of {count} examinations.", "Give one.", code="several_studies")
     series = [
-        Series(int(str(key[0])), part) for key, frames in groups.items() for part in _by_geometry(frames)
+        Series(int(str(key[0])), _with_b0(part))
+        for key, frames in groups.items()
+        for part in _by_geometry(frames)
     ]
     return sorted(series, key=lambda one: one.number)
+
+
+def _with_b0(frames: list[Frame]) -> list[Frame]:
+    """Canon states a b-value only where there is a gradient."""
+    if frames[0].file.vendor != "Canon" or not any(frame.b for frame in frames):
+        return frames
+    return [replace(frame, b=0) if frame.b is None else frame for frame in frames]
 
 
 def _by_geometry(frames: list[Frame]) -> list[list[Frame]]:

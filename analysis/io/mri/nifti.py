@@ -1,6 +1,5 @@
 """NIfTI files, whose headers hold RAS coordinates and whose arrays start with the column."""
 
-import math
 import zlib
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
-from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.mri.volume import MAX_VOXELS, Volume
+from analysis.io.mri.refusals import check_grid, no_orientation, refusal
+from analysis.io.mri.volume import Volume
 
 _FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
 _REVERSED = [2, 1, 0, 3]
@@ -21,29 +20,17 @@ _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # the codes of metres and microns
 
 def read_nifti(file: InputFile) -> list[Volume]:
     """One volume, or each of a 4D file's."""
-
-    def refusal(cause: str, code: str = "unreadable_file") -> InputError:
-        return InputError(cause, "Convert it from DICOM again, or give the DICOM.", file=file.name, code=code)
-
     try:
         image: Any = nibabel.load(file.path, mmap=False)
-        if math.prod(image.shape) > MAX_VOXELS:
-            raise refusal(f"It has over {MAX_VOXELS:,} voxels.", "too_large")
-        if (
-            len(image.shape) < 3
-            or min(image.shape[:3]) < 2
-            or min(image.shape) < 1
-            or image.get_data_dtype().kind not in "iuf"
-        ):
-            raise refusal("It is not a 3D grey image.")
+        check_grid(file, image.shape, is_grey=image.get_data_dtype().kind in "iuf")
         data = np.nan_to_num(image.get_fdata(dtype=np.float32), posinf=0, neginf=0)
         affine = (_FLIP @ image.affine)[:, _REVERSED]
         affine[:3] *= _MM_PER_UNIT.get(int(image.header["xyzt_units"]) % 8, 1.0)
     except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, OverflowError, zlib.error):
-        raise refusal("It is damaged, cut off or not NIfTI.") from None
+        raise refusal(file, "It is damaged, cut off or not NIfTI.") from None
     stated = image.header["sform_code"] or image.header["qform_code"]
     if not stated or not np.isfinite(affine).all() or not np.linalg.det(affine):
-        raise refusal("Its header has no orientation, so left cannot be told from right.", "no_geometry")
+        raise no_orientation(file)
     stack = data.reshape(*data.shape[:3], -1).T
     return [Volume(np.ascontiguousarray(volume), affine) for volume in stack]
 

@@ -28,6 +28,11 @@ class Volume:
     def holding(self, data: Array) -> "Volume":
         return Volume(data, self.affine)
 
+    def shifted(self, mm: ArrayLike) -> "Volume":
+        affine = self.affine.copy()
+        affine[:3, 3] += np.asarray(mm)
+        return Volume(self.data, affine)
+
     def position(self, index: ArrayLike) -> Array:
         return np.asarray(np.asarray(index) @ self.affine[:3, :3].T + self.affine[:3, 3])
 
@@ -38,6 +43,15 @@ class Volume:
     def contains(self, position: ArrayLike) -> Array:
         index = self.index(position)
         return np.asarray(((index >= -0.5) & (index <= np.array(self.data.shape) - 0.5)).all(axis=-1))
+
+    def nearest(self, position: ArrayLike) -> Array:
+        """The index of the nearest voxel."""
+        return np.asarray(self.index(position).round().clip(0, np.array(self.data.shape) - 1), int)
+
+    def at(self, position: ArrayLike) -> Array:
+        """The nearest voxel's value at LPS mm (..., 3); NaN outside the volume."""
+        values = self.data[tuple(np.moveaxis(self.nearest(position), -1, 0))]
+        return np.where(self.contains(position), values, np.nan)
 
     def upright(self) -> "Volume":
         """The same voxels, with slices running to the head, rows to the back and columns to the left."""
