@@ -4,18 +4,19 @@ from typing import TYPE_CHECKING
 
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
+from analysis.prostate.inputs.file_names import VOLUME_SUFFIX, group_files
 from analysis.prostate.labels import LABELS
 from analysis.prostate.parameters import MIN_PATIENTS, ProstateParameters, TrainingParameters
 
 ANALYSIS = Analysis(
     name="prostate",
     title="Prostate MRI",
-    version="1",
+    version="2",
     package="analysis.prostate",
     description="Segments the gland, ranks lesions, and gives a probability of significant cancer.",
     accepts=(
-        "One examination in DICOM, as a folder or a zip, or NIfTI files with t2, adc and dwi in their names. "
-        "Optionally a table, or a 3D Slicer list, of points to score."
+        "One examination in DICOM, as a folder or a zip, or NIfTI, MHA or NRRD files with t2, adc and dwi in "
+        "their names. Optionally a mask of the gland, and a table or a 3D Slicer list of points to score."
     ),
     parameters=ProstateParameters,
     finding="lesion",
@@ -30,16 +31,25 @@ ANALYSIS = Analysis(
     ),
     recognises=by_clues(
         {
-            r"\.nii(\.gz)?$": 1.0,
+            VOLUME_SUFFIX: 1.0,
             r"(prostat|(?<![a-z])(mp|bp)?mri).*\.(zip|dcm)$": 0.9,
             r"\.(dcm|ima)$|(^|/)(dicomdir|(im|img|mr|i)?[_.-]?\d[\d.]*)$": 0.7,  # as archives name them
         }
     ),
+    group_files=group_files,
 )
 
 if TYPE_CHECKING:
     from analysis.prostate import demo, pipeline
+    from analysis.prostate.report import corrections
     from analysis.prostate.report.facts import Facts
     from analysis.prostate.training import train
 
-    ANALYSIS.is_served_by(facts=Facts, pipeline=pipeline, training=train, demo=demo, archive_training=train)
+    ANALYSIS.is_served_by(
+        facts=Facts,
+        pipeline=pipeline,
+        training=train,
+        demo=demo,
+        archive_training=train,
+        corrections=corrections,
+    )

@@ -1,17 +1,21 @@
 """A model folder: the exported networks, and how their scores become probabilities."""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from analysis.core.model_folders import model_file, read_json
+from analysis.io.mri.volume import Array
 
 GLAND_FILE, LESION_FILE, WHOLE_GLAND_FILE = "gland.onnx", "lesion.onnx", "whole_gland.onnx"
 EMBEDDING = 128
+BATCH = 32
+PSA_DENSITY_RANGE, AGE_RANGE = (0.03, 1.5), (45, 85)  # ng/mL² and years; about 98% of PI-CAI's men
 
 
 class Curve(BaseModel):
@@ -20,8 +24,32 @@ class Curve(BaseModel):
     slope: float
     intercept: float
 
-    def __call__(self, scores: ArrayLike) -> NDArray[Any]:
-        return np.asarray(1 / (1 + np.exp(-(self.slope * np.asarray(scores, float) + self.intercept))))
+    def __call__(self, scores: ArrayLike, added_log_odds: ArrayLike = 0) -> Array:
+        log_odds = self.slope * np.asarray(scores, float) + self.intercept + np.asarray(added_log_odds)
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+class RiskModel(BaseModel):
+    """What PSA density and age add to a patient's log odds, in a gland of known volume."""
+
+    weights: dict[str, float]  # by the names of `risk_factors`
+    intercept: float
+
+
+def risk_factors(gland_ml: float, psa: float | None, age: float | None) -> dict[str, float]:
+    """Those that are known, held to the range of the men that they were fitted on."""
+    factors = {"log_gland_ml": math.log(gland_ml)}
+    if psa is not None:
+        factors["log_psa_density"] = math.log(np.clip(psa / gland_ml, *PSA_DENSITY_RANGE))
+    if age is not None:
+        factors["age"] = float(np.clip(age, *AGE_RANGE))
+    return factors
+
+
+def added_log_odds(models: Sequence[RiskModel], factors: dict[str, float]) -> float:
+    """By the model of just these factors; 0 where there is none."""
+    fitting = (model for model in models if model.weights.keys() == factors.keys())
+    return sum(m.intercept + sum(m.weights[name] * factors[name] for name in factors) for m in fitting)
 
 
 class Settings(BaseModel):
@@ -31,6 +59,9 @@ class Settings(BaseModel):
     lesion_curve: Curve
     patient_curve: Curve  # of the whole-gland network's score where there is one, or else the top lesion's
     embedding_mean: list[float]
+    whole_gland_mean: list[float] = [0.0] * EMBEDDING
+    lesion_inputs: int = 257  # how much of a lesion's row the network reads; this much holds no context
+    risk_models: list[RiskModel] = []
 
 
 @dataclass(frozen=True)
@@ -39,10 +70,25 @@ class Model:
     threads: int
     settings: Settings
 
-    def run(self, file: str, inputs: NDArray[Any]) -> list[NDArray[Any]]:
+    def network(self, file: str) -> Callable[[Array], list[Array]]:
         from analysis.learn.inference import open_network
 
-        return open_network(self.folder / file, self.threads)(inputs.astype(np.float32))
+        return open_network(self.folder / file, self.threads)
+
+    def score_lesions(self, inputs: Array) -> tuple[Array, Array]:
+        """The scores (n) and centred embeddings (n, 128) of `lesion_inputs`."""
+        read = inputs[:, : self.settings.lesion_inputs]
+        return self._run(LESION_FILE, read, self.settings.embedding_mean)
+
+    def score_glands(self, inputs: Array) -> tuple[Array, Array]:
+        """The same, of a stack of `Scan.whole_gland`."""
+        return self._run(WHOLE_GLAND_FILE, inputs, self.settings.whole_gland_mean)
+
+    def _run(self, file: str, inputs: Array, mean: list[float]) -> tuple[Array, Array]:
+        network = self.network(file)
+        batches = [network(inputs[n : n + BATCH].astype(np.float32)) for n in range(0, len(inputs), BATCH)]
+        scores, embeddings = map(np.concatenate, zip(*batches, strict=True))
+        return scores, (embeddings - mean) * EMBEDDING**0.5
 
     @property
     def has_whole_gland_network(self) -> bool:

@@ -1,7 +1,6 @@
-from benchmarks.prostate import accuracy, speed
+from benchmarks.prostate import accuracy, patients, speed
 
 accuracy.segmentation()
-accuracy.lesion_scoring()
 accuracy.starter_card()
-accuracy.detection()
+patients.patients()
 speed.speed()

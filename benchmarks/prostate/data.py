@@ -4,16 +4,19 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.io.mri.nifti import read_nifti
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.inputs.study import TITLES, Study
 from analysis.prostate.parameters import ProstateParameters
 from benchmarks.common import data_folder
+
+WHOLE = ("nifti_native", "dicom")
+ALL = ("bpmri_crops", *WHOLE)
+POSITION = ("x_mm", "y_mm", "z_mm")
 
 
 def folder() -> Path:
@@ -47,39 +50,21 @@ def study_of(paths: list[Path]) -> Study:
         return read_study(gather_inputs(paths, Path(scratch)), ProstateParameters())
 
 
+@cache
 def outcomes() -> dict[str, int]:
     return dict(pl.read_csv(folder() / "patients.csv").select("patient", "significant").iter_rows())
 
 
-def equalised_patches() -> dict[str, Array]:
-    with np.load(folder() / "lesion_patches.npz") as stored:
-        return dict(stored)
+@cache
+def findings() -> pl.DataFrame:
+    return pl.read_csv(folder() / "findings.csv")
 
 
 @cache
-def restored_patches() -> dict[str, Array]:
-    """The published patches hold each voxel's quantile in its volume. Turn those back into intensities.
+def marksheet() -> pl.DataFrame:
+    return pl.read_csv(folder() / "clinical/picai_marksheet.csv", infer_schema_length=None)
 
-    The way back is the median of the whole studies' quantile curves, which uses no label. Diffusion
-    images are zero in half the volume or more, a share that each patch's least value gives away.
-    """
-    quantiles = np.linspace(0, 1, 1001)[:-1]
-    curves: dict[str, list[Array]] = {role: [] for role in TITLES}
-    for patient, paths in studies("nifti_native", "dicom").items():
-        study, gland = study_of(paths), volume(paths[0].with_name(f"{patient}_gland.nii.gz"))
-        for role in TITLES:
-            image = getattr(study, role)
-            unit = 1000 if role == "adc" else np.median(image.data[gland.onto(image, nearest=True).data > 0])
-            if role != "t2":
-                curves[role].append(np.quantile(image.data[image.data > 0], quantiles) / unit)
-            elif study.t2_stack:  # the other T2 volumes were cropped
-                curves[role].append(np.quantile(image.data, quantiles) / unit)
-    stored = equalised_patches()
-    restored = {name: stored[name] for name in ("patient", "zone", "significant")}
-    for role in TITLES:
-        ranks = stored[role] / 65535
-        if role != "t2":
-            empty = np.minimum(ranks.min(axis=(1, 2), keepdims=True), 0.75)
-            ranks = (ranks - empty) / (1 - empty)
-        restored[role] = np.interp(ranks, quantiles, np.median(curves[role], axis=0)).astype(np.float32)
-    return restored
+
+def psa_and_age(patient: str) -> dict[str, float]:
+    rows = marksheet().filter(pl.col("prostatex_id") == patient).select("psa", age="patient_age").to_dicts()
+    return {name: value for row in rows for name, value in row.items() if value is not None}

@@ -1,6 +1,5 @@
 """From a DICOM zip to a result folder on one thread, in CPU time, beside the parts of the published route."""
 
-import json
 import os
 import resource
 import subprocess
@@ -64,30 +63,16 @@ def speed() -> None:
         ("Coverslip, libraries loaded", ours),
         ("Coverslip, the whole command", cold),
     ]
-    if peer := os.environ.get("COVERSLIP_RADIOMICS_PYTHON"):
-        gland = archive.with_name("ProstateX-0000_gland.nii.gz")
-        command = [
-            peer,
-            "-I",
-            str(Path(__file__).with_name("radiomics_peer.py")),
-            str(archive),
-            str(gland),
-            "4",
-            "7",
-            "8",
-        ]
-        runs = [
-            json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL)) for _ in range(ROUNDS)
-        ]
-        parts |= {part: min(run[part] for run in runs) for part in runs[0]}
-        rows += [*parts.items(), ("Peer's sum, libraries loaded", sum(parts.values()))]
-        rows.append(("Ratio, libraries loaded", f"{sum(parts.values()) / ours:.1f}x"))
+    if peer := os.environ.get("COVERSLIP_PEER_PYTHON"):
+        command = [peer, "-I", str(Path(__file__).with_name("reading_peer.py")), str(archive), "4", "7", "8"]
+        parts["SimpleITK reading"] = min(float(subprocess.check_output(command)) for _ in range(ROUNDS))
+        rows += [*parts.items(), ("Ratio, libraries loaded", f"{sum(parts.values()) / ours:.2f}x")]
         loading = sum(
             best_time(partial(subprocess.run, [python, "-c", f"import {module}"], check=True), children_time)
-            for python, module in ((peer, "radiomics.featureextractor"), (sys.executable, "torch"))
+            for python, module in ((peer, "SimpleITK"), (sys.executable, "torch"))
         )
         rows.append(("Peer's start and imports", loading))
-        rows.append(("Ratio, whole commands", f"{(sum(parts.values()) + loading) / cold:.1f}x"))
+        rows.append(("Ratio, whole commands", f"{(sum(parts.values()) + loading) / cold:.2f}x"))
     else:
-        rows.append(("Peer", "set COVERSLIP_RADIOMICS_PYTHON to a Python with SimpleITK and pyradiomics"))
+        rows.append(("Peer", "set COVERSLIP_PEER_PYTHON to a Python with SimpleITK and picai_eval"))
     print_table("DICOM zip to result", ["", "CPU seconds"], [*rows, *synthetic])

@@ -5,36 +5,47 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from analysis.io.mri.volume import Array, Volume
-from analysis.prostate.segmentation.scan import Scan
+from analysis.prostate.preprocessing.scan import Scan
 
-PIXEL_MM = 1.0
-MARGIN_MM, OVERHANG_MM = 12, 3
-MAX_CANDIDATES = 6
-MIN_DISTANCE_MM = 10
-MAX_RADIUS_MM = 15
-MIN_CONSPICUITY = 1.0
-OUTLINE_FLOOR = 2.5
-MIN_FRACTION_OF_BEST = 0.4
-MIN_SPREAD = {"t2": 0.15, "adc": 0.15, "dwi": 0.15}  # so that noise in an even gland is no lesion
+PIXEL_MM, SMOOTHING_MM = 1.0, 1.5
+MARGIN_MM = 12
+OVERHANG_MM = 3  # diffusion images are distorted by a few mm, and cancers grow through the capsule
+MAX_CANDIDATES = 10
+MIN_DISTANCE_MM, CORE_MM, MAX_RADIUS_MM = 8, 5, 15
+# These four were set by eye on whole studies, and are in the units of conspicuity.
+MIN_CONSPICUITY, MIN_OUTLINED, OUTLINE_FLOOR = 1.0, 0.5, 2.5
+T2_WEIGHT = 0.3
+MIN_FRACTION_OF_PEAK = 0.7  # that the gland holds of a peak beside it; less is the glow of another organ
+NEARLY_AS_WELL = 0.75  # of the peak
+MIN_SPREAD = 0.15  # so that noise in an even gland is no lesion
+FLOORS = {"t2": 0.4, "adc": 0.5, "dwi": 0.3}  # on the scan's scales; below lie muscle, fat and air
+IQR_PER_DEVIATION = 1.35
 
 
 @dataclass(frozen=True)
 class Search:
-    conspicuity: Volume  # about the gland; in the gland's standard deviations, summed over sequences
-    allowed: Array
-    adc: Array
+    """Maps on one grid about the gland: the T2's slices, with pixels of `PIXEL_MM`."""
+
+    conspicuity: Volume  # in the gland's standard deviations, summed over sequences
+    images: dict[str, Array]  # on the scan's scales
+    zones: Array
+    seen: Array  # where there are diffusion images
+    allowed: Array  # where an outline may reach
 
     def peaks(self) -> Array:
-        """Positions, the most conspicuous first. A peak within another's outline is part of it."""
-        values = np.where(self.allowed, self.conspicuity.data, -np.inf)
-        least = max(MIN_CONSPICUITY, MIN_FRACTION_OF_BEST * values.max())
-        indices = np.argwhere((values == ndimage.maximum_filter(values, 3)) & (values >= least))
+        """Positions (n, 3) in the gland, the most conspicuous first. A peak takes in those in its outline."""
+        grid = self.conspicuity
+        values = np.where((self.zones > 0) & self.seen, grid.data, -np.inf)
+        nearby = ndimage.maximum_filter(grid.data, (1, 5, 5))
+        is_peak = (values == ndimage.maximum_filter(values, 3)) & (values >= MIN_FRACTION_OF_PEAK * nearby)
+        indices = np.argwhere(is_peak & (values >= min(MIN_CONSPICUITY, values.max())))
         kept: list[Array] = []
         taken = np.zeros(values.shape, bool)
         for index in indices[np.argsort(-values[tuple(indices.T)], kind="stable")]:
-            position = self.conspicuity.position(index)
+            position = grid.position(index)
             if not taken[tuple(index)] and all(np.linalg.norm(position - k) > MIN_DISTANCE_MM for k in kept):
                 kept.append(position)
                 taken |= self._about(position, lambda peak: peak / 2)
@@ -42,41 +53,72 @@ class Search:
                 break
         return np.array(kept).reshape(-1, 3)
 
-    def outline(self, position: Array) -> Array:
-        """At half the peak, or higher about a faint one, which would spread through sound tissue."""
-        return self._about(position, lambda peak: max(peak / 2, min(0.75 * peak, OUTLINE_FLOOR)))
+    def outline(self, position: Array, *, is_peak: bool) -> Array:
+        """At half the peak, or higher about a faint one, which would spread through sound tissue.
+
+        A person's point may lie on a lesion's flank. But what rises above a peak is another lesion, and
+        takes the voxels that are nearer to it.
+        """
+        grid = self.conspicuity
+        outline = self._about(position, lambda peak: max(peak / 2, min(0.75 * peak, OUTLINE_FLOOR)))
+        places, voxels = grid.position(np.argwhere(outline)), np.nonzero(outline)
+        own = np.linalg.norm(places - position, axis=1)
+        higher = (grid.data[voxels] > grid.at(position)) & (own > CORE_MM)
+        if is_peak and higher.any():
+            outline[voxels] = own < KDTree(places[higher]).query(places)[0]
+        return outline
+
+    def sections(self, peak: Array) -> tuple[Array, Array]:
+        """A candidate's best position (n, 3) on each slice that shows it nearly as well, and their weights.
+
+        Which of two such slices holds the peak is a matter of noise, so neither is judged alone.
+        """
+        grid, height = self.conspicuity, float(self.conspicuity.at(peak))
+        indices = np.argwhere(self.outline(peak, is_peak=True) & (self.zones > 0))
+        offsets = (indices - grid.index(peak)) * grid.spacing
+        indices = indices[np.hypot(offsets[:, 1], offsets[:, 2]) <= CORE_MM]
+        values = grid.data[tuple(indices.T)]
+        if not (values > NEARLY_AS_WELL * height).any():
+            return peak[None], np.ones(1)
+        order = np.argsort(-values, kind="stable")
+        best = order[np.unique(indices[order, 0], return_index=True)[1]]
+        weights = values[best] / height - NEARLY_AS_WELL
+        return grid.position(indices[best[weights > 0]]), weights[weights > 0]
 
     def _about(self, position: Array, level: Callable[[float], float]) -> Array:
         """The voxels over a level that join a position; none where nothing stands out."""
         grid = self.conspicuity
-        index = tuple(grid.index(position).round().astype(int))
-        if not all(0 <= i < n for i, n in zip(index, grid.data.shape, strict=True)) or grid.data[index] < 0.5:
-            return np.zeros(grid.data.shape, bool)
-        axes = np.ogrid[tuple(slice(-i, n - i) for i, n in zip(index, grid.data.shape, strict=True))]
-        squares = sum((axis * mm) ** 2 for axis, mm in zip(axes, grid.spacing, strict=True))
-        inside = self.allowed | (squares <= 5**2)
-        pieces, _ = ndimage.label(
-            (grid.data > level(grid.data[index])) & inside & (squares <= MAX_RADIUS_MM**2)
-        )
-        return np.asarray(pieces == pieces[index])
+        outline, peak = np.zeros(grid.data.shape, bool), float(grid.at(position))
+        if not peak >= MIN_OUTLINED:
+            return outline
+        index, reach = grid.nearest(position), np.ceil(MAX_RADIUS_MM / grid.spacing).astype(int)
+        low, high = (index - reach).clip(0), np.minimum(index + reach + 1, outline.shape)
+        box = tuple(map(slice, low, high))
+        offsets = np.ogrid[tuple(map(slice, low - index, high - index))]
+        mm = np.sqrt(sum((offset * step) ** 2 for offset, step in zip(offsets, grid.spacing, strict=True)))
+        within = (self.allowed[box] & (mm <= MAX_RADIUS_MM)) | (mm <= CORE_MM)
+        pieces, _ = ndimage.label((grid.data[box] > level(peak)) & within)
+        outline[box] = pieces == pieces[tuple(index - low)]
+        return outline
 
 
 def search(scan: Scan) -> Search:
-    reach = np.ceil(MARGIN_MM / scan.t2.spacing).astype(int)
-    low, high = (scan.voxels.min(axis=0) - reach).clip(0), scan.voxels.max(axis=0) + reach + 1
-    t2 = scan.t2.part(tuple(map(slice, low, high))).at_pixel_size(PIXEL_MM)
-    gland = scan.gland.zones.onto(t2, nearest=True).data > 0
-    adc, dwi = (scan.sequences[role].onto(t2, outside=1).data for role in ("adc", "dwi"))
+    reach, (low, high) = np.ceil(MARGIN_MM / scan.t2.spacing).astype(int), scan.gland.bounds
+    t2 = scan.t2.part(tuple(map(slice, (low - reach).clip(0), high + reach + 1))).at_pixel_size(PIXEL_MM)
+    zones = scan.gland.zones.onto(t2, nearest=True).data
+    adc, dwi = (scan.sequences[role].onto(t2, outside=np.nan).data for role in ("adc", "dwi"))
+    seen = np.isfinite(adc + dwi)
+    images = {"t2": t2.data, "adc": np.nan_to_num(adc, nan=1.3), "dwi": np.nan_to_num(dwi, nan=1)}
+    t2_signal, adc, dwi = (images[role].clip(floor) for role, floor in FLOORS.items())
+    gland = (zones > 0) & seen if seen[zones > 0].any() else zones > 0
 
-    def z_scores(role: str, values: Array) -> Array:
-        values = ndimage.gaussian_filter(values, 1.5 / t2.spacing, mode="nearest")
+    def z_scores(values: Array) -> Array:
+        values = ndimage.gaussian_filter(values, (0, *SMOOTHING_MM / t2.spacing[1:]), mode="nearest")
         first, median, third = np.percentile(values[gland], [25, 50, 75])
-        return np.asarray((values - median) / max((third - first) / 1.35, MIN_SPREAD[role]))
+        return np.asarray((values - median) / max((third - first) / IQR_PER_DEVIATION, MIN_SPREAD))
 
-    dark = z_scores("t2", -np.log(t2.data.clip(0.4)))
-    restricted, bright = z_scores("adc", -adc.clip(0.5)), z_scores("dwi", np.log(dwi.clip(0.3)))
+    dark, restricted, bright = z_scores(-np.log(t2_signal)), z_scores(-adc), z_scores(np.log(dwi))
     # Fat and fibrous tissue have a low ADC too, but no DWI signal, so the weaker sign counts most.
-    conspicuity = np.minimum(restricted, bright) + (restricted + bright) / 2 + 0.3 * dark
-    # Diffusion images are distorted by a few mm, and cancers grow through the capsule.
+    conspicuity = np.minimum(restricted, bright) + (restricted + bright) / 2 + T2_WEIGHT * dark
     allowed = ndimage.binary_dilation(gland, np.ones((1, 3, 3)), iterations=round(OVERHANG_MM / PIXEL_MM))
-    return Search(t2.holding(conspicuity), allowed, 1000 * adc)
+    return Search(t2.holding(conspicuity), images, zones, seen, allowed)

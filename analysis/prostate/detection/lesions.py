@@ -1,25 +1,28 @@
 """Lesions, found or given: scored, ranked and measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analysis.core.errors import InputError
 from analysis.io.mri.volume import Array, Volume
 from analysis.prostate.detection.candidates import Search, search
+from analysis.prostate.detection.context import context_measures
 from analysis.prostate.detection.patches import cut_patches, model_input
 from analysis.prostate.inputs.points import Point
-from analysis.prostate.model import EMBEDDING, LESION_FILE, Model
-from analysis.prostate.segmentation.scan import Scan
+from analysis.prostate.model import EMBEDDING, Model
+from analysis.prostate.preprocessing.scan import Scan
+from analysis.prostate.segmentation.anatomy import OUTSIDE, SAME_LESION_MM, Place
 
-MAX_FOUND = 4
+MAX_FOUND = 4  # as PI-RADS reports
 
 
 @dataclass(frozen=True)
 class Lesion:
     position: Array
-    place: dict[str, str]
+    place: Place
+    is_found: bool
     features: Array
     score: float | None = None
     outline: Volume | None = None
@@ -38,57 +41,104 @@ def check_inside(scan: Scan, points: Sequence[Point]) -> None:
             )
 
 
-def place_of(scan: Scan, point: Point) -> dict[str, str]:
-    return scan.place(np.array(point.position)) | ({"zone": point.zone} if point.zone else {})
+def lesion_inputs(scan: Scan, searched: Search, points: Sequence[Point]) -> Array:
+    """A row for each point. That of a found one is the mean over its slices."""
+    rows = []
+    for point in points:
+        position = np.array(point.position)
+        positions, weights = searched.sections(position) if point.is_found else (position[None], np.ones(1))
+        zones, context = (
+            [model_zone(scan, point)] * len(positions),
+            context_measures(scan.gland, searched, positions),
+        )
+        sections = np.ma.masked_invalid(model_input(cut_patches(scan, positions), zones, context))
+        rows.append(np.ma.filled(np.ma.average(sections, axis=0, weights=weights), np.nan))
+    return np.array(rows, np.float32)
 
 
-def lesion_inputs(scan: Scan, points: Sequence[Point]) -> Array:
-    zones = [place_of(scan, point)["zone"] for point in points]
-    # Most of what radiologists mark in the anterior stroma is cancer, but the search finds normal stroma.
-    zones = ["" if p.is_found and zone == "AS" else zone for p, zone in zip(points, zones, strict=True)]
-    return model_input(cut_patches(scan, np.array([point.position for point in points])), zones)
+def model_zone(scan: Scan, point: Point) -> str:
+    """Most of what radiologists mark in the anterior stroma is cancer, but the search finds normal stroma."""
+    zone = scan.gland.place(point.position, point.zone).zone
+    return "" if point.is_found and zone == "AS" else zone
 
 
 def found_points(searched: Search) -> list[Point]:
     return [Point(peak.tolist(), is_found=True) for peak in searched.peaks()]
 
 
-def find_lesions(scan: Scan, given: Sequence[Point], model: Model) -> list[Lesion]:
-    """The most suspicious first. Given points are all kept, and unscored where a sequence is missing."""
+def find_lesions(scan: Scan, given: Sequence[Point], model: Model, *, searches: bool = True) -> list[Lesion]:
+    """The best of the found and all that are given, most suspicious first."""
     check_inside(scan, given)
     searched = search(scan) if scan.is_complete else None
-    points = list(given) or (found_points(searched) if searched else [])
-    positions = [np.array(point.position) for point in points]
-    places = [place_of(scan, point) for point in points]
+    points = [*given, *(found_points(searched) if searched and searches else [])]
+    lesions = [
+        Lesion(
+            np.array(one.position),
+            scan.gland.place(one.position, one.zone),
+            one.is_found,
+            np.zeros(EMBEDDING),
+        )
+        for one in points
+    ]
     if searched is None or not points:
-        return [Lesion(*pair, np.zeros(EMBEDDING)) for pair in zip(positions, places, strict=True)]
-    scores, embeddings = model.run(LESION_FILE, lesion_inputs(scan, points))
-    features = (embeddings - model.settings.embedding_mean) * EMBEDDING**0.5
-    lesions = []
-    for row in np.argsort(-scores, kind="stable")[: None if given else MAX_FOUND]:
-        seen = all(volume.contains(positions[row]) for volume in scan.sequences.values())
-        score = float(scores[row]) if seen and places[row]["zone"] != "outside" else None
-        lesions.append(_measured(searched, positions[row], places[row], features[row], score))
-    return sorted(lesions, key=lambda lesion: lesion.score is None)
+        return lesions
+    scores, features = model.score_lesions(lesion_inputs(scan, searched, points))
+    for row, lesion in enumerate(lesions):
+        is_seen = all(volume.contains(lesion.position) for volume in scan.sequences.values())
+        is_scored = is_seen and lesion.place.zone != OUTSIDE and not scan.obstacles
+        lesions[row] = replace(
+            lesion, features=features[row], score=float(scores[row]) if is_scored else None
+        )
+    marked = [_measured(lesion, searched) for lesion in lesions[: len(given)]]
+    found = [_measured(lesion, searched) for lesion in _ranked(lesions[len(given) :])[:MAX_FOUND]]
+    return _ranked(_merged(marked, found))
 
 
-def _measured(
-    searched: Search, position: Array, place: dict[str, str], features: Array, score: float | None
-) -> Lesion:
-    grid, outline = searched.conspicuity, searched.outline(position)
+def _ranked(lesions: Sequence[Lesion]) -> list[Lesion]:
+    return sorted(lesions, key=lambda lesion: np.inf if lesion.score is None else -lesion.score)
+
+
+def _merged(marked: list[Lesion], found: Sequence[Lesion]) -> list[Lesion]:
+    """A point on a found lesion is that lesion. It keeps the higher score, so a mark lowers nothing."""
+    others = []
+    for lesion in found:
+        distances = [np.linalg.norm(one.position - lesion.position) for one in marked]
+        on_it = [
+            row
+            for row, one in enumerate(marked)
+            if distances[row] <= SAME_LESION_MM or (lesion.outline and lesion.outline.at(one.position) > 0)
+        ]
+        if not on_it:
+            others.append(lesion)
+            continue
+        row = min(on_it, key=lambda row: float(distances[row]))
+        point, best = marked[row], _ranked([marked[row], lesion])[0]
+        marked[row] = replace(
+            lesion,
+            position=point.position,
+            place=point.place,
+            is_found=False,
+            score=best.score,
+            features=best.features,
+        )
+    return [*marked, *others]
+
+
+def _measured(lesion: Lesion, searched: Search) -> Lesion:
+    grid, outline = searched.conspicuity, searched.outline(lesion.position, is_peak=lesion.is_found)
+    adc = 1000 * searched.images["adc"]
     if not outline.any():
-        index = tuple(grid.index(position).round().clip(0, np.array(outline.shape) - 1).astype(int))
-        adc = float(searched.adc[index]) if grid.contains(position) and score is not None else None
-        return Lesion(position, place, features, score, adc=adc)
-    sections = (np.argwhere(plane) @ (grid.spacing[1:] * (1, 1j)) for plane in outline if plane.any())
-    widest = max(np.abs(places[:, None] - places).max() for places in sections)
-    return Lesion(
-        position,
-        place,
-        features,
-        score,
+        return (
+            lesion
+            if lesion.score is None
+            else replace(lesion, adc=float(adc[tuple(grid.nearest(lesion.position))]))
+        )
+    sections = (np.argwhere(plane) * grid.spacing[1:] for plane in outline if plane.any())
+    widest = max(np.linalg.norm(pixels[:, None] - pixels, axis=2).max() for pixels in sections)
+    return replace(
+        lesion,
         outline=grid.holding(outline.astype(np.uint8)),
         size_mm=float(widest + grid.spacing[1]),
         volume_ml=float(outline.sum() * grid.voxel_ml),
-        adc=float(np.median(searched.adc[outline])),
+        adc=float(np.median(adc[outline])),
     )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from analysis.io.mri.volume import Array
-from analysis.prostate.segmentation.scan import Scan
+from analysis.prostate.preprocessing.scan import Scan
 
 PIXEL_MM = {"t2": 0.5, "adc": 2.0, "dwi": 2.0}
 SIDE, CENTRE = 32, (15, 16)
@@ -15,6 +15,7 @@ ZONES = ("PZ", "TZ", "AS")
 MEASURES = 3  # of each sequence
 JOINT_MEASURES = 2  # of ADC and DWI together
 IMAGE_VALUES = len(PIXEL_MM) * IMAGE_SIDE**2
+PATCH_VALUES = IMAGE_VALUES + len(PIXEL_MM) * MEASURES + JOINT_MEASURES + len(ZONES)
 TISSUE_ADC = (0.7, 2.3)  # below lie fat, bone and masked pixels; above, urine
 
 _OFFSETS = np.mgrid[:SIDE, :SIDE] - np.array(CENTRE)[:, None, None]
@@ -30,14 +31,17 @@ def cut_patches(scan: Scan, positions: Array) -> Array:
         spacing = volume.spacing[1:]
         for row, index in enumerate(volume.index(positions)):
             plane = volume.data[int(np.clip(round(index[0]), 0, len(volume.data) - 1))]
+            corner = (index[1:] - SIDE * mm / spacing).clip(0, np.array(plane.shape) - 1).astype(int)
+            end = corner + np.ceil(2 * SIDE * mm / spacing).astype(int)
+            plane = plane[corner[0] : end[0], corner[1] : end[1]]
             plane = ndimage.gaussian_filter(plane, np.sqrt((mm**2 / spacing**2 - 1).clip(0) / 12))
-            places = index[1:, None, None] + _OFFSETS * (mm / spacing)[:, None, None]
+            places = (index[1:] - corner)[:, None, None] + _OFFSETS * (mm / spacing)[:, None, None]
             patches[row, channel] = ndimage.map_coordinates(plane, places, order=1, mode="nearest")
     return patches
 
 
-def model_input(patches: Array, zones: Sequence[str]) -> Array:
-    """A row for each patch: three small images, each sequence's measures, the joint ones, and the zone.
+def model_input(patches: Array, zones: Sequence[str], context: Array) -> Array:
+    """A row for each patch: three small images, their measures, the joint ones, the zone and the context.
 
     Diffusion is taken relative to the tissue about the point, which carries over between scanners.
     """
@@ -60,7 +64,7 @@ def model_input(patches: Array, zones: Sequence[str]) -> Array:
     ]
     images = [_middle(_blurred(dark, 1.2), 3), _middle(restricted, 1), _middle(bright, 1)]
     one_hot = np.array(zones, str)[:, None] == np.array(ZONES)
-    return np.column_stack([*images, *measures, one_hot]).astype(np.float32)
+    return np.column_stack([*images, *measures, one_hot, context]).astype(np.float32)
 
 
 def _typical(images: Array, tissue: Array) -> Array:

@@ -56,7 +56,7 @@ def read_dicom_study(files: Sequence[InputFile], parameters: ProstateParameters)
             study.warn(
                 "several_t2",
                 f"There are several axial T2 series. The masks belong to series {choice.t2.number}. "
-                f"To use another ({others}), set t2_series.",
+                f"To use another ({others}), choose it as the axial T2 series.",
             )
         _add_diffusion(study, choice)
     return study

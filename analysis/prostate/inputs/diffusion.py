@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from analysis.io.mri.volume import Volume
+from analysis.io.mri.volume import Array, Volume
 
 HIGH_B = 1400
 MAX_B_FOR_ADC = 1000  # past it, the signal no longer decays as one exponential
 MIN_B_RANGE = 300
 TYPICAL_ADC = 1200  # of a gland, in the standard unit of 1e-6 mm²/s
+LEAST_ADC, SOUND_ADC = 500, (800, 2200)  # of any tissue with signal; and of a gland's, without cancer
+HIGH_B_SLOPE = -700  # s/mm²; six whole studies have -460 to -1010 at b = 1400
 
 
 def b_values_for_adc(b_values: list[int]) -> list[int]:
@@ -31,8 +33,22 @@ def fit_adc(images: Mapping[int, Volume]) -> Volume:
     return grid.holding((-1e6 * slope).clip(0, 4000).astype(np.float32))
 
 
-def at_high_b(image: Volume, b: int, adc: Volume) -> Volume:
-    return image.holding(image.data * np.exp(-1e-6 * (HIGH_B - b) * adc.onto(image).data.clip(0)))
+def at_high_b(image: Volume, b: float, adc: Volume) -> Volume:
+    values = adc.onto(image).data.clip(0)
+    values = np.maximum(values, 2 * LEAST_ADC - values)  # masked pixels must not come out brightest
+    return image.holding(image.data * np.exp(-1e-6 * (HIGH_B - b) * values))
+
+
+def missing_b(dwi: Array, adc: Array) -> float:
+    """How far a DWI's b-value falls short of a high one, in s/mm², from both images' values in the gland.
+
+    Log signal is log S0 - b x ADC, so its slope against ADC falls by as much as b rises.
+    """
+    sound = (adc > SOUND_ADC[0]) & (adc < SOUND_ADC[1]) & (dwi > 0)
+    if sound.sum() < 2 or not np.ptp(adc[sound]):
+        return 0.0
+    slope = 1e6 * np.polyfit(adc[sound], np.log(dwi[sound]), 1)[0]
+    return float(np.clip(slope - HIGH_B_SLOPE, 0, HIGH_B))
 
 
 def in_standard_unit(adc: Volume) -> Volume:

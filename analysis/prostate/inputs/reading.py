@@ -1,14 +1,18 @@
 """An examination from the user's files, in whichever form they come."""
 
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from analysis.core.contract import Inspection
 from analysis.core.dicom_names import is_dicom
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.prostate.inputs.dicom_study import inspect_dicom_study, read_dicom_study
-from analysis.prostate.inputs.study import TITLES, Study
-from analysis.prostate.inputs.volume_study import read_volume_study, sequence_files
+from analysis.prostate.inputs.file_names import GLAND, ZONES, is_volume, roles_of
+from analysis.prostate.inputs.points import files_named
+from analysis.prostate.inputs.study import OUTLINE, TITLES, Study
+from analysis.prostate.inputs.typed import parse_outlines
+from analysis.prostate.inputs.volume_study import one_volume, read_volume_study, sequence_files
 from analysis.prostate.parameters import ProstateParameters
 
 FIELD_MM = (10, 1000)  # a field outside this has its voxel size in another unit
@@ -16,15 +20,24 @@ FIELD_MM = (10, 1000)  # a field outside this has its voxel size in another unit
 
 def inspect_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -> Inspection:
     if dicom := _dicom_files(inputs):
-        return inspect_dicom_study(dicom, parameters)
-    return Inspection(
-        sources={f.name: f"NIfTI, {TITLES[role]}" for role, f in sequence_files(inputs).items()}
-    )
+        inspection = inspect_dicom_study(dicom, parameters)
+    else:
+        files = sequence_files(inputs)
+        inspection = Inspection(sources={file.name: TITLES[role] for role in files for file in files[role]})
+    if mask := _gland_mask(inputs, parameters.gland_mask):
+        inspection.sources[mask.name] = "Mask of the gland"
+    return inspection
 
 
 def read_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -> Study:
     dicom = _dicom_files(inputs)
     study = read_dicom_study(dicom, parameters) if dicom else read_volume_study(inputs)
+    study.origins[OUTLINE] = "Drawn by the model"
+    if mask := _gland_mask(inputs, parameters.gland_mask):
+        study.gland_mask, study.origins[OUTLINE] = one_volume(mask), mask.name
+    if outlines := parse_outlines(parameters.gland_outline or ""):
+        study.gland_outlines = outlines
+        study.origins[OUTLINE] += f"; redrawn by the user on {len(outlines)} of its slices"
     for role, volume in (("t2", study.t2), ("adc", study.adc), ("dwi", study.dwi)):
         if volume and not FIELD_MM[0] < max(volume.spacing * volume.data.shape) < FIELD_MM[1]:
             raise InputError(
@@ -33,6 +46,28 @@ def read_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -> S
                 code="no_geometry",
             )
     return study
+
+
+def _gland_mask(inputs: Sequence[InputFile], typed: str | None) -> InputFile | None:
+    volumes = [file for file in inputs if is_volume(file.name)]
+    if typed and typed.lower() == "none":
+        return None
+    if typed:
+        masks = files_named(volumes, typed)
+    else:
+        roles = roles_of([file.name for file in volumes])
+        glands, zones = ([file for file in volumes if roles[file.name] == role] for role in (GLAND, ZONES))
+        masks = glands or zones
+    if len(masks) > 1 or (typed and not masks):
+        raise InputError(
+            "Several files could be the gland's mask."
+            if masks
+            else "No volume has the name given for the gland's mask.",
+            "Name the one to use, or write none.",
+            code="needs_input",
+            choices={"gland_mask": [*(PurePosixPath(file.name).name for file in masks or volumes), "none"]},
+        )
+    return masks[0] if masks else None
 
 
 def _dicom_files(inputs: Sequence[InputFile]) -> list[InputFile]:

@@ -9,6 +9,7 @@ import numpy as np
 from analysis.core.errors import InputError
 from analysis.io.mri.dicom_series import Series
 from analysis.prostate.inputs.diffusion import HIGH_B
+from analysis.prostate.inputs.file_names import named_b_value
 from analysis.prostate.parameters import ProstateParameters
 
 T2, ADC, DWI, CALCULATED, OTHER = "T2", "ADC map", "DWI", "calculated DWI", "other"
@@ -83,7 +84,7 @@ def choose(series: Sequence[Series], parameters: ProstateParameters) -> Choice:
         held = "; ".join(f"series {one.number}, {describe(one)}" for one in series[:12])
         raise InputError(
             f"There is no axial T2 series, which the gland is found on. The files hold: {held}.",
-            "Export the whole examination, or name the series with t2_series.",
+            "Export the whole examination, or choose the axial T2 series by its number.",
             code="no_t2",
         )
     adc = _given(series, parameters, "adc_series", ADC) or next(reversed(of_kind[ADC]), None)
@@ -112,8 +113,7 @@ def highest_b(series: Series) -> int | None:
     """Where the tags are gone, a series of one volume may still be named after its b-value."""
     if series.b_values:
         return series.b_values[-1]
-    named = re.findall(r"(?<![a-z])b[ =_-]?(\d{1,4})(?![\d_,/-]\d|\d)", _words(series))
-    return int(named[0]) if len(named) == 1 and len(series.frames) == len(series.places()) else None
+    return named_b_value(_words(series)) if len(series.frames) == len(series.places()) else None
 
 
 def _dwi_rank(series: Series) -> tuple[bool, bool, bool, int, int]:
@@ -129,7 +129,7 @@ def _given(series: Sequence[Series], parameters: ProstateParameters, name: str, 
     numbers = list(dict.fromkeys(str(one.number) for one in series))
     if str(number) not in numbers:
         raise InputError(
-            f"{name} is {number}, and there is no such series.",
+            f"Series {number} was chosen as the {kind}, and there is no such series.",
             f"Choose from: {', '.join(numbers)}.",
             code="needs_input",
             choices={name: numbers},

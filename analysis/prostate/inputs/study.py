@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from analysis.core.polygons import Corners
 from analysis.core.result import QualityWarning
 from analysis.io.mri.dicom_series import Stack
 from analysis.io.mri.volume import Array, Volume
 from analysis.prostate.inputs import diffusion
 
 TITLES = {"t2": "T2", "adc": "ADC", "dwi": "DWI"}
+OUTLINE = "outline"  # the gland's, among the origins
 
 
 @dataclass
@@ -18,6 +20,8 @@ class Study:
     t2: Volume  # as stored, so that masks can be written on its grid
     adc: Volume | None = None  # in 1e-6 mm²/s
     dwi: Volume | None = None  # at a high b-value
+    gland_mask: Volume | None = None  # the user's
+    gland_outlines: list[tuple[int, Corners]] = field(default_factory=list)  # by slice, from 1
     origins: dict[str, str] = field(default_factory=dict)  # sequence -> where it came from, in words
     warnings: list[QualityWarning] = field(default_factory=list)
     series: dict[str, str] = field(default_factory=dict)  # every series of a DICOM study, in words

@@ -7,7 +7,10 @@ from typing import Any
 import polars as pl
 
 from analysis.core.extents import Extent
+from analysis.core.findings import FINDINGS_FILE
 from analysis.core.result import Result, View
+from analysis.prostate.report.facts import Facts
+from analysis.prostate.report.reader import with_added_placed
 
 REACH_MM, REACH_SLICES = 6, 1.5
 
@@ -27,9 +30,13 @@ def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path
         axis: (pl.col("frame") * across + pl.col("y") * down + pl.col("x") * right + start).round(2)
         for axis, (across, down, right, start) in zip("xyz", result.views[0].settings["affine"], strict=True)
     }
-    correct_table(
-        folder / "lesions.csv", out / "lesions.csv", changes.with_columns(**in_mm), ["lesion"], "label"
+    findings = pl.read_parquet(folder / FINDINGS_FILE, glob=False).join(changes, "key", "anti")
+    kept = pl.concat([findings, changes.filter(~pl.col("excluded"))], how="diagonal_relaxed")
+    lesions = with_added_placed(kept, Facts.model_validate(result.facts)).with_columns(
+        **in_mm, excluded=False, machine_label=pl.when(pl.col("lesion").is_not_null()).then("label")
     )
+    rows = pl.concat([lesions, changes.filter("excluded")], how="diagonal_relaxed")
+    correct_table(folder / "lesions.csv", out / "lesions.csv", rows, ["lesion"], "label")
     if ranks := changes.filter("excluded")["lesion"].to_list():
         _erase_volumes(ranks, folder, out)
         if (folder / "segmentation.dcm").exists():

@@ -10,7 +10,7 @@ from pydicom.sr.coding import Code
 from analysis.io.mri.dicom_privacy import discreetly
 from analysis.io.mri.dicom_series import Stack
 from analysis.io.mri.volume import Array
-from analysis.prostate.segmentation.gland import PERIPHERAL, TRANSITION
+from analysis.prostate.segmentation.anatomy import PERIPHERAL, TRANSITION
 
 SERIES_NUMBER = 9000
 _STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")

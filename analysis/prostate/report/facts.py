@@ -1,9 +1,36 @@
 """What `extract` hands to `summarize` beside the findings."""
 
+import base64
+import zlib
+from typing import Self
+
+import numpy as np
 from pydantic import BaseModel
 
 from analysis.core.result import QualityWarning
-from analysis.prostate.model import Curve
+from analysis.io.mri.volume import Volume
+from analysis.prostate.model import Curve, RiskModel
+from analysis.prostate.segmentation.anatomy import Diameters
+
+
+class ZoneMap(BaseModel):
+    """The zones on the viewer's grid, thinned out, so that a lesion which a reviewer adds can be placed."""
+
+    affine: list[list[float]]  # 4 x 4, of the viewer's grid
+    step: int  # of its rows and columns
+    shape: tuple[int, ...]
+    packed: str  # bytes, deflated, in base64
+
+    @classmethod
+    def of(cls, zones: Volume, step: int = 3) -> Self:
+        kept = zones.data[:, ::step, ::step].astype(np.uint8)
+        packed = base64.b64encode(zlib.compress(kept.tobytes())).decode()
+        return cls(affine=zones.affine.round(4).tolist(), step=step, shape=kept.shape, packed=packed)
+
+    @property
+    def zones(self) -> Volume:
+        data = np.frombuffer(zlib.decompress(base64.b64decode(self.packed)), np.uint8).reshape(self.shape)
+        return Volume(data, np.array(self.affine) * (1, self.step, self.step, 1))
 
 
 class Facts(BaseModel):
@@ -18,3 +45,7 @@ class Facts(BaseModel):
     threshold: float
     patient_curve: Curve
     whole_gland_score: float | None
+    risk_models: list[RiskModel] = []
+    diameters: Diameters | None = None
+    zone_map: ZoneMap | None = None
+    volume_obstacle: str = ""

@@ -25,7 +25,9 @@ def outside_model(facts: Facts) -> str:
     return f"The model cannot judge this study: {'; '.join(facts.obstacles)}."
 
 
-def lesion_warnings(findings: pl.DataFrame, facts: Facts, has_probability: bool) -> Iterator[tuple[str, str]]:
+def lesion_warnings(
+    findings: pl.DataFrame, facts: Facts, has_probability: bool, unmatched_categories: int
+) -> Iterator[tuple[str, str]]:
     if facts.obstacles:
         yield "outside_model", outside_model(facts)
     called = findings.filter(pl.col("label") == SUSPICIOUS)
@@ -33,8 +35,14 @@ def lesion_warnings(findings: pl.DataFrame, facts: Facts, has_probability: bool)
         lead = "No lesion is called suspicious." if findings.height else "No lesion is listed."
         lead = lead if facts.searched or findings.height else "Lesions were not searched for."
         yield "no_lesion", f"{lead} {NOT_NEGATIVE}"
-    if has_probability and called["score"].null_count():
+    if has_probability and facts.whole_gland_score is None and called["score"].null_count():
         yield (
             "unscored_lesion",
             "A suspicious lesion has no score, so the probability leaves it out. Score it as a point.",
+        )
+    if unmatched_categories:
+        yield (
+            "pirads_not_used",
+            f"Of the PI-RADS categories entered, {unmatched_categories} fit no lesion of this report, and "
+            "are left out. Enter them again.",
         )

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from analysis.core.result import View
 from analysis.io.mri.volume import Volume
 from analysis.prostate.inputs.study import TITLES
+from analysis.prostate.preprocessing.scan import Scan
 from analysis.prostate.report.columns import SOURCE
-from analysis.prostate.segmentation.scan import Scan
 
 VOLUMES_FILE = "volumes.bin"
 PIXEL_MM, MAX_SIDE = 0.5, 224
@@ -45,6 +45,7 @@ class Marker(BaseModel):
     x: float
     y: float
     frame: int
+    position: tuple[float, float, float]  # LPS mm
 
 
 class ViewerSettings(BaseModel):
@@ -54,16 +55,17 @@ class ViewerSettings(BaseModel):
     sequences: list[Layer]
     windows: list[Window]
     lesions: list[Marker]
+    points: list[tuple[float, float, float]]  # those that were given, in LPS mm
 
 
 def display_grid(scan: Scan) -> Volume:
-    t2, middle = scan.t2, scan.voxels.mean(axis=0)
+    t2, gland = scan.t2, scan.unedited_gland
     # The field holds the gland with room about it, and stays inside the T2.
-    wanted = max(MAX_SIDE * PIXEL_MM, 1.3 * (np.ptp(scan.voxels, axis=0) * t2.spacing)[1:].max())
+    wanted = max(MAX_SIDE * PIXEL_MM, 1.3 * (np.ptp(gland.bounds, axis=0) * t2.spacing)[1:].max())
     size = np.array(t2.data.shape)
     field = np.minimum(size * t2.spacing, (np.inf, wanted, wanted))
     half = field / t2.spacing / 2
-    centre = t2.position(np.clip(middle, half - 0.5, np.maximum(half, size - half) - 0.5))
+    centre = t2.position(np.clip(gland.middle, half - 0.5, np.maximum(half, size - half) - 0.5))
     mm = wanted / MAX_SIDE
     shape = (len(t2.data), round(field[1] / mm), round(field[2] / mm))
     return t2.grid(centre, shape, (t2.spacing[0], mm, mm))
@@ -76,7 +78,7 @@ class Display:
         self.zones, self.lesions = (
             m.onto(self.grid, nearest=True).data for m in (scan.gland.zones, outlines)
         )
-        self.middle_slice = round(scan.voxels[:, 0].mean())
+        self.middle_slice = round(scan.gland.middle[0])
 
     def view(self, findings: pl.DataFrame, out: Path) -> View:
         """One deflated file of bytes: each sequence's volume, then the zones, then the lesions' ranks."""
@@ -85,6 +87,7 @@ class Display:
         ]
         packed = np.stack([*layers, self.zones, self.lesions]).astype(np.uint8)
         (out / VOLUMES_FILE).write_bytes(zlib.compress(packed.tobytes(), 1))
+        findings = findings.with_columns(position=pl.concat_list("x_mm", "y_mm", "z_mm"))
         settings = ViewerSettings(
             shape=self.zones.shape,
             affine=self.grid.affine[:3].round(4).tolist(),
@@ -92,6 +95,7 @@ class Display:
             sequences=[Layer(role=role, title=TITLES[role], top=STORED_MAX[role]) for role in self.images],
             windows=[Window(title=title, **window) for title, window in WINDOWS.items()],
             lesions=[Marker(**row) for row in findings.select(*Marker.model_fields).to_dicts()],
+            points=findings.filter(~pl.col("is_found"))["position"].to_list(),
         )
         return View(
             kind="volumes",

@@ -2,43 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
 from analysis.io.mri.volume import Array, Volume
+from analysis.prostate.segmentation.anatomy import PERIPHERAL, TRANSITION, Anatomy
 
-PERIPHERAL, TRANSITION = 1, 2
 PIXEL_MM = 1.25
 STRIDE = 8
 CONTEXT_MM = (-7.0, -3.5, 0.0, 3.5, 7.0)  # the slices that the network sees with each one
 SCALING_FIELD_MM = 80
 SLICES_PER_BATCH = 8
 MARGIN_MM = 15  # about the first pass's gland, for the second
-CUT_OFF_FRACTION = 0.25  # of its widest section
+SURE = 0.87  # sound outlines of real glands have a certainty over 0.9
 OUTLINE_LEVEL = 0.4  # in men unlike those it learned from, the network draws too small at 0.5
 
 
 @dataclass(frozen=True)
-class Gland:
-    zones: Volume  # on the T2's grid
+class Gland(Anatomy):
+    """Its zones are on the upright T2's grid."""
+
     certainty: float  # the mean probability of "gland" inside it
 
     @property
-    def ml(self) -> float:
-        return np.count_nonzero(self.zones.data) * self.zones.voxel_ml
+    def is_sure(self) -> bool:
+        return self.certainty >= SURE
 
-    @property
-    def peripheral_ml(self) -> float:
-        return np.count_nonzero(self.zones.data == PERIPHERAL) * self.zones.voxel_ml
-
-    @property
-    def is_cut_off(self) -> bool:
-        """Whether a face of the image cuts through it, and does not just touch it."""
-        inside = self.zones.data > 0
-        sections = [inside.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
-        return any(max(areas[0], areas[-1]) > CUT_OFF_FRACTION * areas.max() for areas in sections)
+    @cached_property
+    def edge_section(self) -> float:
+        """The most of it that a face of the image shows, as a fraction of its widest such section."""
+        sections = [
+            np.bincount(self.voxels[:, axis], minlength=n) for axis, n in enumerate(self.zones.data.shape)
+        ]
+        return float(max(max(areas[0], areas[-1]) / areas.max() for areas in sections))
 
 
 def standardise(slices: Array) -> Array:

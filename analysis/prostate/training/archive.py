@@ -8,13 +8,14 @@ import numpy as np
 from analysis.core.cards import Comparison
 from analysis.core.contract import ArchivedSample
 from analysis.io.mri.volume import Array
+from analysis.prostate.detection.candidates import Search
 from analysis.prostate.inputs.points import Point
 from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.labels import SUSPICIOUS
-from analysis.prostate.model import LESION_FILE, WHOLE_GLAND_FILE, Model
+from analysis.prostate.model import Model
 from analysis.prostate.parameters import ProstateParameters
+from analysis.prostate.preprocessing.scan import Scan
 from analysis.prostate.report.viewer import display_grid
-from analysis.prostate.segmentation.scan import Scan
 from analysis.prostate.training.cross_validation import UNKNOWN, Examples
 from analysis.prostate.training.dataset import Exam, Mark
 from analysis.prostate.training.evaluate import Estimate, Scorer
@@ -30,12 +31,12 @@ def read_archive(samples: Sequence[ArchivedSample[ProstateParameters]]) -> tuple
         Exam(
             name=f"Sample {sample.id}",
             patient=sample.subject,
-            outcome=answers[sample.outcome],
+            outcome=outcome,
             study=partial(read_study, sample.inputs, sample.parameters),
-            marks=partial(_marks, sample),
+            marks=partial(_marks, sample, outcome),
         )
         for sample in samples
-        if answers.get(sample.outcome) is not None
+        if (outcome := answers.get(sample.outcome)) is not None
     ]
     unclear = [text for text, answer in answers.items() if answer is None]
     if not unclear:
@@ -44,7 +45,9 @@ def read_archive(samples: Sequence[ArchivedSample[ProstateParameters]]) -> tuple
     return exams, [f"Samples left out for an unclear outcome, such as {quoted}: {count}. {HOW_TO_WRITE}"]
 
 
-def _marks(sample: ArchivedSample[ProstateParameters], scan: Scan, outcome: int) -> list[Mark]:
+def _marks(
+    sample: ArchivedSample[ProstateParameters], outcome: int, scan: Scan, searched: Search
+) -> list[Mark]:
     """A man's cancer lies in the lesions that a reviewer called suspicious, or else in the first."""
     rows = sample.findings.sort("lesion", nulls_last=True).to_dicts()
     usable = [row for row in rows if not row["excluded"]]
@@ -67,13 +70,17 @@ def compare(
     held_out: dict[str, Array], lesions: Examples, glands: Examples, current: Model, unseen: Collection[str]
 ) -> list[Comparison]:
     """`held_out` has the new method's cross-validated probabilities for each examination, by repeat."""
-    examples, file = (glands, WHOLE_GLAND_FILE) if current.has_whole_gland_network else (lesions, LESION_FILE)
+    examples, score = (
+        (glands, current.score_glands)
+        if current.has_whole_gland_network
+        else (lesions, current.score_lesions)
+    )
     rows = np.flatnonzero(np.isin(examples.exams, list(held_out)) & np.isin(examples.patients, list(unseen)))
     rows = rows[examples.listed[rows]]
     if min(len(set(examples.patients[rows][examples.outcomes[rows] == n])) for n in (0, 1)) < MIN_COMPARED:
         return []
     scores = np.zeros(len(examples.labels))
-    scores[rows] = [current.run(file, examples.inputs[row, None])[0][0] for row in rows]
+    scores[rows] = score(examples.inputs[rows])[0]
     old = current.settings.patient_curve(examples.by_exam(scores, rows))[None]
     new = np.column_stack([held_out[exam] for exam in np.unique(examples.exams[rows])])
     scorer = Scorer.of_exams(examples, rows)

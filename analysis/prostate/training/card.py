@@ -13,8 +13,10 @@ MAX_POINTS_PLOTTED = 1000
 CALIBRATION_GROUPS = 5
 
 
-def method_figures(examples: Examples, held: OutOfFold, threshold: float) -> dict[str, Estimate]:
-    rows = examples.labelled()
+def method_figures(
+    examples: Examples, held: OutOfFold, threshold: float, rows: Array | None = None
+) -> dict[str, Estimate]:
+    rows = examples.labelled(rows)
     scorer, probabilities = (
         Scorer(examples.labels[rows], examples.patients[rows]),
         held.probabilities[:, rows],
@@ -30,8 +32,7 @@ def report_methods(
     card: ModelCard, title: str, examples: Examples, results: dict[str, OutOfFold], threshold: float
 ) -> dict[str, float]:
     """Gives each method's AUC."""
-    labels, patients = examples.labels[examples.labelled()], len(set(examples.patients[examples.labelled()]))
-    cases = f"{len(labels)} cases ({labels.sum()} significant) of {patients} patients"
+    cases = _counted(examples, examples.labelled())
     figures = {method: method_figures(examples, held, threshold) for method, held in results.items()}
     if CHOSEN in figures:
         gains = {name: one - figures[BASELINE][name] for name, one in figures[CHOSEN].items()}
@@ -39,6 +40,37 @@ def report_methods(
     for method, estimates in figures.items():
         card.scores += [one.score(f"{title} {name}: {method}", cases) for name, one in estimates.items()]
     return {method: figures[method]["AUC"].value for method in results}
+
+
+def report_kinds(card: ModelCard, lesions: Examples, held: OutOfFold, threshold: float) -> None:
+    """People's points and the search's candidates apart, where there are both: most candidates are easy."""
+    kinds = {"Given points": ~lesions.found, "Found candidates": lesions.found}
+    rows = {kind: lesions.labelled(np.flatnonzero(flags)) for kind, flags in kinds.items()}
+    if all(len(set(lesions.labels[own])) == 2 for own in rows.values()):
+        for kind, own in rows.items():
+            figures = method_figures(lesions, held, threshold, own)
+            card.scores += [
+                one.score(f"Lesion {name}: {kind}", _counted(lesions, own)) for name, one in figures.items()
+            ]
+
+
+def report_searched(
+    card: ModelCard, lesions: Examples, held: OutOfFold, exams: Array, threshold: float
+) -> None:
+    """Whole examinations by the search alone: a man is flagged where a lesion is called suspicious."""
+    rows = np.flatnonzero(np.isin(lesions.exams, exams) & lesions.found & lesions.listed)
+    if len(set(lesions.outcomes[rows])) == 2:
+        scorer, highest = Scorer.of_exams(lesions, rows), lesions.by_exam(held.probabilities, rows)
+        estimates = {
+            "Patient AUC by the search alone": scorer.auc(highest),
+            **scorer.flagged(highest, threshold),
+        }
+        card.scores += [one.score(name, scorer.describe()) for name, one in estimates.items()]
+
+
+def _counted(examples: Examples, rows: Array) -> str:
+    patients = len(set(examples.patients[rows]))
+    return f"{len(rows)} cases ({examples.labels[rows].sum()} significant) of {patients} patients"
 
 
 def patient_scores(scorer: Scorer, probabilities: Array, threshold: float) -> list[Score]:

@@ -1,6 +1,6 @@
 """Cross-validation by patient, with the loss and the calibration chosen inside each fold."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +15,7 @@ from analysis.learn.head import unit_rows
 from analysis.learn.retrieval import Cases, retrieval_scores
 from analysis.prostate.detection.patches import IMAGE_VALUES
 from analysis.prostate.model import Curve
-from analysis.prostate.training.networks import LOSSES, Recipe
+from analysis.prostate.training.networks import LOSSES, Recipe, measure_scales
 
 CHOSEN, BASELINE = "Loss chosen inside each fold", "Logistic regression on the measures and zone"
 UNKNOWN = -1
@@ -35,6 +35,7 @@ class Examples:
     patients: Array
     exams: Array
     listed: Array  # whether it counts towards its examination's probability
+    found: Array  # by the search, and not by a person
 
     def labelled(self, rows: Array | None = None) -> Array:
         """The rows that have a label, of all or of those given."""
@@ -62,17 +63,19 @@ class OutOfFold:
         self.retrieval, self.chance = np.zeros((2, repeats, 3, rows))
 
 
-def learners(recipe: Recipe) -> dict[str, Learner]:
+def learners(recipe: Recipe, losses: Iterable[str]) -> dict[str, Learner]:
     def learn(examples: Examples, rows: Array, seed: int, loss: str) -> tuple[Array, Array]:
         network = recipe.fit(examples.inputs[rows], examples.labels[rows], loss, seed)
         scores, embeddings = network.predict(examples.inputs)
         return scores, unit_rows(embeddings - embeddings[rows].mean(axis=0))  # as the site searches them
 
-    return {loss: partial(learn, loss=loss) for loss in LOSSES}
+    return {loss: partial(learn, loss=loss) for loss in losses}
 
 
 def baseline(examples: Examples, rows: Array, seed: int) -> tuple[Array, Array]:
-    return regression(examples.inputs[:, IMAGE_VALUES:], examples.labels, rows)
+    measures = examples.inputs[:, IMAGE_VALUES:]
+    filled = np.where(np.isnan(measures), measure_scales(examples.inputs[rows])[0], measures)
+    return regression(filled, examples.labels, rows)
 
 
 def regression(features: Array, labels: Array, rows: Array) -> tuple[Array, Array]:
@@ -139,13 +142,15 @@ def cross_validate(
                 result.scores[repeat, held] = scores[held]
                 result.probabilities[repeat, held] = curve(scores[held])
                 result.exam_probabilities[repeat, held] = exam_curve(scores[held])
-                if len(queries):
-                    cases = (
-                        Cases(embeddings[r], labels[r], examples.patients[r]) for r in (queries, labelled)
-                    )
-                    found, chance = retrieval_scores(*cases)
-                    result.retrieval[repeat][:, queries] = list(found.values())
-                    result.chance[repeat][:, queries] = list(chance.values())
+                for is_found in (False, True):  # a search among another kind would be too easy
+                    kind = [rows[examples.found[rows] == is_found] for rows in (queries, labelled)]
+                    if all(map(len, kind)):
+                        cases = (
+                            Cases(embeddings[rows], labels[rows], examples.patients[rows]) for rows in kind
+                        )
+                        found, chance = retrieval_scores(*cases)
+                        result.retrieval[repeat][:, kind[0]] = list(found.values())
+                        result.chance[repeat][:, kind[0]] = list(chance.values())
             if nested:
                 best = results[
                     max((name for name in inner_aucs if name in LOSSES), key=inner_aucs.__getitem__)

@@ -104,6 +104,21 @@ class Scorer:
             "cancers missed": Estimate(self._mean(spared, self.positive), float(spared.mean())),
         }
 
+    def flagged(self, probabilities: Array, threshold: float) -> dict[str, Estimate]:
+        """At the threshold; and at the highest one that still flags 90% of these men's cancers."""
+        sensitive = np.quantile(probabilities[:, self.positive], 0.1, axis=1, method="lower", keepdims=True)
+        called, called_for_90 = probabilities >= threshold, probabilities >= sensitive
+        others = "Share of men without significant cancer who are flagged"
+        return {
+            "Share of men with significant cancer who are flagged": Estimate(
+                self._mean(called, self.positive), None
+            ),
+            others: Estimate(self._mean(called, ~self.positive), None),
+            f"{others}, with 90% of cancers flagged": Estimate(
+                self._mean(called_for_90, ~self.positive), 0.9
+            ),
+        }
+
     def brier(self, probabilities: Array) -> Estimate:
         return Estimate(
             self._mean((probabilities - self.positive) ** 2), self.prevalence * (1 - self.prevalence)

@@ -16,9 +16,9 @@ from analysis.io.mri.volume import Array, Volume
 from analysis.learn.blocks import convolution, upsample
 from analysis.learn.fitting import export_onnx, fit, half_precision
 from analysis.learn.inference import open_network
+from analysis.prostate.segmentation.anatomy import PERIPHERAL
 from analysis.prostate.segmentation.gland import (
     CONTEXT_MM,
-    PERIPHERAL,
     PIXEL_MM,
     context_of,
     dice_scores,

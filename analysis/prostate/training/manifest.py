@@ -12,15 +12,16 @@ import numpy as np
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
-from analysis.io.mri.nifti import read_nifti
 from analysis.io.mri.volume import Volume
 from analysis.io.tables.manifest import names_in, on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Split, Splits, subject_key
 from analysis.io.tables.table import TableColumn, read_table
+from analysis.prostate.detection.context import CONTEXT
 from analysis.prostate.detection.patches import PIXEL_MM, SIDE, model_input
 from analysis.prostate.inputs.points import AXES, ZONE, Point, zone_named
 from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.inputs.study import Study
+from analysis.prostate.inputs.volume_study import one_volume
 from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.training.dataset import Case, Exam, Mark, searched_marks
 from analysis.prostate.training.outcomes import HOW_TO_WRITE, read_outcomes
@@ -29,10 +30,11 @@ COLUMNS = (
     TableColumn("files", str, ("file", "path", "paths", "study", "input", "inputs")),
     TableColumn("patient", str, ("subject", "subject code", "patient id"), blank_ok=True),
     TableColumn("significant", str, ("outcome", "biopsy", "label", "cspca"), blank_ok=True),
-    *(replace(axis, required=False, blank_ok=True) for axis in AXES),
+    *(replace(axis, required=False) for axis in AXES),
     ZONE,
     SPLIT,
     TableColumn("zones", str, ("zone mask", "zones mask"), required=False, blank_ok=True),
+    TableColumn("lesions", str, ("lesion mask", "lesions mask"), required=False, blank_ok=True),
 )
 
 Row = dict[str, Any]
@@ -57,7 +59,8 @@ def read_manifest(manifest: InputFile) -> Manifest:
                 for case in _stored_patches(paths[0]):
                     patches[splits.add(row.get("split"), case.patient, [])].append(case)
                 continue
-            row["zones"] = row.get("zones") and _paths(manifest, row["zones"])[0]
+            for mask in ("zones", "lesions"):
+                row[mask] = row.get(mask) and _paths(manifest, row[mask])[0]
             row["split"] = splits.add(row.get("split"), row["patient"], paths)
             row["patient"], row["outcome"] = subject_key(row["patient"]), answers.get(row["significant"])
             _check(row)
@@ -85,16 +88,20 @@ def _check(row: Row) -> None:
 def _exam(manifest: InputFile, paths: Sequence[Path], rows: Sequence[Row]) -> Exam:
     known = [row for row in rows if row["outcome"] is not None]
     marks = [
-        Mark(Point([row[axis] for axis in "xyz"], zone_named(row.get("zone"))), row["outcome"])
+        Mark(
+            Point([row[axis] for axis in "xyz"], zone_named(row.get("zone"))), row["outcome"], is_listed=False
+        )
         for row in known
         if row.get("x") is not None
     ]
+    outcome = max((row["outcome"] for row in known), default=None)
+    mask = next((row["lesions"] for row in rows if row["lesions"]), None)
     return Exam(
         name=f"Line {rows[0]['line']} of the manifest",
         patient=rows[0]["patient"],
-        outcome=max((row["outcome"] for row in known), default=None),
+        outcome=outcome,
         study=partial(_study, paths),
-        marks=(lambda scan, outcome: marks) if marks else searched_marks,
+        marks=lambda scan, searched: searched_marks(searched, outcome or 0, marks, mask and _mask(mask)),
         zones=next((partial(_outlined, manifest, paths, row) for row in rows if row["zones"]), None),
         is_test=rows[0]["split"] == "test",
     )
@@ -102,13 +109,17 @@ def _exam(manifest: InputFile, paths: Sequence[Path], rows: Sequence[Row]) -> Ex
 
 def _study(paths: Sequence[Path]) -> Study:
     with tempfile.TemporaryDirectory() as scratch:
-        return read_study(gather_inputs(paths, Path(scratch)), ProstateParameters())
+        return read_study(gather_inputs(paths, Path(scratch)), ProstateParameters(gland_mask="none"))
+
+
+def _mask(path: Path) -> Volume:
+    return one_volume(InputFile(path, path.name))
 
 
 def _outlined(manifest: InputFile, paths: Sequence[Path], row: Row) -> tuple[Volume, Volume]:
     with on_line(manifest, row["line"]):
         t2 = _study(paths).t2.upright()
-        zones = read_nifti(InputFile(row["zones"], row["zones"].name))[0].onto(t2, nearest=True)
+        zones = _mask(row["zones"]).onto(t2, nearest=True)
         if set(np.unique(zones.data)) != {0, 1, 2}:
             raise InputError(
                 "The zone mask must lie on the T2, and hold 0, 1 (peripheral) and 2 (transition)."
@@ -117,6 +128,7 @@ def _outlined(manifest: InputFile, paths: Sequence[Path], row: Row) -> tuple[Vol
 
 
 def _stored_patches(path: Path) -> list[Case]:
+    """The search's candidates among them are of a few slices, so they teach, but judge no patient."""
     try:
         with np.load(path) as stored:
             patches = np.stack([stored[role] for role in PIXEL_MM], axis=1)
@@ -126,11 +138,24 @@ def _stored_patches(path: Path) -> list[Case]:
                 or not np.isfinite(patches).all()
             ):
                 raise ValueError
-            inputs, labels = model_input(patches, stored["zone"]), (stored["significant"] == 1).astype(int)
+            context = np.column_stack([stored.get(name, np.full(len(patches), np.nan)) for name in CONTEXT])
+            inputs = model_input(patches, stored["zone"], context)
+            labels, found = (
+                (stored["significant"] == 1).astype(int),
+                stored.get("found", np.zeros(len(patches))),
+            )
             patients = np.array([subject_key(code) for code in stored["patient"].astype(str)])
             return [
-                Case(row, label, labels[patients == patient].max(), patient, patient)
-                for row, label, patient in zip(inputs, labels, patients, strict=True)
+                Case(
+                    row,
+                    label,
+                    labels[patients == patient].max(),
+                    patient,
+                    patient,
+                    not is_found,
+                    bool(is_found),
+                )
+                for row, label, patient, is_found in zip(inputs, labels, patients, found, strict=True)
             ]
     except (OSError, ValueError, KeyError, zipfile.BadZipFile):
         raise InputError(

@@ -12,6 +12,7 @@ from torch.nn import functional
 from analysis.io.mri.volume import Array
 from analysis.learn.arcface import ArcFace
 from analysis.learn.fitting import fit
+from analysis.prostate.detection.context import CONTEXT
 from analysis.prostate.detection.patches import IMAGE_SIDE, IMAGE_VALUES, JOINT_MEASURES, MEASURES, ZONES
 from analysis.prostate.model import EMBEDDING
 
@@ -19,12 +20,13 @@ SEQUENCES = 3
 MARGIN, SCALE = 0.1, 2.5
 MIN_STEPS_PER_EPOCH = 3
 SOFTMAX = "Softmax"
-LOSSES = {
-    SOFTMAX: {},
-    "ArcFace": {},
-    "Sub-centre ArcFace": {"sub_centres": 3},
-    "ArcFace with embedding expansion": {"expansion": 2},
+LOSS_TITLES = {
+    "softmax": SOFTMAX,
+    "arcface": "ArcFace",
+    "sub_centre_arcface": "Sub-centre ArcFace",
+    "expanded_arcface": "ArcFace with embedding expansion",
 }
+LOSSES = dict(zip(LOSS_TITLES.values(), ({}, {}, {"sub_centres": 3}, {"expansion": 2}), strict=True))
 
 
 class Classifier(nn.Module):
@@ -58,6 +60,13 @@ class Classifier(nn.Module):
         return torch.cat([part[0] for part in parts]).numpy(), torch.cat([part[1] for part in parts]).numpy()
 
 
+def measure_scales(inputs: Array) -> tuple[Array, Array]:
+    """The mean and spread of each of the rows' measures, where it is known."""
+    known = np.ma.masked_invalid(inputs[:, IMAGE_VALUES:])
+    mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(np.inf) + 0.01
+    return mean.astype(np.float32), spread.astype(np.float32)
+
+
 class LesionEmbedder(nn.Module):
     """Each sequence has its own encoder: filters over its patch, joined by its simple measures."""
 
@@ -67,19 +76,21 @@ class LesionEmbedder(nn.Module):
 
     def __init__(self, inputs: Array) -> None:
         super().__init__()
-        simple = torch.from_numpy(inputs[:, IMAGE_VALUES:])
-        self.register_buffer("mean", simple.mean(dim=0))
-        self.register_buffer("spread", simple.std(dim=0) + 0.01)
+        for name, values in zip(("mean", "spread"), measure_scales(inputs), strict=True):
+            self.register_buffer(name, torch.from_numpy(values))
         self.filters = nn.Conv2d(SEQUENCES, SEQUENCES * self.FILTERS, 5, groups=SEQUENCES)
         self.encoders = nn.Conv1d(
             SEQUENCES, SEQUENCES * self.ENCODED, self.FILTERS + MEASURES, groups=SEQUENCES
         )
         self.dropout = nn.Dropout(0.2)
-        self.fusion = nn.Linear(SEQUENCES * self.ENCODED + JOINT_MEASURES + len(ZONES), EMBEDDING)
+        self.fusion = nn.Linear(
+            SEQUENCES * self.ENCODED + JOINT_MEASURES + len(ZONES) + len(CONTEXT), EMBEDDING
+        )
 
     def forward(self, inputs: Tensor) -> Tensor:
         images = inputs[:, :IMAGE_VALUES].reshape(-1, SEQUENCES, IMAGE_SIDE, IMAGE_SIDE)
-        simple = ((inputs[:, IMAGE_VALUES:] - self.mean) / self.spread).clamp(-3, 3)
+        simple = (inputs[:, IMAGE_VALUES:] - self.mean) / self.spread
+        simple = torch.where(simple.isnan(), 0.0, simple).clamp(-3, 3)  # unknown context is taken as usual
         if self.training:
             images = images.rot90(int(torch.randint(4, ())), (2, 3))
             images = images.flip(3) if torch.rand(()) < 0.5 else images

@@ -13,10 +13,10 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.model_folders import write_json
 from analysis.core.progress import during
-from analysis.io.mri.volume import Array
 from analysis.learn.fitting import export_onnx
 from analysis.learn.inference import open_network
 from analysis.prostate.model import (
+    EMBEDDING,
     GLAND_FILE,
     LESION_FILE,
     WHOLE_GLAND_FILE,
@@ -25,7 +25,13 @@ from analysis.prostate.model import (
 )
 from analysis.prostate.parameters import MIN_PATIENTS, ProstateParameters, TrainingParameters
 from analysis.prostate.training.archive import MIN_COMPARED, compare, read_archive
-from analysis.prostate.training.card import embedding_plot, report_methods, report_patients
+from analysis.prostate.training.card import (
+    embedding_plot,
+    report_kinds,
+    report_methods,
+    report_patients,
+    report_searched,
+)
 from analysis.prostate.training.cross_validation import (
     BASELINE,
     CHOSEN,
@@ -41,13 +47,21 @@ from analysis.prostate.training.evaluate import Scorer
 from analysis.prostate.training.gland import fit_segmenter, score_segmenter
 from analysis.prostate.training.held_out import report_test_rows
 from analysis.prostate.training.manifest import read_manifest
-from analysis.prostate.training.networks import LOSSES, SOFTMAX, Recipe, lesion_recipe, whole_gland_recipe
+from analysis.prostate.training.networks import (
+    LOSS_TITLES,
+    LOSSES,
+    SOFTMAX,
+    Recipe,
+    lesion_recipe,
+    whole_gland_recipe,
+)
 
 MIN_OUTLINED = 5
 HELD_BACK = slice(2, None, 5)  # of the patients with zone masks
 FEW_PATIENTS = 30  # of either class
 MAX_LEFT_OUT_NAMED = 20
-ZONE_MASKS = "Zone masks"  # starts the names of the data that a segmenter carries from card to card
+# These start the names of the data that a model carries from card to card.
+ZONE_MASKS, RISK_FACTORS = "Zone masks", "PSA, age and outcomes"
 
 
 def train(manifest: InputFile, parameters: TrainingParameters, context: Context) -> ModelCard:
@@ -86,6 +100,9 @@ class _Training:
     ) -> None:
         torch.set_num_threads(context.threads)
         self.parameters, self.context = parameters, context
+        self.losses = list(LOSSES) if parameters.loss == "best" else [LOSS_TITLES[parameters.loss]]
+        self.whole_gland_mean = [0.0] * EMBEDDING
+        risk_models = load_model(context.model).settings.risk_models
         self.card = card = ModelCard(
             analysis="prostate",
             name=parameters.name,
@@ -102,7 +119,7 @@ class _Training:
         self.lesions, self.glands = as_examples(dataset.lesions), as_examples(dataset.glands)
         _check_enough(self.lesions.patients_by_class(), dataset.left_out)
 
-        best, chosen, embeddings = self._lesion_model()
+        best, chosen, mean = self._lesion_model()
         whole = self._whole_gland_model(chosen)
         judged = self.glands if whole else self.lesions
         report_patients(card, judged, whole or chosen, parameters.threshold)
@@ -118,7 +135,10 @@ class _Training:
             threshold=parameters.threshold,
             lesion_curve=calibrate(best.scores[:, labelled], self.lesions.labels[labelled]),
             patient_curve=calibrate(judged.by_exam((whole or best).scores), outcomes),
-            embedding_mean=embeddings.mean(axis=0, dtype=float).round(5).tolist(),
+            embedding_mean=mean,
+            whole_gland_mean=self.whole_gland_mean,
+            lesion_inputs=self.lesions.inputs.shape[1],
+            risk_models=risk_models,
         )
         write_json(context.out, settings)
 
@@ -127,7 +147,7 @@ class _Training:
         card, steps = self.card, self.parameters.segmenter_steps
         start, path = self.context.model / GLAND_FILE, self.context.out / GLAND_FILE
         start_card = read_card(self.context.model, "prostate")
-        card.data += [data for data in start_card.data if data.name.startswith(ZONE_MASKS)]
+        card.data += [data for data in start_card.data if data.name.startswith((ZONE_MASKS, RISK_FACTORS))]
         patients = sorted({exam.patient for exam in outlined})
         if len(patients) < MIN_OUTLINED:
             shutil.copyfile(start, path)
@@ -153,40 +173,47 @@ class _Training:
             card.scores += old
             card.limits.append("The segmenter is the starting model's, which the zone masks did not improve.")
 
-    def _lesion_model(self) -> tuple[OutOfFold, OutOfFold, Array]:
-        """The predictions of the shipped loss, those of the choosing as a whole, and the embeddings."""
+    def _lesion_model(self) -> tuple[OutOfFold, OutOfFold, list[float]]:
+        """The predictions of the shipped loss, those of the choosing as a whole, and the mean embedding."""
         parameters = self.parameters
         recipe = lesion_recipe(parameters.lesion_epochs)
         results = cross_validate(
             self.lesions,
-            learners(recipe) | {BASELINE: baseline},
+            learners(recipe, self.losses) | {BASELINE: baseline},
             parameters.folds,
             parameters.repeats,
             nested=True,
             progress=during(self.context.progress, "Comparing lesion models", 0.3, 0.5),
         )
         aucs = report_methods(self.card, "Lesion", self.lesions, results, parameters.threshold)
-        loss = max(LOSSES, key=aucs.__getitem__)
-        embeddings = self._fit("Lesion", recipe, self.lesions, aucs, self.context.out / LESION_FILE)
+        loss = max(self.losses, key=aucs.__getitem__)
+        report_kinds(self.card, self.lesions, results[CHOSEN], parameters.threshold)
+        report_searched(self.card, self.lesions, results[CHOSEN], self.glands.exams, parameters.threshold)
+        mean = self._fit("Lesion", recipe, self.lesions, aucs, self.context.out / LESION_FILE)
         self.card.description = f"A U-Net for the gland's zones, and a late-fusion lesion model ({loss})."
-        return results[loss], results[CHOSEN], embeddings
+        return results[loss], results[CHOSEN], mean
 
     def _whole_gland_model(self, by_lesion: OutOfFold) -> OutOfFold | None:
         """Its predictions, if it is shipped."""
         card, parameters, glands, lesions = self.card, self.parameters, self.glands, self.lesions
         (self.context.out / WHOLE_GLAND_FILE).unlink(missing_ok=True)  # an earlier training's
-        if not parameters.resnet_epochs or min(map(len, glands.patients_by_class())) < MIN_PATIENTS:
+        is_wanted = parameters.patient_model == "whole_gland"
+        if is_wanted:
+            _check_enough(glands.patients_by_class(), [])
+        elif parameters.patient_model == "lesion":
+            return None
+        elif not parameters.resnet_epochs or min(map(len, glands.patients_by_class())) < MIN_PATIENTS:
             card.limits.append(
-                "No 3D ResNet10 was fitted: resnet_epochs was 0, or there were too few examinations."
+                "No 3D ResNet10 was fitted: it was given no epochs, or there were too few examinations."
             )
             return None
         recipe = whole_gland_recipe(parameters.resnet_epochs, parameters.resnet_width)
         progress = during(self.context.progress, "Comparing 3D networks", 0.5, 0.95)
         results = cross_validate(
-            glands, learners(recipe), parameters.folds, 1, nested=False, progress=progress
+            glands, learners(recipe, self.losses), parameters.folds, 1, nested=False, progress=progress
         )
         aucs = report_methods(card, "3D ResNet10", glands, results, parameters.threshold)
-        loss, is_better = max(LOSSES, key=aucs.__getitem__), False
+        loss, is_better = max(self.losses, key=aucs.__getitem__), False
         own = np.flatnonzero(np.isin(glands.exams, lesions.exams[lesions.listed]))
         if len(set(glands.outcomes[own])) == 2:
             scorer, other = Scorer.of_exams(glands, own), np.flatnonzero(np.isin(lesions.exams, glands.exams))
@@ -197,30 +224,34 @@ class _Training:
                 gain.score("Patient AUC, best 3D ResNet10 less the lesion model", scorer.describe())
             )
             is_better = gain.interval[0] > 0  # the best of four flatters itself, so it must win clearly
-        folder = self.context.out if is_better else self.context.scratch
-        self._fit("3D ResNet10", recipe, glands, aucs, folder / WHOLE_GLAND_FILE)
-        if not is_better:
+        folder = self.context.out if is_better or is_wanted else self.context.scratch
+        mean = self._fit("3D ResNet10", recipe, glands, aucs, folder / WHOLE_GLAND_FILE)
+        if not is_better and not is_wanted:
             card.limits.append(
                 "The 3D ResNet10 did not clearly beat the lesion model, so it is not included."
             )
             return None
+        if not is_better:
+            card.limits.append("The 3D ResNet10 is used as asked, but did not clearly beat the lesion model.")
+        self.whole_gland_mean = mean
         card.description += f" A whole-gland 3D ResNet10 ({loss}) gives the patient's probability."
         return results[loss]
 
     def _fit(
         self, title: str, recipe: Recipe, examples: Examples, aucs: dict[str, float], path: Path
-    ) -> Array:
-        """Fit plain softmax and the best other loss to every case and plot both; export the better."""
+    ) -> list[float]:
+        """Fit and plot softmax and the best other loss. Export the better, and give its mean embedding."""
         rows = examples.labelled()
         inputs, labels = examples.inputs[rows], examples.labels[rows]
-        best_other = max((loss for loss in LOSSES if loss != SOFTMAX), key=aucs.__getitem__)
-        for loss in sorted((best_other, SOFTMAX), key=aucs.__getitem__):
+        ranked = sorted(self.losses, key=aucs.__getitem__, reverse=True)
+        others = [loss for loss in ranked if loss != SOFTMAX]
+        for loss in reversed([loss for loss in ranked if loss not in others[1:]]):
             network = recipe.fit(inputs, labels, loss)
             embeddings = network.predict(inputs)[1]
             self.card.figures.append(embedding_plot(f"{title} embeddings, {loss}", embeddings, labels))
         axes = {name: {0: "cases"} for name in ("input", "score", "embedding")}
         export_onnx(network, torch.from_numpy(inputs[:2]).float(), path, ["score", "embedding"], axes)
-        return embeddings
+        return list(embeddings.mean(axis=0, dtype=float).round(5))
 
 
 def _check_enough(patients_by_class: Sequence[set[str]], left_out: Sequence[str]) -> None:

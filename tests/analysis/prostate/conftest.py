@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
+from analysis.core.inputs import InputFile
+from analysis.io.mri.nifti import read_nifti
 from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.demo import DWI_HEADER, T2_HEADER, series
 from analysis.prostate.synthetic.phantom import Phantom
@@ -28,6 +30,11 @@ def examination(images):
         return made
 
     return datasets
+
+
+@pytest.fixture(scope="session")
+def volume():
+    return lambda path: read_nifti(InputFile(path, path.name))[0]
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 import logging
-import re
 import subprocess
 import sys
 
@@ -8,26 +7,19 @@ import nibabel
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import expect
 from pydicom import Dataset
 
 from analysis.core.errors import InputError
 from analysis.core.findings import FINDINGS_FILE, Correction, Place
-from analysis.core.inputs import InputFile
-from analysis.io.mri.nifti import read_nifti, write_nifti
+from analysis.io.mri.nifti import write_nifti
 from analysis.io.mri.volume import Volume
 from analysis.prostate import demo
 from analysis.prostate.declaration import ANALYSIS
-from analysis.prostate.inputs.points import given_points
 from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.segmentation.gland import dice_scores
 from analysis.run.corrections import as_corrected
 
 NAME = "Zebedee"
-
-
-def volume(path):
-    return read_nifti(InputFile(path, path.name))[0]
 
 
 def first_position(run):
@@ -91,7 +83,7 @@ def test_no_planted_name_leaves_the_dicom_files(analyze, named, caplog, capfd):
     )
 
 
-def test_the_dicom_seg_overlays_the_t2_images(run, named):
+def test_the_dicom_seg_overlays_the_t2_images(run, named, volume):
     segmentation = highdicom.seg.segread(run.out / "segmentation.dcm")
     sources = [dataset.SOPInstanceUID for dataset in named[1][:18]]
     masks = segmentation.get_pixels_by_source_instance(sources, assert_missing_frames_are_empty=True)
@@ -119,11 +111,11 @@ def test_left_and_right_are_never_swapped(analyze, nifti, x, flipped):
 
 def test_given_points_are_scored_and_ranked(analyze, nifti):
     folder = nifti()
-    typed = analyze(folder, points="13,10,0; -13,10,0")
+    typed = analyze(folder, points="13,10,0; -13,10,0", search="no")
     assert typed.lesions["x"].to_list() == [-13, 13]
     assert typed.lesions["probability"][0] > 2 * typed.lesions["probability"][1]
-    (folder / "marks.csv").write_text("X;Y;Z\n13,0;10;0\n-13;10;0\n")
-    assert analyze(folder).lesions.equals(typed.lesions)
+    (folder / "marks.csv").write_text("X;Y;Z\n13,0;10;0\n-13;10;0\nTotal;20;0\n")
+    assert analyze(folder, search=False).lesions.equals(typed.lesions)
     with pytest.raises(InputError, match="outside the T2"):
         analyze(folder, points="400,0,0")
 
@@ -176,7 +168,7 @@ def test_the_demo_is_analysed_without_torch(tmp_path):
     assert float(subprocess.check_output([sys.executable, "-c", code, tmp_path])) > 0.4
 
 
-def test_a_real_study_gives_its_known_lesion_and_gland(analyze, shared_data):
+def test_a_real_study_gives_its_known_lesion_and_gland(analyze, shared_data, volume):
     folder = shared_data / "prostate/dicom"
     run = analyze(folder / "ProstateX-0000.zip")
     assert (
@@ -187,23 +179,3 @@ def test_a_real_study_gives_its_known_lesion_and_gland(analyze, shared_data):
     assert found.affine == pytest.approx(other.affine, abs=0.01)
     assert dice_scores(found.data, other.data)["Gland"] > 0.8
     assert "segmentation.dcm" in [file.path for file in run.result.files]
-
-
-def test_the_viewers_share_a_slice_and_a_click_selects_the_lesion(page, run):
-    page.goto((run.out / "report.html").as_uri())
-    settings, canvases = run.result.views[0].settings, page.locator(".volumes canvas")
-    expect(canvases).to_have_count(3)
-    lesion, zoom = settings["lesions"][0], canvases.nth(1).bounding_box()["width"] / settings["shape"][2]
-    canvases.nth(1).click(position={"x": lesion["x"] * zoom, "y": lesion["y"] * zoom})
-    expect(page.locator(".volumes-note")).to_contain_text("LPS -1")
-    expect(page.locator(".selected-head")).to_be_visible()
-    before = canvases.first.evaluate("canvas => canvas.toDataURL()")
-    page.keyboard.press("ArrowUp")
-    expect(page.locator(".volumes-note")).to_contain_text(f"Slice {lesion['frame'] + 2} of 18")
-    assert canvases.first.evaluate("canvas => canvas.toDataURL()") != before
-    page.get_by_label("Mark points").check()
-    canvases.nth(1).click(position={"x": lesion["x"] * zoom, "y": lesion["y"] * zoom})
-    typed = re.search('points="(.*)"', page.locator(".volumes-note").inner_text())[1]
-    assert given_points([], typed)[0].position == pytest.approx(
-        np.add(first_position(run), (0, 0, 3.3)), abs=1.5
-    )

@@ -3,11 +3,14 @@ import shutil
 import struct
 from contextlib import suppress
 
+import imagecodecs
 import nibabel
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydicom import Dataset, uid
+from pydicom.encaps import encapsulate
 from scipy.spatial.transform import Rotation
 
 from analysis.core.errors import InputError
@@ -18,10 +21,12 @@ from analysis.io.mri.volume import Volume
 from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.demo import DWI_HEADER, T2_HEADER, save, series
 from analysis.prostate.inputs.diffusion import fit_adc, in_standard_unit
+from analysis.prostate.inputs.file_names import file_b_value, roles_of
 from analysis.prostate.inputs.points import given_points
 from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.pipeline import inspect
+from analysis.prostate.preprocessing.registration import register
 
 LESION = (-13, 10, 0)
 TINY = Volume(np.arange(96.0).reshape(6, 4, 4), np.diag([1.0, 1, 3, 1])[:, [2, 1, 0, 3]])
@@ -77,6 +82,7 @@ def test_resampling_keeps_a_ramp_where_it_is_in_the_patient(turn, tilt, spacing,
         ("SIEMENS", 0x0019100C, lambda b: f"{b:<4}".encode()),
         ("GE MEDICAL SYSTEMS", 0x00431039, lambda b: f"{1_000_000_000 + b}\\8\\0\\0".encode()),
         ("Philips Healthcare", 0x20011003, lambda b: struct.pack("<f", b)),
+        ("UIH", 0x00651009, lambda b: struct.pack("<d", b + 0.8)),
     ],
 )
 def test_each_vendors_b_values_give_the_planted_adc(read, examination, vendor, tag, encode):
@@ -96,6 +102,98 @@ def test_adc_in_any_unit_reads_alike(read, images, slope):
     header = DWI_HEADER | {"ImageType": ["DERIVED", "PRIMARY", "ADC"], "RescaleSlope": slope}
     study = read(series(images()["t2"], 3, "p", **T2_HEADER) + series(images()["adc"], 6, "p", **header))
     assert study.adc.data == pytest.approx(images()["adc"].data, abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("vendor", "b_header"),
+    [
+        ("SIEMENS", lambda b: {"SequenceName": f"*re_b{b}t"}),
+        ("TOSHIBA_MEC", lambda b: {"DiffusionBValue": b} if b else {}),
+        ("CANON_MEC", lambda b: {"ImageComments": f"b={b}(0.445,0.000,0.895)"} if b else {}),
+    ],
+)
+def test_b_values_in_names_and_comments_and_an_unmarked_b0_are_read(read, images, vendor, b_header):
+    datasets = series(images()["t2"], 3, "p", **T2_HEADER)
+    for b, key in ((0, "b50"), (750, "b800")):
+        datasets += series(images()[key], 5, "p", **DWI_HEADER, Manufacturer=vendor, **b_header(b))
+    assert at(read(datasets).adc, LESION) == pytest.approx(700, abs=80)
+
+
+def test_a_slope_in_philips_real_world_mapping_gives_the_true_adc(read, images):
+    mapping, adc = Dataset(), images()["adc"]
+    mapping.RealWorldValueSlope, mapping.RealWorldValueIntercept = 0.00075, 0.0
+    header = {"ImageType": ["DERIVED", "PRIMARY", "ADC"], "RealWorldValueMappingSequence": [mapping]}
+    stored = series(adc.holding(adc.data / 0.75), 6, "p", **DWI_HEADER, **header)
+    assert read(series(images()["t2"], 3, "p", **T2_HEADER) + stored).adc.data == pytest.approx(
+        adc.data, abs=0.6
+    )
+
+
+@pytest.mark.parametrize(
+    ("syntax", "encode", "error"),
+    [
+        (uid.JPEGExtended12Bit, lambda pixels: imagecodecs.jpeg8_encode(pixels, 100, bitspersample=12), 2),
+        (uid.HTJ2KLossless, lambda pixels: imagecodecs.htj2k_encode(pixels, reversible=True), 0),
+    ],
+)
+def test_12_bit_jpeg_and_htj2k_are_decoded(read, images, syntax, encode, error):
+    datasets = series(images()["t2"], 3, "p", **T2_HEADER)
+    for dataset in datasets:
+        dataset.PixelData = encapsulate([encode(dataset.pixel_array)])
+        dataset.file_meta.TransferSyntaxUID = syntax
+    assert np.abs(read(datasets).t2.data - images()["t2"].data.round()).max() <= error
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["10000_1000000_0000.nii.gz", "10000_1000000_0001.nii.gz", "10000_1000000_0002.nii.gz"],
+        ["patient2_0000.nrrd", "patient2_0001.nrrd", "patient2_0002.nrrd"],
+        ["B12_0001_t2w.mha", "B12_0001_adc.mha", "B12_0001_hbv.mha"],
+        ["T2 TSE.nrrd", "dwi_ADC.nrrd", "b1400.nrrd"],
+    ],
+)
+def test_sequences_are_told_apart_by_name(names):
+    assert list(roles_of(names).values()) == ["t2", "adc", "dwi"]
+    assert file_b_value(names[2]) == (1400 if "1400" in names[2] else None)
+
+
+def test_a_folders_loose_files_are_grouped_by_case():
+    cases = {
+        "case_1": ["case_1_t2w.mha", "case_1_adc.mha", "case_1_points.csv"],
+        "case_1_2": ["case_1_2_0000.nii.gz", "case_1_2_0001.nii.gz"],
+        "case_10": ["case_10_ax_T2.nrrd", "case_10_dwi_b1400.nrrd"],
+    }
+    assert ANALYSIS.group_files([*(name for own in cases.values() for name in own), "notes.txt"]) == cases
+
+
+def test_files_of_single_b_values_give_the_planted_adc(images, tmp_path):
+    for name, key in (("t2", "t2"), ("dwi_b50", "b50"), ("dwi_b800", "b800")):
+        write_nifti(images()[key], tmp_path / f"{name}.nii")
+    study = read_study(gather_inputs([tmp_path], tmp_path), ProstateParameters())
+    assert at(study.adc, LESION) == pytest.approx(700, abs=80)
+    assert at(study.dwi, LESION) == pytest.approx(270 * np.exp(-1.4 * 0.68), rel=0.15)
+
+
+@pytest.mark.parametrize("shift", [(0, 0, 0), (4, -3, 0), (-2, 5, 3.3)])
+def test_a_shift_of_the_diffusion_images_is_undone(images, shift):
+    registration = register(images()["t2"], images()["zones"], images()["adc"].shifted(shift))
+    assert -registration.shift == pytest.approx(shift, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("F.fcsv", "# CoordinateSystem = 0\n# columns = id,x,y,z\nF_0,-1,2,3,0\nF_1,-4,-5,6,0\n"),
+        ("F.fcsv", "# CoordinateSystem = LPS\r\n1,1,-2,3,0\r\n2,4,5,6,0\r\n"),
+        ("points.csv", "name,x,y,z\na,1,-2,3\nb,4,5,6\nTotal,5,3,9\n"),
+        ("points.csv", "x,y,z\n1,-2,3\n4,5,6\nTotal,3,9\n"),
+    ],
+)
+def test_point_lists_give_lps_and_a_total_is_no_point(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    points = given_points(gather_inputs([tmp_path], tmp_path), None)
+    assert [point.position for point in points] == [[1, -2, 3], [4, 5, 6]]
 
 
 def test_the_later_t2_is_chosen_and_shown_and_can_be_overridden(read, examination, images, tmp_path):

@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -15,13 +16,15 @@ from analysis.io.mri.volume import Volume
 from analysis.learn.head import keep_labels
 from analysis.learn.inference import open_network
 from analysis.prostate.declaration import ANALYSIS
+from analysis.prostate.inputs.points import Point
 from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.parameters import ProstateParameters, TrainingParameters
-from analysis.prostate.segmentation.scan import prepare
+from analysis.prostate.preprocessing.scan import prepare
 from analysis.prostate.synthetic.phantom import Phantom
 from analysis.prostate.training.archive import read_archive
 from analysis.prostate.training.cross_validation import UNKNOWN, Examples, calibrate, folds_of
+from analysis.prostate.training.dataset import Mark, searched_marks
 from analysis.prostate.training.evaluate import Scorer
 from analysis.prostate.training.gland import fit_segmenter, score_segmenter
 from analysis.prostate.training.networks import whole_gland_recipe
@@ -73,7 +76,6 @@ def archive(tmp_path_factory):
 
 
 def test_training_from_a_manifest_gives_a_model_that_analyses(archive, tmp_path, analyze):
-    # With no lesion to find, the men without cancer need a marked place.
     rows = [f"man {n};{n};" + ("Gleason 4+3;;;" if n % 2 else "benign;12;10;0") for n in range(9)]
     (archive / "manifest.csv").write_text("\n".join(["Subject;Files;Outcome;x;y;z", *rows]))
     card = pipeline.train(ANALYSIS, archive / "manifest.csv", tmp_path, QUICK | {"resnet_epochs": 1})
@@ -86,6 +88,38 @@ def test_training_from_a_manifest_gives_a_model_that_analyses(archive, tmp_path,
     run = analyze(archive / "1", model=tmp_path)
     assert run.values["probability"] > 0.5
     assert "Phantoms (8 studies, 4 with" in run.result.summary["probability"].note
+    assert run.result.embedding is None
+
+
+def test_a_chosen_whole_gland_model_gives_the_probability_and_the_embedding(archive, tmp_path, analyze):
+    (manifest := archive / "whole.csv").write_text(
+        "patient,files,significant\n" + "".join(f"{n},{n},{n % 2}\n" for n in range(8))
+    )
+    chosen = {"patient_model": "whole_gland", "loss": "arcface"}
+    with pytest.raises(InputError, match="needs at least one"):
+        pipeline.train(ANALYSIS, manifest, tmp_path, QUICK | chosen)
+    card = pipeline.train(ANALYSIS, manifest, tmp_path, QUICK | chosen | {"resnet_epochs": 1})
+    assert "ResNet10 (ArcFace) gives" in card.description
+    assert not any("Softmax" in score.name for score in card.scores)
+    result = analyze(archive / "1", model=tmp_path).result
+    assert len(result.embedding) == 128
+    nothing = pl.DataFrame(schema={"key": pl.String})
+    excluded = ANALYSIS.summarize(nothing, result.facts, ProstateParameters())
+    assert excluded.summary["probability"].value == result.summary["probability"].value
+    assert "no correction of a lesion changes it" in excluded.notes[2]
+    assert "Excluding" not in excluded.notes[2]
+
+
+def test_candidates_are_labelled_by_where_the_cancer_lies():
+    searched = SimpleNamespace(peaks=lambda: np.array([(30.0, 0, 0), (3, 0, 0), (9, 0, 0)]))
+    biopsied, mask = Mark(Point((-2, 0, 0)), 1), Volume(np.ones((1, 1, 1)), np.eye(4))
+    for known, labels in [
+        ((0,), [0, 0, 0]),
+        ((1,), [1, UNKNOWN, UNKNOWN]),
+        ((1, [biopsied]), [0, 1, UNKNOWN, 1]),
+        ((1, [], mask), [0, 1, UNKNOWN]),
+    ]:
+        assert [mark.label for mark in searched_marks(searched, *known)] == labels
 
 
 def test_test_rows_are_scored_and_never_fitted(archive, tmp_path):
@@ -157,7 +191,7 @@ def test_a_mans_cancer_is_taken_to_lie_where_reviewers_put_it(archive):
 
     def marks(outcome, *findings):
         exam = read_archive([sample(archive, 1, outcome, list(findings))])[0][0]
-        return exam.marks(scan, exam.outcome)
+        return exam.marks(scan, None)
 
     for outcome, findings, labels in [
         ("GG2", [first, second], [1, UNKNOWN]),
@@ -169,7 +203,7 @@ def test_a_mans_cancer_is_taken_to_lie_where_reviewers_put_it(archive):
     ]:
         assert [mark.label for mark in marks(outcome, *findings)] == labels
     mark = marks("GG2", first, added)[1]
-    assert (scan.place(np.array(mark.point.position))["side"], mark.is_listed) == ("right", False)
+    assert (scan.gland.place(mark.point.position).side, mark.is_listed) == ("right", False)
 
 
 def test_fine_tuning_starts_from_the_shipped_segmenter(images, tmp_path):
@@ -221,7 +255,7 @@ def test_a_bad_manifest_row_is_named(tmp_path):
 def test_no_patient_is_on_both_sides_of_a_fold():
     random = np.random.default_rng(0)
     patients = random.integers(20, size=60)
-    examples = Examples(np.zeros(60), patients % 2, patients % 2, patients, patients, np.ones(60, bool))
+    examples = Examples(np.zeros(60), patients % 2, patients % 2, patients, patients, *np.ones((2, 60), bool))
     folds = list(folds_of(examples, np.arange(60), 5, seed=1))
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(60))
     assert not any(set(patients[known]) & set(patients[held]) for known, held in folds)

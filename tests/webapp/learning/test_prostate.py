@@ -4,12 +4,16 @@ import logging
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from pydicom import Dataset
 
+from analysis.io.mri.nifti import write_nifti
 from analysis.prostate import demo
 from analysis.prostate.synthetic.phantom import Phantom
+from webapp.reports.models import Result
 
 NAME = "Zebedee"
 
@@ -62,3 +66,29 @@ def test_headers_give_a_hashed_subject_and_nothing_else_and_a_search_shows_other
         assert {(match["sample"], match["outcome"]) for match in matches} == {
             (reports[2]["sample"], "ISUP 3")
         }
+
+
+def test_similar_samples_go_by_the_whole_gland_embedding_of_a_chosen_model(manager, work, tmp_path):
+    def analyse(seed, **details):
+        images = Phantom(seed, ((-13, 10, 0),) if seed % 2 else ()).images((1400,), pixel_mm=1.9)
+        files = []
+        for name, key in (("t2", "t2"), ("adc", "adc"), ("dwi", "b1400")):
+            write_nifti(images[key], path := tmp_path / f"{name}.nii")
+            files.append(SimpleUploadedFile(path.name, path.read_bytes()))
+        return manager.analyse(analysis="prostate", files=files, **details)
+
+    earlier = [analyse(seed, subject=f"man {seed}", outcome=f"ISUP {1 + seed % 2}") for seed in range(8)]
+    chosen = {"patient_model": "whole_gland", "loss": "arcface", "folds": 2, "repeats": 1}
+    chosen |= {"lesion_epochs": 1, "resnet_epochs": 1, "resnet_width": 2}
+    job = manager.post("trainings/", 202, analysis="prostate", method="full", parameters=chosen)["job"]
+    work()
+    manager.post(f"models/{manager.get(f'jobs/{job}/')['output']['model']}/promote/")
+    work()
+    # Two earlier men again: the archive, embedded anew, must agree with the new reports' own embeddings.
+    again = [analyse(seed) for seed in (0, 1)]
+    first, second = (np.array(Result.objects.get(sample=one["sample"]).document.embedding) for one in again)
+    cosine = first @ second / np.linalg.norm(first) / np.linalg.norm(second)
+    matches = manager.get(f"samples/{again[0]['sample']}/similar/")["results"]
+    similarity = {match["sample"]: match["similarity"] for match in matches}
+    found = [similarity[one["sample"]] for one in (earlier[1], again[1])]
+    assert found == pytest.approx([cosine, cosine], abs=0.005)

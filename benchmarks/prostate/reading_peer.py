@@ -1,6 +1,5 @@
-"""The peer's reading and radiomics, run by an interpreter that has SimpleITK and pyradiomics."""
+"""The peer's reading, run by an interpreter that has SimpleITK. Prints its CPU seconds."""
 
-import json
 import sys
 import tempfile
 import time
@@ -8,10 +7,9 @@ import zipfile
 from pathlib import Path
 
 import SimpleITK
-from radiomics import featureextractor
 
 SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
-archive, gland, *numbers = sys.argv[1:]
+archive, *numbers = sys.argv[1:]
 started = time.process_time()
 with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(archive) as zipped:
     zipped.extractall(scratch)
@@ -23,9 +21,4 @@ with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(archive) as zippe
             images[number] = SimpleITK.ReadImage(files)
 t2 = images[numbers[0]]
 aligned = [t2, *(SimpleITK.Resample(images[number], t2) for number in numbers[1:])]
-read = time.process_time()
-mask = SimpleITK.Resample(SimpleITK.ReadImage(gland), t2, interpolator=SimpleITK.sitkNearestNeighbor)
-extractor = featureextractor.RadiomicsFeatureExtractor()
-for image in aligned:
-    extractor.execute(image, mask)
-print(json.dumps({"SimpleITK reading": read - started, "pyradiomics": time.process_time() - read}))
+print(time.process_time() - started)

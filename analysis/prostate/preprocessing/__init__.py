@@ -1,0 +1,1 @@
+"""Bringing the three sequences into one place, and onto scales that all scanners share."""

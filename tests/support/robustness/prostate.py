@@ -1,0 +1,128 @@
+"""Changes to whole prostate studies that must leave the probability and the gland's volume as they are."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from analysis.core.inputs import InputFile
+from analysis.io.mri.nifti import read_nifti, write_nifti
+from analysis.io.mri.volume import Volume
+from tests.support.robustness.frame import Case, Sample, Tolerance
+
+Change = Callable[[Volume], Volume]
+
+ROLES = ("t2", "adc", "dwi")
+TOLERANCES = {"probability": Tolerance(absolute=0.05), "gland_volume": Tolerance(relative=0.1)}
+PROBABILITY = {"probability": TOLERANCES["probability"]}
+# The first two are whole studies, which guided choices. The cropped ones guided none.
+STUDIES = (
+    ("nifti_native", "0005"),
+    ("nifti_native", "0009"),
+    ("bpmri_crops", "0019"),
+    ("bpmri_crops", "0022"),
+)
+
+
+def changed(changes: Mapping[str, Change | None]) -> Callable[[Sample, Path], Sample]:
+    """A sequence with None is left out."""
+
+    def apply(sample: Sample, folder: Path) -> Sample:
+        for role, path in zip(ROLES, sample.paths, strict=True):
+            if change := changes.get(role, lambda volume: volume):
+                write_nifti(change(read_nifti(InputFile(path, path.name))[0]), folder / f"{role}.nii")
+        return Sample([folder], sample.parameters)
+
+    return apply
+
+
+def _diffusion(change: Change) -> dict[str, Change]:
+    return {"adc": change, "dwi": change}
+
+
+def _times(factor: float) -> Change:
+    return lambda volume: volume.holding(volume.data * factor)
+
+
+def _noisy(volume: Volume) -> Volume:
+    noise = np.random.default_rng(0).normal(
+        0, 0.05 * np.median(volume.data[volume.data > 0]), volume.data.shape
+    )
+    return volume.holding(np.abs(volume.data + noise).astype(np.float32))
+
+
+def _shaded(volume: Volume) -> Volume:
+    return volume.holding(
+        volume.data * np.linspace(0.8, 1.2, volume.data.shape[1], dtype=np.float32)[:, None]
+    )
+
+
+def _turned(volume: Volume) -> Volume:
+    turn = np.eye(4)
+    turn[:3, :3] = Rotation.from_euler("x", 15, degrees=True).as_matrix()
+    return Volume(volume.data, turn @ volume.affine)
+
+
+def _mirrored(volume: Volume) -> Volume:
+    return Volume(volume.data, np.diag([-1, 1, 1, 1]) @ volume.affine)
+
+
+def _padded(volume: Volume) -> Volume:
+    corner = volume.position((0, -20, -20)) - volume.position((0, 0, 0))
+    return volume.holding(np.pad(volume.data, [(0, 0), (20, 20), (20, 20)])).shifted(corner)
+
+
+def _eight_bit(volume: Volume) -> Volume:
+    return volume.holding((255 * volume.data / volume.data.max()).round())
+
+
+def _lower_half(volume: Volume) -> Volume:
+    return volume.part((slice(len(volume.data) // 2), slice(None), slice(None)))
+
+
+HARMLESS: dict[str, Mapping[str, Change]] = {
+    "Diffusion 3 mm backwards": _diffusion(lambda volume: volume.shifted((0, 3, 0))),
+    "Diffusion 3 mm obliquely": _diffusion(lambda volume: volume.shifted((1.7, -1.7, 1.7))),
+    "Other intensity scales": {"t2": _times(7), "adc": _times(1e-6), "dwi": _times(0.03)},
+    "ADC 10% higher": {"adc": _times(1.1)},
+    "Noise of 5%": dict.fromkeys(ROLES, _noisy),
+    "Coil shading of 20%": {"t2": _shaded, "dwi": _shaded},
+    "T2 blurred by 0.7 mm": {
+        "t2": lambda v: v.holding(ndimage.gaussian_filter(v.data, (0, *0.7 / v.spacing[1:])))
+    },
+    "T2 at 1 mm": {"t2": lambda volume: volume.at_pixel_size(1)},
+    "T2 in 8 bits": {"t2": _eight_bit},
+    "T2 with a black border": {"t2": _padded},
+    "Tilted by 15°": dict.fromkeys(ROLES, _turned),
+    "Mirrored": dict.fromkeys(ROLES, _mirrored),
+}
+UNREADABLE: dict[str, Mapping[str, Change | None]] = {
+    "Diffusion 20 mm aside": _diffusion(lambda volume: volume.shifted((20, 0, 0))),
+    "Diffusion of half the gland": _diffusion(_lower_half),
+    "No DWI": {"dwi": None},
+    "A blank DWI": {"dwi": _times(0)},
+}
+QUICK = ("Diffusion 3 mm obliquely", "Other intensity scales", "Diffusion 20 mm aside")
+
+
+def _swapped(sample: Sample, folder: Path) -> Sample:
+    t2, adc, dwi = sample.paths
+    return changed({})(Sample([t2, dwi, adc]), folder)
+
+
+def cases(data: Path) -> list[Case]:
+    rows = []
+    for folder, number in STUDIES:
+        study = Sample([data / f"prostate/{folder}/ProstateX-{number}_{role}.nii.gz" for role in ROLES])
+        is_first, nothing = number == STUDIES[0][1], dict.fromkeys(TOLERANCES)
+        for title, changes in HARMLESS.items():
+            rows.append(Case(title, study, changed(changes), TOLERANCES, quick=is_first and title in QUICK))
+        for title, faults in UNREADABLE.items():
+            rows.append(
+                Case(title, study, changed(faults), PROBABILITY, nothing, quick=is_first and title in QUICK)
+            )
+        rows.append(Case("ADC and DWI swapped", study, _swapped, PROBABILITY, nothing))
+        rows.append(Case("T2 of half the gland", study, changed({"t2": _lower_half}), TOLERANCES, nothing))
+    return rows
