@@ -17,6 +17,7 @@ _LEVELS = 7
 DESCRIPTOR_SIZE = STATIONS * LANES + _LEVELS + 4
 _MOST_FITTED_PIXELS = 1500
 _ROUNDS = 12
+_TAIL_REACH, _TAIL_SWEEP, _TAIL_STEPS = 0.5, 1.3, 8  # widths beyond an end; radians to each side, in steps
 _FIRST_CLAIM, _KNOWN_CLAIM = 2.5, 0.6  # of a blob to its first animal, and to one that moved into it
 _MOST_OVERLAID = 0.4  # of their summed areas, which animals that lie over each other still cover
 _LEAST_ROOM = 0.55  # of an animal's area, which a blob may lack and yet hold one more
@@ -53,6 +54,8 @@ class BodyFinder:
             segmenter.bright,
             (census.area, census.length, census.width),
         )
+        if segmenter.trunks:
+            _skew_by_tails(self.previous, segmenter.difference, census.width, self.scene.contrast)
         return self.previous, descriptors
 
 
@@ -256,6 +259,19 @@ def _measure(
     gain = 0.3 if body[_AREA] else 1.0
     for column, value in ((_ALONG, along), (_ACROSS, across), (_AREA, float(area))):
         body[column] += gain * (value - body[column])
+
+
+@njit(cache=True, nogil=True)
+def _skew_by_tails(bodies: Floats, difference: Frame, width: float, contrast: float) -> None:
+    """A trunk's head is the end beyond which no tail or wing lies. A mouse is broadest at the other."""
+    for body in bodies:
+        front = back = 0.0
+        for step in range(-_TAIL_STEPS, _TAIL_STEPS + 1):
+            angle = body[ANGLE] + _TAIL_SWEEP * step / _TAIL_STEPS
+            dx, dy = _TAIL_REACH * width * np.cos(angle), _TAIL_REACH * width * np.sin(angle)
+            front = max(front, _between(difference, body[FRONT_X] + dx, body[FRONT_Y] + dy))
+            back = max(back, _between(difference, body[BACK_X] - dx, body[BACK_Y] - dy))
+        body[SKEW] = 0.0 if body[TOUCHING] else (back - front) / max(contrast, 1.0)
 
 
 @njit(cache=True, nogil=True)

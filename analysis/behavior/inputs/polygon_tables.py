@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
+import polars as pl
 import shapely
 
 from analysis.behavior.geometry.notation import MAX_ZONES, plain_name
@@ -48,7 +49,8 @@ def read_polygons(files: Sequence[InputFile]) -> tuple[dict[str, Floats], dict[s
 def _polygons_in(file: InputFile) -> Iterator[_Polygon]:
     table, stem = read_table(file, _COLUMNS, headerless=True), PurePosixPath(file.name).stem
     naming = [column for column in ("zone", "arena") if column in table.columns]
-    groups = table.partition_by(naming) if naming else [table]
+    keys = [pl.col(name).str.normalize("NFKC").str.to_lowercase().alias(f"{name}_key") for name in naming]
+    groups = [rows for _, rows in table.group_by(keys, maintain_order=True)] if naming else [table]
     if len(groups) > MAX_NAMED + MAX_ZONES:
         raise _too_many(file)
     for rows in groups:

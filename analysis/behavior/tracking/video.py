@@ -182,7 +182,7 @@ def _backwards(frames: Integers, linked: Integers, bodies: Floats, length: float
     travel = np.tanh((steps * unit_vectors(angles)).sum(1) / (0.05 * length))
     shape = np.tanh(skews / max(float(np.abs(skews).mean()), 0.03))
     agreement = (shape * travel).sum() / (np.abs(shape * travel).sum() + 1e-9)
-    # Fish are heavier at the head, which stands until travel clearly says otherwise.
+    # The skew points to the head, which stands until travel clearly says otherwise.
     doubt = (-1 if agreement < -0.3 else 1) * 0.5 * shape + 0.15 * travel
     backwards = np.empty(len(order), bool)
     backwards[order] = reversals(angles, follows.astype(np.float64), doubt, 0.0)

@@ -1,6 +1,7 @@
 """Trackers' tables, whose columns are known by pattern and whose headers may have several rows."""
 
 import csv
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -68,7 +69,7 @@ class Grid:
 
 
 def plain_titles(cells: Sequence[str]) -> list[str]:
-    return [" ".join(cell.split()).casefold() for cell in cells]
+    return [" ".join(unicodedata.normalize("NFKC", cell).split()).casefold() for cell in cells]
 
 
 def find_grids(file: InputFile, is_header: Callable[[Sequence[str]], bool]) -> Iterator[Grid]:

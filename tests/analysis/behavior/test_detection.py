@@ -51,6 +51,7 @@ def test_the_mouse_is_followed_and_not_the_shadow(analyze, cases, values):
 def test_a_mouse_that_hardly_moves_freezes(analyze, cases):
     run = analyze(cases / "still_mouse.mp4", cases / "circle.csv", fps=30, animals=1)
     assert run.summary["freezing"] == pytest.approx(95, abs=2)
+    assert np.degrees(run.csv("tracks")["heading"][-1]) == pytest.approx(120, abs=20)  # away from its tail
 
 
 def test_a_mouse_that_never_moves_is_found_once_the_user_says_that_it_is_there(load, cases, tmp_path):

@@ -214,7 +214,7 @@ def test_uploaded_polygons_are_told_apart(tmp_path):
         "tracks.csv": TABLE,
         "outline.csv": "X;Y\n0;0\n20,5;0\n20,5;20\n0;0\n",
         "nest.txt": "x y\n1 1\n3 1\n3 3\n",
-        "zones.csv": "zone,x,y\ntop,0,0\ntop,90,0\ntop,90,90\n",
+        "zones.csv": "zone,x,y\ntop,0,0\nTop,90,0\ntop,90,90\n",
         "notes.txt": "Fed at noon.",
     }
     sources = find_sources([InputFile(written(tmp_path, name, text), name) for name, text in files.items()])
