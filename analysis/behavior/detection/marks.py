@@ -79,7 +79,7 @@ class Marks:
             for index, row in enumerate(blobs.table()):
                 pixels = blobs.pixels_of(index)
                 is_compact = row[LENGTH] < min(_LONGEST * samples.side, _THINNEST * row[WIDTH])
-                if is_compact and pixels.min() > 0 and (pixels.max(0) + 1 < floor.shape[::-1]).all():
+                if is_compact and _is_off_the_edge(pixels, floor):
                     depth = np.quantile(self._depths(pixels, floor), 0.9)
                     yield Mark(pixels, floor, float(depth), row[SHAPE])
 
@@ -92,6 +92,8 @@ class Marks:
 
     def is_isolated(self, mark: Mark) -> bool:
         """Whether floor lies on most sides of it, as it does not around a corner of the wall."""
+        if not _is_off_the_edge(mark.pixels, mark.floor):
+            return False
         box, halo = mark.surroundings()
         ring = halo.copy()
         ring[tuple((mark.pixels - (box[1].start, box[0].start)).T[::-1])] = 0
@@ -179,3 +181,7 @@ class Marks:
             if edges.any()
             else 0.0
         )
+
+
+def _is_off_the_edge(pixels: Pixels, picture: Frame) -> bool:
+    return bool(pixels.min() > 0 and (pixels.max(0) + 1 < picture.shape[::-1]).all())

@@ -34,6 +34,8 @@ _SLENDER_BODY, _SLENDER_TRUNK = 3.8, 2.9  # lengths in widths, both of which a f
 _OUTSHONE = 0.4  # of the deepest mark's contrast, below which what moves may be only its edges
 _AS_DEEP = 0.75  # of the contrast of those that travel
 _ALIKE_UNASKED, _ALIKE_IF_EMPTY, _ALIKE_IF_MISSING = 0.25, 0.5, 0.7  # the greatest log ratio of a measure
+_UNLIKE = 1.0  # the same ratio, past which a mark is surely no animal
+_CROWD = 5  # animals, among which one is likelier to sleep than an object to look like them
 _SHAPE_WEIGHTS = (0.7, 1, 1, 1)
 _FAINTER_IF_MISSING, _FAINTER = 1.5, 3  # what it weighs to be fainter, as husks and stains are
 _SALIENT, _SALIENT_CONTRAST, _SALIENT_LENGTH = 3, 40, 0.04  # times the next mark; grey levels; of the side
@@ -64,6 +66,7 @@ class Scene:
     light: float
     max_area: float  # of a blob
     still: int  # animals that never stirred in the samples
+    is_count_unsure: bool  # more of them may be keeping still
 
 
 def estimate_scene(frames: Sequence[Frame], inside: Frame, target: Target) -> Scene | None:
@@ -103,17 +106,21 @@ def _scene(marks: Marks, target: Target) -> Scene | None:
         whole = _census(samples, replace(segmenter, trunks=False), target)
         if whole and is_slender(whole.shape, census.shape):
             segmenter, census = replace(segmenter, trunks=False), whole
-    if still := _still_animals(marks, segmenter, census, target, contrast, all_rest):
+    still, unsure = _still_animals(marks, segmenter, census, target, contrast, all_rest)
+    if still:
         segmenter = replace(segmenter, background=marks.painted_out(still, background))
         census = _census(samples, segmenter, target)
     if census is None:
         return None
     animals = target.animals or census.animals
+    is_unsure = not target.animals and animals >= _CROWD and bool(still and unsure)
     narrowest = census.width * np.sqrt(census.smallest / census.area)
     min_area = target.min_area or max(LEAST_AREA, _LEAST_PART * census.smallest)
     segmenter = replace(segmenter, min_area=min_area, stride=int(np.clip(narrowest / 2, 1, 6)))
     max_area = target.max_area or (animals + 3) * census.area
-    return Scene(segmenter, replace(census, animals=animals), contrast, light, max_area, len(still))
+    return Scene(
+        segmenter, replace(census, animals=animals), contrast, light, max_area, len(still), is_unsure
+    )
 
 
 def _resting_animals(marks: Marks, target: Target) -> tuple[list[Mark], bool]:
@@ -187,30 +194,29 @@ def _census(
 
 def _still_animals(
     marks: Marks, segmenter: Segmenter, census: Census | None, target: Target, contrast: float, all_rest: bool
-) -> list[Mark]:
-    """The marks left in the background that look like the animals; less so, if some are missing."""
+) -> tuple[list[Mark], int]:
+    """The marks left in the background that look like the animals, less so if some are missing; and how many
+    more look somewhat like them.
+    """
     shape, found = (census.shape, census.animals) if census else (target.shape, 0)
     if shape is None or (target.animals and found >= target.animals):
-        return []
+        return [], 0
     if target.animals:
         most, tolerance = target.animals - found, _ALIKE_IF_MISSING
     else:
-        most, tolerance = (
-            found or 1,
-            _ALIKE_IF_MISSING if all_rest else _ALIKE_UNASKED if found else _ALIKE_IF_EMPTY,
-        )
+        most, tolerance = found or 1, _ALIKE_UNASKED if 0 < found < _CROWD else _ALIKE_IF_EMPTY
+        tolerance = _ALIKE_IF_MISSING if all_rest else tolerance
     floor = bare_floors(segmenter.background, segmenter.bright, 10 * shape[2])[-1]
     blobs = replace(segmenter, background=floor).blobs(segmenter.background)
     shapes = blobs.table()[:, SHAPE]
     logs = np.log(shapes / shape)
     fainter = -logs[:, -1] * (_FAINTER_IF_MISSING if target.animals else _FAINTER)
     unlike = np.maximum((np.abs(logs) * _SHAPE_WEIGHTS).max(1), fainter)
-    alike = [
-        Mark(blobs.pixels_of(n), floor, contrast, shapes[n])
-        for n in np.argsort(unlike)
-        if unlike[n] < tolerance
-    ]
-    return list(filter(marks.is_isolated, alike))[:most]
+    near = np.argsort(unlike)[: np.count_nonzero(unlike < _UNLIKE)]
+    alike = [(unlike[n], Mark(blobs.pixels_of(n), floor, contrast, shapes[n])) for n in near]
+    alike = [(distance, mark) for distance, mark in alike if marks.is_isolated(mark)]
+    chosen = [mark for distance, mark in alike[:most] if distance < tolerance]
+    return chosen, len(alike) - len(chosen)
 
 
 def _salient(marks: Marks, target: Target, count: int) -> Target | None:

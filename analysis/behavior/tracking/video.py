@@ -137,7 +137,7 @@ def _linked(detections: _Detections, tracks: Tracks, parameters: RecordingParame
         touching,
         (costs, fragment_at),
         half_seen=half_seen,
-        doubt=_doubt(tracks, size, crowded, parameters),
+        doubt=_doubt(tracks, scene, crowded, parameters),
     )
 
 
@@ -161,8 +161,10 @@ def _warnings(scene: Scene, crowded: float, parameters: RecordingParameters) -> 
         )
 
 
-def _doubt(tracks: Tracks, size: float, crowded: float, parameters: RecordingParameters) -> str:
-    leaps = (lengths(np.diff(tracks.centres, axis=0)) > _LEAP * size).mean()
+def _doubt(tracks: Tracks, scene: Scene, crowded: float, parameters: RecordingParameters) -> str:
+    if scene.is_count_unsure:
+        return "Some animals keep still, and more marks look like them. Give animals, or draw each arena."
+    leaps = (lengths(np.diff(tracks.centres, axis=0)) > _LEAP * scene.census.length).mean()
     if crowded <= _OFTEN_CROWDED or (parameters.animals and leaps < _OFTEN_LEAPING):
         return ""
     return (
