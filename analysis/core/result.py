@@ -132,6 +132,7 @@ class Provenance(BaseModel):
     analysis_version: str
     coverslip_version: str
     model: str
+    is_lab_model: bool = False  # and not the starter
     feature_space: str  # findings' features are comparable only where this is equal
     inputs: list[InputRecord]
     parameters: dict[str, Any]

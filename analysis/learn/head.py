@@ -11,6 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from analysis.core.cards import HEAD_FILE
+from analysis.learn.familiarity import is_familiar
 
 Array = NDArray[Any]
 
@@ -30,7 +31,8 @@ class Head:
 
     `weights` holds `hidden` (features, h), `hidden_bias` (h), `output` (h, d), `output_bias` (d),
     `centres` (labels, sub-centres, d) and `sharpness` (1), which turns cosines into probabilities.
-    `judges` are the analysis's own labels that the head may overrule.
+    `judges` are the analysis's own labels that the head may overrule. Where `weights` also holds what
+    `fit_familiarity` gives, it does so only for findings like those that it learned from.
     """
 
     labels: list[str]
@@ -66,6 +68,8 @@ class Head:
         cosines = self.cosines(features)
         odds = np.exp(self.weights["sharpness"] * (cosines - cosines.max(axis=1, keepdims=True)))
         taught = np.isin(labels, self.judges)
+        if "references" in self.weights:
+            taught &= is_familiar(features, self.weights)
         return (
             np.where(taught, np.array(self.labels)[cosines.argmax(axis=1)], labels),
             np.where(taught, 1 / odds.sum(axis=1), confidence).astype(np.float32),

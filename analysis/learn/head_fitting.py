@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from analysis.learn.arcface import ArcFace
 from analysis.learn.examples import Examples
+from analysis.learn.familiarity import feature_spread, fit_familiarity
 from analysis.learn.fitting import fit
 from analysis.learn.head import Head
 
@@ -53,9 +54,7 @@ def fit_head(
     torch.set_num_threads(1)  # more only slow so small a network down
     random = np.random.default_rng(0)
     raw = examples.features.astype(np.float32)
-    mean, spread = raw.mean(axis=0), raw.std(axis=0)
-    # A feature that hardly varies here may vary elsewhere, and must not be blown up.
-    spread = np.maximum(spread, 0.25 * spread.mean() + 1e-6)
+    mean, spread = raw.mean(axis=0), feature_spread(raw)
     features = torch.from_numpy((raw - mean) / spread)
 
     taught = examples.labels if labels else examples.machine_labels
@@ -67,6 +66,7 @@ def fit_head(
         np.flatnonzero(examples.samples == sample) for sample in np.unique(examples.samples[with_outcome])
     ]
     bag_targets = np.array([outcomes.index(examples.outcomes[bag[0]]) for bag in bags])
+    familiarity = fit_familiarity(raw[rows], examples.subjects[rows])
     judges = examples.overruled_by(labels)
     network = _Network(raw.shape[1], len(classes), max(1, len(outcomes)), noise)
 
@@ -95,7 +95,7 @@ def fit_head(
             "centres": centres / np.linalg.norm(centres, axis=2, keepdims=True),
             "sharpness": np.array([network.labels.scale], np.float32),
         }
-        return Head(list(labels), judges, weights)
+        return Head(list(labels), judges, weights | familiarity)
 
     losses = fit(
         network,

@@ -91,7 +91,8 @@ def retrain(
         labels=base.labels,
         limits=[
             "Reviewers choose the findings that they correct, so these scores are not of random ones.",
-            "A finding keeps the analysis's own label where reviewers said too little of that label.",
+            "A finding keeps the analysis's own label where reviewers said too little of that label, or "
+            "where it is unlike the findings that were learned from.",
         ],
         figures=_curves(losses, trials),
     )

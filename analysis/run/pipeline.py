@@ -77,6 +77,7 @@ def analyze(
             analysis_version=analysis.version,
             coverslip_version=version("coverslip"),
             model=card.name,
+            is_lab_model=model != analysis.starter_model,
             feature_space=feature_space(model),
             inputs=records,
             parameters=parameters.model_dump(mode="json"),

@@ -102,6 +102,15 @@ class TargetSerializer(Serializer):
     clinic = ClinicField(default=None, help_text="By default, each of the model's clinics that you manage.")
 
 
+class PromotionSerializer(TargetSerializer):
+    reason = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=2000,
+        help_text="Needed for a model that is worse, or moves the figures of samples that nobody corrected.",
+    )
+
+
 class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     queryset = Model.objects.all()
     serializer_class = TrainedModelSerializer
@@ -110,12 +119,12 @@ class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
         in_use = models_by_clinic(self.user) if self.user.is_authenticated else {}
         return {**super().get_serializer_context(), "in_use": in_use}
 
-    @extend_schema(request=TargetSerializer)
+    @extend_schema(request=PromotionSerializer)
     @action(["POST"], detail=True)
     def promote(self, request: Request, id: str) -> Response:
         """Use the model for new reports, and embed the archive again in the background."""
         model = self.get_object()
-        lifecycle.promote(model, self.user, **self.read(TargetSerializer))
+        lifecycle.promote(model, self.user, **self.read(PromotionSerializer))
         return self.answer(model)
 
     @extend_schema(request=TargetSerializer)

@@ -19,6 +19,7 @@ from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.learning.examples import examples_in
 from webapp.learning.training_set import TrainingSet
+from webapp.learning.verdicts import verdict_on
 
 
 @transaction.atomic
@@ -61,14 +62,17 @@ def start_training(
 
 
 @transaction.atomic
-def promote(model: Model, user: User, clinic: Clinic | None) -> None:
+def promote(model: Model, user: User, clinic: Clinic | None, reason: str = "") -> None:
     """Use the model for new reports and for search. Reports that exist stay as they are."""
     if model.is_replaced:
         raise Conflict("An upgrade replaced this starter, and its weights are gone.")
     for target in _clinics_to_change(model, user, clinic):
         if current_model(target.id, model.analysis) != model:
+            if not reason and (objections := verdict_on(model).objections):
+                fix = "To promote it all the same, give a reason."
+                raise InputError(" ".join(objections), fix, code="needs_input", choices={"reason": []})
             Promotion.objects.create(clinic=target, analysis=model.analysis, model=model, user=user)
-            _changed(user, "promoted a model", target, model)
+            _changed(user, "promoted a model", target, model, **({"reason": reason} if reason else {}))
 
 
 @transaction.atomic
@@ -105,6 +109,6 @@ def _clinics_to_change(model: Model, user: User, clinic: Clinic | None) -> list[
     return chosen
 
 
-def _changed(user: User, action: str, clinic: Clinic, model: Model) -> None:
-    audit.record(user, action, clinic.id, model=str(model.id), name=model.name)
+def _changed(user: User, action: str, clinic: Clinic, model: Model, **details: Any) -> None:
+    audit.record(user, action, clinic.id, model=str(model.id), name=model.name, **details)
     enqueue("reembed", user=user, clinic=clinic.id, model=str(current_model(clinic.id, model.analysis).id))

@@ -2,6 +2,7 @@ from django.db import models
 
 from webapp.catalog.models import Model
 from webapp.reports.models import Finding
+from webapp.samples.models import Sample
 
 
 class Doubt(models.Model):
@@ -26,3 +27,22 @@ class Choice(models.Model):
 
     def __str__(self) -> str:
         return "kept" if self.is_kept else "dropped"
+
+
+class FigureChange(models.Model):
+    """A headline figure of a recent sample, by the model in use and by a candidate. Null is withheld."""
+
+    WITHHELD_OR_GIVEN = 10.0  # the `size` of a change to or from withheld
+
+    model = models.ForeignKey(Model, models.CASCADE, related_name="changes")
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="+")
+    title = models.TextField()
+    unit = models.TextField()
+    digits = models.SmallIntegerField()
+    before = models.FloatField(null=True)
+    after = models.FloatField(null=True)
+    size = models.FloatField(help_text="1 is a change as large as the figure's interval allows.")
+    is_corrected = models.BooleanField()
+
+    def __str__(self) -> str:
+        return self.title

@@ -7,6 +7,7 @@ from django.db.models.functions import Coalesce
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from analysis.core.cards import Comparison, ModelCard, Score
 from analysis.core.extras import can_train, missing_train_extra
 from analysis.core.labels import assignable
 from analysis.core.registry import analyses
@@ -18,6 +19,7 @@ from webapp.common.pages import page_of
 from webapp.jobs.models import Job
 from webapp.learning.examples import examples_in
 from webapp.learning.training_set import TrainingSet
+from webapp.learning.verdicts import verdict_on
 from webapp.reports.models import Finding
 
 
@@ -44,9 +46,21 @@ def model_page(request: SignedInRequest, id: UUID) -> HttpResponse:
         "clinics": clinics if model.is_starter else clinics.filter(models=model),
         "managed": set(Clinic.objects.managed_by(request.user)),
         "in_use": models_by_clinic(request.user),
+        "verdict": None if model.is_starter else verdict_on(model),
+        "scores": _score_rows(model.card),
+        "changes": model.changes.filter(sample__clinic__in=clinics)
+        .select_related("sample")
+        .order_by("-size", "id"),
         "job": embedding.order_by("-created_at").first(),
     }
     return render(request, "learning/model.html", context)
+
+
+def _score_rows(card: ModelCard) -> list[tuple[Score, Comparison | None]]:
+    """The comparisons, then the scores that are no comparison's own."""
+    compared = [comparison.candidate for comparison in card.comparisons]
+    alone = [(score, None) for score in card.scores if score not in compared]
+    return [*zip(compared, card.comparisons, strict=True), *alone]
 
 
 def example_gallery(request: SignedInRequest, id: UUID) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from analysis.core.cards import Doubt, ModelCard
 from analysis.core.findings import Correction
+from analysis.core.registry import get_analysis
 from webapp.catalog.current import current_model, model_folder
 from webapp.catalog.models import Model
 from webapp.common.files import store_folder
@@ -17,11 +18,13 @@ from webapp.jobs.kinds import job_kind
 from webapp.jobs.run import Run
 from webapp.learning import archive
 from webapp.learning.examples import examples_in
-from webapp.learning.models import Choice
+from webapp.learning.models import Choice, FigureChange
 from webapp.learning.training_set import TrainingSet
+from webapp.learning.trial import try_on_recent_samples
 from webapp.reports import reruns
 from webapp.reports.models import Result
 from webapp.samples import deletions
+from webapp.samples.models import Sample
 
 
 @job_kind("train", "long", for_managers=True)
@@ -32,11 +35,11 @@ def train(run: Run) -> None:
     run.report("Gathering the examples", 0)
     training_set = TrainingSet(clinics, current, for_head=given["method"] == "head")
     training_set.check_subjects()
-    arguments = {
+    arguments: dict[str, Any] = {
         "analysis": current.analysis,
         "model": model_folder(current, run.scratch),
         "out": out,
-        "name": f"Lab model of {when(timezone.now())}",
+        "name": f"{get_analysis(current.analysis).title}: lab model of {when(timezone.now())}",
     }
     answer = (_fit_head if given["method"] == "head" else _fit_weights)(run, training_set, arguments)
     card = ModelCard.model_validate(answer["card"])
@@ -47,7 +50,8 @@ def train(run: Run) -> None:
         card_json=card.model_dump_json(),
         trained_subjects=sorted(answer["subjects"]),
     )
-    _save(run, candidate, out, training_set, [Doubt(**doubt) for doubt in answer.get("doubts", [])])
+    changes = try_on_recent_samples(run, clinics, current, arguments["model"], out)
+    _save(run, candidate, out, training_set, [Doubt(**doubt) for doubt in answer.get("doubts", [])], changes)
 
 
 def _fit_head(run: Run, training_set: TrainingSet, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -67,7 +71,12 @@ def _fit_weights(run: Run, training_set: TrainingSet, arguments: dict[str, Any])
 
 
 def _save(
-    run: Run, candidate: Model, folder: Path, training_set: TrainingSet, doubts: Sequence[Doubt]
+    run: Run,
+    candidate: Model,
+    folder: Path,
+    training_set: TrainingSet,
+    doubts: Sequence[Doubt],
+    changes: Sequence[FigureChange],
 ) -> None:
     with deletions.unless_kept(candidate.prefix):
         candidate.files = list(store_folder(folder, candidate.prefix))
@@ -76,6 +85,11 @@ def _save(
             candidate.save()
             candidate.clinics.set(run.job.arguments["clinics"])
             archive.keep_doubts(candidate, training_set, doubts)
+            still_there = Sample.objects.filter(id__in=[change.sample_id for change in changes])
+            kept = set(still_there.select_for_update(no_key=True).values_list("id", flat=True))
+            for change in changes:
+                change.model = candidate
+            FigureChange.objects.bulk_create(change for change in changes if change.sample_id in kept)
             output["model"] = str(candidate.id)
 
 

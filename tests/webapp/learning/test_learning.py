@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 
@@ -6,8 +7,10 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
+from analysis.core.cards import Comparison, ModelCard, Score
 from analysis.core.labels import Label
 from tests.webapp.dots import declaration
+from webapp.catalog.models import Model
 from webapp.learning import lifecycle
 from webapp.local.programs import server_programs
 from webapp.operations import backups
@@ -73,6 +76,53 @@ def test_a_model_learns_from_corrections_is_promoted_and_is_rolled_back(manager,
     assert share_as_reviewers_would(manager, 102) < 0.7
     assert not Embedding.objects.filter(model=model["id"]).exists()
     manager.post(f"models/{model['id']}/rollback/", 409)
+
+
+def test_a_model_leaves_unfamiliar_findings_alone_and_needs_a_reason_to_move_uncorrected_samples(
+    manager, work
+):
+    for seed in range(7):
+        review(manager, seed, f"S{seed}")
+    small_and_dark = np.random.default_rng(0).uniform((0, 6), (4, 10), (40, 2))
+    untouched = manager.analyse(small_and_dark, name="Nobody corrected this")
+    model = train(manager, work)
+    assert model["name"].startswith("Dots: lab model")
+    page = manager.page(f"/models/{model['id']}/")
+    first_change = page[page.index('id="changes"') :].split("<tr>")[2]
+    assert all(words in first_change for words in ("Nobody corrected this", ">0.0 %", "100.0 %", "Large"))
+    refusal = manager.post(f"models/{model['id']}/promote/", 400)
+    assert refusal["choices"] == {"reason": []} and "in 1 recent sample that nobody" in refusal["message"]
+    manager.post(f"models/{model['id']}/promote/", reason="We go by shade")
+    assert "We go by shade" in str(manager.get("audit/", action="promoted a model"))
+
+    later = manager.analyse([(1, 9), (1, 90), (90, 1)])
+    assert [finding["label"] for finding in manager.findings(later)] == ["large", "small", "large"]
+    assert "the lab's own model" in manager.page(f"/reports/{later['id']}/")
+    manager.delete(f"samples/{untouched['sample']}/")
+    assert "Nobody corrected this" not in manager.page(f"/models/{model['id']}/")
+
+
+def test_a_models_page_sets_each_score_beside_its_own_comparison(manager):
+    def score(name, value):
+        return Score(name=name, value=value, chance=0.5)
+
+    worse = Comparison(candidate=score("AUC", 0.79), current=score("AUC", 0.96), gain=(-0.3, -0.1))
+    scores = [score("Dice", 0.89), score("AUC", 0.81)]
+    card = ModelCard(
+        analysis="dots", name="M", description="", data=[], split="", scores=scores, comparisons=[worse]
+    )
+    model = Model.objects.create(analysis="dots", name="M", card_json=card.model_dump_json())
+    model.clinics.add(manager.clinic)
+    page = manager.page(f"/models/{model.id}/")
+    rows = [
+        re.findall(r"AUC|Dice|Worse|0\.\d+", row)
+        for row in page.split('aria-label="Scores"')[1].split("<tr>")[2:]
+    ]
+    assert rows[:2] == [
+        ["AUC", "0.790", "0.960", "Worse", "0.300", "0.100", "0.500"],
+        ["Dice", "0.890", "0.500"],
+    ]
+    assert "It is worse at: AUC" in manager.post(f"models/{model.id}/promote/", 400)["message"]
 
 
 def test_training_asks_for_missing_subject_codes_and_says_how_much_more_it_needs(manager):
