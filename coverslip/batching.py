@@ -139,7 +139,17 @@ class _Queue:
         watch("Starting", 0)
         try:
             folder = self._folder(index)
-            analyze_in(child, request.analysis, paths, folder, sample["values"], request.model, watch, stamp)
+            analyze_in(
+                child,
+                request.analysis,
+                paths,
+                folder,
+                sample["values"],
+                request.model,
+                watch,
+                stamp,
+                sample["root"],
+            )
             self.outcomes[index] = Outcome(sample["name"])
         except (InputError, AnalysisFailed) as error:
             first, *log = str(error).splitlines()

@@ -96,11 +96,17 @@ def analyze_in(
     model: StrPath | None,
     watch: Watch,
     beside: Mapping[str, str] = {},
+    root: Path | None = None,
 ) -> None:
     """`beside` holds the texts of further files, which are published with the result."""
     with staged(out, paths) as staging:
         arguments = _arguments(child, analysis, staging, values, model)
-        ask(child, "analyze", arguments | {"paths": paths, "ignore": list(earlier_files(out))}, watch)
+        ask(
+            child,
+            "analyze",
+            arguments | {"paths": paths, "root": root, "ignore": list(earlier_files(out))},
+            watch,
+        )
         for name, text in beside.items():
             (staging / name).write_text(text)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,7 +19,7 @@ from analysis.core.labels import Label
 from analysis.core.parameters import Parameters
 from analysis.core.progress import Progress
 from analysis.core.result import Assessment, Calibration, Column, Download, Picture, Result, View
-from analysis.core.specimens import GroupFiles, refuse_several_specimens
+from analysis.core.specimens import GroupFiles, cuts_across_folders, one_sample_each, refuse_several_specimens
 
 if TYPE_CHECKING:
     import numpy as np
@@ -224,6 +224,9 @@ class Analysis(Generic[P, T]):
     warm_up_with: Mapping[str, Any] = field(default_factory=dict)  # makes the demo reach all compiled code
     recognises: Callable[[Sequence[str]], float] = lambda names: 0.0  # how well file names suit it, 0 to 1
     group_files: GroupFiles = lambda names: {}  # for a folder of many samples
+    group_wells: Callable[[Sequence[str], P], dict[str, list[str]]] = (
+        lambda names, given: {}
+    )  # in any folders
     separates_specimens: bool = False  # it gives each one's figures, so a sample of several is not refused
 
     def is_served_by(
@@ -239,6 +242,11 @@ class Analysis(Generic[P, T]):
         corrections: Corrections | None = None,
     ) -> None:
         """Each declaration calls this under `TYPE_CHECKING`, so that mypy holds its modules to this file."""
+
+    def samples_among(self, names: Collection[str], values: Mapping[str, Any]) -> dict[str, list[str]]:
+        """The files of a folder, named from it, by sample."""
+        wells = self.group_wells(list(names), self.parameters.parse(values))
+        return wells if cuts_across_folders(wells) else one_sample_each(names, self.group_files)
 
     def check_specimens(self, inputs: Sequence[InputFile]) -> None:
         if not self.separates_specimens:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -85,6 +85,12 @@ def one_sample_each(names: Iterable[str], group_files: GroupFiles) -> dict[str, 
         **{stem if uses[stem] == 1 else name: [name] for name, stem in stems.items()},
     }
     return dict(natsorted(samples.items(), alg=ns.IGNORECASE))
+
+
+def cuts_across_folders(samples: Mapping[str, Sequence[str]]) -> bool:
+    """False where each sample is a subfolder of its own, which then names it, and where there are none."""
+    tops = [{name.rpartition("/")[0].partition("/")[0] for name in names} for names in samples.values()]
+    return any(len(own) > 1 or own == {""} for own in tops) or len(set().union(*tops)) < len(tops)
 
 
 def without_copies(

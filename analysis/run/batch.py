@@ -15,7 +15,6 @@ from analysis.core.contract import Analysis
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under
 from analysis.core.result import REPORT_FILE, RESULT_FILE, Measurement, Provenance, QualityWarning
-from analysis.core.specimens import one_sample_each
 from analysis.io.tables.table import write_table
 from analysis.run.archive import MAX_ROWS, read_archive
 from analysis.study.design import Design
@@ -30,6 +29,7 @@ MAX_FOLDER_NAME_BYTES = 120
 class BatchSample(BaseModel):
     name: str
     paths: list[Path]
+    root: Path | None = None  # where its files' names start
     columns: dict[str, str] = {}
     values: dict[str, Any] = {}  # its parameters
     error: str = ""
@@ -68,7 +68,9 @@ def plan(
     if source == out:
         raise InputError("The results would mix with the samples.", "Choose another --out.", file=str(out))
     samples = (
-        _of_folder(analysis, source, [out, plate_map]) if source.is_dir() else _of_manifest(analysis, source)
+        _of_folder(analysis, source, values, [out, plate_map])
+        if source.is_dir()
+        else _of_manifest(analysis, source)
     )
     wells = read_plate_map(InputFile(plate_map, plate_map.name)) if plate_map else {}
     software = (version("coverslip"), analysis.version, _standing(list(files_under([model]))))
@@ -119,21 +121,20 @@ def _of_manifest(analysis: Analysis, manifest: Path) -> list[BatchSample]:
     return samples
 
 
-def _of_folder(analysis: Analysis, folder: Path, passed_over: Sequence[Path | None]) -> list[BatchSample]:
+def _of_folder(
+    analysis: Analysis, folder: Path, values: Mapping[str, Any], passed_over: Sequence[Path | None]
+) -> list[BatchSample]:
     files = (
         file for file in files_under([folder], folder) if not {file.path, *file.path.parents} & {*passed_over}
     )
     paths = {file.name: file.path for file in files}
-    samples = one_sample_each(paths, analysis.group_files)
+    samples = analysis.samples_among(paths, values)
     if not 0 < len(samples) <= MAX_ROWS:
         cause = f"It holds over {MAX_ROWS:,} samples." if samples else "It holds no files."
         raise InputError(cause, "Give a manifest, or a folder of samples.", file=str(folder))
-
-    def entries(names: Sequence[str]) -> list[Path]:
-        """A subfolder is given whole, so that its files keep their paths."""
-        return list(dict.fromkeys(folder / paths[name].relative_to(folder).parts[0] for name in names))
-
-    return [BatchSample(name=name, paths=entries(names)) for name, names in samples.items()]
+    return [
+        BatchSample(name=name, paths=[paths[n] for n in own], root=folder) for name, own in samples.items()
+    ]
 
 
 def _standing(files: Sequence[InputFile]) -> list[tuple[str, int, int]]:

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import coverslip
+from analysis.core.registry import get_analysis
 from tests.support.live_site import COVERSLIP
 
 SPEEDS = {"a1": 1.0, "a2": 1.2, "a3": 1.1, "b1": 2.0, "b2": 2.5, "b3": 2.1}
@@ -47,6 +48,17 @@ def test_a_manifest_becomes_a_study_and_a_second_run_does_only_what_changed(tmp_
     assert "2 analysed, 4 unchanged, 2 failed" in batch(tmp_path).stdout
     assert sorted(path.name for path in (tmp_path / "out/samples").iterdir()) == ["_bad", *list(SPEEDS)[1:]]
     assert coverslip.Study(tmp_path / "out")["../bad"].summary["vsl"].value == pytest.approx(45, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("folders", "samples"),
+    [(("Images", "Images"), ["B02", "C05"]), (("control", "treated"), ["control", "treated"])],
+)
+def test_the_wells_of_a_plate_are_samples_unless_each_has_a_folder(folders, samples):
+    names = [
+        f"{f}/{well}f01p01-ch1sk1fk1fl1.tiff" for f, well in zip(folders, ("r02c02", "r03c05"), strict=True)
+    ]
+    assert list(get_analysis("localization").samples_among(names, {})) == samples
 
 
 def test_each_file_and_subfolder_of_a_folder_is_a_sample(tmp_path, tracks):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from analysis.io.microscopy.plates import files_by_well
 from analysis.io.names import stem
 from analysis.localization.inputs.grouping import SIDE_FILE, field_name, group_files
+from analysis.localization.parameters import LocalizationParameters
 
 
 def files_by_sample(names: Sequence[str], pattern: str | None = None) -> dict[str, list[str]]:
@@ -25,3 +26,9 @@ def files_by_sample(names: Sequence[str], pattern: str | None = None) -> dict[st
         ):
             own.append(name)
     return {sample: own for sample, own in samples.items() if wells or len(own) > 1}
+
+
+def files_of_wells(names: Sequence[str], parameters: LocalizationParameters) -> dict[str, list[str]]:
+    """Empty unless the names are a plate's."""
+    pattern = parameters.name_pattern
+    return files_by_sample(names, pattern) if files_by_well(names, pattern) else {}

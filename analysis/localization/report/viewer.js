@@ -24,6 +24,7 @@ const ROLES = [
   ["protein", "Protein"],
   ["tubules", "Tubules"],
   ["er", "ER"],
+  ["marker", "Marker"],
   ["skip", "Not used"],
 ];
 const CLOSE_UP_DIAMETERS = 10;
