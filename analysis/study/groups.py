@@ -19,6 +19,7 @@ from analysis.study.study import Measure
 MAX_VISITS = 12  # past this they are a time course, and are not tested one by one
 MAX_TABLES = 30  # the export has every comparison
 MAX_POINTS = 20_000  # in all charts; past it, only headline measurements get one
+BANDS, POINTS_A_BAND = 50, 8  # about as many points as fill a group's strip of a chart
 _GOLDEN_RATIO = 0.618034  # its multiples spread points evenly, and alike on every run
 
 COLUMNS = {
@@ -194,12 +195,21 @@ def _means_table(measures: Sequence[Measure], means: Sequence[Mean]) -> Table:
     )
 
 
+def _visible(rows: pl.DataFrame, key: str) -> pl.DataFrame:
+    """A few rows from each band of values, so that every outlier stays and a browser has less to draw."""
+    value = pl.col(key)
+    band = ((value - value.min()) / (value.max() - value.min()) * BANDS).fill_nan(0).floor()
+    return rows.with_columns(_band=band).filter(pl.int_range(pl.len()).over("_band") < POINTS_A_BAND)
+
+
 def _points(
     measure: Measure, arms: Sequence[Arm], members: Sequence[pl.DataFrame], means: Sequence[Mean]
 ) -> Figure:
-    series = []
+    series, is_thinned = [], False
     for place, rows in enumerate(members):
         rows = rows.select("_name", measure.key).drop_nulls()
+        if rows.height > BANDS * POINTS_A_BAND:
+            rows, is_thinned = _visible(rows, measure.key), True
         spread = ((np.arange(rows.height) * _GOLDEN_RATIO + 0.5) % 1 - 0.5) * 0.4
         x, y = (place - 0.08 + spread).round(2).tolist(), rows[measure.key].round_sig_figs(5).to_list()
         series.append(Series(kind="points", x=x, y=y, keys=rows["_name"].to_list(), colour=nth_colour(place)))
@@ -217,7 +227,8 @@ def _points(
     return Figure(
         key=f"groups-{measure.key}",
         title=measure.title,
-        caption="Each sample, and the mean over subjects with its 95% interval.",
+        caption="Each sample, and the mean over subjects with its 95% interval."
+        + " Points that others would hide are not drawn." * is_thinned,
         y_title=measure.unit,
         x_names=list(map(str, arms)),
         series=series,

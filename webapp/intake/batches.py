@@ -12,7 +12,6 @@ from django.db import transaction
 from analysis.core.contract import Analysis
 from analysis.core.dicom_names import may_be_dicom
 from analysis.core.errors import InputError
-from analysis.core.specimens import one_sample_each
 from webapp.accounts.models import Clinic, User
 from webapp.intake.submitting import DETAILS, Submission, submit_sample
 from webapp.jobs.models import Job
@@ -47,7 +46,7 @@ def propose(
     found = [
         (name, group, [own[path] for path in members])
         for group, own in sorted(by_group.items())
-        for name, members in one_sample_each(own, analysis.group_files).items()
+        for name, members in analysis.samples_among(own, {}).items()
     ]
     digests = [uploads.joint_digest(members) for _, _, members in found]
     earlier = Sample.objects.visible_to(user).filter(digest__in=digests).only("name", "accession", "digest")

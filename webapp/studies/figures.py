@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 from django.conf import settings
-from django.db.models import CharField, F, FilteredRelation, FloatField, Q, TextField
+from django.db.models import Case, CharField, F, FilteredRelation, FloatField, Q, TextField, When
 from django.db.models.functions import Cast, TruncDate
 from django.urls import reverse
 from pydantic import BaseModel
@@ -47,7 +47,7 @@ def figures_of(study: Study, worded: slice = slice(None)) -> shared.Study:
     place = members.join(places, on="member", how="left", maintain_order="left")[ROW]
     values = figures.values.with_columns(place).drop_nulls(ROW).sort(ROW)  # null if it joined just now
     figures = replace(figures, samples=_described(study, rows), values=values, control=study.control)
-    figures = _with_words(_with_replicates(figures, study, rows, measured), rows, worded)
+    figures = _with_words(_with_replicates(figures, rows, measured), rows, worded)
     try:
         if study.control:
             Design(figures).check()
@@ -66,6 +66,10 @@ def _rows(study: Study) -> pl.DataFrame:
         "received": Cast(TruncDate("sample__created_at"), CharField()),
         "report": Cast("current__id", CharField()),
         "status": F("current__status"),
+        "layout": Case(
+            When(current__replicate_values__isnull=False, then=Cast("current__layout", CharField()))
+        ),
+        "replicates": Cast("current__replicate_values", TextField()),
         "columns": Cast("columns", TextField()),
     }
     found = study.members.alias(current=current).order_by("id").values_list(*fields.values())
@@ -105,27 +109,19 @@ def _described(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
     return own.hstack([*details, *others, rows["received"]])
 
 
-def _with_replicates(
-    figures: shared.Study, study: Study, rows: pl.DataFrame, measured: MeasurementTable
-) -> shared.Study:
-    reports = Report.objects.filter(
-        sample__memberships__study=study, is_current=True, replicate_values__isnull=False
-    )
-    found: dict[str, Any] = {
-        str(id): rest for id, *rest in reports.values_list("id", "layout", "replicate_values")
-    }
-    if not found:
+def _with_replicates(figures: shared.Study, rows: pl.DataFrame, measured: MeasurementTable) -> shared.Study:
+    found = rows.select(pl.int_range(pl.len()), "layout", "replicates").drop_nulls()
+    if found.is_empty():
         return figures
     # A key has a measure for each of its units, and a report's layout says which is its own.
     keys = {
         (c.key, c.unit): measure.key for c, measure in zip(measured.columns, figures.measures, strict=True)
     }
-    layouts = SummaryLayout.objects.filter(id__in={layout for layout, _ in found.values()})
-    own_keys = {it.id: {c["key"]: keys.get((c["key"], c["unit"])) for c in it.columns} for it in layouts}
+    layouts = SummaryLayout.objects.filter(id__in=set(found["layout"]))
+    own_keys = {str(it.id): {c["key"]: keys.get((c["key"], c["unit"])) for c in it.columns} for it in layouts}
     parts = []
-    for row, report in enumerate(rows["report"]):
-        layout, replicates = found.get(report, (None, {}))
-        for name, numbers in replicates.items():
+    for row, layout, replicates in found.rows():
+        for name, numbers in json.loads(replicates).items():
             known = {own: value for key, value in numbers.items() if (own := own_keys[layout].get(key))}
             parts.append({ROW: row, REPLICATE: name} | known)
     values = pl.concat([figures.values, pl.DataFrame(parts, figures.values.schema, strict=False)])

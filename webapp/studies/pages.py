@@ -7,7 +7,7 @@ from webapp.accounts import audit
 from webapp.accounts.models import Clinic
 from webapp.accounts.pages import SignedInRequest
 from webapp.common.pages import ROWS_PER_PAGE, page_of
-from webapp.jobs.models import UNFINISHED, Job
+from webapp.jobs.models import Job
 from webapp.studies import membership
 from webapp.studies.api import StudyFilter
 from webapp.studies.models import Study
@@ -57,4 +57,6 @@ def progress(request: SignedInRequest, id: UUID) -> HttpResponse:
 
 
 def _unfinished(study: Study) -> int:
-    return Job.objects.filter(sample__memberships__study=study, kind="analyze", state__in=UNFINISHED).count()
+    return Job.objects.filter(
+        sample__in=study.members.values("sample"), kind="analyze", finished_at=None
+    ).count()
