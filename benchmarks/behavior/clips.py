@@ -26,7 +26,7 @@ TUBES: dict[str, Any] = {"arena": "60,148 1215,148 1215,792 60,792", "grid": "10
 # The frames in a clip, and how many clips from the start guided the detector's design.
 CLIPS = {
     "mouse": (300, 16),
-    "spiders": (600, 2),
+    "spiders": (600, 3),
     "flies2": (250, 3),
     "zebrafish8": (254, 2),
     "guppies8": (200, 1),

@@ -22,6 +22,7 @@ _MOST_COVERED = 0.3  # past this, it is the whole picture that has changed
 _TILE = 16  # px
 _LEAST_EDGE = 0.2  # of a blob's contrast, across its outline; a soft shadow has less, and a ghost none
 _ENCLOSED = 0.75  # of its outline, which a body has even when it leans on a wall
+_THINNEST_BODY = 20  # lengths in widths, as a straight nematode has
 _EDGE_REACHES = 200  # in the picture's shorter side; each is 2 px at least
 _TRUNK_LIMIT, _TRUNK_OF_PEAK = 1.5, 0.55  # a trunk is outlined at the lower of these, above most shadows
 _THINNEST = 0.4  # of a trunk's greatest thickness; what is thinner is a tail, a leg or a wing
@@ -315,7 +316,8 @@ def _strengths(
 ) -> Floats:
     """The mean over the pixels above half of each blob's peak.
 
-    It is lowered where the outline is open on one side, as that of a wall which has shifted is.
+    It is lowered where the outline is open on one side, as that of a wall which has shifted is, and
+    where it is thinner than any body, as a wire that sways is.
     """
     strengths = np.zeros(len(bounds) - 1)
     for blob in range(len(strengths)):
@@ -327,6 +329,8 @@ def _strengths(
                 strengths[blob], count = strengths[blob] + difference[y, x] / max(limits[y, x], 1), count + 1
         enclosed = max(_outline(own, frame, difference, sign)[1], 0.3)
         strengths[blob] *= min(enclosed / _ENCLOSED, 1.0) ** 2 / count
+        along, across = moments(own, np.ones(len(own)))[3:]
+        strengths[blob] *= min(_THINNEST_BODY * across / along, 1.0) ** 2
     return strengths
 
 

@@ -17,6 +17,8 @@ _NEARBY = 1.5  # body lengths, within which a lesser blob may be a part or a ref
 _LESSER = 0.6  # of the usual area times strength
 _AT_BEST, _AT_WORST = 0.85, 0.2  # quantiles of the frames' counts
 _ALIKE = (0.35, 0.2)  # the greatest log ratios of length and of strength
+_LOWER_AREA = 0.3  # of the blobs' summed area, from the smallest up, at which the usual one is taken
+_ROUNDED_UP_FROM = 0.65  # of an animal's area, in a huddle
 _RECURRING = 0.4  # of the frames
 
 
@@ -63,7 +65,7 @@ def _usual_animal(frames: Sequence[Floats]) -> list[float]:
     guesses = []
     for own in frames:
         areas = np.sort(own[own[:, STRENGTH] > _FAINTEST * own[:, STRENGTH].max(), AREA])
-        guesses.append(areas[np.searchsorted(areas.cumsum(), 0.3 * areas.sum())])
+        guesses.append(areas[np.searchsorted(areas.cumsum(), _LOWER_AREA * areas.sum())])
     every, guess = np.concatenate(frames), np.quantile(guesses, 0.4, method="lower")
     alike = every[np.abs(every[:, AREA] / guess - 1) < 0.5]
     alike = alike[alike[:, STRENGTH] > _FAINTEST * np.quantile(alike[:, STRENGTH], 0.8)]
@@ -79,7 +81,11 @@ def _without_lesser_neighbours(blobs: Floats, usual_mass: float, length: float) 
 def _count(frames: Sequence[Floats], area: float, length: float, strength: float) -> int:
     counts, totals = np.array([(len(own), own[:, AREA].sum()) for own in frames]).T
     at_best = int(np.quantile(counts, _AT_BEST, method="lower"))
-    by_area = int(np.median([np.maximum(np.floor(own[:, AREA] / area + 0.35), 1).sum() for own in frames]))
+    by_area = int(
+        np.median(
+            [np.maximum(np.floor(own[:, AREA] / area + 1 - _ROUNDED_UP_FROM), 1).sum() for own in frames]
+        )
+    )
     # Animals that part from each other keep their total area. What comes and goes adds to it: an animal out
     # of hiding, but also a mirror image, which stays beside its animal, or a shadow, which is unlike it.
     if by_area < at_best and np.median(totals[counts == at_best]) > np.median(totals) + 0.3 * area:

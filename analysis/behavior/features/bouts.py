@@ -16,6 +16,9 @@ from analysis.core.arrays import Floats, Integers
 SHAPE_FEATURES = 11  # the first of a bout's features, which need neither a scale nor a rate
 _SHORTEST_S, _LONGEST_S = 0.25, 4.0
 _CUT_COST_S = 0.12  # a cut must save this much squared error, summed over time
+_CUTS_A_SECOND = 15  # places at which one may fall
+_BRISK_TURN = 3  # radians a second, which weigh in the cutting as twice the speed of rest does
+_SHARPNESS = 8  # of a confidence, against the margin of a rule
 _QUARTERS = 4
 _RELATIVE_REST = 0.1  # of the brisk speed, where there is no rate or no body length
 _SLOW, _DART = 0.6, 1.8  # of the brisk speed
@@ -50,9 +53,9 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
         turning = turning * (speed > rest)
     backwards = np.minimum(ahead, 0) / brisk
     signals = np.stack(
-        [np.arcsinh(speed / (2 * rest)), np.arcsinh(turning * units.second / 3), backwards], -1
+        [np.arcsinh(speed / (2 * rest)), np.arcsinh(turning * units.second / _BRISK_TURN), backwards], -1
     )
-    grid = max(int(units.second / 15), 1)
+    grid = max(int(units.second / _CUTS_A_SECOND), 1)
     shortest, longest = (max(round(s * units.second / grid), 2) for s in (_SHORTEST_S, _LONGEST_S))
     flat = np.ascontiguousarray(signals.swapaxes(0, 1)).reshape(-1, 3)
     pieces = _cut(flat, grid, shortest, max(longest, 2 * shortest), _CUT_COST_S * units.second)
@@ -135,7 +138,7 @@ def _named(pace: Floats, turn: Floats, forward: Floats, rest: float, brisk: floa
     stacked = np.array(list(margins.values()))
     chosen = (stacked > 0).argmax(0)
     least = np.minimum.accumulate(np.abs(stacked))[chosen, np.arange(len(pace))]
-    return np.array(list(margins))[chosen], 1 / (1 + np.exp(-8 * least))
+    return np.array(list(margins))[chosen], 1 / (1 + np.exp(-_SHARPNESS * least))
 
 
 @njit(cache=True, nogil=True)

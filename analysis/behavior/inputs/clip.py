@@ -49,7 +49,7 @@ class Clip:
     def samples(self, on_fraction: OnFraction) -> list[Frame]:
         samples = self.key_frames or _spread(self.frames(on_fraction))
         if len(samples) < 2:
-            cause = f"It has {len(samples)} frames to analyse, which leaves no motion to see."
+            cause = "It has fewer than two frames to analyse, which leaves no motion to see."
             raise InputError(
                 cause, "Lower start_frame." if self.start else "Give a video.", file=self.video.name
             )

@@ -38,9 +38,10 @@ class Sources:
 
 def find_sources(inputs: Sequence[InputFile]) -> Sources:
     videos, others = find_videos(inputs)
+    videos, copies = without_copies(videos, lambda video: video.name, lambda video: video.files)
     read = {file: read_poses(file) for file in others}
     with_poses = [(file, poses) for file, poses in read.items() if poses]
-    with_poses, copies = without_copies(with_poses, lambda pair: pair[0].name, lambda pair: pair[:1])
+    with_poses, more_copies = without_copies(with_poses, lambda pair: pair[0].name, lambda pair: pair[:1])
     tracked = group_recordings([poses for _, poses in with_poses])
     rest = [file for file, poses in read.items() if poses is None]
     if not videos and not tracked:
@@ -69,7 +70,7 @@ def find_sources(inputs: Sequence[InputFile]) -> Sources:
         *read_polygons(tables),
         tables,
         [file for file in rest if file not in tables],
-        copies,
+        [*copies, *more_copies],
     )
 
 

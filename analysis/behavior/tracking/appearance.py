@@ -15,9 +15,12 @@ from analysis.core.arrays import Floats, Integers
 _ROUNDS = 6
 _RIDGE = 0.02
 _TAIL_DEGREES = 8
-_LASTING_SHARE = 0.1  # of the variation between pictures, which no length of fragment averages out
+_LASTING_FRACTION = 0.1  # of the variation between pictures, which no length of fragment averages out
 _MOST_TESTED = 1000
 _CHANCE_AND_LIGHT = 0.65  # a fragment's two ends share their place and direction a little
+_TRUSTED_BY = 0.15  # above that, from which appearance counts in full
+_MOST_AXES = 16
+_MOST_COST = 1.5  # nats for each frame, which is under the cost of dropping it
 _ROWS_AT_ONCE = 50_000
 
 
@@ -78,7 +81,7 @@ def _distinctness(fragments: Fragments, descriptors: NDArray[Any], whiten: Float
     overlap = fragments.starts[long, None] <= fragments.ends[long]
     rivals = overlap & overlap.T & ~np.eye(len(long), dtype=bool)
     right = ((np.diag(apart)[:, None] < apart)[rivals].sum() + 1) / (rivals.sum() + 2)
-    return float(np.clip((right - _CHANCE_AND_LIGHT) / 0.15, 0, 1))
+    return float(np.clip((right - _CHANCE_AND_LIGHT) / _TRUSTED_BY, 0, 1))
 
 
 def _best_moment(fragments: Fragments, owners: Integers) -> NDArray[np.bool_]:
@@ -100,16 +103,16 @@ def _costs(means: Floats, scatter: Floats, counts: Integers, owners: Integers, a
     whiten = _whitening((scatter + (offsets.T * weights) @ offsets) / counts.sum())
     known = totals > 0
     spread = (centres[known] - centres[known].mean(0)) @ whiten
-    axes = whiten @ np.linalg.svd(spread, full_matrices=False)[2][: min(known.sum() - 1, 16)].T
+    axes = whiten @ np.linalg.svd(spread, full_matrices=False)[2][: min(known.sum() - 1, _MOST_AXES)].T
     places, centres = means @ axes, centres @ axes
     squared = np.maximum((places**2).sum(1)[:, None] - 2 * places @ centres.T + (centres**2).sum(1), 0)
     # Measured from the animal's other fragments, so that a wrong one cannot vouch for itself.
     others = totals[own] - weights
     squared[members, own] *= np.where(others > 0.2 * weights, totals[own] / np.maximum(others, 1), 1) ** 2
-    squared /= (_LASTING_SHARE + 1 / np.sqrt(counts))[:, None]
+    squared /= (_LASTING_FRACTION + 1 / np.sqrt(counts))[:, None]
     unit = max(np.median(squared[:, known].min(1)) / axes.shape[1], 1.0)
     costs = (_TAIL_DEGREES + axes.shape[1]) / 2 * np.log1p(squared / (unit * _TAIL_DEGREES))
     costs[:, ~known] = np.median(costs[:, known], axis=1, keepdims=True)
     costs -= costs.min(1, keepdims=True)
     # A lone animal is never dropped for its looks.
-    return np.asarray(np.minimum(costs, 1.5 * counts[:, None]))
+    return np.asarray(np.minimum(costs, _MOST_COST * counts[:, None]))

@@ -14,8 +14,12 @@ _SAMPLED_POSES = 3000
 _LONGEST_OUTLIER = 15  # frames
 _OUTLIER_FLOOR = 0.3  # body lengths in a frame
 _OUTLIER_FACTOR = 5.0  # times the speed just before or after
-_JUMP_FLOOR = 0.6
+_JUMP_FLOOR = 0.6  # body lengths in a frame, for a leap that does not return
+_ABRUPT = 3  # times the usual speed, or that of the steps beside it
+_FARTHEST_NODE, _NODE_SLACK = 1.5, 0.15  # times its usual greatest reach; and body lengths more
+_FOLDED = 0.7  # the cosine between head and tail, seen from the centre, that no spine allows
 _FLIPPED_COST = 0.04  # radians for each frame, so that a flip which lasts some 150 frames is believed
+_MOMENTUM, _MOMENTUM_HALVED = 0.9, 100  # of its speed, that an animal keeps into a gap; and frames
 _HEADING_AFTER = 0.03  # body lengths of travel
 
 
@@ -109,7 +113,7 @@ def _drop_misplaced(points: Floats, skeleton: Skeleton, size: float) -> int:
     longest = np.full(len(skeleton.nodes), np.inf)
     for node in skeleton.limbs:
         if len(reaches := finite(lengths(poses[:, node] - poses[:, skeleton.centre]))):
-            longest[node] = 1.5 * np.quantile(reaches, 0.9) + 0.15 * size
+            longest[node] = _FARTHEST_NODE * np.quantile(reaches, 0.9) + _NODE_SLACK * size
     ends = (-1, -1) if skeleton.head is None or skeleton.tail is None else (skeleton.head, skeleton.tail)
     return int(_check_skeletons(points.reshape(-1, *points.shape[2:]), skeleton.centre, *ends, longest))
 
@@ -133,7 +137,7 @@ def _check_skeletons(poses: Floats, centre: int, head: int, tail: int, longest: 
                 dropped += 1
         if head >= 0:
             hx, hy, tx, ty = pose[head, 0] - x, pose[head, 1] - y, pose[tail, 0] - x, pose[tail, 1] - y
-            if hx * tx + hy * ty > 0.7 * np.sqrt((hx**2 + hy**2) * (tx**2 + ty**2)):  # folded in two
+            if hx * tx + hy * ty > _FOLDED * np.sqrt((hx**2 + hy**2) * (tx**2 + ty**2)):
                 pose[head], pose[tail] = np.nan, np.nan
                 dropped += 2
     return dropped
@@ -150,7 +154,7 @@ def _drop_outliers(points: Floats, centre: int, ticks: Floats, size: float, jump
         for n in range(len(speeds)):
             speeds[n] = np.sqrt((x[n + 1] - x[n]) ** 2 + (y[n + 1] - y[n]) ** 2) / (times[n + 1] - times[n])
         floor = (
-            max(_OUTLIER_FLOOR * size, 3 * _middle(speeds[:: len(speeds) // 100 + 1]))
+            max(_OUTLIER_FLOOR * size, _ABRUPT * _middle(speeds[:: len(speeds) // 100 + 1]))
             if len(speeds) > 3
             else np.inf
         )
@@ -171,7 +175,9 @@ def _drop_outliers(points: Floats, centre: int, ticks: Floats, size: float, jump
                 else:
                     # A startled fish is fast for several frames on end.
                     beside = max(speeds[n - 1] if n else 0, speeds[n + 1] if n + 1 < len(speeds) else 0)
-                    if speeds[n] > max(limit, _JUMP_FLOOR * size) and speeds[n] > min(3 * beside, 3 * size):
+                    if speeds[n] > max(limit, _JUMP_FLOOR * size) and speeds[n] > min(
+                        _ABRUPT * beside, 3 * size
+                    ):
                         jumps[frames[n] : frames[n + 1], animal] = True
             n += 1
     return dropped
@@ -213,7 +219,7 @@ def _fill(points: Floats, centre: int, ticks: Floats, max_gap: int) -> None:
 def _bridge(path: Floats, ticks: Floats, start: int, end: int) -> None:
     span = ticks[end] - ticks[start]
     back, ahead = max(start - 2, 0), min(end + 2, len(path) - 1)
-    trust = 0.9 / (1 + span / 100)
+    trust = _MOMENTUM / (1 + span / _MOMENTUM_HALVED)
     for axis in range(2):
         chord = path[end, axis] - path[start, axis]
         leaving = (path[start, axis] - path[back, axis]) / max(

@@ -13,7 +13,9 @@ from analysis.vision.linking import link
 DROPPED = -1
 BREAK_COST = 2.5  # in nats, of doubting the track that a fragment came with
 _BEAM = 48
-_FIRST_COST = 4.0
+_FIRST_COST = 4.0  # of an animal's first fragment
+_LASTING, _USUALLY = 0.2, 0.9  # of the frames: in which a true track is, and for which the count holds
+_FORGETTING = 30  # frames, after which an unseen animal wanders more than it runs straight
 _DROP_COST = 3.0  # for each frame
 _FASTEST = 4  # times the usual speed
 
@@ -57,17 +59,16 @@ def count_animals(poses: Poses) -> int:
     """Those that are often in view together; a tracker's brief extra tracks do not count."""
     together = np.unique(poses.frames, return_counts=True)[1]
     rows = np.unique(poses.tracks[poses.tracks != UNTRACKED], return_counts=True)[1]
-    lasting = min(int((rows > 0.2 * len(together)).sum()), int(together.max()))
-    return max(int(np.quantile(together, 0.9, method="lower")), lasting)
+    lasting = min(int((rows > _LASTING * len(together)).sum()), int(together.max()))
+    return max(int(np.quantile(together, _USUALLY, method="lower")), lasting)
 
 
 def stitch(poses: Poses, centres: Floats, animals: int, size: float) -> Integers:
     """Each row's animal, or DROPPED. Every row needs a centre."""
     frames, tracks = poses.frames, poses.tracks.copy()
     loose = tracks == UNTRACKED
-    loose[np.setdiff1d(np.arange(len(frames)), np.unique(tracks * 2**31 + frames, return_index=True)[1])] = (
-        True
-    )
+    first_in_frame = np.unique(tracks * 2**31 + frames, return_index=True)[1]
+    loose[np.setdiff1d(np.arange(len(frames)), first_in_frame)] = True  # a track is in one place at a time
     if loose.any():
         linked = link(frames[loose], centres[loose], search_radius=2 * size, max_gap=5, precision=size / 20)
         tracks[loose] = tracks.max() + 1 + linked
@@ -119,7 +120,7 @@ def _beam_search(
                     apart = np.hypot(
                         first[fragment, 0] - last[before, 0], first[fragment, 1] - last[before, 1]
                     )
-                    reach = size / 4 + speed * gap / np.sqrt(1 + gap / 30)
+                    reach = size / 4 + speed * gap / np.sqrt(1 + gap / _FORGETTING)
                     cost = 2.5 * np.log1p((apart / reach) ** 2 / 3) + 0.5 * np.log(reach / (size / 4))
                     cost += max(0.0, apart - size - _FASTEST * speed * gap) / size
                     cost += BREAK_COST * (tracks[before] != tracks[fragment])

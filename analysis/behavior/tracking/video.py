@@ -32,6 +32,9 @@ _SAMPLING_FRACTION = 0.35
 _BLOCK = 256  # frames
 _OFTEN_CROWDED = 0.3  # of the frames
 _LEAP, _OFTEN_LEAPING = 2, 0.01  # body lengths in a frame; and of the frames
+_TRAVELLING = 0.05  # body lengths in a frame
+_SHAPE_WEIGHT, _TRAVEL_WEIGHT = 0.5, 0.15  # radians of turn that each is worth in a frame
+_CONTRADICTED = -0.3  # the agreement of skew with travel
 _POSE = [columns.FRONT_X, columns.FRONT_Y, columns.X, columns.Y, columns.BACK_X, columns.BACK_Y]
 
 
@@ -181,11 +184,11 @@ def _backwards(frames: Integers, linked: Integers, bodies: Floats, length: float
     angles, skews = bodies[order, columns.ANGLE], bodies[order, columns.SKEW]
     follows = (np.diff(linked[order], prepend=-1) == 0) & (np.diff(frames[order], prepend=0) < 3)
     steps = np.diff(bodies[order, :2], axis=0, prepend=0) * follows[:, None]
-    travel = np.tanh((steps * unit_vectors(angles)).sum(1) / (0.05 * length))
+    travel = np.tanh((steps * unit_vectors(angles)).sum(1) / (_TRAVELLING * length))
     shape = np.tanh(skews / max(float(np.abs(skews).mean()), 0.03))
     agreement = (shape * travel).sum() / (np.abs(shape * travel).sum() + 1e-9)
     # The skew points to the head, which stands until travel clearly says otherwise.
-    doubt = (-1 if agreement < -0.3 else 1) * 0.5 * shape + 0.15 * travel
+    doubt = (-1 if agreement < _CONTRADICTED else 1) * _SHAPE_WEIGHT * shape + _TRAVEL_WEIGHT * travel
     backwards = np.empty(len(order), bool)
     backwards[order] = reversals(angles, follows.astype(np.float64), doubt, 0.0)
     return backwards

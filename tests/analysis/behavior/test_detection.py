@@ -70,6 +70,14 @@ def test_two_spiders_of_very_different_sizes_are_two(load, data):
     assert lengths(centres[:, 0] - centres[:, 1]).mean() == pytest.approx(528, rel=0.04)
 
 
+def test_a_wire_that_sways_is_no_animal(load, video, circling):
+    def wire(frames):
+        return [cv2.line(f, (20 + n % 5, 10), (24 + n % 5, 310), 20, 2) for n, f in enumerate(frames)]
+
+    centres, headings = circling(1, 40)
+    assert load(video(centres, headings, edit=wire)).tracks.centres == pytest.approx(centres, abs=2)
+
+
 def test_polarity_and_size_choose_among_what_moves(load, video, circling):
     centres, headings = circling(3, 60)
 
