@@ -17,6 +17,7 @@ from analysis.core.extents import Extent
 from analysis.core.inputs import InputFile
 from analysis.core.labels import Label
 from analysis.core.parameters import Parameters
+from analysis.core.preview import Preview
 from analysis.core.progress import Progress
 from analysis.core.result import Assessment, Calibration, Column, Download, Picture, Result, View
 from analysis.core.specimens import GroupFiles, cuts_across_folders, one_sample_each, refuse_several_specimens
@@ -120,6 +121,16 @@ class Pipeline(Summary[P_contra, F], Protocol[P_contra, F]):
 
     def extract(self, inputs: Sequence[InputFile], parameters: P_contra, context: Context) -> Extraction[F]:
         """Do the slow work, once."""
+
+
+class Previewing(Protocol[P_contra]):
+    """The function of `preview.py`, without which the upload form shows no picture."""
+
+    def preview(self, inputs: Sequence[InputFile], parameters: P_contra, context: Context) -> Preview | None:
+        """Run the pipeline's own stages on about a second's worth of the input. None if it cannot be shown.
+
+        It is called again whenever the form changes, and writes nothing into `context.out`.
+        """
 
 
 class Training(Protocol[T_contra]):
@@ -236,6 +247,7 @@ class Analysis(Generic[P, T]):
         pipeline: Pipeline[P, F],
         training: Training[T],
         demo: Demo,
+        preview: Previewing[P] | None = None,
         archive_training: ArchiveTraining[P, T] | None = None,
         revisit: Revisit[P] | None = None,
         parts: Parts[P] | None = None,
@@ -262,6 +274,10 @@ class Analysis(Generic[P, T]):
     def pipeline(self) -> Pipeline[P]:
         module: Pipeline[P] = self._module("pipeline")
         return module
+
+    @property
+    def preview(self) -> Previewing[P] | None:
+        return self._module("preview") if find_spec(f"{self.package}.preview") else None
 
     @property
     def training(self) -> Training[T]:

@@ -29,6 +29,20 @@ def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any
         return declared.pipeline.inspect(inputs, declared.parameters.parse(values))
 
 
+def preview(
+    progress: Progress,
+    analysis: str,
+    root: Path,
+    values: dict[str, Any],
+    model: Path,
+    threads: int,
+    scratch: Path,
+) -> Any:
+    from analysis.run import previewing
+
+    return previewing.preview(get_analysis(analysis), root, values, model, threads, scratch, progress)
+
+
 def analyze(
     progress: Progress,
     analysis: str,
@@ -216,7 +230,7 @@ def report_batch(
 TASKS: dict[str, Callable[..., Any]] = {
     task.__name__: task
     for task in (
-        *(inspect, analyze, count_parts, extract_part, revisit, describe_again, warm_up),
+        *(inspect, preview, analyze, count_parts, extract_part, revisit, describe_again, warm_up),
         *(summarize_again, correct_files),
         *(train, train_on_archive, retrain),
         *(read_manifest, read_plate_map, plan_batch, report_batch),

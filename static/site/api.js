@@ -1,5 +1,6 @@
 // The pages act through the API, so it can do all that they can.
 import { element } from "../report/dom.js";
+import { explain } from "./field-errors.js";
 
 export const API = "/api/v1/";
 export const csrfHeaders = () => ({ "X-CSRFToken": document.querySelector("meta[name=csrf-token]")?.content ?? "" });
@@ -38,10 +39,11 @@ export function valuesOf(form) {
   return values;
 }
 
-/** With no error, clears the last one. */
+/** With no error, clears the last one. One about a parameter also stands beside its field. */
 export function showError(parent, error) {
   parent.querySelector(":scope > .form-error")?.remove();
-  if (error) parent.append(element("p", { class: "notice error form-error", role: "alert" }, error.message));
+  const message = explain(parent.closest("form"), error);
+  if (error) parent.append(element("p", { class: "notice error form-error", role: "alert" }, message));
 }
 
 let toastTimer;
@@ -56,5 +58,5 @@ export async function finished(id) {
   let job = await call("GET", `${API}jobs/${id}/`);
   while (!job.finished_at && !job.lacks_worker) job = await call("GET", `${API}jobs/${id}/?wait=5`);
   if (job.state === "succeeded") return job;
-  throw new Error(job.error?.message ?? "No worker is running, so the files cannot be looked at yet.");
+  throw Object.assign(new Error("No worker is running, so the files cannot be looked at yet."), job.error);
 }

@@ -1,7 +1,9 @@
 // The upload form: it looks at the files, fills in what they state, and asks for what is missing.
 import { element, readJson } from "../report/dom.js";
 import { API, call, finished, showError, valuesOf } from "./api.js";
+import { explain, inTitles } from "./field-errors.js";
 import { OneEach } from "./one-each.js";
+import { FormPreview } from "./preview.js";
 import { Uploader } from "./uploader.js";
 
 const form = document.getElementById("new-sample");
@@ -9,6 +11,7 @@ const [guess, inspection, doubts, submit, waiting] = ["guess", "inspection", "do
 const presets = readJson("presets");
 const uploader = new Uploader();
 const each = new OneEach();
+const preview = new FormPreview(form);
 
 let hasChosen = false; // the analysis, by hand
 let guessedFrom = "";
@@ -81,7 +84,7 @@ function clearRemark(field) {
 }
 
 function remark(field, kind, text) {
-  field.closest(".field").append(notice(kind, text));
+  field.closest(".field").append(notice(kind, inTitles(form, text)));
   field.closest("details")?.setAttribute("open", "");
 }
 
@@ -113,10 +116,18 @@ async function inspect() {
       clearRemark(field);
     }
     inspection.replaceChildren();
+    preview.show(null);
     doubts.hidden = true;
     const own = (inspected = key && { key, uploads, isDone: false, questions: [], problems: [], idempotencyKey: uploader.ids[0] });
-    if (own) runInspection(own).finally(() => ((own.isDone = true), showReadiness()));
+    if (own) runInspection(own).finally(() => endInspection(own));
   }
+  showReadiness();
+}
+
+/** The preview starts from the values that the inspection filled in. */
+function endInspection(own) {
+  own.isDone = true;
+  if (inspected === own) preview.show(own.uploads);
   showReadiness();
 }
 
@@ -133,7 +144,7 @@ async function runInspection(own) {
     if (inspected === own) showInspection(job.output, own);
   } catch (error) {
     if (inspected !== own) return;
-    inspection.append(notice("error", error.message));
+    inspection.append(notice("error", explain(form, error)));
     own.problems.push(error.message);
   }
 }
@@ -186,7 +197,7 @@ function askOrSend() {
   if (!messages.length) return send();
   const anyway = element("button", { type: "button", class: "button quiet", onclick: send }, "Analyse anyway");
   doubts.replaceChildren(
-    element("ul", {}, messages.map((message) => element("li", {}, message))),
+    element("ul", {}, messages.map((message) => element("li", {}, inTitles(form, message)))),
     element("div", {}, !open.some((question) => question.required) && anyway),
   );
   doubts.hidden = false;

@@ -16,7 +16,7 @@ REMOVED = "The details were removed when a sample was deleted."
 
 def forget_inspections(files: Sequence[Upload]) -> None:
     ids = [str(file.id) for file in files]
-    Job.objects.filter(kind="inspect", arguments__uploads__has_any_keys=ids).delete()
+    Job.objects.filter(kind__in=("inspect", "preview"), arguments__uploads__has_any_keys=ids).delete()
 
 
 def forget_imports(sample: Sample, files: Sequence[Upload]) -> None:

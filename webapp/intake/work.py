@@ -5,7 +5,7 @@ from dataclasses import asdict
 from django.http import Http404
 
 from analysis.core.errors import InputError
-from webapp.intake import traces
+from webapp.intake import previews, traces
 from webapp.intake.importing import Import
 from webapp.intake.submitting import anonymise
 from webapp.jobs.kinds import job_kind
@@ -35,6 +35,11 @@ def inspect(run: Run) -> None:
     inspection = run.in_child("inspect", arguments, INSPECTION_MINUTES)
     with run.finishing() as output:
         output.update(inspection)
+
+
+@job_kind("preview", "quick")
+def preview(run: Run) -> None:
+    previews.make_preview(run, _uploads(run))
 
 
 @job_kind("import", "import", for_managers=True)

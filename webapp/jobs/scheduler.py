@@ -30,6 +30,7 @@ SETTLING_TIME = timedelta(seconds=10)  # after an outage, living workers need ti
 MAX_WAITING_MESSAGES = 32
 BACKGROUND_KINDS = ("inspect", "embed", "list", "summarize", "plate_map", "email")
 KEEP_BACKGROUND_JOBS = timedelta(days=7)
+KEEP_PREVIEWS = timedelta(minutes=10)  # they hold pictures, and are read once
 
 
 def run_forever() -> NoReturn:
@@ -79,4 +80,5 @@ def tidy() -> None:
     call_command("clearsessions")
     long_ago = Now() - KEEP_BACKGROUND_JOBS
     Job.objects.filter(kind__in=BACKGROUND_KINDS, finished_at__lt=long_ago).delete()
+    Job.objects.filter(kind="preview", finished_at__lt=Now() - KEEP_PREVIEWS).delete()
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()
