@@ -5,7 +5,7 @@ import numpy as np
 from analysis.core.cards import feature_space
 from analysis.histology.labels import type_named
 from analysis.histology.model import load_model
-from analysis.histology.segmentation.tile_processor import TileProcessor
+from analysis.histology.tiles.processor import TileProcessor
 from analysis.learn.examples import Examples
 from analysis.learn.head import keep_labels
 from benchmarks.common import CACHE

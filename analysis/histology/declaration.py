@@ -4,28 +4,30 @@ from typing import TYPE_CHECKING
 
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
+from analysis.histology.inputs.names import group_files
 from analysis.histology.labels import LABELS
 from analysis.histology.parameters import HistologyParameters, TrainingParameters
 
 ANALYSIS = Analysis(
     name="histology",
     title="H&E histology",
-    version="1",
+    version="2",
     package="analysis.histology",
     description="Finds, types, measures and clusters every nucleus of an H&E slide.",
     accepts=(
-        "Slides (SVS, NDPI, SCN, DICOM, TIFF, OME-TIFF) or images (PNG, JPEG, WebP). Optionally points, "
-        "masks or regions, each named after its image, and the clusters.json of an earlier result."
+        "Slides (SVS, NDPI, SCN, MIRAX, CZI, DICOM, TIFF, OME-TIFF) or images (PNG, JPEG, WebP). "
+        "Optionally points, masks or regions, each named after its image, and an earlier clusters.json."
     ),
     parameters=HistologyParameters,
     finding="nucleus",
     findings="nuclei",
     labels=LABELS,
     training_parameters=TrainingParameters,
+    group_files=group_files,
     warm_up_with={"features": "texture"},
     recognises=by_clues(
         {
-            r"\.(svs|ndpi|scn|geojson)$": 1.0,
+            r"\.(svs|ndpi|scn|mrxs|geojson)$": 1.0,
             r"h&e|histo|tissue|slide": 0.8,
             r"\.(tiff?|png|jpe?g|webp)$": 0.45,
         }
@@ -34,9 +36,16 @@ ANALYSIS = Analysis(
 
 if TYPE_CHECKING:
     from analysis.histology import demo, parts, pipeline, revisit
+    from analysis.histology.report import corrections
     from analysis.histology.report.facts import Facts
     from analysis.histology.training import train
 
     ANALYSIS.is_served_by(
-        facts=Facts, pipeline=pipeline, training=train, demo=demo, revisit=revisit, parts=parts
+        facts=Facts,
+        pipeline=pipeline,
+        training=train,
+        demo=demo,
+        revisit=revisit,
+        parts=parts,
+        corrections=corrections,
     )

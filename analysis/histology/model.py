@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from scipy.special import softmax
 
 from analysis.core.model_folders import model_file, read_json
-from analysis.histology.labels import LABELS
+from analysis.histology.labels import TYPES
 
 UM_PER_PX = 0.5  # what the network sees
 STRIDE = 16
 FEATURE_LIMIT = 6  # standard deviations
 OFFSET_UNIT_PX = 4.0
-TYPES = tuple(label.value for label in LABELS)
+MIN_NUCLEI_TO_JUDGE = 30  # an image by its median size or mean confidence
 NETWORK_FILE = "network.onnx"
 
 
@@ -24,12 +25,13 @@ class Maps(NamedTuple):
     """The network's outputs, each (channels, rows, columns) and as much smaller as its name says."""
 
     shape: NDArray[Any]  # logits of "inside a nucleus" and "its centre", then the way to that centre (x, y)
-    types4: NDArray[Any]  # logits of TYPES
+    types4: NDArray[Any]  # logits of `Settings.class_names`
     embedding4: NDArray[Any]
     decoder4: NDArray[Any]
     encoder4: NDArray[Any]
     encoder8: NDArray[Any]
     encoder16: NDArray[Any]
+    octaves16: NDArray[Any] = np.zeros((1, 1, 1), np.float32)  # log2 of how much too large the tissue looks
 
 
 class Settings(BaseModel):
@@ -37,6 +39,24 @@ class Settings(BaseModel):
     checked_on: str  # the tissues, for the report
     feature_mean: list[float] = []  # empty while training measures them
     feature_scale: list[float] = []
+    classes: dict[str, str] = {}  # a lab's own, each with the type that it counts as
+    temperature: float = 1.0  # divides the logits, so that a confidence is how often such a type is right
+    min_confidence: float = 0.0  # an image's mean, below which its types are withheld
+    # For each type, the standard deviation of the arcsine of its share's root, over 1 - the mean confidence.
+    share_error: dict[str, float] = {}
+
+    @property
+    def class_names(self) -> list[str]:
+        return list(dict.fromkeys([*TYPES, *self.classes]))
+
+    def typed(self, logits: NDArray[Any]) -> tuple[NDArray[np.str_], NDArray[Any], NDArray[np.str_]]:
+        """From logits (nuclei, classes): each one's type, its probability, and the class within it."""
+        probabilities = softmax(logits / self.temperature, axis=1)
+        is_of_type = np.equal.outer([self.classes.get(name, name) for name in self.class_names], TYPES)
+        by_type = probabilities @ is_of_type
+        best = by_type.argmax(1)
+        classes = np.array(self.class_names)[(probabilities * is_of_type.T[best]).argmax(1)]
+        return np.array(TYPES)[best], by_type.max(1), classes
 
     def scaled(self, features: NDArray[Any]) -> NDArray[Any]:
         if not self.feature_mean:
@@ -52,8 +72,11 @@ class Model:
 
     def maps(self, rgb: NDArray[np.uint8]) -> Maps:
         """Both sides of the picture are multiples of STRIDE."""
-        batch = np.ascontiguousarray(rgb.transpose(2, 0, 1)[None], np.float32)
-        return Maps(*(output[0] for output in self.network(batch)))
+        return Maps(*(output[0] for output in self.network(as_batch(rgb))))
+
+
+def as_batch(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+    return np.ascontiguousarray(rgb.transpose(2, 0, 1)[None], np.float32)
 
 
 def load_model(folder: Path, threads: int = 1) -> Model:

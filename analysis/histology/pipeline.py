@@ -2,28 +2,40 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from analysis.core.contract import Context, Extraction, Inspection, Question, Suggestion
 from analysis.core.inputs import InputFile
-from analysis.core.result import Calibration, Picture, View
+from analysis.core.result import Calibration, Picture, View, warnings_of
 from analysis.histology.features import clusters
+from analysis.histology.features.cell_types import with_final_types
+from analysis.histology.features.cluster_facts import ClusterFacts
+from analysis.histology.features.compartments import map_compartments
+from analysis.histology.inputs.annotations import attach
+from analysis.histology.inputs.centres import holds_centres
 from analysis.histology.inputs.sample import open_sample
-from analysis.histology.inputs.sources import missing_pixel_size, sort_files
+from analysis.histology.inputs.sources import Files, calibrate, missing_pixel_size, sort_files
+from analysis.histology.labels import UNTYPED, Classes
+from analysis.histology.model import read_settings
 from analysis.histology.parameters import HistologyParameters
+from analysis.histology.report import quality
 from analysis.histology.report.columns import shown_columns
 from analysis.histology.report.exports import write_downloads
-from analysis.histology.report.facts import ClusterFacts, Facts, SourceFacts
-from analysis.histology.report.pictures import outlined_thumbnail, write_picture
-from analysis.histology.report.quality import quality_warnings
+from analysis.histology.report.facts import Facts, SourceFacts
+from analysis.histology.report.pictures import outlined_thumbnail, write_pictures
+from analysis.histology.report.pooling import MAX_LEFT_OUT
 from analysis.histology.report.summary import summarize as summarize
 from analysis.histology.report.viewer import write_view
-from analysis.histology.segmentation.tile_jobs import (
+from analysis.histology.tiles.jobs import (
     SEGMENTATION_SHARE,
     SegmentedImage,
     segment_sample,
 )
+from analysis.io.slides.reader import image_format
 from analysis.vision.tiling import map_in_order
 
-MAX_PICTURES = 12
+MAX_PICTURED_IMAGES = 24
+MAX_INSPECTED_BYTES = 5_000_000  # of points and shapes, to ask about their labels before the run
 
 
 def inspect(inputs: Sequence[InputFile], parameters: HistologyParameters) -> Inspection:
@@ -43,6 +55,10 @@ def inspect(inputs: Sequence[InputFile], parameters: HistologyParameters) -> Ins
             f"{missing} Nuclei cannot be found without it: a 40x scan has about 0.25 µm, and 20x has 0.5."
         )
         inspection.questions.append(Question(parameter="um_per_px", message=message, required=True))
+    elif parameters.types != "model" and (
+        unknown := Classes(parameters.classes).unknown(_labels_in(files, parameters))
+    ):
+        inspection.questions.append(Question(parameter="classes", message=quality.ask_about(unknown)))
     return inspection
 
 
@@ -51,7 +67,11 @@ def extract(
 ) -> Extraction[Facts]:
     sample = open_sample(inputs, parameters, context.model)
     segmentation = segment_sample(sample.sources, clusters.feature_sets(sample.parameters), context)
-    images, findings = segmentation.images, segmentation.findings()
+    images, settings = segmentation.images, read_settings(context.model)
+    problems = {image: quality.find_problems(image, parameters, settings) for image in images}
+    for image in images:
+        _type_and_map(image, parameters, trusted=not quality.reason_to_withhold(problems[image], "types"))
+    findings = segmentation.findings()
 
     context.progress("Clustering", SEGMENTATION_SHARE)
     cluster_columns, cluster_facts = clusters.cluster_sample(
@@ -66,16 +86,23 @@ def extract(
     views, pictures = _show(images, cluster_facts, context)
     places, features, patches = segmentation.listed()
     return Extraction(
-        findings=findings.drop("found", "sharpness"),
+        findings=findings.drop("found", "sharpness", "octaves"),
         columns=shown_columns(findings),
         listed=findings["in_gallery"].arg_true().to_numpy(),
         thumbnails=[outlined_thumbnail(patch, *place) for patch, place in zip(patches, places, strict=True)],
         features=features,
         facts=Facts(
-            sources={image.source.name: _facts_of(image) for image in images},
+            sources={image.source.name: _facts_of(image, problems[image]) for image in images},
             clusters=cluster_facts,
-            checked_on=segmentation.checked_on,
-            warnings=sample.warnings + [warning for image in images for warning in quality_warnings(image)],
+            checked_on=settings.checked_on,
+            margin_um=parameters.margin_um,
+            share_error=settings.share_error,
+            warnings=sample.warnings
+            + [
+                w
+                for image, own in problems.items()
+                for w in warnings_of((p[:2] for p in own), image.source.name)
+            ],
         ),
         files=files,
         views=views,
@@ -87,23 +114,49 @@ def extract(
     )
 
 
+def _labels_in(files: Files, parameters: HistologyParameters) -> set[str]:
+    annotations = [f for f in files.annotations if not (image_format(f.path) or holds_centres(f))]
+    if sum(file.path.stat().st_size for file in annotations) > MAX_INSPECTED_BYTES:
+        return set()
+    sources = calibrate(files, parameters.um_per_px)
+    attach(sources, annotations, parameters.shapes, parameters.regions)
+    return {label for source in sources if source.user_nuclei for label in source.user_nuclei.labels}
+
+
+def _type_and_map(image: SegmentedImage, parameters: HistologyParameters, trusted: bool) -> None:
+    source, nuclei = image.source, with_final_types(image.table, parameters, trusted)
+    image.table = nuclei.with_columns(compartment=pl.lit(None, pl.String))
+    if (nuclei["label"] == UNTYPED).sum() <= MAX_LEFT_OUT * len(nuclei):
+        image.compartments = map_compartments(
+            nuclei, image.tissue_cells, image.cell_px, source.um_per_px, parameters.margin_um, source.regions
+        )
+        image.table = nuclei.with_columns(image.compartments.of_nuclei)
+
+
 def _show(
     images: Sequence[SegmentedImage], facts: ClusterFacts, context: Context
 ) -> tuple[list[View], list[Picture]]:
-    def show(number: int) -> tuple[View, Picture | None]:
+    def show(number: int) -> tuple[View, list[Picture]]:
         place = context.out, number, images[number - 1], facts
-        return write_view(*place), write_picture(*place) if number <= MAX_PICTURES else None
+        return write_view(*place), write_pictures(*place) if number <= MAX_PICTURED_IMAGES else []
 
     shown = list(map_in_order(show, range(1, len(images) + 1), context.threads))
-    return [view for view, _ in shown], [picture for _, picture in shown if picture]
+    return [view for view, _ in shown], [picture for _, own in shown for picture in own]
 
 
-def _facts_of(image: SegmentedImage) -> SourceFacts:
-    source = image.source
+def _facts_of(image: SegmentedImage, problems: list[quality.Problem]) -> SourceFacts:
+    source, tissue_mm2 = image.source, {"": image.areas["tissue"], **image.region_areas}
+    fractions = image.compartments.fractions if image.compartments else {}
     return SourceFacts(
         um_per_px=source.um_per_px,
         tissue_mm2=image.areas["tissue"],
         region_mm2=dict(image.region_areas),
         region_rings=source.regions.as_json() if source.regions else {},
         nuclei_given=source.user_nuclei is not None,
+        compartment_mm2={
+            region: {name: fraction * tissue_mm2[region] for name, fraction in own.items()}
+            for region, own in fractions.items()
+        },
+        withheld=quality.reason_to_withhold(problems, "everything"),
+        types_withheld=quality.reason_to_withhold(problems, "types"),
     )

@@ -12,7 +12,8 @@ from analysis.core.inputs import InputFile
 from analysis.histology.inputs.sample import open_sample
 from analysis.histology.model import load_model
 from analysis.histology.parameters import HistologyParameters
-from analysis.histology.segmentation.tile_processor import TileProcessor, tiles_of
+from analysis.histology.tiles.processor import TileProcessor
+from analysis.histology.tiles.reading import read_tile, tiles_of
 from analysis.vision.tiling import Box
 
 # A nucleus belongs to the tile that holds its seed, which lies a little off its centre.
@@ -31,7 +32,7 @@ def revisit(
         own = np.flatnonzero((findings["source"] == source.name).to_numpy())
         for tile in tiles_of(source) if len(own) else []:
             rows = own[_widened(tile.core).holds(places[own] / source.scale)]
-            nuclei = processor.process(source, tile).nuclei if len(rows) else None
+            nuclei = processor.process(source, tile, read_tile(source, tile, None)[1]) if len(rows) else None
             if nuclei is None:
                 continue
             for row in rows:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 MAX_FITTED_ROWS = 20_000
 MAX_TRIAL_ROWS = 2_000  # for choosing k and for stability
@@ -48,16 +48,20 @@ def fit_clusters(
     *,
     weights: NDArray[Any] | None = None,
     standardize: bool = True,
+    feature_weights: ArrayLike = 1.0,
     seed: int = 0,
 ) -> tuple[Clustering, dict[int, float]]:
     """Cluster the rows, and give the silhouette of each k that was tried when `k` is None.
 
-    There are never more clusters than distinct rows. `standardize` gives every feature the same spread.
+    There are never more clusters than distinct rows. `standardize` gives every feature the same spread,
+    which `feature_weights` then multiply.
     """
     rows = sample_rows(len(features), MAX_FITTED_ROWS, seed)
     sample = features[rows].astype(np.float64)
     spread = sample.std(0) if standardize else np.ones(sample.shape[1])
-    space = Clustering(sample.mean(0), np.where(spread > 1e-6, spread, 1.0), np.zeros(0))
+    space = Clustering(
+        sample.mean(0), np.where(spread > 1e-6, spread, 1.0) / np.asarray(feature_weights), np.zeros(0)
+    )
     points, weights = space.scaled(sample), None if weights is None else weights[rows]
     silhouettes = {} if k else _silhouettes(points, weights, seed)
     k = min(k or max(silhouettes, key=silhouettes.__getitem__, default=1), _distinct(points))

@@ -35,6 +35,11 @@ def circles(centres: NDArray[Any], radius: float) -> NDArray[np.float32]:
     return np.asarray(centres[:, None] + radius * np.column_stack([np.cos(turn), np.sin(turn)]), np.float32)
 
 
+def outline_areas(outlines: NDArray[Any]) -> NDArray[Any]:
+    """Of outlines (n, VERTICES, 2), in square pixels."""
+    return np.asarray(np.abs(_cross(outlines - outlines[:, :1]).sum(1)) / 2)
+
+
 def measure_outlines(outlines: NDArray[Any]) -> dict[str, NDArray[Any]]:
     """Centroid, area, perimeter, and the axes of the ellipse with the same second moments, in pixels."""
     middle = outlines.mean(1, dtype=np.float64)

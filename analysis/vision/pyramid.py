@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TILE_PX = 384
-JPEG_QUALITY = 85
+JPEG_QUALITY = 75
 _EXACT_LEVELS = 6  # beyond these, halved blocks overlap, and their areas no longer tell when a tile is full
 
 
@@ -91,7 +91,9 @@ class PyramidWriter:
 
     def _write(self, place: tuple[int, int, int], tile: NDArray[Any]) -> None:
         bgr = cv2.cvtColor(tile, cv2.COLOR_RGB2BGR)
-        _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        _, jpeg = cv2.imencode(
+            ".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+        )
         with self._lock, self.path.open("ab") as file:
             self._index[place[0]][place[1:]] = file.tell(), len(jpeg)
             file.write(jpeg.data)

@@ -1,4 +1,4 @@
-from benchmarks.histology import accuracy, slide, speed, texture
+from benchmarks.histology import accuracy, clusters, slide, speed, texture
 
-for benchmark in (accuracy, texture, speed, slide):
+for benchmark in (accuracy, clusters, texture, speed, slide):
     benchmark.main()

@@ -1,25 +1,25 @@
-"""Detection, outlines, types and clusters on held-out images: `python -m benchmarks.histology.accuracy`."""
+"""Detection, outlines, types and shares on held-out images: `python -m benchmarks.histology.accuracy`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.metrics import adjusted_rand_score
 
-from analysis.core.cards import Score
+from analysis.core.cards import CARD_FILE, Score
 from analysis.histology.declaration import ANALYSIS
-from analysis.histology.features import clusters
-from analysis.histology.model import Model, load_model
-from analysis.histology.segmentation.tile_processor import FeatureSet, Texture, TileProcessor
+from analysis.histology.labels import TYPES, Classes
+from analysis.histology.model import MIN_NUCLEI_TO_JUDGE, Model, Settings, load_model
+from analysis.histology.report.measurements import share_interval
 from analysis.histology.training import evaluate
-from analysis.learn import clustering
-from analysis.learn.head import keep_labels
-from analysis.stats.intervals import bootstrap
+from analysis.histology.training.evaluate import ImageCounts
+from analysis.stats.intervals import bootstrap, bootstrap_mean
 from benchmarks.common import print_table
-from benchmarks.histology.data import Row, brca_rows, consep_rows, course_rows, monuseg_rows, source_of
+from benchmarks.histology import data
+from benchmarks.histology.starter import FOLD_FOLDERS, out_of_fold_counts
 
-SEEDS = range(10)
+Sets = dict[str, list[ImageCounts]]
+
+CONFIDENCE_BINS = 10
 
 
 def shown(score: Score) -> str:
@@ -27,77 +27,93 @@ def shown(score: Score) -> str:
     return f"{score.value:.3f} ({score.interval[0]:.2f}–{score.interval[1]:.2f}); chance {score.chance:.2f}"
 
 
-def detection_row(name: str, counts: Sequence[evaluate.ImageCounts]) -> list[Any]:
+def detection_row(name: str, counts: Sequence[ImageCounts]) -> list[Any]:
     scores = {score.name: shown(score) for score in evaluate.scores_of(counts, name)}
-    counted = sum(t.found for t in counts) / sum(t.true for t in counts)
+    counted = sum(c.found for c in counts) / sum(c.true for c in counts) if counts[0].complete else ""
     named = (scores.get(title, "") for title in ("Detection F1", "Panoptic quality", "Type accuracy"))
-    return [f"{name}, {len(counts)} images", *named, evaluate.cut_first_f1(counts), counted]
+    return [f"{name}, {len(counts)} images", *named, counted]
 
 
 def print_detection(rows: Sequence[Sequence[Any]]) -> None:
-    header = ["Images", "Detection F1", "Panoptic quality", "Type accuracy", "F1, cut first", "Found / true"]
+    header = ["Images", "Detection F1", "Panoptic quality", "Type accuracy", "Found / true"]
     print_table("Detection and typing (95% intervals resample images)", header, rows)
 
 
-def score_detection(model: Model) -> None:
-    sets: dict[str, list[Row]] = {
-        "CoNSeP, held out": [row for row in consep_rows() if row["split"] == "test"],
-        "MoNuSeg, never trained on": monuseg_rows(),
-        "BRCA-M2C, other cases": [row for row in brca_rows() if row["split"] == "test"],
-    }
-    print_detection(
-        [
-            detection_row(name, [evaluate.count_matches_of(model, source_of(row)) for row in rows])
-            for name, rows in sets.items()
-        ]
-    )
-    print(
-        "\nCoNSeP gives no table of patients, so its held-out tiles may share patients with those trained on."
-    )
+def _recall(counts: Sequence[ImageCounts], name: str) -> str:
+    def recall(drawn: Sequence[ImageCounts]) -> float:
+        row = np.sum([c.confusion[TYPES.index(name)] for c in drawn], axis=0)
+        return float(row[TYPES.index(name)] / row.sum()) if row.any() else np.nan
+
+    low, high = bootstrap(counts, recall)
+    return f"{recall(counts):.3f} ({low:.2f}–{high:.2f})"
 
 
-def _adjusted_rand(table: NDArray[Any]) -> float:
-    return float(
-        adjusted_rand_score(*np.divmod(np.repeat(np.arange(table.size), table.ravel()), table.shape[1]))
-    )
+def _calibration_error(counts: Sequence[ImageCounts], settings: Settings) -> float:
+    """The expected calibration error: how far the confidence lies from how often such a type is right."""
+    classes, logits = np.concatenate([c.classes for c in counts]), np.concatenate([c.logits for c in counts])
+    labels, confidence, _ = settings.typed(logits[classes >= 0])
+    gaps = (labels == np.array(TYPES)[classes[classes >= 0]]) - confidence
+    return float(np.abs(np.bincount((confidence * CONFIDENCE_BINS).astype(int), gaps)).sum() / len(gaps))
 
 
-def score_clusters(model: Model) -> None:
-    sets: list[FeatureSet] = [Texture(30, 10, 2), "stain", "learned"]
-    parts = [
-        part
-        for row in course_rows()
-        for part in TileProcessor(model, keep_labels, sets).all_nuclei(source_of(row))
-    ]
-    classes = np.unique([label for part in parts for label in part.table["given"]], return_inverse=True)[1]
-    images = np.split(np.arange(len(classes)), np.cumsum([len(part.table) for part in parts])[:-1])
-    measures: list[Callable[[NDArray[Any]], float]] = [
-        lambda t: clustering.match_clusters(t)[1],
-        _adjusted_rand,
-    ]
+def _share_cells(counts: Sequence[ImageCounts], settings: Settings) -> list[str]:
+    known = [c for c in counts if c.has_shares]
+    if not known:
+        return ["", "", ""]
+    errors, held = np.abs(evaluate.share_errors(known)[:, evaluate.INFLAMMATORY]), 0
+    for c in known:
+        error = settings.share_error["inflammatory"] * (1 - settings.typed(c.all_logits)[1].mean())
+        low, high = share_interval(c.found_types[evaluate.INFLAMMATORY], c.found, error)
+        held += low <= c.true_types[evaluate.INFLAMMATORY] / c.true_types.sum() <= high
+    low, high = bootstrap_mean(errors.tolist())
+    return [f"{errors.mean():.1f} ({low:.1f}–{high:.1f})", f"{errors.max():.1f}", f"{held} of {len(known)}"]
 
-    def over_seeds(runs: Sequence[NDArray[Any]], measure: Callable[[NDArray[Any]], float]) -> str:
-        tables = [
-            [clustering.contingency(run[rows], classes[rows], (3, 3)) for rows in images] for run in runs
-        ]
-        values = [measure(np.sum(by_image, axis=0)) for by_image in tables]
-        low, high = bootstrap(tables[0], lambda drawn: measure(np.sum(drawn, axis=0)))
-        return f"{np.mean(values):.3f} ({low:.2f}–{high:.2f}); lowest seed {min(values):.3f}"
 
+def print_types(sets: Sets, settings: Settings) -> None:
     rows = []
-    for kind in sets:
-        features = np.concatenate([part.cluster_features[kind] for part in parts])
-        runs = [clusters.fit(features, kind, 3, seed=seed)[0].assign(features)[0] for seed in SEEDS]
-        rows.append([kind if isinstance(kind, str) else "texture", *(over_seeds(runs, m) for m in measures)])
-    rows.append(["largest class", f"{np.bincount(classes).max() / len(classes):.3f}", "0"])
-    title = f"Clustering {len(classes):,} given cells, k = 3, unbalanced, mean of {len(SEEDS)} seeds"
-    print_table(title, ["Features", "Accuracy", "Adjusted Rand index"], rows)
+    for name, counts in sets.items():
+        sure = [settings.typed(c.all_logits)[1].mean() for c in counts if c.found >= MIN_NUCLEI_TO_JUDGE]
+        row = [name, f"{np.less(sure, settings.min_confidence).sum()} of {len(sure)}"]
+        if any(c.confusion.any() for c in counts):
+            row += [_recall(counts, "epithelial"), _recall(counts, "inflammatory")]
+            row += [f"{_calibration_error(counts, settings):.3f}", *_share_cells(counts, settings)]
+        rows.append(row)
+    header = ["Images", "Types withheld", "Epithelial right", "Inflammatory right", "Calibration error"]
+    header += ["Inflammatory share: mean error", "Worst", "In its interval"]
+    print_table("Types, with those of the withheld images counted too", header, rows)
+
+
+def held_out_sets(model: Model) -> Sets:
+    sets = {
+        "CoNSeP, held-out tiles": [row for row in data.consep_rows() if row["split"] == "test"],
+        "BRCA-M2C, other cases": [row for row in data.brca_rows() if row["split"] == "test"],
+        "MoNuSeg, never trained on": data.monuseg_rows(),
+        "Bone marrow, never trained on": data.marrow_rows(),
+    }
+    return {
+        name: [evaluate.count_matches_of(model, data.image_of(row), Classes(None)) for row in rows]
+        for name, rows in sets.items()
+    }
+
+
+def unseen_sets(out_of_fold: Sequence[tuple[data.Row, ImageCounts]]) -> Sets:
+    sets = {
+        "BRCA-M2C, unseen hospitals": data.more_brca_rows(),
+        "MoNuSAC, unseen organs": [row for row in data.monusac_rows() if row["site"] != data.MONUSAC_BREAST],
+        "CRCHisto, an unseen set": data.crchisto_rows(),
+    }
+    return {name: [counts for row, counts in out_of_fold if row in rows] for name, rows in sets.items()}
 
 
 def main() -> None:
     model = load_model(ANALYSIS.starter_model)
-    score_detection(model)
-    score_clusters(model)
+    sets = held_out_sets(model)
+    if all((folder / CARD_FILE).exists() for folder in FOLD_FOLDERS):
+        sets |= unseen_sets(out_of_fold_counts())
+    else:
+        print("\nUnseen hospitals were not scored: `python -m benchmarks.histology.starter` trains for that.")
+    print_detection([detection_row(name, counts) for name, counts in sets.items()])
+    print_types(sets, model.settings)
 
 
 if __name__ == "__main__":

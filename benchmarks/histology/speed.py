@@ -1,9 +1,12 @@
-"""Speed against HistomicsTK, and on two threads: `python -m benchmarks.histology.speed`.
+"""Speed against peers, and on two threads: `python -m benchmarks.histology.speed`.
 
-Set COVERSLIP_HISTOMICSTK_PYTHON to the Python of an environment that has HistomicsTK 1.4.
+Set COVERSLIP_HISTOMICSTK_PYTHON to the Python of an environment that has HistomicsTK 1.4, and
+COVERSLIP_INSTANSEG_PYTHON to that of one with instanseg-torch and Cellpose 3.
 """
 
+import json
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -18,16 +21,19 @@ from threadpoolctl import threadpool_limits
 from analysis.core.contract import Context
 from analysis.core.inputs import gather_inputs
 from analysis.histology.declaration import ANALYSIS
-from analysis.histology.model import load_model
-from analysis.histology.segmentation.tile_processor import TileProcessor
+from analysis.histology.labels import Classes
+from analysis.histology.model import NETWORK_FILE, load_model
+from analysis.histology.tiles.processor import TileProcessor
 from analysis.histology.training.evaluate import count_matches
 from analysis.learn.head import keep_labels
+from analysis.learn.inference import open_network
 from benchmarks.common import print_table
 from benchmarks.histology.accuracy import detection_row, print_detection
-from benchmarks.histology.data import consep_rows, source_of
+from benchmarks.histology.data import consep_rows, image_of, source_of
 from benchmarks.histology.mosaic import TILE_MM2, write_mosaic
 
 THREADED_TILES_ACROSS = 12
+NETWORK_TILE_PX = 512
 
 
 def time_extraction(
@@ -66,7 +72,9 @@ def against_histomicstk(scratch: Path) -> None:
         found, counts = np.load(scratch / "peer.npz"), []
         for row, mask in zip(rows, found["masks"], strict=True):
             places = np.array([region.centroid[::-1] for region in regionprops(mask)])
-            counts.append(count_matches(source_of(row), places, mask, np.full(len(places), -2)))
+            counts.append(
+                count_matches(image_of(row), places, mask, np.zeros(len(places), int), Classes(None))[0]
+            )
         scores = detection_row("HistomicsTK on CoNSeP", counts)
         print_detection([[*scores[:3], "", *scores[4:]]])
         peer = float(found["seconds"].sum())
@@ -76,6 +84,29 @@ def against_histomicstk(scratch: Path) -> None:
         print("\nHistomicsTK was not run: set COVERSLIP_HISTOMICSTK_PYTHON.")
     table = [[name, seconds / mm2, peer / seconds if peer else ""] for name, seconds in times.items()]
     print_table("Six tiles at 40x, one thread", ["Work", "CPU s / mm²", "Times HistomicsTK's speed"], table)
+
+
+def against_networks(scratch: Path) -> None:
+    """The networks alone, on a tile at 0.5 µm a pixel, without margins or what follows them."""
+    tile, seconds = np.zeros((1, 3, NETWORK_TILE_PX, NETWORK_TILE_PX), np.float32), {}
+    shutil.copy(ANALYSIS.starter_model / NETWORK_FILE, scratch)
+    for name, folder in (
+        ("Coverslip", ANALYSIS.starter_model),
+        ("Coverslip, without its 8-bit copy", scratch),
+    ):
+        network = open_network(folder / NETWORK_FILE, 1)
+        network(tile)
+        started = time.process_time()
+        network(tile)
+        seconds[name] = (time.process_time() - started) * 1e6 / NETWORK_TILE_PX**2
+    if python := os.environ.get("COVERSLIP_INSTANSEG_PYTHON"):
+        command = [python, str(Path(__file__).with_name("networks_peer.py")), str(NETWORK_TILE_PX)]
+        peers = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
+        seconds |= {f"{name}, random weights": value for name, value in peers.items()}
+    else:
+        print("\nInstanSeg and Cellpose were not run: set COVERSLIP_INSTANSEG_PYTHON.")
+    rows = [[name, 4 * value, value / seconds["Coverslip"]] for name, value in seconds.items()]
+    print_table("Networks alone, one thread", ["Network", "CPU s / mm²", "Times Coverslip's"], rows)
 
 
 def on_two_threads(scratch: Path) -> None:
@@ -93,6 +124,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         against_histomicstk(Path(scratch))
+        against_networks(Path(scratch))
         on_two_threads(Path(scratch))
 
 

@@ -1,4 +1,9 @@
-"""Rebuild the starter model: `python -m benchmarks.histology.starter`."""
+"""Rebuild the starter model: `python -m benchmarks.histology.starter`. It needs a GPU, or two days.
+
+A first network learns outlines, and fills in those that the other sets lack. The starter then learns from
+all of them, and its outlines are refined on true ones. Two more networks each leave out some hospitals and
+organs, and calibrate it.
+"""
 
 import os
 import shutil
@@ -9,50 +14,118 @@ from typing import Any
 
 import polars as pl
 
-from analysis.core.cards import CARD_FILE
+from analysis.core.cards import CARD_FILE, TrainingData, read_card
+from analysis.core.model_folders import write_json
 from analysis.histology.declaration import ANALYSIS
+from analysis.histology.labels import Classes
+from analysis.histology.model import load_model, read_settings
+from analysis.histology.training import evaluate
 from analysis.run.pipeline import train
 from benchmarks.common import CACHE
-from benchmarks.histology.data import Row, brca_rows, consep_rows
+from benchmarks.histology.data import (
+    FOLDS,
+    Row,
+    brca_rows,
+    consep_rows,
+    dsb_rows,
+    image_of,
+    monusac_rows,
+    starter_rows,
+)
 
-CONSEP = {
-    "start": "imagenet",
-    "steps": 6500,
-    "learning_rate": 0.003,
-    "name": "Nucleus network, CoNSeP only",
-    "tissue": "colorectal tissue (CoNSeP)",
-    "data": "CoNSeP: colorectal tiles with outlines and types",
-    "terms": "Citation required; no licence stated",
-    "credit": "Graham et al., HoVer-Net, Medical Image Analysis 2019",
-}
-STARTER = {
-    "steps": 6000,
-    "learning_rate": 0.002,
-    "seed": 1,
+CONSEP_ONLY = {"start": "imagenet", "steps": 6500, "learning_rate": 0.003, "crops": 3, "crop_size": 128}
+OUTLINER = {"start": "imagenet", "steps": 2500, "learning_rate": 0.002, "crops": 8, "crop_size": 256}
+STARTER = OUTLINER | {
+    "steps": 3579,
+    "learning_rate": 0.0015,
+    "crops": 16,
     "name": "Starter nucleus network",
-    "tissue": "colorectal tissue (CoNSeP) and breast cancer (BRCA-M2C), and, for detection and outlines "
-    "only, 16 tiles from several organs (MoNuSeg)",
-    "data": "BRCA-M2C: breast cancer patches with typed points, model-outlined; beside CoNSeP again",
-    "terms": "BSD 3-Clause",
-    "credit": "Abousamra et al., Multi-Class Cell Detection Using Spatial Context Representation, ICCV 2021",
+    "tissue": "colon, breast, kidney, prostate and lung tissue from about twenty hospitals",
 }
+REFINING = STARTER | {"start": "model", "layers": "outlines", "steps": 1500, "learning_rate": 0.004}
+REFINING |= {"crops": 5, "crop_size": 128}
+DATA = [
+    TrainingData(name=name, terms=terms, credit=credit)
+    for name, terms, credit in (
+        (
+            "CoNSeP: colon, with outlines and types",
+            "Citation required; no licence stated",
+            "Graham et al., HoVer-Net, Medical Image Analysis 2019",
+        ),
+        (
+            "BRCA-M2C: breast cancer, with typed points; model-outlined",
+            "BSD 3-Clause",
+            "Abousamra et al., ICCV 2021",
+        ),
+        (
+            "CRCHisto: colon, with partly typed points; model-outlined",
+            "Research only",
+            "Sirinukunwattana et al., 2016",
+        ),
+        (
+            "MoNuSAC: lung, kidney, breast and prostate; its other nuclei are model-outlined",
+            "CC BY-NC-SA 4.0: not for commercial use",
+            "Verma et al., 2021",
+        ),
+        ("The 2018 Data Science Bowl's stained crops, with outlines", "CC0", ""),
+        ("InstanSeg's example H&E core, unlabelled; model-outlined", "Apache 2.0", ""),
+    )
+]
+FOLD_FOLDERS = [CACHE / "models" / f"histology-fold-{number}" for number in range(1, len(FOLDS) + 1)]
 
 
 def consep_model() -> Path:
-    """The folder of a model that has seen only CoNSeP. Training it takes 35 minutes on one core."""
-    folder = CACHE / "models" / "histology-consep"
-    if not (folder / CARD_FILE).exists():
-        _train(consep_rows(), CONSEP, folder, None)
-    return folder
+    """The folder of a model that has seen only CoNSeP. Training it takes about 40 minutes on one core."""
+    return _trained(consep_rows(), CONSEP_ONLY, CACHE / "models" / "histology-consep")
 
 
-def _train(rows: Sequence[Row], values: dict[str, Any], out: Path, start: Path | None) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        manifest, model = Path(scratch) / "manifest.csv", Path(scratch) / "model"
-        pl.DataFrame(rows, infer_schema_length=None).write_csv(manifest)
-        train(ANALYSIS, manifest, model, values, model=start, threads=os.cpu_count() or 1)
-        shutil.copytree(model, out, dirs_exist_ok=True)
+def _trained(rows: Sequence[Row], values: dict[str, Any], out: Path, teacher: Path | None = None) -> Path:
+    if not (out / CARD_FILE).exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            manifest, model = Path(scratch) / "manifest.csv", Path(scratch) / "model"
+            pl.DataFrame(rows, infer_schema_length=None).write_csv(manifest)
+            train(ANALYSIS, manifest, model, values, model=teacher, threads=os.cpu_count() or 1)
+            shutil.copytree(model, out, dirs_exist_ok=True)
+    return out
+
+
+def out_of_fold_counts() -> list[tuple[Row, evaluate.ImageCounts]]:
+    """Each image of FOLDS, as analysed by the network that saw nothing of its hospital or set."""
+    return [
+        (row, evaluate.count_matches_of(model, image_of(row), Classes(None)))
+        for sites, model in zip(FOLDS, map(load_model, FOLD_FOLDERS), strict=True)
+        for row in starter_rows()
+        if row.get("site") in sites
+    ]
+
+
+def ship(trained: Path, refined: Path, unseen: Sequence[evaluate.ImageCounts]) -> None:
+    """Copy the model into the package, calibrated on `unseen`, with the card of its public data."""
+    shutil.copytree(refined, ANALYSIS.starter_model, dirs_exist_ok=True)
+    write_json(ANALYSIS.starter_model, evaluate.calibrated(read_settings(refined), unseen))
+    card = read_card(trained, ANALYSIS.name)
+    card.scores = read_card(refined, ANALYSIS.name).scores
+    card.data[1:] = DATA
+    card.scores += evaluate.scores_of(
+        unseen, f"{len(unseen)} images, by networks that never saw their hospital"
+    )
+    card.limits.append("Two of its sets are for research or non-commercial use only.")
+    card.save(ANALYSIS.starter_model)
+
+
+def refining_rows() -> list[Row]:
+    return consep_rows() + monusac_rows() + [row for row in brca_rows() if row["split"] == "test"]
+
+
+def main() -> None:
+    rows = starter_rows()
+    outliner = _trained(consep_rows() + dsb_rows(), OUTLINER, CACHE / "models" / "histology-outliner")
+    for sites, folder in zip(FOLDS, FOLD_FOLDERS, strict=True):
+        _trained([row for row in rows if row.get("site") not in sites], STARTER, folder, outliner)
+    final = _trained(rows, STARTER, CACHE / "models" / "histology-starter", outliner)
+    refined = _trained(refining_rows(), REFINING, CACHE / "models" / "histology-refined", final)
+    ship(final, refined, [counts for _, counts in out_of_fold_counts()])
 
 
 if __name__ == "__main__":
-    _train(consep_rows() + brca_rows(), STARTER, ANALYSIS.starter_model, consep_model())
+    main()

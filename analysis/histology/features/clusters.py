@@ -3,93 +3,32 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 from threadpoolctl import threadpool_limits
 
 from analysis.core.cards import feature_space
 from analysis.core.contract import Context
-from analysis.core.errors import InputError
-from analysis.core.inputs import InputFile
+from analysis.histology.features.cluster_facts import ClusterFacts, Trial
 from analysis.histology.features.texture import NAMES as TEXTURE_NAMES
+from analysis.histology.features.texture import FeatureSet, Texture
+from analysis.histology.inputs.centres import CENTRES_FILE, SavedCentres
 from analysis.histology.labels import cluster_colour
-from analysis.histology.parameters import MAX_CLUSTERS, HistologyParameters
-from analysis.histology.report.facts import ClusterFacts, Trial
-from analysis.histology.segmentation.tile_processor import FeatureSet, Texture
+from analysis.histology.parameters import HistologyParameters
 from analysis.learn import clustering
 from analysis.learn.clustering import Clustering
 from analysis.learn.projection import principal_axes
 
-CENTRES_FILE = "clusters.json"
+# The last five all measure how even a patch is, and at full weight they outvote what tells cells apart.
+# Chosen on the CoNSeP tiles that the benchmark does not score.
+TEXTURE_WEIGHTS = (1, 1, 0.2, 0.2, 0.2, 0.2, 0.2)
 METHOD_KS = (3, 5)
 METHOD_TEXTURES = [
     Texture(size, bins, distance) for size, distance, bins in product((30, 40), (1, 2), (4, 10))
 ]
-
-
-class SavedCentres(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    coverslip_clusters: Literal[1] = 1
-    features: Literal["stain", "texture", "learned"]
-    patch_size: int
-    bins: int
-    distance: int
-    feature_space: str
-    mean: list[float]
-    scale: list[PositiveFloat]
-    centres: list[list[float]] = Field(min_length=1, max_length=MAX_CLUSTERS)
-
-    def as_clustering(self, width: int) -> Clustering:
-        if {len(row) for row in (self.mean, self.scale, *self.centres)} != {width}:
-            raise _damaged(CENTRES_FILE)
-        return Clustering(np.array(self.mean), np.array(self.scale), np.array(self.centres))
-
-
-def _damaged(name: str) -> InputError:
-    return InputError(
-        "The saved clusters are damaged.", "Download them again.", file=name, code="unreadable_file"
-    )
-
-
-def holds_centres(file: InputFile) -> bool:
-    with file.path.open("rb") as stream:
-        return b'"coverslip_clusters"' in stream.read(65536)
-
-
-def read_centres(
-    files: Sequence[InputFile], parameters: HistologyParameters, space: str
-) -> tuple[SavedCentres, HistologyParameters]:
-    """The centres, and the parameters with the features that they need."""
-    from analysis.io.annotations.shapes import read_json
-
-    name = files[0].name
-    if len(files) > 1:
-        raise InputError(f"Both it and {files[1].name} hold saved clusters.", "Leave one out.", file=name)
-    try:
-        saved = SavedCentres.model_validate(read_json(files[0]))
-        needed = saved.model_dump(include={"features", "patch_size", "bins", "distance"})
-        adjusted = HistologyParameters.model_validate(parameters.model_dump() | needed)
-    except ValidationError:
-        raise _damaged(name) from None
-    if saved.features == "learned" and saved.feature_space != space:
-        raise InputError(
-            "These clusters were made with another model's embedding.",
-            "Use that model, or leave them out.",
-            file=name,
-        )
-    for key, value in (needed | {"clusters": len(saved.centres)}).items():
-        if getattr(parameters, key) not in (value, HistologyParameters.model_fields[key].default):
-            raise InputError(
-                f"These clusters were made with {key} = {value}, not {getattr(parameters, key)}.",
-                f"Leave {key} unset, or leave this file out.",
-                file=name,
-            )
-    return saved, adjusted
 
 
 def feature_sets(parameters: HistologyParameters) -> list[FeatureSet]:
@@ -108,7 +47,14 @@ def fit(
     seed: int = 0,
 ) -> tuple[Clustering, dict[int, float]]:
     # The embedding's channels share a unit, and their spread is itself what the network learned.
-    return clustering.fit_clusters(features, k, weights=weights, standardize=kind != "learned", seed=seed)
+    return clustering.fit_clusters(
+        features,
+        k,
+        weights=weights,
+        standardize=kind != "learned",
+        feature_weights=TEXTURE_WEIGHTS if isinstance(kind, Texture) else 1,
+        seed=seed,
+    )
 
 
 def cluster_sample(

@@ -25,3 +25,8 @@ def nearest_distances(places: NDArray[Any], targets: NDArray[Any], among: NDArra
     two = tree.query(places, k=2, distance_upper_bound=_IMAGES_APART_UM / 2)[0]
     distances = np.where(among, two[:, 1], two[:, 0])
     return np.where(np.isfinite(distances), distances, np.nan)
+
+
+def nearest_rows(places: NDArray[Any], targets: NDArray[Any]) -> NDArray[np.intp]:
+    """The row of the target nearest to each place."""
+    return np.asarray(KDTree(targets, balanced_tree=False, compact_nodes=False).query(places)[1])

@@ -1,11 +1,12 @@
 """What is known of each nucleus in a window: its type, its measurements and its features."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from analysis.histology.features.stains import stain_amounts, stain_features, values_at
 from analysis.histology.model import Maps
@@ -16,49 +17,51 @@ from analysis.vision.outlines import VERTICES, measure_outlines
 CONTEXT_SIGMAS_PX = (8, 16)
 
 
-@dataclass(frozen=True)
-class Description:
-    centres: NDArray[Any]
-    type_scores: NDArray[Any]  # probabilities of TYPES
-    measurements: dict[str, NDArray[Any]]  # NaN where no outline was found
-    stain: NDArray[Any]
-    embedding: NDArray[Any]
-    features: NDArray[Any]  # all of these and the network's inner maps, not yet centred or scaled
+class WindowNuclei:
+    """Each array has a row for each nucleus. What is dear to compute waits until it is asked for."""
 
+    def __init__(
+        self,
+        rgb: NDArray[Any],
+        in_slide: tuple[slice, slice],
+        maps: Maps,
+        nuclei: Detections,
+        um_per_px: float,
+    ) -> None:
+        """`in_slide` gives the rows and columns of the window that are not padding."""
+        shapes = measure_outlines(nuclei.outlines)
+        self.centres = shapes["centre"]
+        # The centre and six points half way to the outline stand for the whole nucleus.
+        halfway = (self.centres[:, None] + nuclei.outlines[:, :: VERTICES // 6]) / 2
+        self._maps, self._spots = maps, np.concatenate([self.centres[:, None], halfway], 1)
+        self.logits = _mean_at(maps.types4, self._spots, 4)
+        self.embedding = _mean_at(maps.embedding4, self._spots, 4)
+        self.octaves = _mean_at(maps.octaves16, self._spots[:, :1], 16)[:, 0]
+        corner = np.array([in_slide[1].start, in_slide[0].start])
+        self._amounts, self._seeds = stain_amounts(rgb[in_slide]), nuclei.seeds - corner
+        self._measured = _morphometry(shapes, um_per_px) | _staining(self._amounts, nuclei.outlines - corner)
+        self.measurements = {name: np.where(nuclei.outlined, v, np.nan) for name, v in self._measured.items()}
 
-def describe(
-    rgb: NDArray[Any], in_slide: tuple[slice, slice], maps: Maps, nuclei: Detections, um_per_px: float
-) -> Description:
-    """`in_slide` gives the rows and columns of the window that are not padding."""
-    shapes = measure_outlines(nuclei.outlines)
-    centres = shapes["centre"]
-    # The centre and six points half way to the outline stand for the whole nucleus.
-    spots = np.concatenate(
-        [centres[:, None], (centres[:, None] + nuclei.outlines[:, :: VERTICES // 6]) / 2], 1
-    )
-    logits = _mean_at(maps.types4, spots, 4)
-    scores = np.exp(logits - logits.max(1, keepdims=True))
-    scores /= scores.sum(1, keepdims=True)
-    embedding = _mean_at(maps.embedding4, spots, 4)
+    @cached_property
+    def stain(self) -> NDArray[Any]:
+        return stain_features(self._amounts, self._seeds)
 
-    corner = np.array([in_slide[1].start, in_slide[0].start])
-    amounts = stain_amounts(rgb[in_slide])
-    stain = stain_features(amounts, nuclei.seeds - corner)
-    measurements = _morphometry(shapes, um_per_px) | _staining(amounts, nuclei.outlines - corner)
-    features = [
-        scores,
-        logits,
-        embedding,
-        np.log(np.maximum(np.column_stack(list(measurements.values())), 0) + 0.1),
-        stain,
-        _mean_at(maps.decoder4, spots, 4),
-        _mean_at(maps.encoder4, spots, 4),
-        _mean_at(maps.encoder8, spots[:, ::2], 8),
-        _mean_at(maps.encoder16, spots[:, :1], 16),
-        *_surroundings(maps.embedding4, centres),
-    ]
-    measured = {name: np.where(nuclei.outlined, values, np.nan) for name, values in measurements.items()}
-    return Description(centres, scores, measured, stain, embedding, np.hstack(features, dtype=np.float32))
+    def features(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Of some of the nuclei: all of the above and the network's inner maps, not yet centred or scaled."""
+        maps, spots = self._maps, self._spots[rows]
+        features = [
+            softmax(self.logits[rows], axis=1),
+            self.logits[rows],
+            self.embedding[rows],
+            np.log(np.maximum(np.column_stack(list(self._measured.values()))[rows], 0) + 0.1),
+            self.stain[rows],
+            _mean_at(maps.decoder4, spots, 4),
+            _mean_at(maps.encoder4, spots, 4),
+            _mean_at(maps.encoder8, spots[:, ::2], 8),
+            _mean_at(maps.encoder16, spots[:, :1], 16),
+            *_surroundings(maps.embedding4, self.centres[rows]),
+        ]
+        return np.hstack(features, dtype=np.float32)
 
 
 def _mean_at(channels: NDArray[Any], spots: NDArray[Any], shrink: int) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """The published method's intensity and co-occurrence features of a square patch around each nucleus."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -15,6 +15,15 @@ NAMES = (
     "inverse_difference_moment",
     "cooccurrence_entropy",
 )
+
+
+class Texture(NamedTuple):
+    patch_size: int
+    bins: int
+    distance: int
+
+
+FeatureSet = str | Texture  # "stain", "learned", or the texture features with these settings
 
 
 def texture_features(

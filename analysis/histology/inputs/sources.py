@@ -1,10 +1,10 @@
 """Sorting a sample's files into images and what belongs to each."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
@@ -13,21 +13,23 @@ from numpy.typing import NDArray
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import QualityWarning
+from analysis.histology.inputs import names
 from analysis.histology.inputs.regions import Regions
 from analysis.histology.inputs.user_nuclei import UserNuclei
+from analysis.histology.inputs.white_balance import WHITE_UM_PER_PX, estimate_white
 from analysis.histology.model import UM_PER_PX
 from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX
 from analysis.io.annotations.shapes import annotation_format
 from analysis.io.names import source_names, stem
+from analysis.io.slides import mirax
 from analysis.io.slides.reader import Slide, image_format, open_slides
 from analysis.io.tables.table import TABLE_SUFFIXES
 from analysis.vision.tiling import Box
 
 MAX_IMAGES = 2000
+WHITE_WINDOWS, WHITE_WINDOW_PX = 7, 128  # along each side
 PIXEL_SIZE_TOLERANCE = 0.05
 UNRESAMPLED_OCTAVES = 0.15  # 11%, well within the changes of scale that the network trains on
-_MASK_ENDINGS = "instances?|masks?|labels|nuclei"
-_GLASS_ENDINGS = "label|macro|overview|thumbnail"
 _DOCUMENTS = (".md", ".pdf", ".doc", ".docx", ".html", ".qpdata", ".qpproj")
 
 
@@ -54,6 +56,21 @@ class Source:
         """How many times finer than the network's picture the viewer's is."""
         return 2 if self.scale > math.sqrt(2) else 1
 
+    @cached_property
+    def white(self) -> NDArray[Any]:
+        """The colour of the glass, from the whole image or from windows spread evenly over it."""
+        scale = max(1, round(WHITE_UM_PER_PX / self.um_per_px))
+
+        def spans(length: int) -> list[tuple[int, int]]:
+            if length <= WHITE_WINDOWS * WHITE_WINDOW_PX:
+                return [(0, length)]
+            return [
+                (int(s), WHITE_WINDOW_PX) for s in np.linspace(0, length - WHITE_WINDOW_PX, WHITE_WINDOWS)
+            ]
+
+        across, down = (spans(max(1, side // scale)) for side in self.slide.size)
+        return estimate_white(self.slide.read(x, y, w, h, scale) for y, h in down for x, w in across)
+
     def user_nuclei_in(self, box: Box) -> tuple[NDArray[Any], NDArray[Any]]:
         """The rows of the given nuclei in a box of the network's pixels, and their places there."""
         rows, places, heights = self._user_nuclei_by_y
@@ -79,21 +96,34 @@ class Files:
 
 def sort_files(inputs: Sequence[InputFile]) -> Files:
     images, annotations, warnings = [], [], []
-    for file in inputs:
+    of_mirax = mirax.data_files(inputs)
+    for file in (file for file in inputs if file not in of_mirax):
         if image_format(file.path):
             images.append(file)
-        elif annotation_format(file) or file.suffix in TABLE_SUFFIXES or stem(file.name) == file.path.name:
+        elif (
+            annotation_format(file)
+            or file.suffix in TABLE_SUFFIXES
+            or stem(file.name) == PurePosixPath(file.name).name
+        ):
             annotations.append(file)
         elif file.suffix in _DOCUMENTS:
             warnings.append(unused(file, "is not an image, points or regions"))
         else:
             raise InputError(
                 "It is damaged, or not a kind of slide or image that can be read.",
-                "Give SVS, NDPI, SCN, DICOM, TIFF, OME-TIFF, PNG, JPEG or WebP.",
+                "Give SVS, NDPI, SCN, MIRAX, CZI, DICOM, TIFF, OME-TIFF, PNG, JPEG or WebP.",
                 file=file.name,
                 code="unreadable_file",
             )
-    masks, of_glass = _beside_an_image(images, _MASK_ENDINGS), _beside_an_image(images, _GLASS_ENDINGS)
+    stems = {stem(file.name).lower() for file in images}
+    masks = [file for file in images if names.is_mask(file.name, stems)]
+    of_glass = [
+        f
+        for f in images
+        if names.shows_the_glass(f.name) and image_format(f.path) != "dicom" and f not in masks
+    ]
+    if len(of_glass) + len(masks) == len(images):  # then "tumour overview.png" is the tissue
+        of_glass = [file for file in of_glass if names.shows_only_the_glass(file.name)]
     warnings += [
         unused(file, "is named as a slide's label or overview (masks end in _mask)") for file in of_glass
     ]
@@ -104,28 +134,21 @@ def sort_files(inputs: Sequence[InputFile]) -> Files:
     if len(slides) > MAX_IMAGES:
         raise InputError(f"There are over {MAX_IMAGES:,} images.", "Split them.", code="too_large")
     annotations += masks
-    names = source_names([stem(slide.name) for slide in slides], [slide.name for slide in slides])
-    return Files(dict(zip(names, slides, strict=True)), annotations, warnings)
-
-
-def _beside_an_image(images: Sequence[InputFile], endings: str) -> list[InputFile]:
-    """The files named as another of the images, plus one of these endings."""
-    stems = {stem(file.name).lower() for file in images}
-    matches = (re.fullmatch(rf"(.+)[_\-. ]({endings})", stem(file.name).lower()) for file in images)
-    return [file for file, match in zip(images, matches, strict=True) if match and match[1] in stems]
+    keys = source_names([stem(slide.name) for slide in slides], [slide.name for slide in slides])
+    return Files(dict(zip(keys, slides, strict=True)), annotations, warnings)
 
 
 def unused(file: InputFile, reason: str) -> QualityWarning:
-    return QualityWarning(code="file_not_used", message=f"{file.path.name} {reason}, so it was not used.")
+    return QualityWarning(code="file_not_used", message=f"{file.name} {reason}, so it was not used.")
 
 
 def missing_pixel_size(slides: Sequence[Slide]) -> str:
     """What to ask where some files state no pixel size, or nothing."""
-    names = [slide.name for slide in slides if slide.contents.um_per_px is None]
-    others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+    lacking = [slide.name for slide in slides if slide.contents.um_per_px is None]
+    others = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
     return (
-        f"No pixel size is stated in {names[0]}{others}; a print resolution (dpi) is not one."
-        if names
+        f"No pixel size is stated in {lacking[0]}{others}; a print resolution (dpi) is not one."
+        if lacking
         else ""
     )
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.histology.labels import MAX_LABELS
 from analysis.io.annotations.shapes import MAX_NAME_LENGTH, Shape
 from analysis.io.tables.table import TableColumn, read_table
 from analysis.vision.outlines import even_outlines, measure_outlines
 
-MAX_LABELS = 50
 POINT_COLUMNS = (
     TableColumn("x", aliases=("centroid x", "centroid x px", "x px", "column", "col")),
     TableColumn("y", aliases=("centroid y", "centroid y px", "y px", "row")),

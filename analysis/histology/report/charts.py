@@ -1,6 +1,5 @@
 """The report's charts."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analysis.core.figures import Figure, Guide, Series
-from analysis.histology.labels import LABELS, cluster_colour
-from analysis.histology.report.facts import ClusterFacts
+from analysis.histology.features.cluster_facts import ClusterFacts
+from analysis.histology.labels import LABELS, TYPE_LABELS, cluster_colour
 from analysis.learn.clustering import sample_rows
 
 MAX_PLOTTED = 1500
@@ -17,12 +16,12 @@ HISTOGRAM_STEPS = 40
 AREA_STEP_UM2, DISTANCE_STEP_UM = 3, 1
 
 
-def types(counts: Counter[str]) -> Figure:
+def types(counts: list[float]) -> Figure:
     bars = Series(
         kind="bars",
-        x=[label.title for label in LABELS],
-        y=[counts[label.value] for label in LABELS],
-        colour=[label.colour for label in LABELS],
+        x=[label.title for label in TYPE_LABELS],
+        y=[*counts],
+        colour=[label.colour for label in TYPE_LABELS],
     )
     return Figure(key="types", title="Nuclei by type", y_title="Nuclei", series=[bars], headline=True)
 

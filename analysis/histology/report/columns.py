@@ -18,9 +18,15 @@ COLUMNS = [
     Column(name="hematoxylin_sd", title="Hematoxylin SD", unit="OD", digits=2, in_table=False),
     Column(name="eosin", title="Eosin", unit="OD", digits=2, in_table=False),
     Column(name="nearest", title="Nearest nucleus", unit="µm", help="Centre to centre.", in_table=False),
+    Column(name="compartment", title="Compartment", help="Nest, margin or other stroma.", in_table=False),
+    Column(name="class", title="Class", help="Your own label, or your own model's.", in_table=False),
 ]
 
 
 def shown_columns(findings: pl.DataFrame) -> list[Column]:
     """Without those that only some samples have, where this one does not."""
-    return [c for c in COLUMNS if c.name not in ("region", "given") or findings[c.name].count()]
+    return [
+        c
+        for c in COLUMNS
+        if c.name not in ("region", "given", "compartment", "class") or findings[c.name].count()
+    ]

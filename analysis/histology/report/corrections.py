@@ -1,8 +1,11 @@
 """Where a reviewer can add a nucleus, and what corrections do to the downloads."""
 
+import gzip
 import json
 import re
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -27,6 +30,8 @@ def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path
     correct_table(folder / "nuclei.csv", out / "nuclei.csv", changes, ["source", "nucleus"], "type")
     for (image,), nuclei in changes.drop_nulls("nucleus").group_by("source"):
         mask, outlines = f"masks/{image}_nuclei.tif", f"masks/{image}_nuclei.geojson"
+        if any(file.path == f"{outlines}.gz" for file in result.files):
+            outlines += ".gz"
         (out / mask).parent.mkdir(parents=True, exist_ok=True)
         _correct_outlines(folder / outlines, out / outlines, nuclei)
         if (excluded := nuclei.filter("excluded")).height:
@@ -38,7 +43,8 @@ def _correct_outlines(source: Path, target: Path, nuclei: pl.DataFrame) -> None:
     excluded = set(nuclei.filter("excluded")["nucleus"])
     labels = dict(nuclei.select("nucleus", "label").iter_rows())
     classes = {one.value: {"name": one.value, "color": colours.rgb(one.colour)} for one in LABELS}
-    with source.open("rb") as lines, target.open("wb") as file:
+    opened: Any = partial(gzip.open, compresslevel=1) if source.suffix == ".gz" else open
+    with opened(source, "rb") as lines, opened(target, "wb") as file:
         file.write(next(lines))
         separator = b""
         for line in lines:

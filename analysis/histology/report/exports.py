@@ -1,10 +1,13 @@
 """Files to download: the table of nuclei, instance masks, and GeoJSON that QuPath opens."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
+import imagecodecs
 import numpy as np
 import polars as pl
 import shapely
@@ -13,16 +16,21 @@ from numpy.typing import NDArray
 from analysis.core import colours
 from analysis.core.contract import Context
 from analysis.core.result import Download
-from analysis.histology.features.clusters import CENTRES_FILE
-from analysis.histology.labels import LABELS
+from analysis.histology.features.cluster_facts import ClusterFacts
+from analysis.histology.features.compartments import MARGIN, NEST, CompartmentMap
+from analysis.histology.inputs.centres import CENTRES_FILE
+from analysis.histology.labels import COMPARTMENTS, LABELS
 from analysis.histology.report.columns import COLUMNS
-from analysis.histology.report.facts import ClusterFacts
-from analysis.histology.segmentation.tile_jobs import SegmentedImage
+from analysis.histology.tiles.jobs import SegmentedImage
 from analysis.io.annotations.masks import MASK_TILE_PX, pack_mask_tile, write_mask
 from analysis.io.tables.table import write_table
 from analysis.vision.instances import paint_outlines
 from analysis.vision.tiling import map_in_order
 
+MAX_UNPACKED_NUCLEI = 20_000  # about 10 MB of GeoJSON; a larger file is gzipped
+GZIP_LEVEL = 4
+_TO_HUNDREDTHS = "area", "perimeter", "length", "width", "nearest"
+_TO_THOUSANDTHS = "confidence", "eccentricity", "circularity", "hematoxylin", "hematoxylin_sd", "eosin"
 _ROWS_AT_ONCE = 4000
 
 
@@ -33,6 +41,8 @@ def write_downloads(
         "source", "nucleus", "x", "y", pl.col("label").alias("type"), "cluster", "confidence",
         *(column.name for column in COLUMNS[1:]), pl.col("^texture_.*$"),
     )  # fmt: skip
+    # Further digits would be noise, and a third of the file.
+    table = table.with_columns(pl.col(_TO_HUNDREDTHS).round(2), pl.col(_TO_THOUSANDTHS).round(3))
     write_table(table, context.out / "nuclei.csv")
     downloads = [Download(path="nuclei.csv", title="Every nucleus")]
     if clusters.k:
@@ -43,10 +53,17 @@ def write_downloads(
     def export(image: SegmentedImage) -> list[Download]:
         name, threads = image.source.name, context.threads // workers
         mask = Download(path=f"masks/{name}_nuclei.tif", title=f"{name}: instance mask")
-        outlines = Download(path=f"masks/{name}_nuclei.geojson", title=f"{name}: outlines for QuPath")
+        ending = ".gz" if len(image.table) > MAX_UNPACKED_NUCLEI else ""
+        outlines = Download(path=f"masks/{name}_nuclei.geojson{ending}", title=f"{name}: outlines for QuPath")
         export_mask(context.out / mask.path, image, threads)
         export_geojson(context.out / outlines.path, image, threads)
-        return [mask, outlines]
+        if not image.compartments:
+            return [mask, outlines]
+        nests = Download(
+            path=f"masks/{name}_compartments.geojson", title=f"{name}: nests and stroma for QuPath"
+        )
+        export_compartments(context.out / nests.path, image.compartments, image.source.slide.contents.origin)
+        return [mask, outlines, nests]
 
     return downloads + [file for files in map_in_order(export, images, workers) for file in files]
 
@@ -84,10 +101,14 @@ def export_geojson(path: Path, image: SegmentedImage, threads: int) -> None:
     # QuPath counts from the corner of the first scanned pixel.
     shift = 0.5 - np.array(image.source.slide.contents.origin)
 
+    def packed(text: bytes) -> bytes:
+        """A gzip file may be several members end to end, so each thread packs its own."""
+        return bytes(imagecodecs.gzip_encode(text, level=GZIP_LEVEL)) if path.suffix == ".gz" else text
+
     def features(start: int) -> bytes:
         table = image.table.slice(start, _ROWS_AT_ONCE)
         outlines = image.outlines[start : start + len(table)] + table.select("x", "y").to_numpy()[:, None]
-        rings = _valid_rings(np.round(outlines + shift, 2))
+        rings = _valid_rings(np.round(outlines + shift, 1))
         classes = {one.value: {"name": one.value, "color": colours.rgb(one.colour)} for one in LABELS}
         measurements = pl.struct(
             pl.col("nucleus", "cluster"),
@@ -107,12 +128,46 @@ def export_geojson(path: Path, image: SegmentedImage, threads: int) -> None:
                 pl.lit("}}"),
             ).str.join(",\n")
         )
-        return (b",\n" if start else b"") + str(lines.item()).encode()
+        return packed((b",\n" if start else b"") + str(lines.item()).encode())
 
     with path.open("wb") as file:
-        file.write(b'{"type":"FeatureCollection","features":[\n')
+        file.write(packed(b'{"type":"FeatureCollection","features":[\n'))
         file.writelines(map_in_order(features, range(0, len(image.table), _ROWS_AT_ONCE), threads))
-        file.write(b"\n]}\n")
+        file.write(packed(b"\n]}\n"))
+
+
+def export_compartments(path: Path, compartments: CompartmentMap, origin: tuple[int, int]) -> None:
+    """As annotations, which a pathologist can mend and give back as regions."""
+    features, codes = [], compartments.codes
+    for name, label, mask in (
+        ("Nest", COMPARTMENTS[0], codes == NEST),
+        ("Stroma", COMPARTMENTS[-1], codes >= MARGIN),
+    ):
+        if polygons := list(_polygons(mask)):
+            area = shapely.transform(
+                shapely.MultiPolygon(polygons), lambda xy: (xy * compartments.cell_px - origin).round(1)
+            )
+            classification = {"name": name, "color": colours.rgb(label.colour)}
+            properties = {"objectType": "annotation", "classification": classification}
+            features.append({"type": "Feature", "geometry": area.__geo_interface__, "properties": properties})
+    path.write_text(
+        json.dumps({"type": "FeatureCollection", "features": features}, separators=(",", ":")), "utf-8"
+    )
+
+
+def _polygons(mask: NDArray[np.bool_]) -> Iterator[Any]:
+    """Valid outlines of the mask's pieces, in pixels from its corner."""
+    rings, links = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    holes = defaultdict(list)
+    for ring, parent in zip(rings, links[0, :, 3] if rings else [], strict=True):
+        holes[parent].append(ring[:, 0])
+    for index, ring in enumerate(rings):
+        if links[0, index, 3] < 0 and len(ring) > 2:
+            piece = shapely.make_valid(
+                shapely.Polygon(ring[:, 0] + 0.5, [h + 0.5 for h in holes[index] if len(h) > 2])
+            )
+            # The rings run through the centres of the outermost pixels.
+            yield from shapely.get_parts(piece.buffer(0.49, join_style="bevel").simplify(0.01))
 
 
 def _valid_rings(outlines: NDArray[Any]) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from analysis.core.result import QualityWarning
+from analysis.histology.features.cluster_facts import ClusterFacts
 
 
 class SourceFacts(BaseModel):
@@ -11,25 +12,11 @@ class SourceFacts(BaseModel):
     region_mm2: dict[str, float] = {}
     region_rings: dict[str, list[list[list[float]]]] = {}  # to place the nuclei that a reviewer adds
     nuclei_given: bool = False
-
-
-class Trial(BaseModel):
-    features: str
-    k: int
-    accuracy: float
-    adjusted_rand: float
-
-
-class ClusterFacts(BaseModel):
-    features: str
-    k: int
-    reused: bool = False
-    balanced: bool = False
-    silhouettes: dict[int, float] = {}
-    stability: list[float] = []  # the adjusted Rand index of each refit
-    cluster_stability: list[float] = []  # each cluster's mean Jaccard index
-    class_colours: dict[str, str] = {}
-    comparison: list[Trial] = []
+    compartment_mm2: dict[
+        str, dict[str, float]
+    ] = {}  # by region, or "" for the whole image, then compartment
+    withheld: str = ""  # why none of its figures can be trusted
+    types_withheld: str = ""
 
 
 class Facts(BaseModel):
@@ -37,3 +24,5 @@ class Facts(BaseModel):
     clusters: ClusterFacts
     checked_on: str
     warnings: list[QualityWarning]
+    margin_um: float | None = None  # None where compartments were not mapped
+    share_error: dict[str, float] = {}  # as in the model's settings

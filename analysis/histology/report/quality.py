@@ -1,77 +1,140 @@
-"""Warnings about one image, from what its tiles measured."""
+"""What is wrong with one image, from what its tiles measured, and which of its figures that makes unsafe."""
 
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import polars as pl
 
-from analysis.core.result import QualityWarning, warnings_of
-from analysis.histology.segmentation.tile_jobs import SegmentedImage
+from analysis.histology.labels import HOW_TO_NAME, Classes
+from analysis.histology.model import MIN_NUCLEI_TO_JUDGE, Settings
+from analysis.histology.parameters import HistologyParameters
+from analysis.histology.tiles.jobs import SegmentedImage
 
-MIN_SHARPNESS = 0.35  # sharp scans measure 0.43 or more, and a blur of 0.75 µm about 0.28
-USUAL_MEDIAN_AREA_UM2 = (10, 80)
-COARSE_UM_PER_PX = 0.8
-MIN_NUCLEI_TO_JUDGE = 30
 # The shares of the tissue, or of the nuclei, from which a fault is worth a warning.
 MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_BLURRED = 0.2, 0.005, 0.01, 0.2
 MOSTLY, HARDLY = 0.5, 0.05
+MIN_SHARPNESS = 0.35  # sharp scans measure 0.43 or more, and a blur of 0.75 µm about 0.28
+# On defocused MoNuSeg tiles, types went wrong at a sharpness of 0.22, and counts at 0.17.
+UNTYPABLE_SHARPNESS, UNCOUNTABLE_SHARPNESS = 0.26, 0.2
+COARSE_UM_PER_PX, UNREADABLE_UM_PER_PX = 0.8, 1.3
+USUAL_MEDIAN_AREA_UM2 = (10, 80)
+MAX_OCTAVES = 0.6  # unseen hospitals measure within 0.2 of 0, and about 1 when the pixel size is off by two
 
 
-def quality_warnings(image: SegmentedImage) -> list[QualityWarning]:
-    return warnings_of(_problems(image), image.source.name)
+class Problem(NamedTuple):
+    code: str
+    message: str
+    withholds: Literal["nothing", "types", "everything"] = "nothing"
 
 
-def _problems(image: SegmentedImage) -> Iterator[tuple[str, str]]:
-    areas, nuclei = image.areas, image.table
+def find_problems(
+    image: SegmentedImage, parameters: HistologyParameters, settings: Settings
+) -> list[Problem]:
+    problems = [*_of_tissue(image), *_of_focus(image), *_of_size(image, parameters)]
+    if not reason_to_withhold(problems, "everything") and parameters.types != "model":
+        problems += _of_types(image, parameters, settings)
+    if (given := image.source.user_nuclei) and (left_out := len(given.points) - len(image.table)):
+        message = f"{left_out:,} given nuclei lie outside the regions, and were left out."
+        problems.append(Problem("points_not_used", message))
+    return problems
+
+
+def reason_to_withhold(problems: list[Problem], what: Literal["types", "everything"]) -> str:
+    return next((problem.message for problem in problems if problem.withholds in (what, "everything")), "")
+
+
+def _of_tissue(image: SegmentedImage) -> Iterator[Problem]:
+    areas = image.areas
     tissue = max(areas["tissue"], 1e-9)
     ink = areas["ink"] / (tissue + areas["ink"])
     dark_field = areas["dark"] > MOSTLY * areas["image"] and areas["bright"] < HARDLY * areas["image"]
-    if areas["off_colour"] > MAX_OFF_COLOUR * tissue or ink > MOSTLY or dark_field:
-        yield (
+    if (off_colour := areas["off_colour"] / tissue) > MAX_OFF_COLOUR or ink > MOSTLY or dark_field:
+        mostly = off_colour > MOSTLY or ink > MOSTLY or dark_field
+        yield Problem(
             "not_h_and_e",
-            (
-                "The colours are not those of hematoxylin and eosin under a bright field. "
-                "The model knows no other stain, so do not rely on these results."
-            ),
+            f"{'The' if mostly else 'Some of the'} colours are not those of hematoxylin and eosin under a "
+            "bright field, and the model knows no other stain. Check that this is the right image.",
+            "everything" if mostly else "nothing",
         )
     if not areas["tissue"]:
-        yield "no_tissue", "No tissue was found. Check that this is the right image, and any regions."
+        yield Problem(
+            "no_tissue", "No tissue was found. Check that this is the right image, and any regions."
+        )
     if ink > MAX_INK:
-        yield (
+        yield Problem(
             "ink",
-            (
-                f"Ink or dark deposits cover {areas['ink']:.2g} mm², or {ink:.1%} of all that is stained. "
-                "It does not count as tissue, and no nuclei were sought there. Check its edges."
-            ),
+            f"Ink or dark deposits cover {areas['ink']:.2g} mm², or {ink:.1%} of all that is stained. "
+            "It does not count as tissue, and no nuclei were sought there. Check its edges.",
         )
     if (folded := areas["fold"] / tissue) > MAX_FOLDED:
-        yield (
-            "folds",
-            f"{folded:.0%} of the tissue is as dark as a fold. Look at it, and draw regions around it.",
-        )
-    blurred = nuclei.select((pl.col("sharpness") < MIN_SHARPNESS).mean()).item()
-    area = nuclei.select(pl.col("area").median()).item()
-    if blurred and blurred > MAX_BLURRED:
-        yield (
-            "blur",
-            (
-                f"{blurred:.0%} of the nuclei lie where the image is out of focus; others may be missed. "
-                "Scan it again, or check the pixel size."
-            ),
-        )
-    if (
-        len(nuclei) >= MIN_NUCLEI_TO_JUDGE
-        and area
-        and not USUAL_MEDIAN_AREA_UM2[0] <= area <= USUAL_MEDIAN_AREA_UM2[1]
-    ):
-        yield (
-            "unusual_size",
-            (f"The median nucleus is {area:.0f} µm², where 15 to 50 is usual. Check the pixel size."),
-        )
-    if image.source.um_per_px > COARSE_UM_PER_PX:
-        yield (
+        message = f"{folded:.0%} of the tissue is as dark as a fold. Look at it, and draw regions around it."
+        yield Problem("folds", message)
+
+
+def _of_focus(image: SegmentedImage) -> Iterator[Problem]:
+    sharpness, um_per_px = pl.col("sharpness"), image.source.um_per_px
+    blurred, usual = image.table.select(
+        blurred=(sharpness < MIN_SHARPNESS).mean(), usual=sharpness.median()
+    ).row(0)
+    if um_per_px > COARSE_UM_PER_PX:
+        yield Problem(
             "coarse_pixels",
-            "The pixels are coarser than those of a 20x scan, so small nuclei will be missed.",
+            "The pixels are coarser than those of a 20x scan, so small nuclei are missed. Scan it finer.",
+            "everything" if um_per_px > UNREADABLE_UM_PER_PX else "nothing",
         )
-    if (given := image.source.user_nuclei) and len(nuclei) < len(given.points):
-        left_out = len(given.points) - len(nuclei)
-        yield "points_not_used", f"{left_out:,} given nuclei lie outside the regions, and were left out."
+    if blurred and blurred > MAX_BLURRED:
+        yield Problem(
+            "blur",
+            f"{blurred:.0%} of the nuclei lie where the image is out of focus; others may be missed. "
+            "Scan it again, or check the pixel size.",
+            "everything"
+            if usual < UNCOUNTABLE_SHARPNESS
+            else "types"
+            if usual < UNTYPABLE_SHARPNESS
+            else "nothing",
+        )
+
+
+def _of_size(image: SegmentedImage, parameters: HistologyParameters) -> Iterator[Problem]:
+    if len(image.table) < MIN_NUCLEI_TO_JUDGE:
+        return
+    octaves, area = image.table.select(pl.col("octaves", "area").median()).row(0)
+    stated, (smallest, largest) = image.source.um_per_px, USUAL_MEDIAN_AREA_UM2
+    if abs(octaves) > MAX_OCTAVES:
+        how, likely = "large" if octaves > 0 else "small", stated / 2 ** round(octaves)
+        seen = f"The tissue looks too {how}, as if pixels were about {likely:.2g} µm."
+    elif area and not smallest <= area <= largest:
+        seen = f"The median nucleus would be {area:.0f} µm², where 15 to 50 is usual."
+    else:
+        return
+    yield Problem(
+        "unusual_size",
+        f"Is the pixel size really {stated:.3g} µm? {seen} Correct um_per_px, or set pixel_size_checked.",
+        "nothing" if parameters.pixel_size_checked else "everything",
+    )
+
+
+def _of_types(
+    image: SegmentedImage, parameters: HistologyParameters, settings: Settings
+) -> Iterator[Problem]:
+    labels = image.table["given"].drop_nulls().unique().to_list()
+    if unknown := Classes(parameters.classes).unknown(labels):
+        yield Problem("unknown_labels", ask_about(unknown))
+    typed_by_model = image.table.filter(pl.col("given").is_null() | pl.col("given").is_in(unknown))
+    confidence = typed_by_model.select(pl.col("confidence").mean()).item()
+    if len(typed_by_model) >= MIN_NUCLEI_TO_JUDGE and confidence < settings.min_confidence:
+        yield Problem(
+            "unfamiliar_tissue",
+            f"This tissue is unlike those that the model knows: it is {confidence:.0%} sure of a type here, "
+            f"and over {settings.min_confidence:.0%} there. The nuclei are kept, without types. Give "
+            "labelled nuclei, train a model on this tissue, or set types to model to see its guesses.",
+            "types",
+        )
+
+
+def ask_about(unknown: list[str]) -> str:
+    listed = ", ".join(map(repr, unknown[:5])) + (" and others" if unknown[5:] else "")
+    return (
+        f"Which types are the labels {listed}? They are counted as classes of their own, and the model types "
+        f"their nuclei. {HOW_TO_NAME}"
+    )

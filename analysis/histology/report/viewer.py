@@ -2,23 +2,26 @@
 
 `.tiles` holds the JPEG pyramid. `.nuclei` holds a RECORD for each nucleus, sorted into square chunks, row
 by row. `.index` holds each tile's offset and length (float64), each chunk's first record (uint32), and a
-grid of counts (uint16) for each class of each colouring.
+grid of counts (uint16) for each class of each colouring. `-compartments.png` is the map of nests and stroma.
 """
 
 import math
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import AliasGenerator, BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from analysis.core import colours
+from analysis.core.colours import nth_colour
 from analysis.core.result import View
-from analysis.histology.labels import LABELS, cluster_colour
-from analysis.histology.report.facts import ClusterFacts
-from analysis.histology.segmentation.tile_jobs import SegmentedImage
+from analysis.histology.features.cluster_facts import ClusterFacts
+from analysis.histology.labels import COMPARTMENTS, LABELS, TYPE_LABELS, UNTYPED, cluster_colour
+from analysis.histology.tiles.jobs import SegmentedImage
 from analysis.vision.outlines import VERTICES
 from analysis.vision.pyramid import TILE_PX
 
@@ -38,6 +41,7 @@ RECORD = np.dtype(
 _ROWS_AT_ONCE = 50_000
 
 Legend = dict[str, str]  # title -> colour
+COMPARTMENT_LEGEND = {one.title: one.colour for one in COMPARTMENTS}
 
 
 class _ForJavaScript(BaseModel):
@@ -60,6 +64,11 @@ class Colouring(_ForJavaScript):
     classes: list[tuple[str, str]]  # title and colour
 
 
+class Layer(_ForJavaScript):
+    px: float  # the side of one of its pixels
+    classes: list[tuple[str, str]]  # title and colour
+
+
 class ViewerSettings(_ForJavaScript):
     """Lengths and places are in the image's own pixels."""
 
@@ -72,6 +81,7 @@ class ViewerSettings(_ForJavaScript):
     vertices: int
     colourings: list[Colouring]
     regions: list[tuple[str, list[list[list[float]]]]]  # name and rings
+    compartments: Layer | None = None
 
 
 def colourings(table: pl.DataFrame, clusters: ClusterFacts) -> dict[str, tuple[Legend, NDArray[np.uint8]]]:
@@ -82,13 +92,23 @@ def colourings(table: pl.DataFrame, clusters: ClusterFacts) -> dict[str, tuple[L
         return table[column].replace_strict(places, default=NO_CLASS, return_dtype=pl.UInt8).to_numpy()
 
     numbers = list(range(1, clusters.k + 1))
+    types = LABELS if UNTYPED in table["label"] else TYPE_LABELS
     found = {
-        "Type": ({one.title: one.colour for one in LABELS}, codes("label", [one.value for one in LABELS])),
+        "Type": ({one.title: one.colour for one in types}, codes("label", [one.value for one in types])),
         "Cluster": ({f"Cluster {n}": cluster_colour(n) for n in numbers}, codes("cluster", numbers)),
     }
     if table["given"].count():
         found["Given label"] = clusters.class_colours, codes("given", list(clusters.class_colours))
+    elif names := table["class"].drop_nulls().unique().sort().to_list():
+        found["Class"] = {name: nth_colour(n) for n, name in enumerate(names)}, codes("class", names)
     return found
+
+
+def compartment_colours(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """RGBA, which is transparent off the tissue."""
+    return np.array([(0, 0, 0, 0), *((*colours.rgb(one.colour), 255) for one in COMPARTMENTS)], np.uint8)[
+        codes
+    ]
 
 
 def write_view(out: Path, number: int, image: SegmentedImage, clusters: ClusterFacts) -> View:
@@ -121,7 +141,14 @@ def write_view(out: Path, number: int, image: SegmentedImage, clusters: ClusterF
             for code in range(len(legend)):
                 counts = np.bincount(cells[codes == code], minlength=math.prod(cell_grid))
                 counts.clip(0, 2**16 - 1).astype("<u2").tofile(file)
+    layer = None
+    if image.compartments:
+        files["compartments"] = f"view/{number}-compartments.png"
+        rgba = cv2.cvtColor(compartment_colours(image.compartments.codes), cv2.COLOR_RGBA2BGRA)
+        (out / files["compartments"]).write_bytes(cv2.imencode(".png", rgba)[1].data)
+        layer = Layer(px=image.compartments.cell_px, classes=list(COMPARTMENT_LEGEND.items()))
     settings = ViewerSettings(
+        compartments=layer,
         key_prefix=f"{number}-",
         size=size,
         um_per_px=source.um_per_px,

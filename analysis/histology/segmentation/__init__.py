@@ -1,1 +1,1 @@
-"""Finding tissue and nuclei, tile by tile."""
+"""Finding tissue and nuclei."""

@@ -22,7 +22,12 @@ def _changed(mask: NDArray[Any], operation: int, side: int) -> NDArray[np.bool_]
     return np.asarray(cv2.morphologyEx(mask.view(np.uint8), operation, square)).view(np.bool_)
 
 
+def dilated(mask: NDArray[Any], side: int) -> NDArray[np.bool_]:
+    return _changed(mask, cv2.MORPH_DILATE, side)
+
+
 def find_tissue(rgb: NDArray[Any]) -> TissueMaps:
+    """Of a white-balanced picture at 2 µm a pixel."""
     red, green, blue = (channel.astype(np.int16) for channel in cv2.split(cv2.blur(rgb, (3, 3))))
     brightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
     colourful = brightest - darkest

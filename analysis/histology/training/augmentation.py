@@ -1,140 +1,81 @@
-"""Labelled images become endless training crops, varied in place, scale, stain and sharpness."""
+"""Crops as other laboratories and scanners would give them.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+Each function takes and gives (crops, 3, side, side), from 0 to 255. The ranges were set by eye, to reach from
+the palest to the darkest of the public sets.
+"""
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from scipy.fft import dct
+from torch import Tensor
+from torch.nn import functional
 
 from analysis.histology.features.stains import STAIN_COLOURS
-from analysis.histology.model import UM_PER_PX
 
-CROP_PX = 128
-NO_OUTLINE, UNMARKED = 1, 2
-Crop = dict[str, NDArray[Any]]
-
-
-@dataclass(frozen=True)
-class Example:
-    """`instances` holds 0, or 1 + the index into `types`; a type of -1 is unknown."""
-
-    rgb: NDArray[np.uint8]
-    instances: NDArray[np.int32]
-    types: NDArray[np.int64]
-    um_per_px: float
-    outlined: bool = True  # otherwise only points were given, and the outlines are a model's
-    doubt: NDArray[np.uint8] | None = None  # NO_OUTLINE or UNMARKED where the truth is not known
-
-    @cached_property
-    def moments(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-        """Each id's area, centre (x, y) and covariance, in pixels; row 0 is unused."""
-        y, x = np.nonzero(self.instances)
-        ids, size = self.instances[y, x], len(self.types) + 1
-        area = np.maximum(np.bincount(ids, minlength=size), 1)
-        mx, my, xx, xy, yy = (np.bincount(ids, v, size) / area for v in (x, y, x * x, x * y, y * y))
-        covariance = np.stack([xx - mx * mx, xy - mx * my, xy - mx * my, yy - my * my], 1)
-        return area, np.stack([mx, my], 1), covariance.reshape(-1, 2, 2)
+BLURRED_SHARE, SHARPENED_SHARE, NOISY_SHARE, COMPRESSED_SHARE = 0.25, 0.35, 0.3, 0.35
+_BLUR_RADIUS_PX = 3
+_TO_LUMA_AND_CHROMA = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]])
+_COSINES = dct(np.eye(8), norm="ortho", axis=0)
+_DCT_FILTERS = np.einsum("ux,vy->uvxy", _COSINES, _COSINES).reshape(64, 1, 8, 8)
+_DCT_STEPS = 10 + 7 * np.add.outer(np.arange(8), np.arange(8)).reshape(64, 1, 1)  # near JPEG's at quality 50
 
 
-def draw_batch(examples: Sequence[Example], size: int, rng: np.random.Generator) -> Crop:
-    probabilities = np.sqrt([len(example.types) + 20.0 for example in examples])
-    # Outlines teach more than points, so they fill half of a batch however few they are.
-    outlined = np.array([example.outlined for example in examples])
-    for kind in np.unique(outlined):
-        probabilities[outlined == kind] /= probabilities[outlined == kind].sum()
-    crops = [
-        draw_crop(examples[i], rng)
-        for i in rng.choice(len(examples), size, p=probabilities / probabilities.sum())
-    ]
-    return {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}
+def augmented(rgb: Tensor) -> Tensor:
+    return _compressed(_rescanned(_restained(rgb)).clamp(0, 255)).clamp(0, 255)
 
 
-def draw_crop(example: Example, rng: np.random.Generator) -> Crop:
-    placement = _placement(example, rng)
-    size = (CROP_PX, CROP_PX)
-    # Sampling twice as finely and then averaging matches how slides are read.
-    fine = np.column_stack([2 * placement[:, :2], 2 * placement[:, 2] + 0.5])
-    rgb = cv2.warpAffine(example.rgb, fine, (2 * CROP_PX, 2 * CROP_PX), borderValue=(255, 255, 255))
-    ids = cv2.warpAffine(example.instances.astype(np.float32), placement, size, flags=cv2.INTER_NEAREST)
-    doubt: NDArray[Any] = np.zeros(size, np.uint8)
-    if example.doubt is not None:
-        doubt = cv2.warpAffine(example.doubt, placement, size, flags=cv2.INTER_NEAREST)
-    return _targets(example, ids.astype(np.intp), placement) | {
-        "rgb": _rescanned(_restained(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), rng), rng),
-        "outline_weight": (doubt == 0) * np.float32(1.0 if example.outlined else 0.5),
-        "centre_weight": (doubt != UNMARKED).astype(np.float32),
-    }
+def _uniform(rgb: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
+    """One value for each crop, or for each of its channels."""
+    return rgb.new_empty(len(rgb), channels, 1, 1).uniform_(low, high)
 
 
-def _placement(example: Example, rng: np.random.Generator) -> NDArray[Any]:
-    """A random affine map from the image to the crop."""
-    scale = example.um_per_px / UM_PER_PX * np.exp(rng.uniform(-0.22, 0.25))
-    angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.7 else rng.integers(4) * np.pi / 2
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    stretch = np.exp(rng.uniform(-0.1, 0.1))
-    linear = scale * np.diag([stretch * rng.choice([-1, 1]), 1 / stretch]) @ turn
-    extent = np.array(example.instances.shape[::-1])
-    centre = rng.uniform(0, extent)
-    if len(example.types) and rng.random() < 0.5:
-        centre = example.moments[1][rng.integers(len(example.types)) + 1] + rng.normal(0, 24 / scale, 2)
-    margin = np.minimum(0.36 * CROP_PX / scale, extent / 2)
-    centre = np.clip(centre, margin, extent - margin)
-    return np.column_stack([linear, CROP_PX / 2 - linear @ centre])
+def _mixed(channels: Tensor, matrices: Tensor) -> Tensor:
+    """Each pixel as a row vector, times its crop's matrix or one for all."""
+    weights = matrices[..., None, None].unbind(-4)
+    return channels[:, :1] * weights[0] + channels[:, 1:2] * weights[1] + channels[:, 2:] * weights[2]
 
 
-def _targets(example: Example, ids: NDArray[np.intp], placement: NDArray[Any]) -> Crop:
-    area, centres, covariance = example.moments
-    linear = placement[:, :2]
-    y, x = np.nonzero(ids)
-    present, which = np.unique(ids[y, x], return_inverse=True)
-    to_centre = (centres[present] @ linear.T + placement[:, 2])[which] - np.column_stack([x, y])
-    # The bump at each centre follows the nucleus's shape: a spindle's centre is vague along its length.
-    precision = np.linalg.inv(0.45 * linear @ covariance[present] @ linear.T + 0.8 * np.eye(2))[which]
-    centre, share = np.zeros((2, *ids.shape), np.float32)
-    offset = np.zeros((2, *ids.shape), np.float32)
-    centre[y, x] = np.exp(-0.5 * np.einsum("ni,nij,nj->n", to_centre, precision, to_centre))
-    offset[:, y, x] = to_centre.T
-    share[y, x] = (80 / (area[present] * abs(np.linalg.det(linear)) + 20))[which] ** 0.7
-    return {
-        "inside": (ids > 0).astype(np.float32),
-        "centre": centre,
-        "offset": offset,
-        "share": share,  # so that small nuclei count nearly as much as large ones
-        "type": np.concatenate([[-1], example.types])[ids],
-    }
+def _restained(rgb: Tensor) -> Tensor:
+    """Change the amount and the colour of each stain, the tone curve, the lamp and the saturation."""
+    strength = _uniform(rgb, 0.2, 1.3)
+    stains = rgb.new_tensor(STAIN_COLOURS)
+    shifts = 0.1 * strength[..., 0] * rgb.new_empty(len(rgb), 3, 3).normal_()
+    colours = torch.cat([(stains + shifts)[:, :2].abs(), stains[2:].expand(len(rgb), 1, 3)], 1)
+    amounts = torch.exp(strength * (_uniform(rgb, -0.45, 0.45, 3) + _uniform(rgb, -0.35, 0.5)))
+    mixing = rgb.new_tensor(np.linalg.inv(STAIN_COLOURS)) @ (amounts[..., 0] * colours)
+    density = _mixed(-torch.log((rgb + 1) / 256), mixing).clamp_min(0)
+    density = 0.7 * (density / 0.7) ** torch.exp(strength * _uniform(rgb, -0.3, 0.4))
+    lamp = torch.exp(strength * (_uniform(rgb, -0.18, 0.1) + _uniform(rgb, -0.05, 0.05, 3)))
+    image = 255 * torch.exp(-density) * lamp
+    grey = image.mean(1, keepdim=True)
+    image = grey + (image - grey) * torch.exp(strength * _uniform(rgb, -0.5, 0.35))
+    black = strength * _uniform(rgb, -20, 20)
+    return (image - black) * (255 / (255 - black))
 
 
-def _restained(rgb: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
-    """Change the amount and the colour of each stain, as laboratories and scanners do."""
-    strength = rng.choice([0.3, 0.7, 1.0, 1.2])
-    density = -np.log((rgb.astype(np.float32) + 1) / 256)
-    colours = np.abs(STAIN_COLOURS + strength * rng.normal(0, 0.09, (3, 3)) * [[1], [1], [0]])
-    colours *= np.sign(STAIN_COLOURS)
-    amounts = np.exp(strength * (rng.uniform(-0.4, 0.45, 3) + rng.uniform(-0.2, 0.3)))
-    mixing = np.linalg.inv(STAIN_COLOURS) @ np.diag(amounts) @ colours
-    density = np.maximum(density @ mixing.astype(np.float32), 0)
-    density = 0.6 * (density / 0.6) ** np.float32(np.exp(strength * rng.uniform(-0.2, 0.3)))
-    image = 255 * np.exp(-density) * (1 + strength * (rng.uniform(-0.1, 0.04) + rng.normal(0, 0.015, 3)))
-    grey = image.mean(2, keepdims=True)
-    return np.asarray(grey + (image - grey) * np.exp(strength * rng.uniform(-0.4, 0.3)), np.float32)
+def _rescanned(rgb: Tensor) -> Tensor:
+    """Blur or sharpen, and add noise."""
+    taps = torch.arange(-_BLUR_RADIUS_PX, _BLUR_RADIUS_PX + 1, device=rgb.device)
+    kernels = torch.softmax(-0.5 * (taps / _uniform(rgb, 0.4, 1.4)) ** 2, -1).repeat_interleave(3, 0)
+    planes = functional.pad(rgb.flatten(0, 1)[None], [_BLUR_RADIUS_PX] * 4, mode="replicate")
+    for kernel in (kernels, kernels.transpose(2, 3)):
+        planes = functional.conv2d(planes, kernel, groups=len(kernels))
+    focus = _uniform(rgb, 0, 1)
+    blur = (focus < BLURRED_SHARE) * 1.0 - (focus > 1 - SHARPENED_SHARE) * _uniform(rgb, 0.3, 2)
+    noise = (_uniform(rgb, 0, 1) < NOISY_SHARE) * _uniform(rgb, 1, 8) * torch.randn_like(rgb)
+    return rgb + blur * (planes.reshape(rgb.shape) - rgb) + noise
 
 
-def _rescanned(image: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
-    """Blur or sharpen, add noise and compress."""
-    focus = rng.random()
-    if focus < 0.2:
-        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 1.1))
-    elif focus < 0.6:
-        image = image + rng.uniform(0.2, 1.5) * (image - cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 2)))
-    if rng.random() < 0.3:
-        image = image + rng.uniform(1, 6) * rng.standard_normal(image.shape, np.float32)
-    image = np.asarray(np.clip(image, 0, 255), np.uint8)
-    if rng.random() < 0.3:
-        _, packed = cv2.imencode(
-            ".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
-        )
-        return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB))
-    return image
+def _compressed(rgb: Tensor) -> Tensor:
+    """As JPEG of quality 30 to 90 does: colour at half size, and each block's cosines rounded."""
+    filters, steps = rgb.new_tensor(_DCT_FILTERS), rgb.new_tensor(_DCT_STEPS) * _uniform(rgb, 0.2, 1.6)
+
+    def rounded(plane: Tensor) -> Tensor:
+        cosines = functional.conv2d(plane, filters, stride=8)
+        return functional.conv_transpose2d((cosines / steps).round() * steps, filters, stride=8)
+
+    luma, *chroma = _mixed(rgb, rgb.new_tensor(_TO_LUMA_AND_CHROMA.T)).split(1, 1)
+    colour = torch.cat([rounded(functional.avg_pool2d(plane, 2)) for plane in chroma], 1)
+    planes = torch.cat([rounded(luma), functional.interpolate(colour, scale_factor=2.0, mode="bilinear")], 1)
+    decoded = _mixed(planes, rgb.new_tensor(np.linalg.inv(_TO_LUMA_AND_CHROMA).T))
+    return torch.where(_uniform(rgb, 0, 1) < COMPRESSED_SHARE, decoded, rgb)

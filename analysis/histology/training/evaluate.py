@@ -1,89 +1,167 @@
-"""Scoring a model against labelled images."""
+"""Scoring a model against labelled images, and calibrating it on them."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
 from analysis.core.cards import Score
-from analysis.histology.inputs.sources import Source
-from analysis.histology.model import TYPES, Model
-from analysis.histology.segmentation.tile_processor import TileProcessor
-from analysis.histology.training.dataset import true_mask, true_types
-from analysis.learn.head import keep_labels
-from analysis.stats.intervals import bootstrap
+from analysis.histology.labels import TYPES, Classes
+from analysis.histology.model import MIN_NUCLEI_TO_JUDGE, Model, Settings
+from analysis.histology.tiles.processor import TileProcessor
+from analysis.histology.training.dataset import true_classes, true_mask
+from analysis.histology.training.examples import painted
+from analysis.histology.training.manifest import LabelledImage
+from analysis.stats.intervals import Z_95, bootstrap
 from analysis.vision.instance_scores import count_close_pairs, matched_overlaps, pair_centres
-from analysis.vision.instances import paint_outlines
 from analysis.vision.outlines import VERTICES
 
-PAIRING_UM = 3.0
+PAIRING_UM = 3.0  # HoVer-Net's 12 pixels at 40x
+MIN_TYPED_SHARE = 0.9  # of an image's true nuclei, for its shares to be known
+TEMPERATURES = 0.5, 4.0
+MIN_IMAGES_TO_CALIBRATE = 20  # with fewer, one image would decide what 95% of them do
+NEEDLESSLY_WITHHELD = 0.025  # the share of images of known tissues whose types are withheld
+INFLAMMATORY = TYPES.index("inflammatory")
 
 
 @dataclass(frozen=True)
 class ImageCounts:
-    """One image's counts."""
-
     true: int
     found: int
     paired: int
     close: int  # pairs when the distance is cut first
     paired_by_chance: int  # with as many points placed at random
     quality: float | None  # panoptic; None without true outlines
-    true_types: Counter[int]  # of the paired nuclei
-    types_right: int
+    complete: bool  # otherwise only types can be scored
+    confusion: NDArray[Any]  # of the pairs: (true TYPES, found TYPES)
+    true_types: NDArray[Any]  # counts of TYPES, among all
+    found_types: NDArray[Any]
+    # Of the pairs: the true index into the model's classes or -1, and the model's logits.
+    classes: NDArray[Any] = field(default_factory=lambda: np.zeros(0, int))
+    logits: NDArray[Any] = field(default_factory=lambda: np.zeros((0, len(TYPES))))
+    all_logits: NDArray[Any] = field(default_factory=lambda: np.zeros((0, len(TYPES))))
+
+    @property
+    def has_shares(self) -> bool:
+        return bool(self.complete and self.found and self.true_types.sum() >= MIN_TYPED_SHARE * self.true)
 
 
-def count_matches_of(model: Model, source: Source) -> ImageCounts:
-    places, outlines, types = [np.zeros((0, 2))], [np.zeros((0, VERTICES, 2))], []
-    for part in TileProcessor(model, keep_labels).all_nuclei(replace(source, user_nuclei=None)):
+def count_matches_of(model: Model, image: LabelledImage, classes: Classes) -> ImageCounts:
+    source, names = image.source, model.settings.class_names
+    places, outlines, logits = [np.zeros((0, 2))], [np.zeros((0, VERTICES, 2))], [np.zeros((0, len(names)))]
+    for part in TileProcessor(model).all_nuclei(replace(source, user_nuclei=None), lambda _: np.arange(0)):
         places.append(part.table.select("x", "y").to_numpy())
         outlines.append(part.outlines + places[-1][:, None])
-        types += [TYPES.index(label) for label in part.table["label"]]
-    mask = paint_outlines(np.concatenate(outlines), np.arange(1, len(types) + 1), source.slide.size[::-1])
-    return count_matches(source, np.concatenate(places), mask, np.array(types, int))
+        logits.append(part.logits)
+    found, scores = np.concatenate(places), np.concatenate(logits)
+    types = np.array([TYPES.index(name) for name in model.settings.typed(scores)[0]], int)
+    mask = painted(np.concatenate(outlines), source.slide.size[::-1])
+    counts, (rows, columns) = count_matches(image, found, mask, types, classes)
+    return replace(
+        counts, classes=true_classes(source, classes, names)[rows], logits=scores[columns], all_logits=scores
+    )
 
 
 def count_matches(
-    source: Source, places: NDArray[Any], mask: NDArray[Any], types: NDArray[Any]
-) -> ImageCounts:
+    image: LabelledImage, places: NDArray[Any], mask: NDArray[Any], types: NDArray[Any], classes: Classes
+) -> tuple[ImageCounts, tuple[NDArray[Any], NDArray[Any]]]:
+    """Of found nuclei at `places` (n, 2), with indices into TYPES. Also gives the pairs' indices."""
+    source = image.source
     assert source.user_nuclei
     true, radius = source.user_nuclei.points, PAIRING_UM / source.um_per_px
     rows, columns = pair_centres(true, places, radius)
     scattered = np.random.default_rng(0).uniform(0, source.slide.size, places.shape)
-    truth, known = true_mask(source), true_types(source)[rows]
-    quality = (
-        None if truth is None else 2 * matched_overlaps(truth, mask).sum() / max(len(true) + len(places), 1)
-    )
-    return ImageCounts(
+    truth, true_types = true_mask(source), true_classes(source, classes, TYPES)
+    quality = None
+    if truth is not None and image.complete:
+        quality = 2 * matched_overlaps(truth, mask).sum() / max(len(true) + len(places), 1)
+    confusion, typed = np.zeros((len(TYPES), len(TYPES)), int), true_types[rows] >= 0
+    np.add.at(confusion, (true_types[rows[typed]], types[columns[typed]]), 1)
+    counts = ImageCounts(
         true=len(true),
         found=len(places),
         paired=len(rows),
         close=count_close_pairs(true, places, radius),
         paired_by_chance=len(pair_centres(true, scattered, radius)[0]),
         quality=quality,
-        true_types=Counter(known[known >= 0].tolist()),
-        types_right=int((known == types[columns]).sum()),
+        complete=image.complete,
+        confusion=confusion,
+        true_types=np.bincount(true_types[true_types >= 0], minlength=len(TYPES)),
+        found_types=np.bincount(types, minlength=len(TYPES)),
     )
+    return counts, (rows, columns)
 
 
 def detection_f1(counts: Sequence[ImageCounts]) -> float:
-    return 2 * sum(t.paired for t in counts) / max(sum(t.true + t.found for t in counts), 1)
+    return 2 * sum(c.paired for c in counts) / max(sum(c.true + c.found for c in counts), 1)
 
 
 def cut_first_f1(counts: Sequence[ImageCounts]) -> float:
-    return detection_f1([replace(t, paired=t.close) for t in counts])
+    return detection_f1([replace(c, paired=c.close) for c in counts])
 
 
 def panoptic_quality(counts: Sequence[ImageCounts]) -> float:
     """The mean over images, as HoVer-Net reports it."""
-    return float(np.mean([t.quality for t in counts if t.quality is not None] or [0]))
+    return float(np.mean([c.quality for c in counts if c.quality is not None] or [0]))
 
 
 def type_accuracy(counts: Sequence[ImageCounts]) -> float:
-    return sum(t.types_right for t in counts) / max(sum(t.true_types.total() for t in counts), 1)
+    confusion = np.sum([c.confusion for c in counts], axis=0)
+    return float(confusion.trace() / max(confusion.sum(), 1))
+
+
+def class_accuracy(counts: Sequence[ImageCounts]) -> float:
+    right = np.concatenate([(c.logits.argmax(1) == c.classes)[c.classes >= 0] for c in counts])
+    return float(right.sum() / max(len(right), 1))
+
+
+def share_errors(counts: Sequence[ImageCounts]) -> NDArray[np.float64]:
+    """Found less true share of each of TYPES, in points, for each image whose shares are known."""
+    errors = [c.found_types / c.found - c.true_types / c.true_types.sum() for c in counts if c.has_shares]
+    return 100 * np.reshape(errors, (-1, len(TYPES)))
+
+
+def best_temperature(counts: Sequence[ImageCounts]) -> float:
+    """Temperature scaling (Guo et al., 2017): the divisor of the logits that makes the labels likeliest."""
+    classes, logits = np.concatenate([c.classes for c in counts]), np.concatenate([c.logits for c in counts])
+    rows = np.flatnonzero(classes >= 0)
+
+    def negative_log_likelihood(temperature: float) -> float:
+        return float(
+            -log_softmax(logits[rows] / temperature, axis=1)[np.arange(len(rows)), classes[rows]].sum()
+        )
+
+    return (
+        round(float(minimize_scalar(negative_log_likelihood, bounds=TEMPERATURES).x), 2) if len(rows) else 1.0
+    )
+
+
+def calibrated(settings: Settings, counts: Sequence[ImageCounts]) -> Settings:
+    """With the temperature, least confidence and errors of shares that images unseen in training give."""
+    settings = settings.model_copy(update={"temperature": best_temperature(counts)})
+    judged = [c for c in counts if c.found >= MIN_NUCLEI_TO_JUDGE]
+    confidences = [float(settings.typed(c.all_logits)[1].mean()) for c in judged]
+    needed = [
+        _needed_errors(c) / (1 - sure) for c, sure in zip(judged, confidences, strict=True) if c.has_shares
+    ]
+    update: dict[str, Any] = {}
+    if len(needed) >= MIN_IMAGES_TO_CALIBRATE:
+        update["share_error"] = dict(
+            zip(TYPES, np.quantile(needed, 0.95, axis=0).round(3).tolist(), strict=True)
+        )
+    if len(judged) >= MIN_IMAGES_TO_CALIBRATE:
+        update["min_confidence"] = round(float(np.quantile(confidences, NEEDLESSLY_WITHHELD)), 2)
+    return settings.model_copy(update=update)
+
+
+def _needed_errors(counts: ImageCounts) -> NDArray[np.float64]:
+    """For each type, the least error of the model's with which the true share lies in its interval."""
+    found, true = (np.arcsin(np.sqrt(n / n.sum())) for n in (counts.found_types, counts.true_types))
+    return np.asarray(np.sqrt(np.maximum(((found - true) / Z_95) ** 2 - 1 / (4 * counts.found), 0)))
 
 
 def scores_of(counts: Sequence[ImageCounts], measured_on: str) -> list[Score]:
@@ -100,11 +178,16 @@ def scores_of(counts: Sequence[ImageCounts], measured_on: str) -> list[Score]:
             name=name, value=statistic(own), interval=interval, chance=chance, measured_on=measured_on
         )
 
-    by_chance = detection_f1([replace(t, paired=t.paired_by_chance) for t in counts])
-    scores = [score("Detection F1", detection_f1, counts, by_chance)]
-    if outlined := [t for t in counts if t.quality is not None]:
+    scores = []
+    if complete := [c for c in counts if c.complete]:
+        by_chance = detection_f1([replace(c, paired=c.paired_by_chance) for c in complete])
+        scores.append(score("Detection F1", detection_f1, complete, by_chance))
+    if outlined := [c for c in counts if c.quality is not None]:
         scores.append(score("Panoptic quality", panoptic_quality, outlined, 0.0))
-    if typed := [t for t in counts if t.true_types]:
-        classes = sum((t.true_types for t in typed), Counter[int]())
-        scores.append(score("Type accuracy", type_accuracy, typed, max(classes.values()) / classes.total()))
+    if typed := [c for c in counts if c.confusion.any()]:
+        sizes = np.sum([c.confusion.sum(1) for c in typed], axis=0)
+        scores.append(score("Type accuracy", type_accuracy, typed, sizes.max() / sizes.sum()))
+        if typed[0].logits.shape[1] > len(TYPES):
+            sizes = np.bincount(np.concatenate([c.classes[c.classes >= 0] for c in typed]))
+            scores.append(score("Class accuracy", class_accuracy, typed, sizes.max() / sizes.sum()))
     return scores

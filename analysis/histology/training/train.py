@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,88 +14,113 @@ from analysis.core.contract import Context
 from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
 from analysis.core.model_folders import write_json
-from analysis.histology.inputs.sources import Source
-from analysis.histology.model import NETWORK_FILE, Model, Settings, load_model
+from analysis.histology.labels import TYPES, Classes
+from analysis.histology.model import Model, Settings, load_model, read_settings
 from analysis.histology.parameters import TrainingParameters
-from analysis.histology.segmentation.tile_processor import TileProcessor
+from analysis.histology.tiles.processor import TileProcessor
 from analysis.histology.training import evaluate, weights
-from analysis.histology.training.augmentation import draw_batch
+from analysis.histology.training.augmentation import augmented
+from analysis.histology.training.crops import CropSampler
 from analysis.histology.training.dataset import example_of
-from analysis.histology.training.manifest import read_manifest
-from analysis.histology.training.networks import NucleusNetwork, loss_of
-from analysis.learn.fitting import fit, loss_curve
-from analysis.learn.head import keep_labels
+from analysis.histology.training.examples import Example, with_pseudo_labels
+from analysis.histology.training.manifest import LabelledImage, read_manifest
+from analysis.histology.training.networks import NucleusNetwork
+from analysis.histology.training.optimization import Schedule, fit_network, refine_outlines
+from analysis.io.tables.splits import Split
+from analysis.learn.fitting import loss_curve
 
-BATCH_SIZE = 6
-WEIGHT_DECAY = 0.02
-THRESHOLDS = (0.15, 0.2, 0.25, 0.3, 0.35, 0.4)
+THRESHOLDS = (0.2, 0.25, 0.3, 0.35, 0.4)
 MAX_SCALING_IMAGES = 40
+QUANTISING_CROPS, QUANTISING_CROP_PX = 16, 128
 FITTING_SHARE = 0.9
-_IMAGENET = TrainingData(
+IMAGENET = TrainingData(
     name=f"ImageNet-1k, through {weights.IMAGENET_WEIGHTS}", terms="Weights under Apache 2.0"
 )
 
+Splits = Mapping[Split, Sequence[LabelledImage]]
+
 
 def train(manifest: InputFile, parameters: TrainingParameters, context: Context) -> ModelCard:
-    splits = read_manifest(manifest, parameters.um_per_px, parameters.seed)
+    splits = read_manifest(manifest, parameters)
     cv2.setNumThreads(1)
     torch.set_num_threads(context.threads)
     torch.manual_seed(parameters.seed)
-    teacher = None
-    if parameters.start == "model" or not all(map(_outlined, splits["train"])):
+    settings, classes = _starting_settings(parameters, context.model), Classes(parameters.classes)
+    examples = [example_of(image, classes, settings.class_names) for image in splits["train"]]
+    if any(example.needs_pseudo_labels for example in examples):
         teacher = load_model(context.model, context.threads)
-    examples = [example_of(source, teacher) for source in splits["train"]]
-    for source in splits["train"]:
-        source.slide.release()
+        examples = [with_pseudo_labels(e, teacher) if e.needs_pseudo_labels else e for e in examples]
+    from_model = parameters.start == "model"
     network = (
-        weights.load_network(context.model / NETWORK_FILE)
-        if parameters.start == "model"
-        else weights.from_imagenet()
+        weights.load_network(context.model, settings.classes)
+        if from_model
+        else weights.from_imagenet(len(settings.class_names))
     )
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    rng = np.random.default_rng(parameters.seed)
-
-    def batch_loss(device: torch.device) -> torch.Tensor:
-        batch = draw_batch(examples, BATCH_SIZE, rng)
-        return loss_of(network, {name: torch.from_numpy(values).to(device) for name, values in batch.items()})
-
-    def on_step(step: int, loss: float) -> None:
-        context.progress("Training", FITTING_SHARE * (step + 1) / parameters.steps)
-
-    losses = fit(
+    fitting = (
+        refine_outlines
+        if parameters.layers == "outlines"
+        else partial(fit_network, keep_statistics=from_model)
+    )
+    losses = fitting(
         network,
-        batch_loss,
-        steps=parameters.steps,
-        learning_rate=parameters.learning_rate,
-        weight_decay=WEIGHT_DECAY,
-        on_step=on_step,
+        examples,
+        Schedule(
+            parameters.steps,
+            parameters.learning_rate,
+            parameters.crops,
+            parameters.crop_size,
+            parameters.seed,
+        ),
+        lambda step, _: context.progress("Training", FITTING_SHARE * (step + 1) / parameters.steps),
     )
-    return complete_model(network, losses, splits, parameters, context)
-
-
-def complete_model(
-    network: NucleusNetwork,
-    losses: Sequence[float],
-    splits: Mapping[str, Sequence[Source]],
-    parameters: TrainingParameters,
-    context: Context,
-) -> ModelCard:
-    """Write the network, choose its settings and score it."""
     context.progress("Choosing the threshold and scoring", FITTING_SHARE)
-    earlier = read_card(context.model, "histology").data if parameters.start == "model" else [_IMAGENET]
-    weights.save_network(network, context.out / NETWORK_FILE)
-    write_json(context.out, Settings(centre_threshold=0.5, checked_on=parameters.tissue))
+    model = write_model(network, settings, examples, splits, classes, context)
+    return card_of(model, losses, splits, parameters, context)
+
+
+def _starting_settings(parameters: TrainingParameters, start: Path) -> Settings:
+    """The start's errors of shares stand until enough images give new ones. Its least confidence does not."""
+    own = {name: meant for name, meant in Classes(parameters.classes).types.items() if name not in TYPES}
+    errors = read_settings(start).share_error
+    return Settings(
+        centre_threshold=THRESHOLDS[0], checked_on=parameters.tissue, classes=own, share_error=errors
+    )
+
+
+def write_model(
+    network: NucleusNetwork,
+    settings: Settings,
+    examples: Sequence[Example],
+    splits: Splits,
+    classes: Classes,
+    context: Context,
+) -> Model:
+    """Write the network, and the settings that are chosen for it on the validation images."""
+    crops = CropSampler(examples, torch.device("cpu"), 0).draw(QUANTISING_CROPS, QUANTISING_CROP_PX)
+    weights.save_network(network, context.out, list(augmented(crops.rgb).permute(0, 2, 3, 1).byte().numpy()))
+    write_json(context.out, settings)
     model = load_model(context.out, context.threads)
-    model.settings.centre_threshold = _best_threshold(model, splits["validation"])
+    model.settings.centre_threshold = _best_threshold(model, splits["validation"], classes)
+    labelled = [image for image in splits["validation"] if image.source.user_nuclei]
+    counts = [evaluate.count_matches_of(model, image, classes) for image in labelled]
+    model.settings = evaluate.calibrated(model.settings, counts)
     _scale_features(model, splits["train"])
     write_json(context.out, model.settings)
+    return model
 
+
+def card_of(
+    model: Model, losses: Sequence[float], splits: Splits, parameters: TrainingParameters, context: Context
+) -> ModelCard:
     scores: list[Score] = []
     for kind, outlined in (("outlines", True), ("points", False)):
-        if own := [source for source in splits["test"] if _outlined(source) == outlined]:
-            counts = [evaluate.count_matches_of(model, source) for source in own]
+        if own := [
+            image for image in splits["test"] if image.source.user_nuclei and image.outlined == outlined
+        ]:
+            counts = [evaluate.count_matches_of(model, image, Classes(parameters.classes)) for image in own]
             scores += evaluate.scores_of(counts, f"{len(own)} test images with {kind}")
-    sizes = ", ".join(f"{len(sources)} for {name}" for name, sources in splits.items())
+    earlier = read_card(context.model, "histology").data if parameters.start == "model" else [IMAGENET]
+    sizes = ", ".join(f"{len(images)} for {name}" for name, images in splits.items())
     return ModelCard(
         analysis="histology",
         name=parameters.name,
@@ -114,26 +141,24 @@ def complete_model(
     )
 
 
-def _outlined(source: Source) -> bool:
-    return source.user_nuclei is not None and source.user_nuclei.outlines is not None
-
-
-def _best_threshold(model: Model, validation: Sequence[Source]) -> float:
+def _best_threshold(model: Model, validation: Sequence[LabelledImage], classes: Classes) -> float:
     """On outlined images where there are any, since points are often incomplete."""
-    sources = list(filter(_outlined, validation)) or validation
-    merits = []
-    for threshold in THRESHOLDS:
+    complete = [image for image in validation if image.complete]
+    images = [image for image in complete if image.outlined] or complete
+    # HoVer-Net's F1 jumps about too much to choose by.
+    measure = evaluate.panoptic_quality if images[0].outlined else evaluate.cut_first_f1
+
+    def merit(threshold: float) -> float:
         trial = replace(model, settings=model.settings.model_copy(update={"centre_threshold": threshold}))
-        counts = [evaluate.count_matches_of(trial, source) for source in sources]
-        # HoVer-Net's F1 jumps about too much to choose by.
-        measure = evaluate.panoptic_quality if _outlined(sources[0]) else evaluate.cut_first_f1
-        merits.append(measure(counts))
-    return THRESHOLDS[int(np.argmax(merits))]
+        return measure([evaluate.count_matches_of(trial, image, classes) for image in images])
+
+    return max(THRESHOLDS, key=merit)
 
 
-def _scale_features(model: Model, sources: Sequence[Source]) -> None:
-    processor = TileProcessor(model, keep_labels)
-    chosen = sources[:: -(-len(sources) // MAX_SCALING_IMAGES)]
-    features = np.concatenate([part.features for source in chosen for part in processor.all_nuclei(source)])
+def _scale_features(model: Model, images: Sequence[LabelledImage]) -> None:
+    processor, chosen = TileProcessor(model), images[:: -(-len(images) // MAX_SCALING_IMAGES)]
+    features = np.concatenate(
+        [part.features for image in chosen for part in processor.all_nuclei(image.source)]
+    )
     model.settings.feature_mean = features.mean(0, dtype=float).round(4).tolist()
     model.settings.feature_scale = (features.std(0, dtype=float) + 0.01).round(4).tolist()

@@ -13,6 +13,7 @@ from PIL import BmpImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, WebP
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.io.slides import mirax
 from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb
 
 MAX_SIDE_PX = 1_000_000
@@ -78,10 +79,14 @@ class Slide:
         return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def image_format(path: Path) -> Literal["dicom", "tiff", "plain"] | None:
+def image_format(path: Path) -> Literal["dicom", "tiff", "czi", "mirax", "plain"] | None:
     """What a file is, by its first bytes."""
+    if path.suffix == mirax.SUFFIX:  # its bytes are those of a JPEG thumbnail
+        return "mirax"
     with path.open("rb") as file:
         start = file.read(132)
+    if start.startswith(b"ZISRAWFILE"):
+        return "czi"
     if start[128:] == b"DICM":
         return "dicom"
     if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
@@ -98,12 +103,7 @@ def open_slides(files: Sequence[InputFile]) -> list[Slide]:
             dicom.append(file.path)
             continue
         with reading_image(file.name):
-            if kind == "tiff":
-                from analysis.io.slides.tiff import open_tiff
-
-                slides.append(Slide(file.name, file.path, open_tiff(file.path)))
-            else:
-                slides.append(Slide(file.name, file.path, _open_plain(file.path)))
+            slides.append(Slide(file.name, file.path, _open(file.path, kind)))
     if dicom:
         from analysis.io.slides.dicom import open_dicom
 
@@ -119,6 +119,21 @@ def open_slides(files: Sequence[InputFile]) -> list[Slide]:
                 code="too_large",
             )
     return slides
+
+
+def _open(path: Path, kind: str | None) -> Contents:
+    if kind == "czi":
+        from analysis.io.slides.czi import open_czi
+
+        return open_czi(path)
+    if kind in ("tiff", "mirax"):
+        from analysis.io.slides.tiff import open_tiff, scanner_slide
+
+        if kind == "tiff":
+            return open_tiff(path)
+        mirax.check_complete(path)
+        return scanner_slide(path, "MIRAX slide")
+    return _open_plain(path)
 
 
 def open_plain_image(path: Path) -> ImageFile.ImageFile:

@@ -43,7 +43,7 @@ UM_IN_UNIT = {
 
 def open_tiff(path: Path) -> Contents:
     vendor = openslide.OpenSlide.detect_format(path)
-    return _scanner_slide(path, vendor) if vendor in SCANNERS else _general_tiff(path)
+    return scanner_slide(path, SCANNERS[vendor]) if vendor in SCANNERS else _general_tiff(path)
 
 
 class _ScannerLevel:
@@ -64,7 +64,8 @@ class _ScannerLevel:
             slide.close()
 
 
-def _scanner_slide(path: Path, vendor: str) -> Contents:
+def scanner_slide(path: Path, kind: str) -> Contents:
+    """Through OpenSlide."""
     with openslide.OpenSlide(path) as slide:
         across, down, left, top = (
             float(slide.properties.get(f"openslide.{name}", 0))
@@ -72,8 +73,8 @@ def _scanner_slide(path: Path, vendor: str) -> Contents:
         )
         levels: list[Level] = [_ScannerLevel(path, slide, index) for index in range(slide.level_count)]
     size = square_pixel(across, down)
-    stated = size if size and (vendor == "aperio" or size < COARSEST_TAG_UM) else None
-    return Contents(SCANNERS[vendor], levels, stated, (int(left), int(top)))
+    stated = size if size and (kind == SCANNERS["aperio"] or size < COARSEST_TAG_UM) else None
+    return Contents(kind, levels, stated, (int(left), int(top)))
 
 
 def _general_tiff(path: Path) -> Contents:

@@ -23,7 +23,7 @@ def test_k_is_chosen_and_its_stability_reported(run, tissue):
 
 
 def test_a_samples_images_share_their_clusters(run, tissue):
-    found = run(("a.png", tissue.rgb), ("b.png", tissue.rgb)).nuclei
+    found = run(("a.png", tissue.rgb), ("b.bmp", tissue.rgb)).nuclei
     assert found.filter(source="a")["cluster"].equals(found.filter(source="b")["cluster"])
 
 
@@ -63,7 +63,7 @@ def test_labels_give_the_table_the_comparison_and_the_pictures_side_by_side(run,
     trials = {(row[0], row[1]): row[2] for row in found.tables["comparison"].rows}
     assert len(trials) == 20 and ("texture (patch 40 px, 4 bins, distance 1)", 5) in trials
     assert trials["learned", 3] == round(found.value["cluster_accuracy"], 1)
-    assert "given labels and clusters" in found.result.pictures[0].title
+    assert "given labels and clusters" in found.result.pictures[1].title
 
 
 def test_labels_reach_the_clusters_only_through_balancing_which_says_so(run, labelled, tissue):

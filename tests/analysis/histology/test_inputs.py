@@ -5,10 +5,13 @@ import polars as pl
 import pytest
 import shapely
 import tifffile
+from PIL import Image
+from roifile import ImagejRoi, roiwrite
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import gather_inputs
 from analysis.histology.declaration import ANALYSIS
+from tests.analysis.io.test_slide_formats import write_mirax
 
 
 def area(name, *corners):
@@ -107,8 +110,13 @@ def test_each_file_goes_to_the_image_that_it_is_named_after(run, tissue):
 
 
 def test_an_exported_label_picture_is_not_analysed_or_shown(run, tissue):
-    found = run(tissue.path, ("tissue_label.jpg", tissue.rgb[:64]), ("tissue-macro.png", tissue.rgb[:64]))
-    assert [view.source for view in found.result.views] == ["tissue"] and len(found.result.pictures) == 1
+    found = run(
+        tissue.path,
+        ("tissue_label.jpg", tissue.rgb[:64]),
+        ("Overview 2.png", tissue.rgb[:64]),
+        ("label.jpg", tissue.rgb[:64]),
+    )
+    assert [view.source for view in found.result.views] == ["tissue"] and len(found.result.pictures) == 2
     assert found.codes == {"file_not_used"}
 
 
@@ -130,7 +138,8 @@ def test_images_of_one_name_keep_separate_files(run, tissue):
         ([("b.png", np.zeros((9, 9), np.uint8)), ("p.csv", "x,y\n1,1")], "which image"),
         ([("tissue_mask.png", np.ones((9, 9), np.uint8))], "The mask is 9 × 9"),
         ([("r.geojson", area("far", 900, 900, 1200, 1200))], "None of its regions"),
-        ([("slide.mrxs", "[GENERAL]")], "not a kind of slide"),
+        ([("slide.mrxs", "[GENERAL]")], "also needs the folder"),
+        ([("slide.vsi", "text")], "not a kind of slide"),
     ],
 )
 def test_files_that_do_not_fit_are_refused_with_the_cause(run, tissue, files, words):
@@ -147,6 +156,71 @@ def test_regions_limit_and_group_and_the_smaller_has_the_overlap(run, plain, tis
     assert [row[1:3] for row in found.tables["counts"].rows] == [["=left", len(kept) - top], ["top", top]]
     assert [row[2] for row in found.tables["densities"].rows] == pytest.approx([0.0115, 0.0025], rel=0.2)
     assert set(found.nuclei["region"]) == {"'=left", "top"}
+
+
+def test_drawn_regions_equal_those_of_a_file(run, tissue):
+    drawn = run(tissue.path, regions="Tumor/edge: 0,0 200,0 200,320 0,320; Ignore: 0,0 99,0 99,99 0,99")
+    uploaded = run(
+        tissue.path, ("a.geojson", [area("Tumor/edge", 0, 0, 200, 320), area("Ignore*", 0, 0, 99, 99)])
+    )
+    assert drawn.nuclei.equals(uploaded.nuclei) and drawn.value == uploaded.value
+
+
+def test_among_several_images_a_drawn_region_names_its_own(run, tissue):
+    images = ("a.png", tissue.rgb[:99]), ("b.png", tissue.rgb[99:199])
+    rows = run(*images, regions="b/Tumor: 0,0 200,0 200,99").tables["counts"].rows
+    assert [row[:2] for row in rows] == [["a", "Whole image"], ["b", "Tumor"]]
+    with pytest.raises(InputError, match="which image the region"):
+        run(*images, regions="Tumor: 0,0 200,0 200,99")
+
+
+def test_the_picture_shows_the_regions_and_the_tissue_outside_them(run, tissue):
+    found = run(
+        ("wide.bmp", np.tile(tissue.rgb[:120, :360], (1, 5, 1))), regions="A: 20,20 200,20 200,100 20,100"
+    )
+    picture = np.asarray(Image.open(found.out / found.result.pictures[0].path), int)
+    assert picture[:60, 820:900, 1].mean() < 215  # the far end, whose tile was not analysed
+    assert np.abs(picture[48:52, 30:90] - (255, 225, 77)).sum(2).min(0).mean() < 120
+
+
+def test_a_set_of_imagej_rois_and_a_mirax_slide_are_each_one_input(run, tissue, tmp_path):
+    square = np.array([[0, 0], [12, 0], [12, 12], [0, 12]])
+    names = "Tumor", "Tumor-1", "TAM"
+    roiwrite(
+        tmp_path / "RoiSet.zip", [ImagejRoi.frompoints(square + 30 * n, name=x) for n, x in enumerate(names)]
+    )
+    write_mirax(tmp_path / "scan.mrxs", tissue.rgb[:100, :100])
+    found = run(tmp_path, um_per_px=None, classes="tam=inflammatory")
+    assert sorted(found.nuclei.select("source", "given", "type").rows()) == [
+        ("scan", "TAM", "inflammatory"),
+        *[("scan", "Tumor", "epithelial")] * 2,
+    ]
+
+
+def test_hovernets_40x_coordinates_are_brought_to_a_20x_image(run, tissue):
+    nucleus = {"contour": [[600, 400], [620, 400], [620, 420], [600, 420]], "type": 1}
+    found = run(tissue.path, ("a.json", {"mag": 40, "nuc": {"1": nucleus}}))
+    assert found.nuclei.select("x", "y").row(0) == pytest.approx((304.75, 204.75), abs=0.1)
+
+
+def test_labels_that_name_no_type_are_asked_about_before_the_run(tissue, tmp_path):
+    (points := tmp_path / "a.csv").write_text("x,y,class\n1,1,Tumor\n9,9,tumor stroma\n")
+    (question,) = inspect(tissue.path, points, um_per_px=0.5).questions
+    assert question.parameter == "classes" and "'tumor stroma'?" in question.message
+    assert not inspect(tissue.path, points, um_per_px=0.5, classes="Tumor stroma = spindle").questions
+
+
+def test_a_copy_of_an_image_counts_once(run, plain, tissue):
+    found = run(tissue.path, ("tissue copy.png", tissue.rgb))
+    assert found.codes == {"duplicate_file"} and found.value == plain.value
+
+
+def test_loose_files_go_with_the_image_that_they_are_named_after():
+    names = ["a.svs", "a_1.svs", "a_1_mask.png", "a_cells.csv", "b.png", "A.geojson", "notes.csv"]
+    assert ANALYSIS.group_files(names) == {
+        "a": ["a.svs", "a_cells.csv", "A.geojson"],
+        "a_1": ["a_1.svs", "a_1_mask.png"],
+    }
 
 
 def test_nucleus_sized_shapes_are_nuclei_unless_said_to_be_regions(run, tissue):

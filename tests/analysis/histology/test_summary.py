@@ -1,7 +1,12 @@
+import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from analysis.histology.declaration import ANALYSIS
+from analysis.histology.report.measurements import share_interval
+from analysis.stats.intervals import wilson
 
 
 @pytest.fixture(scope="module")
@@ -61,4 +66,36 @@ def test_excluding_every_nucleus_leaves_values_that_say_why_they_are_missing(pla
 
 def test_the_report_names_the_tissues_checked_and_the_limits_of_its_types(plain):
     notes = " ".join(plain.result.notes)
-    assert "colorectal" in notes and "nothing of malignancy" in notes and "not a TIL score" in notes
+    assert "colon" in notes and "nothing of malignancy" in notes and "not a TIL score" in notes
+
+
+@given(st.integers(1, 5000), st.floats(0, 1), st.floats(0.001, 0.3))
+def test_the_models_error_widens_wilsons_interval(total, fraction, error):
+    count = round(fraction * total)
+    low, high = wilson(count, total)
+    assert share_interval(count, total, 0) == pytest.approx((low, high), abs=1e-9)
+    wider = share_interval(count, total, error)
+    assert (
+        0 <= wider[0] <= low + 1e-9
+        and high - 1e-9 <= wider[1] <= 1
+        and wider[1] - wider[0] > high - low - 1e-9
+    )
+
+
+def test_images_that_disagree_are_pooled_only_when_asked(run, tissue):
+    def points(label):
+        return "x,y,class\n" + "".join(f"{x},{y},{label}\n" for x, y, _ in tissue.truth.head(29).rows())
+
+    files = ("a.png", tissue.rgb), ("a.csv", points("tumor")), ("b.png", tissue.rgb), ("b.csv", points("TIL"))
+    found = run(*files)
+    assert found.value["inflammatory_share"] is None and "images_disagree" in found.codes
+    assert found.value["nuclei"] == 58 and found.value["density"]
+    assert found.tables["images"].rows == [["a", 29, 100, 0, 0, 0], ["b", 29, 0, 100, 0, 0]]
+    pooled = ANALYSIS.summarize(found.findings, found.result.facts, ANALYSIS.parameters(pool=True))
+    assert pooled.summary["inflammatory_share"].value == 50
+
+
+def test_one_unreadable_image_among_many_is_left_out(run, plain, tissue):
+    found = run(tissue.path, ("grey.png", np.ascontiguousarray(tissue.rgb[:120, :120, [1, 1, 1]])))
+    assert found.value["density"] == plain.value["density"]
+    assert found.result.summary["density"].note.startswith("Without 1 of the 2 images")

@@ -5,9 +5,10 @@ from PIL import Image
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.histology.declaration import ANALYSIS
-from analysis.histology.model import NETWORK_FILE, load_model
+from analysis.histology.model import load_model
+from analysis.histology.parameters import TrainingParameters
 from analysis.histology.synthetic.tissue import render
-from analysis.histology.training.augmentation import Example, draw_crop
+from analysis.histology.training.examples import Example
 from analysis.histology.training.manifest import read_manifest
 from analysis.run.pipeline import train
 from analysis.vision.instances import paint_outlines
@@ -16,7 +17,7 @@ from analysis.vision.outlines import circles
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Images whose every nucleus is labelled `other`, which the starter would not say."""
+    """Images whose every nucleus is labelled `mitosis`, which the starter would not say."""
     folder = tmp_path_factory.mktemp("labelled")
     for n in range(6):
         rgb, nuclei = render(n, (160, 160))
@@ -24,7 +25,7 @@ def folder(tmp_path_factory):
         mask = paint_outlines(circles(points, 5), np.arange(1, len(points) + 1), (160, 160))
         Image.fromarray(rgb).save(folder / f"{n}.png")
         Image.fromarray(mask.astype(np.uint16)).save(folder / f"{n}-m.png")
-        (folder / f"{n}.txt").write_text("".join(f"{x} {y} other\n" for x, y in points))
+        (folder / f"{n}.txt").write_text("".join(f"{x} {y} mitosis\n" for x, y in points))
     return folder
 
 
@@ -33,45 +34,64 @@ def manifest(folder, text):
     return InputFile(folder / "manifest.csv", "manifest.csv")
 
 
-def test_training_from_outlines_and_points_learns_the_labels(folder, tmp_path, run):
+def test_training_from_outlines_points_and_bare_images_learns_a_labs_own_class(folder, tmp_path, run):
     pytest.importorskip("torch")
     rows = "0.png,0-m.png,0.txt,train\n1.png,,1.txt,train\n2.png,,2.txt,val\n3.png,3-m.png,3.txt,test\n"
-    path = manifest(folder, "image,outlines,points,split\n" + rows).path
-    card = train(ANALYSIS, path, tmp_path, {"um_per_px": 0.5, "steps": 16, "learning_rate": 0.01})
-    assert [score.name for score in card.scores] == ["Detection F1", "Panoptic quality", "Type accuracy"]
+    path = manifest(folder, "image,outlines,points,split,complete\n" + rows + "5.png,,,train,no\n").path
+    values = {"um_per_px": 0.5, "steps": 24, "learning_rate": 0.002, "crop_size": 64}
+    with pytest.raises(InputError, match="'mitosis' is not a type") as asked:
+        train(ANALYSIS, path, tmp_path, values)
+    assert asked.value.code == "needs_input"
+    card = train(ANALYSIS, path, tmp_path, values | {"classes": "mitosis=other"})
+    assert [s.name for s in card.scores] == [
+        "Detection F1",
+        "Panoptic quality",
+        "Type accuracy",
+        "Class accuracy",
+    ]
     assert "CoNSeP" in str(card.data)
-    before, after = (run(folder / "4.png", folder / "4.txt", model=model).value for model in (None, tmp_path))
-    assert before["type_accuracy"] < 10 and after["type_accuracy"] > 60
+    before, after = (run(folder / "4.png", model=model).value for model in (None, tmp_path))
+    assert before["other_share"] < 10 and after["other_share"] > 60
+    assert after["class_mitosis_count"] > 0.6 * after["nuclei"]
 
 
-def test_the_shipped_file_restores_the_network_that_it_runs(tissue):
+def test_the_shipped_files_restore_the_network_that_they_run(tissue):
     torch = pytest.importorskip("torch")
     from analysis.histology.training.weights import load_network
 
-    network = load_network(ANALYSIS.starter_model / NETWORK_FILE).eval()
-    rgb = tissue.rgb[:64, :96]
+    network = load_network(ANALYSIS.starter_model).eval()
+    rgb = tissue.rgb[:128, :192]
     outputs = network(torch.tensor(rgb).permute(2, 0, 1)[None].float())
-    for ours, shipped in zip(outputs, load_model(ANALYSIS.starter_model).maps(rgb), strict=True):
-        assert np.abs(ours[0].detach().numpy() - shipped).max() < 0.01
-    assert sum(path.stat().st_size for path in ANALYSIS.starter_model.iterdir()) < 5_000_000
+    for ours, in_8_bits in zip(outputs[:-1], load_model(ANALYSIS.starter_model).maps(rgb), strict=False):
+        assert np.corrcoef(ours.detach().numpy().ravel(), in_8_bits.ravel())[0, 1] > 0.97
+    assert sum(path.stat().st_size for path in ANALYSIS.starter_model.iterdir()) < 8_000_000
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_crops_targets_lie_on_its_nucleus_however_it_is_turned(seed):
-    instances = paint_outlines(circles(np.array([[110.0, 140]]), 14), np.array([1]), (256, 256))
+@pytest.mark.parametrize("um_per_px", [0.25, 0.4])
+def test_a_crops_targets_lie_on_its_nucleus_however_it_is_turned(um_per_px):
+    torch = pytest.importorskip("torch")
+    from analysis.histology.training.crops import CropSampler
+
+    point = np.array([[42.0, 52]])
+    instances = paint_outlines(circles(point, 14), np.array([1]), (96, 96))
     rgb = np.where(instances[..., None], 40, 250).astype(np.uint8).repeat(3, 2)
-    crop = draw_crop(Example(rgb, instances, np.array([2]), 0.25), np.random.default_rng(seed))
-    y, x = np.nonzero(crop["inside"])
-    middle = np.argwhere(crop["rgb"].mean(2) < 140).mean(0)[::-1]
-    assert np.abs(np.column_stack([x, y]) + crop["offset"][:, y, x].T - middle).max() < 0.4
-    assert np.unravel_index(crop["centre"].argmax(), (128, 128))[::-1] == pytest.approx(middle, abs=1)
-    assert set(crop["type"][y, x]) == {2}
+    example = Example(rgb, um_per_px, point, np.array([2]), instances)
+    crops = CropSampler([example], torch.device("cpu"), 0).draw(12, 128)
+    for crop in (crops[row] for row in crops.in_scale.nonzero()[:, 0]):
+        y, x = np.nonzero(crop.inside.numpy())
+        middle = np.argwhere(crop.rgb.mean(0).numpy() < 145).mean(0)[::-1]
+        assert np.abs(np.column_stack([x, y]) + crop.offset[:, y, x].numpy().T - middle).max() < 0.4
+        assert np.unravel_index(int(crop.centre.argmax()), (128, 128))[::-1] == pytest.approx(middle, abs=1)
+        assert set(crop.classes[y, x].tolist()) == {2}
+        assert len(x) == pytest.approx(
+            np.pi * (14 * um_per_px / 0.5 * 2 ** float(crop.octaves)) ** 2, rel=0.12
+        )
 
 
 def test_a_patients_images_stay_in_one_split(folder):
     text = "image,points,patient\n" + "".join(f"{n}.png,{n}.txt,{'aAbBcC'[n]}\n" for n in range(6))
-    splits = read_manifest(manifest(folder, text), 0.5, 0)
-    assert sorted([s.name for s in sources] for sources in splits.values()) == [
+    splits = read_manifest(manifest(folder, text), TrainingParameters(um_per_px=0.5, classes="mitosis=other"))
+    assert sorted([image.source.name for image in images] for images in splits.values()) == [
         ["0", "1"],
         ["2", "3"],
         ["4", "5"],
@@ -92,4 +112,4 @@ def test_a_patients_images_stay_in_one_split(folder):
 )
 def test_a_faulty_manifest_is_refused_with_its_line(folder, text, words):
     with pytest.raises(InputError, match=words):
-        read_manifest(manifest(folder, text), 0.5, 0)
+        read_manifest(manifest(folder, text), TrainingParameters(um_per_px=0.5, classes="mitosis=other"))

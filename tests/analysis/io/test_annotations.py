@@ -2,6 +2,7 @@ import json
 import math
 
 import pytest
+from roifile import ROI_TYPE, ImagejRoi
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -79,3 +80,44 @@ def test_what_is_not_annotation_is_refused_by_name(tmp_path, name, text):
 def test_real_exports_are_read(shared_data, name, count, cells):
     shapes = read_shapes(InputFile(shared_data / "histology/annotations" / name, name))
     assert (len(shapes), sum(shape.is_cell for shape in shapes)) == (count, cells)
+
+
+def test_hovernets_nuclei_are_named_by_their_types_number(tmp_path):
+    square = [[0, 0], [4, 0], [4, 4], [0, 4]]
+    nuclei = {
+        "1": {"contour": square, "type": 2},
+        "2": {"contour": [[9, 9]], "centroid": [9, 9], "type": None},
+    }
+    first, second = shapes_in(tmp_path, "a.json", json.dumps({"mag": 40, "nuc": nuclei}))
+    assert (first.name, first.geometry.bounds, first.magnification) == ("2", (0.5, 0.5, 4.5, 4.5), 40)
+    assert (second.name, second.geometry.centroid.x, second.is_cell) == ("", pytest.approx(9.5), True)
+
+
+def test_asaps_shapes_are_named_by_their_group_and_follow_their_order(tmp_path):
+    def annotation(kind, group, corners):
+        points = "".join(f'<Coordinate Order="{n}" X="{x}" Y="{y}"/>' for n, x, y in corners)
+        return f'<Annotation Name="Annotation 0" Type="{kind}" PartOfGroup="{group}">{points}</Annotation>'
+
+    annotations = [
+        annotation("Polygon", "Tumor", [(0, 0, 0), (2, "4,5", 2), (1, "4,5", 0), (3, 0, 2)]),
+        annotation("Dot", "None", [(0, 3, 4)]),
+        annotation("Measurement", "None", [(0, 0, 0), (1, 9, 9)]),
+    ]
+    shapes = shapes_in(tmp_path, "a.xml", f"<ASAP_Annotations>{''.join(annotations)}</ASAP_Annotations>")
+    assert [(shape.name, shape.geometry.area) for shape in shapes] == [("Tumor", 9), ("", 0)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"roitype": ROI_TYPE.RECT, "name": "Tumor-2"}, [("Tumor", 200)]),
+        ({"roitype": ROI_TYPE.OVAL, "name": "0001-0005-0010"}, [("", pytest.approx(50 * math.pi, rel=0.01))]),
+        ({"roitype": ROI_TYPE.RECT, "name": "0005-0010", "group": 3}, [("Group 3", 200)]),
+        ({"roitype": ROI_TYPE.LINE}, []),
+    ],
+)
+def test_imagejs_rois_are_named_as_people_renamed_them(tmp_path, fields, expected):
+    ImagejRoi(right=20, bottom=10, version=228, **fields).tofile(tmp_path / "a.roi")
+    assert [
+        (s.name, s.geometry.area) for s in read_shapes(InputFile(tmp_path / "a.roi", "a.roi"))
+    ] == expected

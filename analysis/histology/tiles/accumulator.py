@@ -12,18 +12,20 @@ from numpy.typing import NDArray
 
 from analysis.core.contract import MAX_LISTED_FINDINGS
 from analysis.core.errors import InputError
-from analysis.histology.segmentation.tile_processor import FeatureSet, TileNuclei
+from analysis.histology.features.texture import FeatureSet
+from analysis.histology.tiles.processor import TileNuclei
 from analysis.vision.outlines import VERTICES
 
 MAX_NUCLEI = 10_000_000
 _NUMBERS_PER_TILE = 2**24
 _MEASURED = (
     "area", "perimeter", "length", "width", "eccentricity", "circularity",
-    "hematoxylin", "hematoxylin_sd", "eosin", "sharpness",
+    "hematoxylin", "hematoxylin_sd", "eosin", "sharpness", "octaves",
 )  # fmt: skip
 _SCHEMA = {
     "found": pl.Int64, "nucleus": pl.Int64, "x": pl.Float64, "y": pl.Float64, "label": pl.String,
-    "confidence": pl.Float32, "region": pl.String, "given": pl.String, **dict.fromkeys(_MEASURED, pl.Float32),
+    "confidence": pl.Float32, "region": pl.String, "given": pl.String, "model_class": pl.String,
+    **dict.fromkeys(_MEASURED, pl.Float32),
 }  # fmt: skip
 
 
@@ -31,13 +33,13 @@ class ReservoirSample:
     """The nuclei with the lowest random priorities, a uniform sample. Only they keep features and patches."""
 
     def __init__(self) -> None:
-        self._cut = 1.0
+        self.cut = 1.0  # no nucleus with a higher priority can still be kept
         self._parts: list[tuple[NDArray[Any], ...]] = []
 
     def offer(self, priorities: NDArray[Any], *found_features_patches: NDArray[Any]) -> None:
         if len(priorities):
             self._parts.append(
-                tuple(values[priorities <= self._cut] for values in (priorities, *found_features_patches))
+                tuple(values[priorities <= self.cut] for values in (priorities, *found_features_patches))
             )
         if sum(len(part[0]) for part in self._parts) > 1.5 * MAX_LISTED_FINDINGS:
             self.take()
@@ -49,7 +51,7 @@ class ReservoirSample:
         priorities, found, *rest = (np.concatenate(values) for values in zip(*self._parts, strict=True))
         kept = np.argsort(priorities)[:MAX_LISTED_FINDINGS]
         if len(kept) == MAX_LISTED_FINDINGS:
-            self._cut = priorities[kept[-1]]
+            self.cut = priorities[kept[-1]]
         kept = kept[np.argsort(found[kept])]
         self._parts = [tuple(values[kept] for values in (priorities, found, *rest))]
         return self._parts[0]
@@ -70,10 +72,14 @@ class Accumulator:
         self._images: defaultdict[int, _ImageRows] = defaultdict(_ImageRows)
         self._count = 0
 
+    def candidates(self, tile: int, count: int) -> NDArray[np.intp]:
+        """Which of a tile's nuclei may yet be kept in the reservoir. Safe from any thread."""
+        return np.flatnonzero(_priorities(tile, count) <= self.reservoir.cut)
+
     def add(self, image: int, tile: int, nuclei: TileNuclei) -> None:
         found = tile * _NUMBERS_PER_TILE + np.arange(len(nuclei.table))
-        priorities = np.random.default_rng(tile).random(len(found))
-        self.reservoir.offer(priorities, found, nuclei.features, nuclei.patches)
+        priorities = _priorities(tile, len(found))[nuclei.sampled]
+        self.reservoir.offer(priorities, found[nuclei.sampled], nuclei.features, nuclei.patches)
         arrays = [nuclei.outlines, *(nuclei.cluster_features[name] for name in self.feature_sets)]
         self._append(image, nuclei.table.with_columns(found=found), arrays)
 
@@ -108,6 +114,10 @@ class Accumulator:
             self._append(
                 int(path.stem), pl.read_parquet(path, glob=False), _arrays_in(path.with_suffix(".npz"))
             )
+
+
+def _priorities(tile: int, count: int) -> NDArray[np.float64]:
+    return np.random.default_rng(tile).random(count)
 
 
 def _arrays_in(path: Path) -> list[NDArray[Any]]:

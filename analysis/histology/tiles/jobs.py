@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,19 +14,16 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from analysis.core.contract import Context
+from analysis.histology.features.compartments import CompartmentMap
 from analysis.histology.features.neighbours import nearest_distances, places_um
+from analysis.histology.features.texture import FeatureSet
 from analysis.histology.inputs.sources import Source
-from analysis.histology.model import load_model, read_settings
-from analysis.histology.segmentation.accumulator import Accumulator, ReservoirSample
-from analysis.histology.segmentation.tile_processor import (
-    FeatureSet,
-    TileOutcome,
-    TileProcessor,
-    read_tile,
-    tiles_of,
-)
+from analysis.histology.model import STRIDE, load_model
+from analysis.histology.tiles.accumulator import Accumulator, ReservoirSample
+from analysis.histology.tiles.processor import TileNuclei, TileProcessor
+from analysis.histology.tiles.reading import TileAreas, read_tile, tiles_of
 from analysis.vision.pyramid import PyramidWriter
-from analysis.vision.tiling import Tile, map_in_order
+from analysis.vision.tiling import Box, Tile, map_in_order
 
 SEGMENTATION_SHARE = 0.88
 
@@ -35,14 +34,23 @@ class TileJob(NamedTuple):
     tile: Tile
 
 
-@dataclass
 class SegmentedImage:
-    source: Source
-    pyramid: PyramidWriter
-    table: pl.DataFrame = field(init=False)  # in order of `nucleus`
-    outlines: NDArray[np.float16] = field(init=False)
-    areas: Counter[str] = field(default_factory=Counter)
-    region_areas: Counter[str] = field(default_factory=Counter)
+    table: pl.DataFrame  # in order of `nucleus`
+    outlines: NDArray[np.float16]
+    compartments: CompartmentMap | None = None  # None where the types are withheld
+
+    def __init__(self, source: Source, pyramid_file: Path) -> None:
+        self.source, self.cell_px = source, source.scale * STRIDE
+        self.pyramid = PyramidWriter(pyramid_file, source.slide.size_at(source.scale / source.view_zoom))
+        self.areas, self.region_areas = Counter[str](), Counter[str]()
+        self.tissue_cells = np.zeros(
+            [-(-side // STRIDE) for side in source.slide.size_at(source.scale)[::-1]], np.uint8
+        )
+
+    def add(self, tile: Tile, measured: TileAreas) -> None:
+        self.areas.update(measured.areas)
+        self.region_areas.update(measured.region_areas)
+        self.tissue_cells[tile.core.times(1 / STRIDE).within(Box(0, 0, 0, 0))] = measured.tissue_cells
 
 
 @dataclass
@@ -50,7 +58,6 @@ class Segmentation:
     images: list[SegmentedImage]
     cluster_features: dict[FeatureSet, NDArray[Any]]  # in the order of the images' tables
     reservoir: ReservoirSample
-    checked_on: str
 
     def findings(self) -> pl.DataFrame:
         """Every image's nuclei in one table, with their keys and nearest neighbours."""
@@ -94,45 +101,43 @@ def run_jobs(
     accumulator: Accumulator,
     context: Context,
     pyramids: Sequence[PyramidWriter] = (),
-) -> Iterator[tuple[TileJob, TileOutcome]]:
+) -> Iterator[tuple[TileJob, TileAreas]]:
     """Read each tile and, unless `context.parts` hold them already, add its nuclei to the accumulator."""
     # Tiles share the threads out best; a sample of few tiles lends the spare ones to the network.
     workers = max(1, min(context.threads, len(jobs)))
     model = None if context.parts else load_model(context.model, context.threads // workers)
 
-    def process(job: TileJob) -> tuple[TileJob, TileOutcome]:
-        place = sources[job.image], job.tile, pyramids[job.image] if pyramids else None
+    def process(job: TileJob) -> tuple[TileJob, TileAreas, TileNuclei | None]:
+        source = sources[job.image]
+        areas, window = read_tile(source, job.tile, pyramids[job.image] if pyramids else None)
         if model is None:
-            return job, read_tile(*place)[0]
-        return job, TileProcessor(model, context.relabel, accumulator.feature_sets).process(*place)
+            return job, areas, None
+        processor = TileProcessor(model, context.relabel, accumulator.feature_sets)
+        return (
+            job,
+            areas,
+            processor.process(source, job.tile, window, partial(accumulator.candidates, job.number)),
+        )
 
     cv2.setNumThreads(1)  # our own threads take a tile each, so libraries must not start more
     with threadpool_limits(1):
-        for done, (job, outcome) in enumerate(map_in_order(process, jobs, workers), 1):
+        for done, (job, areas, nuclei) in enumerate(map_in_order(process, jobs, workers), 1):
             context.progress("Finding nuclei", SEGMENTATION_SHARE * done / len(jobs))
-            if outcome.nuclei:
-                accumulator.add(job.image, job.number, outcome.nuclei)
+            if nuclei:
+                accumulator.add(job.image, job.number, nuclei)
             if done == len(jobs) or jobs[done].image != job.image:
                 sources[job.image].slide.release()
-            yield job, outcome
+            yield job, areas
 
 
 def segment_sample(
     sources: Sequence[Source], feature_sets: Sequence[FeatureSet], context: Context
 ) -> Segmentation:
     (context.out / "view").mkdir(exist_ok=True)
-    images = [
-        SegmentedImage(
-            s, PyramidWriter(context.out / f"view/{n}.tiles", s.slide.size_at(s.scale / s.view_zoom))
-        )
-        for n, s in enumerate(sources, 1)
-    ]
-    accumulator = Accumulator(feature_sets)
-    for job, outcome in run_jobs(
-        plan_jobs(sources), sources, accumulator, context, [image.pyramid for image in images]
-    ):
-        images[job.image].areas.update(outcome.areas)
-        images[job.image].region_areas.update(outcome.region_areas)
+    images = [SegmentedImage(source, context.out / f"view/{n}.tiles") for n, source in enumerate(sources, 1)]
+    accumulator, pyramids = Accumulator(feature_sets), [image.pyramid for image in images]
+    for job, areas in run_jobs(plan_jobs(sources), sources, accumulator, context, pyramids):
+        images[job.image].add(job.tile, areas)
     for folder in context.parts:
         accumulator.load(folder)
 
@@ -145,4 +150,4 @@ def segment_sample(
         features += [own] if own else []
     joined = [np.concatenate(parts) if parts[1:] else parts[0] for parts in zip(*features, strict=True)]
     named = dict(zip(feature_sets, joined, strict=False))  # there are none without nuclei
-    return Segmentation(images, named, accumulator.reservoir, read_settings(context.model).checked_on)
+    return Segmentation(images, named, accumulator.reservoir)

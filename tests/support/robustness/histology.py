@@ -1,0 +1,110 @@
+"""Histology's rows. The images are MoNuSeg's, from hospitals and organs that no network trained on."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from tests.support.robustness.frame import Case, Sample, Tolerance
+
+Change = Callable[[NDArray[Any]], NDArray[Any]]
+
+IMAGES = ("TCGA-21-5784-01Z-00-DX1", "TCGA-KB-A93J-01A-01-TS1", "TCGA-B0-5711-01Z-00-DX1")
+UM_PER_PX = 0.25
+TOLERANCES = {
+    "density": Tolerance(relative=0.07),
+    "epithelial_share": Tolerance(absolute=7),
+    "inflammatory_share": Tolerance(absolute=5),
+}
+# Other colours of hematoxylin and eosin than those that training mixes.
+_STAINS = np.array([[0.5626, 0.7201, 0.4062], [0.2159, 0.8012, 0.5581], [0.2, -0.6, 0.77]])
+
+
+def _lit(*white: int) -> Change:
+    return lambda rgb: rgb * (np.array(white) / 245)
+
+
+def _stained(hematoxylin: float, eosin: float) -> Change:
+    mixing = np.linalg.inv(_STAINS) @ np.diag([hematoxylin, eosin, 1]) @ _STAINS
+    return lambda rgb: 256 * np.exp(np.log((rgb + 1.0) / 256) @ mixing) - 1
+
+
+def _compressed(suffix: str, flag: int, quality: int) -> Change:
+    return lambda rgb: np.asarray(
+        cv2.imdecode(cv2.imencode(suffix, rgb[..., ::-1], [flag, quality])[1], cv2.IMREAD_COLOR_RGB)
+    )
+
+
+def _defocused(radius: int) -> Change:
+    """By a disc, as a lens does. Training blurs by a Gaussian."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2).astype(np.float32)
+    return lambda rgb: cv2.filter2D(rgb, -1, disc / disc.sum())
+
+
+def _shrunk(factor: float) -> Change:
+    return lambda rgb: cv2.resize(rgb, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+
+
+def _bordered(value: int) -> Change:
+    return lambda rgb: np.pad(rgb, ((200, 90), (130, 300), (0, 0)), constant_values=value)
+
+
+def _vignetted(rgb: NDArray[Any]) -> NDArray[Any]:
+    y, x = np.ogrid[-1 : 1 : len(rgb) * 1j, -1 : 1 : rgb.shape[1] * 1j]
+    return np.asarray(rgb * (1 - 0.15 * (x**2 + y**2))[..., None])
+
+
+def _applying(change: Change, um_per_px: float = UM_PER_PX) -> Callable[[Sample, Path], Sample]:
+    def apply(original: Sample, folder: Path) -> Sample:
+        rgb = change(np.asarray(cv2.imread(original.paths[0], cv2.IMREAD_COLOR_RGB)))
+        cv2.imwrite(folder / "changed.bmp", np.clip(np.rint(rgb), 0, 255).astype(np.uint8)[..., ::-1])
+        return Sample([folder / "changed.bmp"], {**original.parameters, "um_per_px": um_per_px})
+
+    return apply
+
+
+READABLE = {
+    "A dim lamp": _applying(_lit(150, 150, 155)),
+    "A warm lamp": _applying(_lit(235, 205, 160)),
+    "A blue lamp": _applying(_lit(195, 220, 245)),
+    "Vignetting": _applying(_vignetted),
+    "Stain 30% weaker": _applying(_stained(0.7, 0.7)),
+    "Stain 40% stronger": _applying(_stained(1.4, 1.4)),
+    "More hematoxylin, less eosin": _applying(_stained(1.25, 0.7)),
+    "JPEG, quality 50": _applying(_compressed(".jpg", cv2.IMWRITE_JPEG_QUALITY, 50)),
+    "WebP, quality 40": _applying(_compressed(".webp", cv2.IMWRITE_WEBP_QUALITY, 40)),
+    "Shot noise": _applying(lambda rgb: np.random.default_rng(0).poisson(rgb * 2.0) / 2),
+    "Defocus of 0.75 µm": _applying(_defocused(3)),
+    "A black border": _applying(_bordered(0)),
+    "A white border": _applying(_bordered(255)),
+    "Turned by 90°": _applying(np.rot90),
+    "Scanned at 0.65 µm": _applying(_shrunk(2.6), 0.65),
+}
+HARDLY_READABLE = {
+    "Defocus of 1.5 µm": _applying(_defocused(6)),
+    "Defocus of 3 µm": _applying(_defocused(12)),
+    "Scanned at 1 µm": _applying(_shrunk(4), 1.0),
+    "Scanned at 2 µm": _applying(_shrunk(8), 2.0),
+}
+UNREADABLE = {
+    "Half the true pixel size": _applying(np.asarray, 0.125),
+    "Twice the true pixel size": _applying(np.asarray, 0.5),
+    "Grey": _applying(lambda rgb: rgb[..., [1, 1, 1]]),
+    "Like fluorescence": _applying(lambda rgb: (255 - rgb[..., :1]) ** 2.0 / 255 * [0, 0.3, 1]),
+    "Bare glass": _applying(lambda rgb: np.random.default_rng(0).normal(232, 2, rgb.shape)),
+}
+QUICK = ("A warm lamp", "Stain 30% weaker", "Half the true pixel size")
+
+
+def cases(data: Path) -> list[Case]:
+    rows = []
+    for name in IMAGES:
+        original = Sample([data / f"histology/monuseg/{name}.webp"], {"um_per_px": UM_PER_PX, "clusters": 1})
+        for change, apply in (READABLE | HARDLY_READABLE | UNREADABLE).items():
+            right = dict.fromkeys(TOLERANCES) if change in UNREADABLE else None
+            quick = name == IMAGES[0] and change in QUICK
+            rows.append(Case(change, original, apply, TOLERANCES, right, change in READABLE, quick))
+    return rows
