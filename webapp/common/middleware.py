@@ -2,12 +2,9 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
-# The hashes allow an empty style element, to which Plotly adds its rules, and OpenSeadragon's one rule.
+# The hash allows an empty style element, to which Plotly adds its rules.
 # Style attributes can run nothing and, under the other rules, load nothing from elsewhere.
-_STYLES = (
-    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' "
-    "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"
-)
+_STYLES = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; font-src 'self'; img-src 'self' data: blob:; "
     f"media-src 'self' blob:; worker-src 'self' blob:; style-src 'self' {_STYLES}; "
