@@ -35,7 +35,7 @@ ANALYSIS = Analysis(
 )
 
 if TYPE_CHECKING:
-    from analysis.histology import demo, parts, pipeline, revisit
+    from analysis.histology import demo, parts, pipeline, preview, revisit
     from analysis.histology.report import corrections
     from analysis.histology.report.facts import Facts
     from analysis.histology.training import train
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
         pipeline=pipeline,
         training=train,
         demo=demo,
+        preview=preview,
         revisit=revisit,
         parts=parts,
         corrections=corrections,

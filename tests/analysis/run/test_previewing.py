@@ -1,5 +1,6 @@
 """Each analysis's preview, on synthetic samples whose contents are known."""
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -52,6 +53,25 @@ def test_a_table_of_tracks_shows_its_paths_on_no_picture(files, preview, analysi
     assert [path[-1].tolist() for path in lines(shown, "Tracks")] == [[118, 50], [118, 100], [118, 150]]
     drawn = {shown.regions[0].parameter: "0,0 200,0 200,70 0,70"}
     assert preview(analysis, **drawn).panes == shown.panes
+
+
+def test_histology_shows_an_unscaled_image_and_looks_inside_the_region(files, preview):
+    values = get_analysis("histology").demo.generate(files, 0)
+    [path] = files.iterdir()
+    tissue = cv2.imread(str(path))[:256, :256]
+    slide = np.full((1100, 2400, 3), 245, np.uint8)
+    slide[100:356, 100:356], slide[700:828, 2100:2228] = tissue, tissue[:128, :128]
+    cv2.imwrite(str(path), slide)
+    unscaled = preview("histology")
+    assert unscaled.panes[0].box == (0, 0, 2400, 1100) and unscaled.panes[0].picture and not unscaled.marks
+    for regions, (low, high) in [
+        ("", (100, 356)),
+        ("far: 2000,600 2300,600 2300,900 2000,900", (2100, 2228)),
+    ]:
+        shown = preview("histology", regions=regions, **values)
+        across = [outline[:, 0].mean() for outline in lines(shown, "Nuclei")]
+        left, _, width, _ = shown.panes[1].box
+        assert len(across) > 3 and left <= low - 5 < min(across) < max(across) < high + 5 <= left + width
 
 
 def test_localization_shows_roles_and_cells_or_else_the_bare_channels(files, preview):
