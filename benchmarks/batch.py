@@ -64,7 +64,7 @@ def main(count: int) -> None:
             [*COVERSLIP, "analyze", "motility", file, "--out", folder / "loop" / file.stem, *SETTINGS]
             for file in files
         ]
-        rows = [
+        rows: list[list[object]] = [
             [f"`batch`, {count // 10} samples", *batch("few")],
             [f"`batch`, {count} samples", *batch("many")],
             ["The same again, with nothing changed", *batch("many")],

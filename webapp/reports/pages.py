@@ -63,7 +63,7 @@ def report_page(request: SignedInRequest, id: UUID) -> HttpResponse:
     Notification.objects.filter(user=request.user, report=report).update(is_read=True)
     analysis, document = report.sample.declared, report.result.document
     api = reverse("api-report-detail", args=[report.id])
-    settings = browser_settings(analysis, document) | {
+    settings: dict[str, Any] = browser_settings(analysis, document) | {
         "api": api,
         "sample": report.sample_id,
         "findings": list(report.findings().filter(is_added=False).values(*LISTED_FIELDS)),
