@@ -44,7 +44,9 @@ def figure_svg(figure: Figure) -> bytes:
             line = axes.axvline if guide.axis == "x" else axes.axhline
             line(guide.value, color=MUTED, linestyle="--", linewidth=0.7)
             if guide.axis == "x":
-                axes.text(guide.value, 1, f" {guide.label}", va="top", transform=axes.get_xaxis_transform())
+                axes.text(
+                    guide.value, 1, f"\xa0{guide.label}", va="top", transform=axes.get_xaxis_transform()
+                )
             else:
                 axes.text(
                     1, guide.value, guide.label, ha="right", va="bottom", transform=axes.get_yaxis_transform()

@@ -17,7 +17,7 @@ from analysis.core.result import Overlay, Picture
 
 JPEG_QUALITY = 88
 OVERSAMPLING = 2  # Pillow does not smooth its lines
-RING_PX = 6  # the radius of the ring at a path's start, and about a finding that has no outline
+RING_PX = 10  # the radius of the ring at a path's start, and about a finding that has no outline
 FILL_OPACITY = 110  # of 255
 MAX_LARGE_DOTS = 50_000  # more than this are one pixel each
 UNKNOWN_COLOUR = "#999999"
@@ -94,7 +94,7 @@ def draw_overlay(
                 points += points[:2]
             if overlay.style == "filled":
                 pen.polygon(points, fill=(*colour, FILL_OPACITY))
-            pen.line(points, colour, OVERSAMPLING + (overlay.style != "filled"))
+            pen.line(points, colour, OVERSAMPLING * (1 if overlay.style == "filled" else 2))
     if "is_added" in findings.columns:
         for label, x, y in findings.filter("is_added").select("label", "x", "y").iter_rows():
             ring(on_layer((x, y)), label)
