@@ -103,7 +103,7 @@ def source_facts(recording: Recording, cells: Sequence[Cell]) -> SourceFacts:
     return SourceFacts(
         name=recording.source,
         kind=recording.kind,
-        frames=recording.duration,
+        frames=max(recording.duration * (1 - recording.visibility.blank_share), 1),
         area_px=recording.area_px,
         stated_rate=stated_rate and stated_rate * recording.ticks_a_frame,
         head_px=recording.head_px,

@@ -24,9 +24,10 @@ def feature_matrix(cells: Sequence[Cell]) -> NDArray[np.float32]:
 def regrade(cells: Sequence[Cell], features: NDArray[np.float32], relabel: Relabel) -> int:
     """Apply what a lab's model learned from corrections, and count the grades that it changes.
 
-    What was measured stays: a cell that does not move is immotile, and one that makes progress is not.
+    What was measured stays: a cell whose head stays still keeps its grade, and one that makes progress
+    is never immotile.
     """
-    moving = [n for n, cell in enumerate(cells) if cell.grade in MOTILE]
+    moving = [n for n, cell in enumerate(cells) if cell.grade in MOTILE and not cell.still]
     if not moving:
         return 0
     labels = np.array([cells[n].grade for n in moving])

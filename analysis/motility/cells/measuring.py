@@ -17,6 +17,7 @@ from analysis.motility.tracking.tracks import Recording, Track
 # Without a capture rate, whatever is defined over a second is taken over this many frames.
 FRAMES_FOR_A_SECOND = 50
 _MIN_LEAP_PX = 30
+_STUCK_ALH = 3  # noise floors; what removing drift can add to a path
 _EXPERT_TITLES = ("kinematics", "principal axis", "DTW")
 
 
@@ -91,7 +92,7 @@ def _measure(recording: Recording, track: Track, parameters: MotilityParameters)
     cell.still = grading.is_still(motion, floor) or (
         recording.is_filmed_field and grading.is_carried(motion, floor)
     )
-    if drift and not cell.still and motion.alh <= 3 * floor:
+    if drift and not cell.still and motion.alh <= _STUCK_ALH * floor:
         # A cell stuck to the glass does not drift, and would seem to swim upstream.
         stuck = even_path(ticks / rate, sampled.points * scale, _MIN_LEAP_PX * scale)
         cell.still = len(stuck.points) >= MIN_POINTS and grading.is_still(measure(stuck), floor)

@@ -13,6 +13,7 @@ HEAD_PX = 10.0
 HEAD_UM = 5.0  # a human head is 4 to 5 µm long, and its halo adds to that
 THUMBNAIL_PX = 48
 MIN_CONTRAST = 8.0  # grey levels; more gain than this allows would only enlarge noise
+_BLACK = 30  # grey levels; video stores black as 16, and white as 235
 
 Contrast = NDArray[np.float32]
 
@@ -51,6 +52,12 @@ def to_working(points: NDArray[Any], profile: ImagingProfile) -> NDArray[Any]:
 def halve(image: NDArray[Any]) -> NDArray[Any]:
     height, width = image.shape[0] // 2, image.shape[1] // 2
     return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def is_blank(frame: Frame) -> bool:
+    """Black or white all over, so that no cell could show."""
+    darkest, brightest, _, _ = cv2.minMaxLoc(frame)
+    return brightest < _BLACK or darkest > 255 - _BLACK
 
 
 def background(half: Frame) -> Contrast:

@@ -23,6 +23,7 @@ _SWIMMER_WEIGHT = 3  # debris can look like heads at some other size, but it doe
 _PHASE_CONTRAST, _BRIGHT_FIELD = 1.4, 0.45  # a head's usual contrast, over the background's light
 # Evidence counts clear, still heads in a window.
 _SOME_EVIDENCE, _CLEAR_EVIDENCE = 0.5, 2.5
+_RIVAL_SHARE = 0.4  # of the best evidence, for a profile to be tried again
 _OVERRULING_RATIO = 2.5  # of evidence, for a size that the stated scale rules out
 
 FramePair = tuple[Frame, Frame]
@@ -90,7 +91,7 @@ def _search(
     if first[0].evidence < least / 2:
         return first[0]
     if first[0].is_clear:  # in a sparse field, one window may have missed every cell
-        first = [estimate for estimate in first[:3] if estimate.evidence >= 0.4 * first[0].evidence]
+        first = [estimate for estimate in first[:3] if estimate.evidence >= _RIVAL_SHARE * first[0].evidence]
     bounded = [_resized(estimate, float(np.clip(estimate.profile.head_px, *bounds))) for estimate in first]
     best = max((_try(detector, pairs, e.profile) for e in bounded), key=lambda estimate: estimate.evidence)
     return _resized(best, float(np.clip(best.profile.head_px, *bounds)))

@@ -33,6 +33,7 @@ class Detections:
     """What may be heads, in frame order, in the working frame's pixels."""
 
     frame_count: int
+    blank_count: int  # frames taken with the lamp off
     size: tuple[int, int]  # width, height
     bright: bool  # its heads
     frames: NDArray[np.int32]
@@ -59,6 +60,7 @@ class _Classified:
 class _Batch:
     size: tuple[int, int]
     found: list[NDArray[np.float32]]
+    blank_count: int
     classified: _Classified | None
 
 
@@ -74,6 +76,7 @@ def scan(
     """Thumbnails of the classified detections go to the file, as they would outgrow memory."""
     found, scores, around, moving, sharpness = [], [], [], {}, []
     counts: list[int] = []
+    blank_count = 0
     for batch in _in_order(partial(_scan_batch, detector, profile), _batches(frames), threads):
         if sampled := batch.classified:
             moving[len(counts) + sampled.frame] = sampled.moving
@@ -83,6 +86,7 @@ def scan(
                 sharpness.append(sampled.sharpness)
             if thumbnails:
                 thumbnails.write(sampled.thumbnails.tobytes())
+        blank_count += batch.blank_count
         counts += map(len, batch.found)
         found.append(np.concatenate(batch.found))
         on_frame(len(counts))
@@ -90,6 +94,7 @@ def scan(
     numbers = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     return Detections(
         frame_count=len(counts),
+        blank_count=blank_count,
         size=batch.size,
         bright=profile.bright,
         frames=numbers,
@@ -159,7 +164,9 @@ def _scan_batch(detector: Detector, profile: ImagingProfile, numbered: _Numbered
             seen if profile.bright else ~seen,
             _sharpness(seen[scores.head > _SURE_LOGIT]),
         )
-    return _Batch((working[0].shape[1], working[0].shape[0]), found, classified)
+    return _Batch(
+        (working[0].shape[1], working[0].shape[0]), found, sum(map(imaging.is_blank, halves)), classified
+    )
 
 
 def _activity(halves: list[Frame], middle: int, contrast: float) -> Contrast:

@@ -18,6 +18,7 @@ MAX_CROWDING = 0.03  # cells for each square of one head length
 MAX_DEBRIS_A_CELL = 1.0
 MAX_UNGRADED_SHARE = 0.2
 MAX_DRIFT_UM_S, MAX_DRIFT_PX = 2.0, 0.1
+MAX_BLANK_SHARE = 0.9
 MAX_CLUMPED_SHARE = 0.1
 MAX_UNEXPLAINED_A_CELL = 0.3
 _NOMINAL_HEAD_UM = 5.0
@@ -73,7 +74,7 @@ def why_unreadable(
 ) -> tuple[str, str] | None:
     """The code and the reason, for a field whose figures would be wrong. `in_view` is its mean count."""
     scale = parameters.um_per_px
-    if source.is_blank:
+    if source.blank_share > MAX_BLANK_SHARE:
         return "blank_video", "The picture is black or white all over. Check the lamp, and film again."
     if source.sharpness and source.sharpness < UNREADABLE_SHARPNESS:
         head_um = source.head_px * scale if source.head_px and scale else math.inf

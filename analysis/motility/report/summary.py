@@ -9,6 +9,7 @@ from analysis.motility.kinematics.grading import MIN_HYPERACTIVATION_FPS
 from analysis.motility.labels import GRADES, LABELS, MOTILE, PROGRESSIVE
 from analysis.motility.parameters import WHO_PROGRESSIVE_UM_S, WHO_RAPID_UM_S, MotilityParameters
 from analysis.motility.report import charts, counting, examination, quality, tables
+from analysis.motility.report.concentration import concentration_of, totals
 from analysis.motility.report.counting import CellTime
 from analysis.motility.report.facts import Facts, SourceFacts
 
@@ -103,14 +104,9 @@ def _compare_fields(
         if not agree:
             message = "The replicates differ by more than sampling explains. Mix and film the sample again."
             report.warnings.append(QualityWarning(code="replicates_disagree", message=message))
-    for what, keys, differs in (
-        (
-            "motility",
-            _SHARES,
-            any(counting.shares_disagree(each, grades) for grades in (MOTILE, PROGRESSIVE)),
-        ),
-        ("how many cells they hold", _COUNTS, counting.densities_disagree(each, fields)),
-    ):
+    in_motility = any(counting.shares_disagree(each, grades) for grades in (MOTILE, PROGRESSIVE))
+    in_count = counting.densities_disagree(each, fields)
+    for what, keys, differs in (("motility", _SHARES, in_motility), ("their counts", _COUNTS, in_count)):
         if differs:
             reason = (
                 f"The fields differ in {what} far more than those of one sample do; their table gives "
@@ -159,69 +155,10 @@ def _motility(cells: CellTime, parameters: MotilityParameters) -> Summary:
     return summary
 
 
-def _concentration(
-    cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters
-) -> Measurement:
-    value = counting.concentration(cells, fields, parameters)
-    measurement = Measurement(
-        title="Concentration",
-        value=value,
-        unit="million/mL",
-        lower_limit=examination.CONCENTRATION,
-        headline=True,
-    )
-    if value is None:
-        if not all(field.area_px for field in fields):
-            return measurement.withheld("A table gives no field size. Give it as the region.")
-        needs = {
-            "the scale": parameters.um_per_px,
-            "the chamber depth": parameters.chamber_depth_um,
-            "the dilution": parameters.dilution,
-        }
-        return measurement.withheld(
-            f"Needs {' and '.join(name for name, given in needs.items() if not given)}."
-        )
-    if value:
-        measurement.interval = counting.count_interval(value, cells.cells)
-    else:
-        examined = sum(counting.examined_nl(fields, parameters) or ())
-        bound = counting.NONE_SEEN_BOUND / examined * (parameters.dilution or 1) * parameters.capillary_factor
-        measurement.interval = (0, bound)
-        measurement.note = (
-            f"No sperm were seen in {examined:.3g} nL, so it is under {bound:.2g} million/mL. That does not "
-            "show azoospermia: examine a centrifuged pellet. "
-        )
-    if parameters.capillary_factor != 1:
-        measurement.note += f"Multiplied by {parameters.capillary_factor:g} for the capillary chamber."
-    measurement.note = measurement.note.strip()
-    return measurement
-
-
-def _totals(concentration: Measurement, cells: CellTime, volume_ml: float) -> Summary:
-    """In the whole ejaculate."""
-    total = Measurement(title="Total count", value=None, unit="million", lower_limit=examination.TOTAL_COUNT)
-    motile = Measurement(title="Total motile count", value=None, unit="million")
-    if not isinstance(concentration.value, float) or not concentration.interval:
-        total, motile = total.withheld(concentration.note), motile.withheld(concentration.note)
-        return {"total_count": total, "total_motile_count": motile}
-    low, high = concentration.interval
-    total.value, total.interval = concentration.value * volume_ml, (low * volume_ml, high * volume_ml)
-    share = cells.share(MOTILE) if cells.time else 0.0
-    if share is None:
-        motile = motile.withheld("Needs the total motility.")
-    elif share:
-        motile.value = total.value * share
-        motile.interval = counting.count_interval(motile.value, cells.only(MOTILE).cells)
-    else:
-        none_seen = total.value * counting.NONE_SEEN_BOUND / cells.cells if cells.time else high * volume_ml
-        motile.value, motile.interval = 0.0, (0, min(none_seen, high * volume_ml))
-    return {"total_count": total, "total_motile_count": motile}
-
-
 def _counts(cells: CellTime, fields: Sequence[SourceFacts], parameters: MotilityParameters) -> Summary:
-    summary = {"concentration": _concentration(cells, fields, parameters)}
+    summary = {"concentration": concentration_of(cells, fields, parameters)}
     if parameters.volume_ml:
-        summary |= _totals(summary["concentration"], cells, parameters.volume_ml)
+        summary |= totals(summary["concentration"], cells, parameters.volume_ml)
     if cells.tracks["aggregated"].is_not_null().any():
         note = "In clumps. They count for the concentration, and have no grade."
         share = 100 * cells.clumped.time / cells.time

@@ -8,10 +8,10 @@ import numpy as np
 
 from analysis.io.video.frames import Video, frame_ticks
 from analysis.motility.detection import imaging
+from analysis.motility.detection.acquisition import find_acquisition
 from analysis.motility.detection.detector import Detector
 from analysis.motility.detection.imaging_profile import Stated
 from analysis.motility.detection.scan import read_thumbnail, scan
-from analysis.motility.detection.setup import find_setup
 from analysis.motility.tracking.linking import find_sperm
 from analysis.motility.tracking.tracks import Recording, Track, Visibility
 
@@ -26,13 +26,13 @@ def track_field(
     on_frame: Callable[[int], None] = lambda _: None,
 ) -> Recording:
     """`thumbnails` is an empty scratch file."""
-    setup = find_setup(video, detector, stated)
-    chamber, profile = setup.chamber, setup.estimate.profile
-    pictures_a_frame = 1 if setup.first_row is None else 2
+    acquisition = find_acquisition(video, detector, stated)
+    chamber, profile = acquisition.chamber, acquisition.estimate.profile
+    pictures_a_frame = 1 if acquisition.first_row is None else 2
     stamps: list[float] = []
     found = scan(
         detector,
-        setup.pictures(video.frames(stamps)),
+        acquisition.pictures(video.frames(stamps)),
         profile,
         threads=threads,
         thumbnails=thumbnails,
@@ -49,7 +49,7 @@ def track_field(
             if thumbnails:
                 clearest = cell.classified[found.scores.head[cell.classified].argmax()]
                 track.thumbnail = read_thumbnail(thumbnails, int(clearest))
-        tracks.append(track if setup.first_row is None else track.by_whole_frames())
+        tracks.append(track if acquisition.first_row is None else track.by_whole_frames())
     drift = tracking.drift
     return Recording(
         source=video.name,
@@ -58,14 +58,16 @@ def track_field(
         frame_count=len(stamps),
         video=video,
         ticks=frame_ticks(stamps),
-        interlaced=setup.first_row is not None,
+        interlaced=acquisition.first_row is not None,
         drift=replace(
             drift, offsets=drift.offsets / profile.zoom, speed=pictures_a_frame * drift.speed / profile.zoom
         ),
         counted=chamber.corners(),
         area_px=chamber.area_px,
-        head_px=profile.head_px if setup.estimate.heads_seen else None,
-        heads_are_bright=profile.bright if setup.estimate.heads_seen else None,
-        visibility=Visibility(found.sharpness, tracking.debris, tracking.unexplained, setup.is_blank),
+        head_px=profile.head_px if acquisition.estimate.heads_seen else None,
+        heads_are_bright=profile.bright if acquisition.estimate.heads_seen else None,
+        visibility=Visibility(
+            found.sharpness, tracking.debris, tracking.unexplained, found.blank_count / found.frame_count
+        ),
         jumps=tracking.jumps,
     )

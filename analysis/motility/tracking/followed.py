@@ -24,7 +24,8 @@ _AGREEMENT_PX = 0.6
 _MIN_AGREEING = 3
 _MAHALANOBIS_LIMIT = 2.0
 _LOST_SHARE = 0.3  # of the corners
-_MAX_LOST_FRAMES = 0.5
+_JERK_SHARE = 0.6  # of the corners that agreed in the last frame
+_WARNED_LOST_FRAMES, _MAX_LOST_FRAMES = 0.05, 0.5  # shares
 
 
 def follow_cell(video: Video, on_frame: Callable[[int], None] = lambda _: None) -> Recording:
@@ -49,7 +50,7 @@ def follow_cell(video: Video, on_frame: Callable[[int], None] = lambda _: None) 
     )
     track = Track("0", frames, path, 1 - lost, thumbnail=np.asarray(thumbnail, np.uint8))
     recording = Recording(video.name, "cell", [track], len(offsets), video, frame_ticks(stamps))
-    if lost > 0.05:
+    if lost > _WARNED_LOST_FRAMES:
         message = (
             f"The background could not be followed in {lost:.0%} of the frames, where the path is a guess. "
             "Film with some specks in focus."
@@ -78,7 +79,9 @@ def follow_background(frames: Iterable[Frame]) -> Iterator[Background]:
         found = anchor is None
         if anchor is not None:
             flows = _consensus(_flows(anchor, small, corners, shift + step / 2))
-            if len(flows) < max(_LOST_SHARE * len(corners), 0.6 * agreeing):  # a jerk, too long for the flow
+            if len(flows) < max(
+                _LOST_SHARE * len(corners), _JERK_SHARE * agreeing
+            ):  # a jerk, too long for the flow
                 retried = _consensus(_flows(anchor, small, corners, _coarse_shift(anchor, small)))
                 flows = max(flows, retried, key=len)
             agreeing, found = len(flows), len(flows) >= _MIN_AGREEING

@@ -44,7 +44,7 @@ class Visibility:
     sharpness: float | None = None
     debris: float | None = None  # head-like objects turned down, in an average frame
     unexplained: float = 0.0  # moving objects that are not near any sperm, in an average frame
-    is_blank: bool = False
+    blank_share: float = 0.0  # of its frames
 
 
 @dataclass

@@ -16,6 +16,9 @@ _MIN_TRAVEL_PX = 4.0
 _MAX_RIVALS = 10  # other spots as strong, in a picture cropped around one cell
 _MIN_SUPPORT = 0.35  # in a crowd, a few swimmers always happen to move alike
 _JERKY_PX = 0.3
+_FIRST_SHARE, _CENTRED_SHARE = 0.3, 0.6  # of frames with a spot in the middle: at the first look, and in all
+_STEADY_SHARE = 0.6  # of the reach, within which that spot usually stays
+_MAX_CARRIED = 0.5  # of the background's motion, which it may share
 
 
 def keeps_a_cell_centred(video: Video) -> bool:
@@ -28,17 +31,19 @@ def keeps_a_cell_centred(video: Video) -> bool:
             places.append(place)
             background.append(offset)
             rivals.append(others)
-        if seen == _FIRST_LOOK and not (len(places) > 0.3 * seen and _could_be_cropped(background, rivals)):
+        if seen == _FIRST_LOOK and not (
+            len(places) > _FIRST_SHARE * seen and _could_be_cropped(background, rivals)
+        ):
             return False
-    if len(places) < max(0.6 * seen, 3) or not _could_be_cropped(background, rivals):
+    if len(places) < max(_CENTRED_SHARE * seen, 3) or not _could_be_cropped(background, rivals):
         return False
     spot, moved = (np.array(points) - np.mean(points, axis=0) for points in (places, background))
     if lengths(np.ptp(moved, axis=0)) < _MIN_TRAVEL_PX:
         return False
     # A still cell in a drifting field also sits in the middle for a while, but moves with the background.
     carried = float((spot * moved).sum() / (moved**2).sum())
-    steady = float(lengths(spot).mean()) < 0.6 * _CENTRE_REACH * min(video.width, video.height)
-    return carried < 0.5 and steady
+    steady = float(lengths(spot).mean()) < _STEADY_SHARE * _CENTRE_REACH * min(video.width, video.height)
+    return carried < _MAX_CARRIED and steady
 
 
 def _could_be_cropped(background: list[Points], rivals: list[int]) -> bool:

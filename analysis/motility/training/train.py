@@ -14,8 +14,8 @@ from analysis.core.figures import Figure
 from analysis.core.inputs import InputFile
 from analysis.core.progress import during, no_progress
 from analysis.motility.cells.measuring import Cell, measure_cells
+from analysis.motility.detection.acquisition import find_acquisition
 from analysis.motility.detection.imaging import HEAD_PX
-from analysis.motility.detection.setup import find_setup
 from analysis.motility.experts.voting import Experts
 from analysis.motility.model import load_detector, load_experts, save_experts
 from analysis.motility.parameters import TrainingParameters
@@ -80,7 +80,7 @@ def _train_detector(entries: Sequence[Entry], parameters: TrainingParameters, co
         video = entry.sources.videos[0]
         head_px = (
             entry.parameters.head_px
-            or find_setup(video, detector, stated(entry.parameters)).estimate.profile.head_px
+            or find_acquisition(video, detector, stated(entry.parameters)).estimate.profile.head_px
         )
         videos.append(video_examples(video, entry.heads, head_px))
     losses = train_detector(

@@ -134,6 +134,11 @@ def test_a_field_filmed_with_the_lamp_off_is_not_counted_as_empty(analyze, video
     assert "blank_video" in both.warnings
 
 
+def test_frames_before_the_lamp_came_on_do_not_lower_the_count(analyze, video, population):
+    late = video(population("bdbd"), seconds=0.6, edit=lambda frames: [frames[0] * 0] * 12 + frames)
+    assert analyze(late, **SCOPE, **CHAMBER).summary["concentration"] == pytest.approx(4 / FIELD_NL, rel=0.05)
+
+
 def test_only_the_region_counts_and_a_capillary_factor_multiplies(analyze, field, swimmers):
     run = analyze(
         field, **SCOPE, **CHAMBER, region="-50,-50 207.5,-50 207.5,900 -50,900", capillary_factor=1.3

@@ -2,28 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, dropwhile, islice, pairwise
 
-import cv2
+import numpy as np
 
 from analysis.core.errors import InputError
 from analysis.io.video import interlacing
 from analysis.io.video.frames import Frame, Video
+from analysis.motility.detection import imaging
 from analysis.motility.detection.chamber import Chamber
 from analysis.motility.detection.detector import Detector
 from analysis.motility.detection.imaging_profile import Estimate, Stated, estimate_profile, is_workable
 
 _LAG_FRAMES, _PAIRS = 6, 3
 _EVERY_FRAMES, _ATTEMPTS = 150, 12
-_BLACK, _WHITE = 30, 228  # grey levels; video stores them as 16 and 235
 
 
 @dataclass(frozen=True)
-class Setup:
+class Acquisition:
     chamber: Chamber
     first_row: int | None  # of the earlier half-frame, where the video is interlaced
     estimate: Estimate
-    is_blank: bool  # black or white all over, so that no cell could show
 
     def pictures(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """The chamber in each frame, or in each half-frame."""
@@ -31,7 +30,7 @@ class Setup:
         return map(self.chamber.cut_from, split)
 
 
-def find_setup(video: Video, detector: Detector, stated: Stated) -> Setup:
+def find_acquisition(video: Video, detector: Detector, stated: Stated) -> Acquisition:
     """A recording may open with the lamp off, out of focus, or with no cell in view, so look further on."""
     if stated.head_px and not is_workable((video.height, video.width), stated.head_px):
         raise InputError(
@@ -40,8 +39,10 @@ def find_setup(video: Video, detector: Detector, stated: Stated) -> Setup:
             file=video.name,
             code="bad_parameter",
         )
-    setups = []
-    for frames, following in _samples(video.frames()):
+    tried = []
+    lit = dropwhile(imaging.is_blank, video.frames())
+    first = next(lit, np.zeros((video.height, video.width), np.uint8))
+    for frames, following in _samples(chain([first], lit)):
         chamber, first_row = (
             Chamber.of(frames[0]),
             interlacing.first_row(zip(frames, following, strict=False)),
@@ -50,15 +51,10 @@ def find_setup(video: Video, detector: Detector, stated: Stated) -> Setup:
             frames = [next(interlacing.half_frames([frame], first_row)) for frame in frames]
         pictures = list(map(chamber.cut_from, frames))
         estimate = estimate_profile(detector, list(pairwise(pictures)) or [(pictures[0],) * 2], stated)
-        setups.append(Setup(chamber, first_row, estimate, _is_blank(pictures[0])))
+        tried.append(Acquisition(chamber, first_row, estimate))
         if estimate.is_clear:
             break
-    return max(setups, key=lambda setup: (not setup.is_blank, setup.estimate.evidence))
-
-
-def _is_blank(picture: Frame) -> bool:
-    darkest, brightest, _, _ = cv2.minMaxLoc(cv2.blur(picture, (3, 3)))
-    return brightest < _BLACK or darkest > _WHITE
+    return max(tried, key=lambda acquisition: acquisition.estimate.evidence)
 
 
 def _samples(frames: Iterable[Frame]) -> Iterator[tuple[list[Frame], list[Frame]]]:

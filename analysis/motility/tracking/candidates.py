@@ -1,0 +1,73 @@
+"""Weighing whether a track is a sperm's. Distances are in the working frame's pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.motility.detection.imaging import HEAD_PX
+from analysis.motility.detection.scan import Detections
+from analysis.motility.tracking.tails import beating_tails
+from analysis.motility.tracking.tracks import Drift, Points, Track, lengths
+
+_EDGE_PX = 6.0  # a still object nearer the edge is cut off, so that its appearance misleads
+_SWIM_FRAMES = 25
+_SWIM_PX = (HEAD_PX / 6, HEAD_PX / 1.2)  # covered in that time: from not swimming to surely swimming
+# In log odds of "a sperm", set on VISEM's four donors.
+_CLASSIFIER_WEIGHT, _HEATMAP_WEIGHT = 0.9, 1.0
+_HEATMAP_BAR = 0.3  # it is trained to propose too much
+_MAX_LOGIT = 4.0
+_STILL_ODDS, _SWIMMER_ODDS, _BEATING_ODDS = -0.3, 2.0, 1.0
+PLAUSIBLE_ODDS = -1.5  # a piece of track above this may be part of a sperm's
+_GAP_DOUBT, _BREVITY_DOUBT, _EDGE_DOUBT = 3.0, 5.0, 2.0
+_FAINT_DOUBT, _FAINT_MASS = 8.0, 0.25  # for falling short of this mass; a head has 0.25 to 0.5
+_LONE_ODDS, _CLEAR_ODDS, _MANY_CLEAR = -1.2, 2.0, 6
+_BRIGHT_FIELD_ODDS = 1.6  # it seldom shows tails, so that the classifier doubts; set on SVIA's first clip
+
+
+@dataclass
+class Candidate:
+    rows: NDArray[np.int64]  # of its detections
+    track: Track
+    classified: NDArray[np.int64]  # its rows in the classifier's scores
+    appearance: float  # log odds, from both networks all along the track
+    swimming: float = 0.0  # from 0 to 1
+    odds: float = 0.0
+
+
+def candidate_of(found: Detections, rows: NDArray[np.int64]) -> Candidate:
+    classified = np.searchsorted(found.classified, np.intersect1d(found.classified, rows, assume_unique=True))
+    proposed = _HEATMAP_WEIGHT * (found.logits[rows].mean() - _HEATMAP_BAR)
+    logits = np.clip(found.scores.head[classified], -_MAX_LOGIT, _MAX_LOGIT)
+    appearance = proposed + _CLASSIFIER_WEIGHT * logits.sum() / (len(classified) + 0.5)
+    track = Track("", found.frames[rows].astype(np.int64), found.points[rows].astype(np.float64))
+    return Candidate(rows, track, classified, float(appearance))
+
+
+def _swimming(points: Points) -> float:
+    lag = min(_SWIM_FRAMES, len(points) - 1)
+    reach = float(np.median(lengths(points[lag:] - points[: len(points) - lag])))
+    return float(np.interp(reach, _SWIM_PX, (0, 1)))
+
+
+def weigh(found: Detections, candidates: Sequence[Candidate], drift: Drift) -> None:
+    """What swims or beats is nearly always a sperm. A still object must look like one."""
+    beating = beating_tails(found, [c.track for c in candidates], [c.classified for c in candidates])
+    for candidate, tail_beats in zip(candidates, beating, strict=True):
+        candidate.swimming = _swimming(drift.removed_from(candidate.track))
+        candidate.track.tail_beats = tail_beats
+        frames, points = candidate.track.frames, candidate.track.points
+        margin = np.median(np.minimum(points, np.array(found.size) - 1 - points).min(axis=1))
+        doubt = _GAP_DOUBT * (1 - len(frames) / (frames[-1] - frames[0] + 1)) + _BREVITY_DOUBT / len(frames)
+        doubt += _EDGE_DOUBT * (1 - candidate.swimming) * (margin < _EDGE_PX)
+        if len(candidate.classified):
+            faintness = _FAINT_MASS - float(found.scores.mass[candidate.classified].mean())
+            doubt += _FAINT_DOUBT * (1 - candidate.swimming) * max(faintness, 0)
+        alive = max(_SWIMMER_ODDS * candidate.swimming, _BEATING_ODDS * candidate.track.tail_beats)
+        candidate.odds = candidate.appearance + _STILL_ODDS + alive - doubt
+    # A doubtful object is likely a sperm among many clear ones, moving or not, and unlikely on its own.
+    clear = sum(len(c.rows) for c in candidates if c.appearance > _CLEAR_ODDS) / found.frame_count
+    prior = np.interp(clear, (0, _MANY_CLEAR), (_LONE_ODDS, 0 if found.bright else _BRIGHT_FIELD_ODDS))
+    for candidate in candidates:
+        candidate.odds += (1 - candidate.swimming) * float(prior)
