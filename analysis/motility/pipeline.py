@@ -99,6 +99,7 @@ def extract(
 
 
 def source_facts(recording: Recording, cells: Sequence[Cell]) -> SourceFacts:
+    time = sum(cell.frames for cell in cells)
     stated_rate = recording.video.stated_rate if recording.video else None
     return SourceFacts(
         name=recording.source,
@@ -107,6 +108,7 @@ def source_facts(recording: Recording, cells: Sequence[Cell]) -> SourceFacts:
         area_px=recording.area_px,
         stated_rate=stated_rate and stated_rate * recording.ticks_a_frame,
         head_px=recording.head_px,
+        confidence=sum(cell.frames * cell.track.confidence for cell in cells) / time if time else 1,
         **asdict(recording.visibility),
         drift_px=recording.drift.speed if recording.drift else None,
         jumps=recording.jumps + sum(cell.leaps for cell in cells),

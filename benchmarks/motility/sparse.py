@@ -42,8 +42,9 @@ def counts(donor: int) -> Iterator[tuple[float, float | None]]:
             labelled = (places // (WIDTH, HEIGHT) == (column, row)).all(axis=1).sum() / FRAMES
             if labelled <= MAX_IN_VIEW:
                 recording = track_field(Crop(frames, column * WIDTH, row * HEIGHT), detector, VISEM)
-                found = sum(cell.frames for cell in measure_cells([recording], parameters, None)) / FRAMES
-                withheld = why_unreadable(source_facts(recording, []), found, parameters)
+                cells = measure_cells([recording], parameters, None)
+                found = sum(cell.frames for cell in cells) / FRAMES
+                withheld = why_unreadable(source_facts(recording, cells), found, parameters)
                 yield float(labelled), None if withheld else found
 
 

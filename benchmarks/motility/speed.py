@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
@@ -32,28 +33,27 @@ def run() -> None:
     # Both compile on first use.
     track_field(data.svia_video(data.CLIPS[0]), detector, Stated())
     trackpy_tracks(islice(data.visem_video(sizes.LONG_DONOR).frames(), 10), PHASE_CONTRAST)
-    rows, peer_seconds = [], {}
-    for donor in data.DONORS:
-        video = data.visem_video(donor)
-        started = time.process_time()
-        frames = track_field(video, detector, VISEM).frame_count
-        between = time.process_time()
-        trackpy_tracks(video.frames(), PHASE_CONTRAST)
-        ours, peer_seconds[donor] = between - started, time.process_time() - between
-        each = [f"{1000 * seconds / frames:.2f} ms a frame" for seconds in (ours, peer_seconds[donor])]
-        rows.append([f"Decode, detect and link, donor {donor}", *each, f"{peer_seconds[donor] / ours:.1f}×"])
+    video = data.visem_video(sizes.LONG_DONOR)
+    decoding = _seconds(lambda: sum(1 for _ in video.frames()))
+    tracking = _seconds(lambda: track_field(video, detector, VISEM))
+    peer = _seconds(lambda: trackpy_tracks(video.frames(), PHASE_CONTRAST))
     with tempfile.TemporaryDirectory() as folder:
-        seconds, _ = _analyze(data.visem_video(sizes.LONG_DONOR).file.path, Path(folder))
-    peer = peer_seconds[sizes.LONG_DONOR]
-    rows.append(
-        ["`coverslip analyze`, 30 s of video", f"{seconds:.1f} s", f"{peer:.1f} s", f"{peer / seconds:.1f}×"]
-    )
-    print_table("Processor time, one thread", ["", "Coverslip", "trackpy", "Ratio"], rows)
+        command, _ = _analyze(video.file.path, Path(folder))
+    rows = [
+        [name, seconds, f"{seconds / decoding:.1f}×", f"{peer / seconds:.1f}×"]
+        for name, seconds in (
+            ("Decode, detect and link", tracking),
+            ("`coverslip analyze`", command),
+            ("trackpy", peer),
+        )
+    ]
+    print_table("30 s of video, one thread", ["", "Seconds", "Over decoding", "Faster than trackpy"], rows)
+
+
+def _seconds(work: Callable[[], object]) -> float:
     started = time.process_time()
-    for _ in data.visem_video(sizes.LONG_DONOR).frames():
-        pass
-    decoding = time.process_time() - started
-    print(f"\nThe command takes {seconds / decoding:.1f}× the {decoding:.2f} s of decoding alone.")
+    work()
+    return time.process_time() - started
 
 
 def run_memory() -> None:

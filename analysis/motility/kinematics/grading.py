@@ -25,7 +25,8 @@ def is_still(motion: Kinematics, floor: float) -> bool:
 
 def is_carried(motion: Kinematics, floor: float) -> bool:
     """Creeping with no beat at all, as a dead cell does in a flow that differs from place to place."""
-    return motion.alh <= _CARRIED_ALH * floor and motion.progress <= _CARRIED_PROGRESS * floor
+    slow = max(motion.usual_progress, motion.progress / 2) <= _CARRIED_PROGRESS * floor
+    return slow and motion.usual_alh <= _CARRIED_ALH * floor
 
 
 def grade(motion: Kinematics, still: bool, floor: float, parameters: MotilityParameters) -> tuple[str, float]:

@@ -41,6 +41,8 @@ class Kinematics:
     mad: float = 0.0  # degrees
     progress: float = 0.0  # the average path's net displacement in one second
     spread: float = 0.0  # root mean square distance from the mean place, within one second
+    usual_alh: float = 0.0  # this and the next are medians over its seconds, which a bump leaves alone
+    usual_progress: float = 0.0
     turning: float = 0.0  # of the average path, radians a second, to either side
     steadiness: float = 0.0  # nears 1 the longer it keeps turning one way
     wander: float = 0.0  # its mean turn in a third of a second, radians
@@ -93,6 +95,7 @@ def measure(path: EvenPath) -> Kinematics:
     sideways = _sideways(points, average, margin)
     seen = path.seen[margin : len(points) - margin]
     swing = float(sideways[seen].std()) if seen.any() else 0.0
+    advances, second = _advances(points, average, interval), max(round(1 / interval), 2)
     turning, steadiness, wander = _turning(average, interval)
     return Kinematics(
         vcl=float(sizes[real].mean()) / interval,
@@ -101,21 +104,26 @@ def measure(path: EvenPath) -> Kinematics:
         alh=2 * np.sqrt(2) * swing,  # a sine wave's full width, wherever the frames fall on it
         bcf=_crossing_rate(sideways, seen) / interval if swing > 1e-3 * sizes.mean() else 0.0,
         mad=float(np.degrees(turns.mean())) if len(turns) else 0.0,
-        progress=_progress(points, average, interval),
-        spread=_spread(points, max(round(1 / interval), 2)),
+        progress=float(advances.mean()),
+        usual_progress=float(np.median(advances)),
+        usual_alh=2 * np.sqrt(2) * _spread(sideways[:, None], second),
+        spread=_spread(points, second),
         turning=turning,
         steadiness=steadiness,
         wander=wander,
     )
 
 
-def _progress(points: Points, average: Points, interval: float) -> float:
-    """Smoothing leaves too little of a short path, so that takes the slope of a straight line through it."""
+def _advances(points: Points, average: Points, interval: float) -> NDArray[np.float64]:
+    """The average path's net speed over each second.
+
+    Smoothing leaves too little of a short path, so that takes the slope of a straight line through it.
+    """
     second = max(round(1 / interval), 1)
     if len(average) > second:
-        return float(lengths(average[second:] - average[:-second]).mean()) / (second * interval)
+        return lengths(average[second:] - average[:-second]) / (second * interval)
     steps = np.arange(len(points)) - (len(points) - 1) / 2
-    return float(lengths(steps @ points) / (steps @ steps)) / interval
+    return np.asarray(lengths(steps[None] @ points) / (steps @ steps) / interval)
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -173,7 +181,7 @@ def _crossing_rate(sideways: NDArray[np.float64], seen: NDArray[np.bool_]) -> fl
 
 def _spread(points: Points, window: int) -> float:
     window = min(window, len(points))
-    pieces = points[: len(points) // window * window].reshape(-1, window, 2)
+    pieces = points[: len(points) // window * window].reshape(-1, window, points.shape[1])
     return float(np.median(np.sqrt(pieces.var(axis=1).sum(axis=1))))
 
 

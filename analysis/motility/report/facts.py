@@ -19,6 +19,7 @@ class SourceFacts(BaseModel):
     drift_px: float | None = None  # a frame
     jumps: int = 0
     unexplained: float = 0.0  # moving objects that are not near any sperm, in an average frame
+    confidence: float = 1.0  # that a track is a sperm's, on average over their time
     blank_share: float = 0.0  # of its frames; `frames` leaves them out
 
 

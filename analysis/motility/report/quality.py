@@ -18,6 +18,8 @@ MAX_CROWDING = 0.03  # cells for each square of one head length
 MAX_DEBRIS_A_CELL = 1.0
 MAX_UNGRADED_SHARE = 0.2
 MAX_DRIFT_UM_S, MAX_DRIFT_PX = 2.0, 0.1
+MIN_CONFIDENCE, MAX_DOUBTFUL_CELLS = 0.75, 3  # real semen gave over 0.8, and other video under 0.7
+MANY_JUMPS, MAX_JUMP_SHARE = 5, 0.04  # of the frames of a video
 MAX_BLANK_SHARE = 0.9
 MAX_CLUMPED_SHARE = 0.1
 MAX_UNEXPLAINED_A_CELL = 0.3
@@ -85,6 +87,18 @@ def why_unreadable(
             "implausible_scale",
             f"At {scale:g} µm/px, heads would be about {source.head_px * scale:.1f} µm long, but human ones "
             "are 4 to 5 µm. Every speed depends on the scale: check it, and that it is not px/µm.",
+        )
+    if source.kind == "field" and source.confidence < MIN_CONFIDENCE and in_view > MAX_DOUBTFUL_CELLS:
+        return (
+            "uncertain_heads",
+            f"About {in_view:.0f} objects in view might be sperm, but hardly any clearly is. Check that "
+            "this is semen, and its focus and scale; exclude those that are debris.",
+        )
+    if source.debris is not None and source.jumps >= max(MANY_JUMPS, MAX_JUMP_SHARE * source.frames):
+        return (
+            "jumps",
+            f"Cells jump between frames too often ({source.jumps}×) to be followed. Check that the stage "
+            "stood still and that the frames are in order (2 before 10).",
         )
     if source.unexplained > max(MAX_UNEXPLAINED_A_CELL * in_view, 1):
         return (

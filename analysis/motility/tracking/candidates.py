@@ -24,6 +24,7 @@ _GAP_DOUBT, _BREVITY_DOUBT, _EDGE_DOUBT = 3.0, 5.0, 2.0
 _FAINT_DOUBT, _FAINT_MASS = 8.0, 0.25  # for falling short of this mass; a head has 0.25 to 0.5
 _LONE_ODDS, _CLEAR_ODDS, _MANY_CLEAR = -1.2, 2.0, 6
 _BRIGHT_FIELD_ODDS = 1.6  # it seldom shows tails, so that the classifier doubts; set on SVIA's first clip
+_DUST_TO_HEAD_MASS = (0.2, 0.3)  # dust on the camera gets none of that benefit
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Candidate:
     track: Track
     classified: NDArray[np.int64]  # its rows in the classifier's scores
     appearance: float  # log odds, from both networks all along the track
+    mass: float
     swimming: float = 0.0  # from 0 to 1
     odds: float = 0.0
 
@@ -42,7 +44,8 @@ def candidate_of(found: Detections, rows: NDArray[np.int64]) -> Candidate:
     logits = np.clip(found.scores.head[classified], -_MAX_LOGIT, _MAX_LOGIT)
     appearance = proposed + _CLASSIFIER_WEIGHT * logits.sum() / (len(classified) + 0.5)
     track = Track("", found.frames[rows].astype(np.int64), found.points[rows].astype(np.float64))
-    return Candidate(rows, track, classified, float(appearance))
+    mass = float(found.scores.mass[classified].mean()) if len(classified) else _FAINT_MASS
+    return Candidate(rows, track, classified, float(appearance), mass)
 
 
 def _swimming(points: Points) -> float:
@@ -61,13 +64,14 @@ def weigh(found: Detections, candidates: Sequence[Candidate], drift: Drift) -> N
         margin = np.median(np.minimum(points, np.array(found.size) - 1 - points).min(axis=1))
         doubt = _GAP_DOUBT * (1 - len(frames) / (frames[-1] - frames[0] + 1)) + _BREVITY_DOUBT / len(frames)
         doubt += _EDGE_DOUBT * (1 - candidate.swimming) * (margin < _EDGE_PX)
-        if len(candidate.classified):
-            faintness = _FAINT_MASS - float(found.scores.mass[candidate.classified].mean())
-            doubt += _FAINT_DOUBT * (1 - candidate.swimming) * max(faintness, 0)
+        doubt += _FAINT_DOUBT * (1 - candidate.swimming) * max(_FAINT_MASS - candidate.mass, 0)
         alive = max(_SWIMMER_ODDS * candidate.swimming, _BEATING_ODDS * candidate.track.tail_beats)
         candidate.odds = candidate.appearance + _STILL_ODDS + alive - doubt
     # A doubtful object is likely a sperm among many clear ones, moving or not, and unlikely on its own.
     clear = sum(len(c.rows) for c in candidates if c.appearance > _CLEAR_ODDS) / found.frame_count
-    prior = np.interp(clear, (0, _MANY_CLEAR), (_LONE_ODDS, 0 if found.bright else _BRIGHT_FIELD_ODDS))
     for candidate in candidates:
-        candidate.odds += (1 - candidate.swimming) * float(prior)
+        benefit = (
+            0 if found.bright else np.interp(candidate.mass, _DUST_TO_HEAD_MASS, (0, _BRIGHT_FIELD_ODDS))
+        )
+        prior = float(np.interp(clear, (0, _MANY_CLEAR), (_LONE_ODDS, benefit)))
+        candidate.odds += (1 - candidate.swimming) * prior

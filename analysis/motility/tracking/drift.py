@@ -62,8 +62,10 @@ def _beats(points: Points, tolerance: float) -> bool:
     if len(points) < _BEAT_FRAMES + 2:
         return False
     average = np.lib.stride_tricks.sliding_window_view(points, _BEAT_FRAMES, axis=0).mean(axis=2)
-    swing = lengths(points[_BEAT_FRAMES // 2 : -(_BEAT_FRAMES // 2)] - average)
-    pace = lengths(np.diff(average, axis=0))
+    off, heading = points[_BEAT_FRAMES // 2 : -(_BEAT_FRAMES // 2)] - average, np.gradient(average, axis=0)
+    pace = lengths(heading)
+    # Only sideways, since a stage that is moved by hand speeds up and slows down.
+    swing = np.abs(off[:, 0] * heading[:, 1] - off[:, 1] * heading[:, 0]) / np.maximum(pace, _FINEST_PX)
     return bool(np.median(swing) > tolerance and _BEAT_FRAMES * np.median(pace) > 3 * tolerance)
 
 

@@ -26,6 +26,12 @@ def test_swimmers_that_happen_to_agree_are_not_drift(seed, count, speeds, noise)
     assert drift_among(random_headings(rng, count, speeds), rng, noise).speed == 0
 
 
+def test_a_stage_that_speeds_up_and_slows_down_is_drift_and_no_beat():
+    pan = np.column_stack([2 * FRAMES + 8 * np.sin(FRAMES / 4), FRAMES * 0])
+    drift = measure_drift([Track("", FRAMES, pan + 30 * n) for n in range(6)], tolerance=0.8)
+    np.testing.assert_allclose(drift.offsets, pan, atol=0.01)
+
+
 @given(seeds, st.integers(0, 40), st.integers(10, 30), st.floats(0.2, 2), noises)
 def test_a_flow_that_still_cells_share_is_found_among_swimmers(seed, swimmers, still, speed, noise):
     rng = np.random.default_rng(seed)

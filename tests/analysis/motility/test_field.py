@@ -159,6 +159,18 @@ def test_clumped_cells_are_counted_and_not_graded(analyze, video, population):
     assert "aggregation" in run.warnings
 
 
+def test_a_dead_cell_that_is_nudged_once_stays_immotile(analyze, video, population):
+    class Nudged(Swimmer):
+        def path(self, seconds):
+            return (
+                super().path(seconds)
+                + 3 * np.sin(25 * seconds[:, None]) * (np.abs(seconds - 1.5) < 0.25)[:, None]
+            )
+
+    cells = [*population("dd"), Nudged((120, 90))]
+    assert grades_found(analyze(video(cells, fps=20, seconds=3.5), um_per_px=0.5, fps=20), cells) == "ddd"
+
+
 def test_a_still_head_is_grade_c_only_while_its_tail_beats(analyze, video):
     cells = [Swimmer((50 + 55 * (n % 3), 50 + 60 * (n // 3))) for n in range(6)]
 
