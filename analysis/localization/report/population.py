@@ -19,6 +19,7 @@ from analysis.localization.report.statistics import (
     share_interval,
 )
 
+MAX_INTERVAL_SPAN = 10  # a ratio that is known less well than this factor says nothing of other fields
 _FEW_FIELDS = f"An interval needs {MIN_FIELDS} fields."
 
 
@@ -60,8 +61,17 @@ class Population:
     def ratio(self, title: str, column: str) -> Measurement:
         ratio = self.median(title, column, 2)
         if ratio.value is not None:
-            ratio.interval = median_interval(*self.measured(column))
-            ratio.note = "" if ratio.interval else f"The median of the cells. {_FEW_FIELDS}"
+            values, fields = self.measured(column)
+            if (interval := median_interval(values, fields)) is None:
+                ratio.note = f"The median of the cells. {_FEW_FIELDS}"
+            elif interval[1] <= MAX_INTERVAL_SPAN * interval[0]:
+                ratio.interval = interval
+            else:
+                low, high = np.quantile(values, [0.25, 0.75])
+                ratio.note = (
+                    f"The median of the cells, whose middle half runs from {low:.2f} to {high:.2f}. "
+                    "Cells that differ so much need more fields for an interval."
+                )
         return ratio
 
     def share(self, title: str, column: str, value: str) -> Measurement:

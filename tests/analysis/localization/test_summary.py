@@ -79,3 +79,14 @@ def test_a_blurred_field_among_sharp_ones_counts_in_no_ratio(found):
         findings, found.result.facts | {"fields": {"f1": sharp, "f2": blurred}}, None
     ).summary
     assert (summary["cells"].value, summary["nc_ratio"].value) == (12, found.result.summary["nc_ratio"].value)
+
+
+def test_a_mixture_of_nuclear_and_cytoplasmic_cells_gets_its_spread_in_place_of_a_useless_interval(found):
+    fields = [found.findings.with_columns(source=pl.lit(name)) for name in "abc"]
+    facts = found.result.facts | {"fields": dict.fromkeys("abc", found.result.facts["fields"]["f1"])}
+    mixed, alike = (
+        ANALYSIS.summarize(pl.concat(fields).with_columns(nc_ratio=np.tile(ratios, 3)), facts, None).summary["nc_ratio"]
+        for ratios in ([0.1, 0.1, 0.2, 9, 20, 20], [1.6, 1.8, 2, 2, 2.2, 2.4])
+    )
+    assert mixed.interval is None and "from 0.10 to 17.25" in mixed.note
+    assert 1.6 <= alike.interval[0] < 2 < alike.interval[1] <= 2.4
