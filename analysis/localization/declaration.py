@@ -43,7 +43,7 @@ ANALYSIS = Analysis(
 )
 
 if TYPE_CHECKING:
-    from analysis.localization import demo, pipeline, revisit
+    from analysis.localization import demo, pipeline, preview, revisit
     from analysis.localization.report import corrections
     from analysis.localization.report.facts import Facts
     from analysis.localization.training import train
@@ -56,4 +56,5 @@ if TYPE_CHECKING:
         revisit=revisit,
         archive_training=train,
         corrections=corrections,
+        preview=preview,
     )

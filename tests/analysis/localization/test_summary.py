@@ -85,7 +85,9 @@ def test_a_mixture_of_nuclear_and_cytoplasmic_cells_gets_its_spread_in_place_of_
     fields = [found.findings.with_columns(source=pl.lit(name)) for name in "abc"]
     facts = found.result.facts | {"fields": dict.fromkeys("abc", found.result.facts["fields"]["f1"])}
     mixed, alike = (
-        ANALYSIS.summarize(pl.concat(fields).with_columns(nc_ratio=np.tile(ratios, 3)), facts, None).summary["nc_ratio"]
+        ANALYSIS.summarize(pl.concat(fields).with_columns(nc_ratio=np.tile(ratios, 3)), facts, None).summary[
+            "nc_ratio"
+        ]
         for ratios in ([0.1, 0.1, 0.2, 9, 20, 20], [1.6, 1.8, 2, 2, 2.2, 2.4])
     )
     assert mixed.interval is None and "from 0.10 to 17.25" in mixed.note
