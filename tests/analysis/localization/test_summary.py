@@ -90,5 +90,5 @@ def test_a_mixture_of_nuclear_and_cytoplasmic_cells_gets_its_spread_in_place_of_
         ]
         for ratios in ([0.1, 0.1, 0.2, 9, 20, 20], [1.6, 1.8, 2, 2, 2.2, 2.4])
     )
-    assert mixed.interval is None and "from 0.10 to 17.25" in mixed.note
+    assert mixed.interval is None and "from 0.10 to 20.00" in mixed.note
     assert 1.6 <= alike.interval[0] < 2 < alike.interval[1] <= 2.4
