@@ -36,9 +36,11 @@ ANALYSIS = Analysis(
 )
 
 if TYPE_CHECKING:
-    from analysis.behavior import demo, pipeline
+    from analysis.behavior import demo, pipeline, preview
     from analysis.behavior.report import corrections
     from analysis.behavior.report.facts import Facts
     from analysis.behavior.training import train
 
-    ANALYSIS.is_served_by(facts=Facts, pipeline=pipeline, training=train, demo=demo, corrections=corrections)
+    ANALYSIS.is_served_by(
+        facts=Facts, pipeline=pipeline, training=train, demo=demo, corrections=corrections, preview=preview
+    )
