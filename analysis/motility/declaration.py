@@ -32,9 +32,11 @@ ANALYSIS = Analysis(
 )
 
 if TYPE_CHECKING:
-    from analysis.motility import demo, pipeline
+    from analysis.motility import demo, pipeline, preview
     from analysis.motility.report import corrections
     from analysis.motility.report.facts import Facts
     from analysis.motility.training import train
 
-    ANALYSIS.is_served_by(facts=Facts, pipeline=pipeline, training=train, demo=demo, corrections=corrections)
+    ANALYSIS.is_served_by(
+        facts=Facts, pipeline=pipeline, training=train, demo=demo, corrections=corrections, preview=preview
+    )
