@@ -21,22 +21,25 @@ export function parameterFields(/** @type {Element | null} */ form) {
 export const titleOf = (/** @type {Field} */ field) =>
   field.closest("label")?.querySelector("span")?.firstChild?.textContent?.trim() ?? "";
 
-/** @type {(message: string, fields: Map<string, Field>) => {text: string, named: Field[]}} */
-function reword(message, fields) {
+/** @type {(message: string, titles: Map<string, string>) => {text: string, named: string[]}} */
+export function reword(message, titles) {
   const named = [];
   let [text, done] = ["", 0];
   for (const { 0: whole, 1: tick, 2: name, index } of message.matchAll(WORD)) {
-    const field = fields.get(name);
+    const title = titles.get(name);
     const before = text + message.slice(done, index);
-    if (!field || !(tick || name.includes("_") || BEFORE_A_NAME.test(before))) continue;
-    named.push(field);
-    [text, done] = [`${before}“${titleOf(field)}”`, index + whole.length];
+    if (!title || !(tick || name.includes("_") || BEFORE_A_NAME.test(before))) continue;
+    named.push(name);
+    [text, done] = [`${before}“${title}”`, index + whole.length];
   }
   return { text: text + message.slice(done), named };
 }
 
+const titlesOf = (/** @type {Map<string, Field>} */ fields) =>
+  new Map([...fields].map(([name, field]) => [name, titleOf(field)]));
+
 /** @type {(form: Element | null, message: string) => string} */
-export const inTitles = (form, message) => reword(message, parameterFields(form)).text;
+export const inTitles = (form, message) => reword(message, titlesOf(parameterFields(form))).text;
 
 /**
  * Puts the error beside the fields that it is about, in place of the last one, and gives its words.
@@ -49,8 +52,8 @@ export function explain(form, error) {
   const file = error.file && error.message.startsWith(`${error.file}: `) ? `${error.file}: ` : "";
   const parts = error.message.slice(file.length).split(NEXT_REFUSAL);
   const texts = parts.map((part) => {
-    const { text, named } = reword(part, fields);
-    const field = fields.get(Object.keys(error.choices ?? {})[0]) ?? named[0];
+    const { text, named } = reword(part, titlesOf(fields));
+    const field = fields.get(Object.keys(error.choices ?? {})[0]) ?? fields.get(named[0]);
     if (field) mark(field, file + text);
     return text;
   });

@@ -109,7 +109,9 @@ export class PreviewStage {
     this.preview = preview;
     fill(
       this.#legend,
-      preview.marks.map(({ title, colour, lines }) => labelTag({ title: lines.length === 1 ? title : `${title} (${lines.length})`, colour })),
+      preview.marks.map(({ title, colour, lines }) =>
+        labelTag({ title: lines.length === 1 ? title : `${title} (${lines.length})`, colour }),
+      ),
     );
     if (needsPanes) this.#setPanes();
     this.followForm();

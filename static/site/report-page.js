@@ -1,6 +1,7 @@
 import { readJson } from "../report/dom.js";
 import { startReport } from "../report/report.js";
 import { API, call, finished, toast } from "./api.js";
+import { reword } from "./field-errors.js";
 import { startReview } from "./review.js";
 
 const settings = readJson("report-settings");
@@ -15,6 +16,14 @@ const report = startReport(settings, {
     ),
 });
 const { state } = report;
+
+/** Warnings and notes call parameters by their names, which the site's users know by their titles. */
+function inTitles(root) {
+  for (const { lastChild: words } of root.querySelectorAll("[data-code], [data-note]")) {
+    if (words) words.textContent = reword(words.textContent, new Map(Object.entries(settings.titles))).text;
+  }
+}
+inTitles(document);
 state.setCorrections(readJson("report-state").corrections);
 
 const similar = document.getElementById("find-similar");
@@ -46,6 +55,6 @@ async function listed(key) {
   return job.output.findings[key];
 }
 
-startReview(report);
+startReview({ ...report, enliven: (part) => [report.enliven(part), inTitles(part)] });
 const linked = decodeURIComponent(location.hash.slice(1));
 if (state.findings.has(linked)) state.select([linked]);

@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 from playwright.sync_api import expect
 
-from analysis.core.result import View
+from analysis.core.result import QualityWarning, View
 from tests.webapp.dots import pipeline
 
 # Stands in for a viewer, to reach what the page gives one.
@@ -85,6 +85,18 @@ def test_a_comment_and_a_signature_leave_an_unsaved_outcome_in_its_field(page, o
     expect(page.locator("#outcome-form")).to_contain_text("Saved.", timeout=20_000)
     sample = manager.get(f"samples/{report['sample']}/")
     assert (sample["outcome"], sample["status"]) == ("benign", "approved")
+
+
+def test_a_warning_calls_a_parameter_by_its_title(page, open_report, manager, monkeypatch):
+    warning, summarize = (
+        QualityWarning(code="few", message="Few dots. Set cut_off lower."),
+        pipeline.summarize,
+    )
+    monkeypatch.setattr(
+        pipeline, "summarize", lambda *given: summarize(*given).model_copy(update={"warnings": [warning]})
+    )
+    open_report(manager.analyse())
+    expect(page.locator("[data-code=few]")).to_have_text("Few dots. Set “Cut-off” lower.")
 
 
 def test_a_viewers_rerun_says_when_it_is_refused_or_offline(page, open_report, manager):
