@@ -40,7 +40,7 @@ ANALYSIS = Analysis(
 )
 
 if TYPE_CHECKING:
-    from analysis.prostate import demo, pipeline
+    from analysis.prostate import demo, pipeline, preview
     from analysis.prostate.report import corrections
     from analysis.prostate.report.facts import Facts
     from analysis.prostate.training import train
@@ -52,4 +52,5 @@ if TYPE_CHECKING:
         demo=demo,
         archive_training=train,
         corrections=corrections,
+        preview=preview,
     )

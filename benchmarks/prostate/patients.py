@@ -52,7 +52,7 @@ def patients() -> None:
         men += filter(None, (_analysed(name, studies[name], model) for name in unseen))
     print(f"\n{len(men)} of {len(studies)} men were given a probability.")
     whole = data.studies(*data.WHOLE)
-    _report("Men who guided no choice", [man for man in men if man.name not in whole])
+    _report("The cropped studies, which guided no score", [man for man in men if man.name not in whole])
     _report("All men", men)
     rows = [(m.name, data.outcomes()[m.name], m.highest, m.cancer_ranks) for m in men if m.name in whole]
     print_table(

@@ -53,18 +53,17 @@ class Search:
                 break
         return np.array(kept).reshape(-1, 3)
 
-    def outline(self, position: Array, *, is_peak: bool) -> Array:
+    def outline(self, position: Array, *, gives_way: bool) -> Array:
         """At half the peak, or higher about a faint one, which would spread through sound tissue.
 
-        A person's point may lie on a lesion's flank. But what rises above a peak is another lesion, and
-        takes the voxels that are nearer to it.
+        With `gives_way`, what rises above the position is another lesion, and takes the voxels nearer to it.
         """
         grid = self.conspicuity
         outline = self._about(position, lambda peak: max(peak / 2, min(0.75 * peak, OUTLINE_FLOOR)))
         places, voxels = grid.position(np.argwhere(outline)), np.nonzero(outline)
         own = np.linalg.norm(places - position, axis=1)
         higher = (grid.data[voxels] > grid.at(position)) & (own > CORE_MM)
-        if is_peak and higher.any():
+        if gives_way and higher.any():
             outline[voxels] = own < KDTree(places[higher]).query(places)[0]
         return outline
 
@@ -74,7 +73,7 @@ class Search:
         Which of two such slices holds the peak is a matter of noise, so neither is judged alone.
         """
         grid, height = self.conspicuity, float(self.conspicuity.at(peak))
-        indices = np.argwhere(self.outline(peak, is_peak=True) & (self.zones > 0))
+        indices = np.argwhere(self.outline(peak, gives_way=True) & (self.zones > 0))
         offsets = (indices - grid.index(peak)) * grid.spacing
         indices = indices[np.hypot(offsets[:, 1], offsets[:, 2]) <= CORE_MM]
         values = grid.data[tuple(indices.T)]

@@ -90,7 +90,8 @@ def find_lesions(scan: Scan, given: Sequence[Point], model: Model, *, searches: 
             lesion, features=features[row], score=float(scores[row]) if is_scored else None
         )
     marked = [_measured(lesion, searched) for lesion in lesions[: len(given)]]
-    found = [_measured(lesion, searched) for lesion in _ranked(lesions[len(given) :])[:MAX_FOUND]]
+    best = _ranked(lesions[len(given) :])[:MAX_FOUND]
+    found = [_measured(lesion, searched, best[:rank]) for rank, lesion in enumerate(best)]
     return _ranked(_merged(marked, found))
 
 
@@ -124,8 +125,11 @@ def _merged(marked: list[Lesion], found: Sequence[Lesion]) -> list[Lesion]:
     return [*marked, *others]
 
 
-def _measured(lesion: Lesion, searched: Search) -> Lesion:
-    grid, outline = searched.conspicuity, searched.outline(lesion.position, is_peak=lesion.is_found)
+def _measured(lesion: Lesion, searched: Search, better: Sequence[Lesion] = ()) -> Lesion:
+    """A large lesion has several peaks, so its outline gives way only where it takes in a better one."""
+    grid, outline = searched.conspicuity, searched.outline(lesion.position, gives_way=False)
+    if any(grid.holding(outline).at(one.position) > 0 for one in better):
+        outline = searched.outline(lesion.position, gives_way=True)
     adc = 1000 * searched.images["adc"]
     if not outline.any():
         return (
