@@ -7,6 +7,7 @@ import polars as pl
 
 from analysis.core.labels import Label
 from analysis.core.result import Column
+from analysis.localization.labels import COMPARTMENT_OF, UNCLEAR
 from analysis.localization.report.facts import Facts
 
 _ABOVE = "The protein's mean, above the field's background."
@@ -87,3 +88,10 @@ def probability_columns(labels: Sequence[Label]) -> list[Column]:
 def nucleus_area_column(findings: pl.DataFrame) -> tuple[str, str]:
     """Its name and unit."""
     return ("nucleus_area", "µm²") if "nucleus_area" in findings.columns else ("nucleus_area_px", "px²")
+
+
+def compartment_as_corrected(label: str, machine_label: str) -> pl.Expr:
+    """Of two columns of labels. One that a reviewer changed decides the compartment."""
+    of_label = pl.col(label).replace_strict(COMPARTMENT_OF, default=UNCLEAR.value, return_dtype=pl.String)
+    as_called = pl.coalesce(pl.col("^compartment$"), of_label)
+    return pl.when(pl.col(label) == pl.col(machine_label)).then(as_called).otherwise(of_label)

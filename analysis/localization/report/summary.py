@@ -7,10 +7,10 @@ import polars as pl
 from analysis.core.labels import Label
 from analysis.core.result import Assessment, Measurement, QualityWarning
 from analysis.localization.features.quality import Figures
-from analysis.localization.labels import ATLAS, COMPARTMENT_LABELS, COMPARTMENT_OF, UNCLEAR
+from analysis.localization.labels import ATLAS, COMPARTMENT_LABELS, UNCLEAR
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report import charts, tables
-from analysis.localization.report.columns import nucleus_area_column
+from analysis.localization.report.columns import compartment_as_corrected, nucleus_area_column
 from analysis.localization.report.facts import Facts
 from analysis.localization.report.population import Population
 from analysis.localization.report.quality import quality_warnings
@@ -59,12 +59,10 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: LocalizationPara
 
 
 def _whole_cells(findings: pl.DataFrame, facts: Facts) -> pl.DataFrame:
-    """With each one's field and compartment. A reviewer's label decides that."""
-    of_label = pl.col("label").replace_strict(COMPARTMENT_OF, default=UNCLEAR.value, return_dtype=pl.String)
-    as_called = pl.coalesce(pl.col("^compartment$"), of_label)
+    """With the number of each one's field, and its compartment."""
     return findings.filter(~pl.col("nucleus_cut").fill_null(False)).with_columns(
         field=pl.col("source").rank("dense") - 1,
-        compartment=pl.when(pl.col("label") == pl.col("pattern")).then(as_called).otherwise(of_label),
+        compartment=compartment_as_corrected("label", "pattern"),
     )
 
 

@@ -6,6 +6,7 @@ from analysis.core.findings import Correction, Place
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.report.statistics import median_interval, ratios_disagree, share_interval
 from analysis.run.corrections import as_corrected
+from analysis.run.revising import correct_files
 
 
 def assessed(found, corrections):
@@ -64,9 +65,13 @@ def test_fields_that_differ_as_one_wells_do_are_pooled_and_two_conditions_are_no
     assert ratios_disagree(ratios * np.where(fields < 2, 2.5, 1), fields)
 
 
-def test_a_reviewers_label_decides_the_compartment(found):
+def test_a_reviewers_label_decides_the_compartment(found, tmp_path):
     key = found.findings.filter(label="nucleoplasm")["key"][0]
-    summary = assessed(found, [Correction(key=key, label="plasma_membrane")]).summary
+    corrections = [Correction(key=key, label="plasma_membrane")]
+    summary = assessed(found, corrections).summary
+    correct_files(found.result, corrections, found.out, tmp_path)
+    changed = pl.read_csv(tmp_path / "cells.csv").join(found.cells, on=["cell", "compartment"], how="anti")
+    assert changed.select("pattern", "compartment").rows() == [("plasma_membrane", "membrane")]
     shares = [summary[f"{name}_compartment"].value for name in ("nuclear", "cytoplasmic", "membrane")]
     assert shares == pytest.approx([200 / 6, 300 / 6, 100 / 6])
 
