@@ -1,4 +1,4 @@
-"""Rebuild the starter model: `python -m benchmarks.histology.starter`. It needs a GPU, or two days.
+"""Rebuild the starter model: `python -m benchmarks.histology.starter`. It needs a GPU.
 
 A first network learns outlines, and fills in those that the other sets lack. The starter then learns from
 all of them, and its outlines are refined on true ones. Two more networks each leave out some hospitals and

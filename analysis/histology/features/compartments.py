@@ -1,6 +1,6 @@
 """Epithelial nests, the stroma between them and the band at their margin, mapped from the typed nuclei.
 
-The sizes are those of nuclei and glands, and were set by eye on CoNSeP's and BRCA-M2C's training images.
+The limits follow from the sizes of nuclei and glands. None was fitted, as no public set here outlines nests.
 """
 
 from dataclasses import dataclass

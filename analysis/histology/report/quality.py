@@ -12,6 +12,7 @@ from analysis.histology.tiles.jobs import SegmentedImage
 
 # The shares of the tissue, or of the nuclei, from which a fault is worth a warning.
 MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_BLURRED = 0.2, 0.005, 0.01, 0.2
+MIN_LIT = 0.3  # of the tissue; the darkest H&E of the public sets measures over 0.9
 MOSTLY, HARDLY = 0.5, 0.05
 MIN_SHARPNESS = 0.35  # sharp scans measure 0.43 or more, and a blur of 0.75 µm about 0.28
 # On defocused MoNuSeg tiles, types went wrong at a sharpness of 0.22, and counts at 0.17.
@@ -48,6 +49,7 @@ def _of_tissue(image: SegmentedImage) -> Iterator[Problem]:
     tissue = max(areas["tissue"], 1e-9)
     ink = areas["ink"] / (tissue + areas["ink"])
     dark_field = areas["dark"] > MOSTLY * areas["image"] and areas["bright"] < HARDLY * areas["image"]
+    dark_field |= areas["lit"] < MIN_LIT * areas["tissue"]
     if (off_colour := areas["off_colour"] / tissue) > MAX_OFF_COLOUR or ink > MOSTLY or dark_field:
         mostly = off_colour > MOSTLY or ink > MOSTLY or dark_field
         yield Problem(

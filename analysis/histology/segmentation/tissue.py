@@ -14,7 +14,7 @@ SHRINK = 4  # tissue is found at 2 µm a pixel
 class TissueMaps:
     tissue: NDArray[np.bool_]
     near_tissue: NDArray[np.bool_]  # where a nucleus may lie
-    flags: dict[str, NDArray[np.bool_]]  # ink, dark, bright, fold and off_colour
+    flags: dict[str, NDArray[np.bool_]]  # ink, dark, bright, lit, fold and off_colour
 
 
 def _changed(mask: NDArray[Any], operation: int, side: int) -> NDArray[np.bool_]:
@@ -43,6 +43,7 @@ def find_tissue(rgb: NDArray[Any]) -> TissueMaps:
         "ink": ink,
         "dark": brightest < 30,
         "bright": brightest > 150,
+        "lit": darkest > 40,  # in every channel, as no fluorescent dye is
         "fold": _changed(tissue & (green < 45) & (colourful > 40), cv2.MORPH_OPEN, 13),
         "off_colour": tissue & stained & (4 * pinkness < colourful + 12),
     }

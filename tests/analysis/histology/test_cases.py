@@ -16,7 +16,7 @@ def breast(shared_data):
 @pytest.mark.parametrize(("name", "true_share"), [("PE-A5DD", 0.4), ("PE-A5DC", 0)])
 def test_a_tumour_of_small_dark_nuclei_is_not_taken_for_lymphocytes(run, breast, name, true_share):
     share = run(breast(name)).result.summary["inflammatory_share"]
-    assert share.value < 3 and share.interval[0] <= true_share + 0.1
+    assert share.value < 1 and share.interval[0] <= true_share + 0.1
 
 
 def test_the_lamp_changes_no_figure(run, cases):

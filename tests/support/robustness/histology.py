@@ -1,4 +1,4 @@
-"""Histology's rows. The images are MoNuSeg's, from hospitals and organs that no network trained on."""
+"""Histology's rows. The images are MoNuSeg's, which no network trained on."""
 
 from collections.abc import Callable
 from pathlib import Path
