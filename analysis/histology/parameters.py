@@ -122,7 +122,7 @@ class HistologyParameters(_Shared):
 
 
 class TrainingParameters(_Shared):
-    steps: int = parameter(1000, "Steps", "Each takes about 0.4 s on one core.", ge=1, le=1_000_000)
+    steps: int = parameter(1000, "Steps", "Each takes about 0.3 s on one core.", ge=1, le=1_000_000)
     learning_rate: float = parameter(0.001, "Learning rate", "The peak of the schedule.", gt=0, le=0.1)
     start: Literal["model", "imagenet"] = parameter(
         "model", "Start from", "The current model, or ResNet-18's ImageNet weights, which are downloaded."
