@@ -82,7 +82,8 @@ def test_similar_samples_go_by_the_whole_gland_embedding_of_a_chosen_model(manag
     chosen |= {"lesion_epochs": 1, "resnet_epochs": 1, "resnet_width": 2}
     job = manager.post("trainings/", 202, analysis="prostate", method="full", parameters=chosen)["job"]
     work()
-    manager.post(f"models/{manager.get(f'jobs/{job}/')['output']['model']}/promote/")
+    model = manager.get(f"jobs/{job}/")["output"]["model"]
+    manager.post(f"models/{model}/promote/", reason="Its embedding is wanted for search")
     work()
     # Two earlier men again: the archive, embedded anew, must agree with the new reports' own embeddings.
     again = [analyse(seed) for seed in (0, 1)]

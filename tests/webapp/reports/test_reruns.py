@@ -56,9 +56,9 @@ def test_a_change_that_only_the_summary_reads_extracts_nothing(manager, work, du
     assert not extractions and again["carried_corrections"]["carried"] == 1
     assert (again["summary"]["volume"]["value"], again["summary"]["large"]["value"]) == (2.5, 75)
     assert again["provenance"]["parameters"]["volume_ml"] == 2.5
-    for name in ("result.json", "report.html"):
-        assert b"Volume" in manager.get(f"reports/{again['id']}/files/{name}")
-        assert b"Volume" not in manager.get(f"reports/{report['id']}/files/{name}")
+    for name, shown in (("result.json", b"Volume"), ("report.html", b">Volume<")):
+        assert shown in manager.get(f"reports/{again['id']}/files/{name}")
+        assert shown not in manager.get(f"reports/{report['id']}/files/{name}")
     assert "volume" not in rerun(manager, again, work, volume_ml=None)["summary"] and not extractions
 
     rerun(manager, again, work, volume_ml=3, cut_off=4)
