@@ -60,7 +60,7 @@ def main(count: int) -> None:
 
         write_samples(folder / "few", count // 10)
         files = write_samples(folder / "many", count)
-        loop = [
+        loop: list[list[str | Path]] = [
             [*COVERSLIP, "analyze", "motility", file, "--out", folder / "loop" / file.stem, *SETTINGS]
             for file in files
         ]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 REQUIRED = ("COVERSLIP_SECRET_KEY", "COVERSLIP_DATA", "DATABASE_URL", "REDIS_URL")
 MIN_KEY_LENGTH = 50
+SETTINGS = "webapp.settings"
 
 
 def is_deployed() -> bool:
@@ -25,7 +26,7 @@ def is_deployed() -> bool:
 def set_up_django() -> None:
     import django
 
-    os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
+    os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
     django.setup()
 
 
@@ -39,6 +40,8 @@ def service() -> None:
             f"COVERSLIP_SECRET_KEY is under {MIN_KEY_LENGTH} characters long.",
             "Make one with `openssl rand -hex 32`.",
         )
+    # One left in the shell by another Django project would otherwise reach the web server and the workers.
+    os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
     os.umask(0o077)
     for name in ("incoming", "scratch"):
         (Path(os.environ["COVERSLIP_DATA"]) / name).mkdir(parents=True, exist_ok=True)

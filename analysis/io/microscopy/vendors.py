@@ -26,6 +26,7 @@ from analysis.io.microscopy.stack import (
     shown_colour,
 )
 from analysis.io.slides.levels import square_pixel
+from analysis.io.slides.reader import require_czi_library
 
 Planes = Iterator[tuple[int, Array]]
 
@@ -125,7 +126,10 @@ def _lif_step(image: Any, axis: str) -> float:
 
 def open_czi(path: Path) -> list[Stack]:
     """Each scene is a field, with the tiles of a mosaic joined."""
+    require_czi_library()
     from pylibCZIrw import czi
+
+    from analysis.io.slides.czi import stated_pixel_size
 
     def planes(scene: int | None, box: czi.Rectangle, position: dict[str, int]) -> Planes:
         with czi.open_czi(str(path)) as file:
@@ -145,10 +149,6 @@ def open_czi(path: Path) -> list[Stack]:
     _refuse_several_colour_channels(is_rgb, sizes["C"])
     described = metadata.findall("Metadata/Information/Image/Dimensions/Channels/Channel")
     channels = _one_each([_czi_channel(channel) for channel in described], sizes["C"])
-    across, down = (
-        1e6 * float(metadata.findtext(f"Metadata/Scaling/Items/Distance[@Id='{axis}']/Value") or 0)
-        for axis in "XY"
-    )
     stacks = []
     for position in positions(sizes | {"S": len(scenes)}):
         scene, box = scenes[position.get("S", 0)]
@@ -160,7 +160,7 @@ def open_czi(path: Path) -> list[Stack]:
                 partial(planes, scene, box, position),
                 slices=sizes["Z"],
                 part=part_name(position),
-                um_per_px=plausible_size(square_pixel(across, down)),
+                um_per_px=plausible_size(stated_pixel_size(metadata)),
                 bits=int(metadata.findtext("Metadata/Information/Image/ComponentBitCount") or 0) or None,
                 is_rgb=is_rgb,
             )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -121,8 +122,18 @@ def open_slides(files: Sequence[InputFile]) -> list[Slide]:
     return slides
 
 
+def require_czi_library() -> None:
+    if find_spec("pylibCZIrw") is None:
+        raise InputError(
+            "Zeiss's library for CZI files is not installed: it has no build for Python 3.14.",
+            "Export the image as OME-TIFF, or install Coverslip on Python 3.11 to 3.13.",
+            code="unreadable_file",
+        )
+
+
 def _open(path: Path, kind: str | None) -> Contents:
     if kind == "czi":
+        require_czi_library()
         from analysis.io.slides.czi import open_czi
 
         return open_czi(path)

@@ -1,6 +1,7 @@
 """MIRAX slides as OpenSlide describes them, and CZI slides as Zeiss's library writes them."""
 
 import struct
+import sys
 
 import imagecodecs
 import numpy as np
@@ -68,3 +69,10 @@ def test_a_czi_mosaic_is_joined_from_its_places_on_the_stage(tmp_path, compressi
     assert np.array_equal(pixels(slide), expected)
     assert np.abs(slide.read(0, 0, 50, 37, 4).astype(int) - expected[2::4, 2::4][:37]).mean() < 10
     assert (slide.contents.um_per_px, slide.contents.other_images) == (pytest.approx(0.44), 1)
+
+
+def test_a_czi_is_refused_with_its_cause_where_zeiss_has_no_build(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pylibCZIrw", None)
+    (tmp_path / "a.czi").write_bytes(b"ZISRAWFILE" + bytes(200))
+    with pytest.raises(InputError, match="Export the image as OME-TIFF"):
+        opened(tmp_path / "a.czi")
