@@ -6,7 +6,7 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from analysis.core.parameters import Parameters, parameter
 from analysis.core.polygons import MAX_TEXT
-from analysis.prostate.inputs.typed import parse_categories, parse_outlines
+from analysis.prostate.notation import parse_categories, parse_outlines
 
 MIN_PATIENTS = 4  # to train: with significant cancer, and without
 _CHOSEN = "Its number. Left empty, it is chosen from the DICOM headers."

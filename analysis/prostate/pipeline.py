@@ -7,7 +7,6 @@ import numpy as np
 from analysis.core.contract import Context, Extraction, Inspection, Question
 from analysis.core.inputs import InputFile
 from analysis.core.result import warnings_of
-from analysis.prostate.detection.findings import labelled, lesion_rows
 from analysis.prostate.detection.lesions import find_lesions
 from analysis.prostate.inputs.points import given_points, is_table
 from analysis.prostate.inputs.reading import inspect_study, read_study
@@ -18,6 +17,7 @@ from analysis.prostate.preprocessing.scan import prepare
 from analysis.prostate.report.columns import COLUMNS
 from analysis.prostate.report.exports import lesion_map, write_lesion_table, write_masks
 from analysis.prostate.report.facts import Facts, ZoneMap
+from analysis.prostate.report.findings import labelled, lesion_rows
 from analysis.prostate.report.pictures import thumbnail, write_pictures
 from analysis.prostate.report.quality import vendor_warnings
 from analysis.prostate.report.summary import summarize as summarize

@@ -10,7 +10,7 @@ from analysis.core.inputs import InputFile
 from analysis.core.terms import meaning_of
 from analysis.io.tables.table import WORKBOOK_SUFFIXES, TableColumn, read_table, readings_of
 from analysis.prostate.inputs import slicer
-from analysis.prostate.inputs.typed import parse_position
+from analysis.prostate.notation import parse_position
 
 MAX_POINTS = 50
 AXES = tuple(

@@ -11,8 +11,8 @@ from analysis.prostate.inputs.dicom_study import inspect_dicom_study, read_dicom
 from analysis.prostate.inputs.file_names import GLAND, ZONES, is_volume, roles_of
 from analysis.prostate.inputs.points import files_named
 from analysis.prostate.inputs.study import OUTLINE, TITLES, Study
-from analysis.prostate.inputs.typed import parse_outlines
 from analysis.prostate.inputs.volume_study import one_volume, read_volume_study, sequence_files
+from analysis.prostate.notation import parse_outlines
 from analysis.prostate.parameters import ProstateParameters
 
 FIELD_MM = (10, 1000)  # a field outside this has its voxel size in another unit

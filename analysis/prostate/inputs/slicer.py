@@ -8,7 +8,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.prostate.inputs.typed import Position
+from analysis.prostate.notation import Position
 
 SUFFIXES = (".mrk.json", ".fcsv")
 MAX_BYTES = 10_000_000

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from analysis.io.mri.volume import Array
-from analysis.prostate.inputs.typed import parse_categories
+from analysis.prostate.notation import parse_categories
 from analysis.prostate.report.columns import SCHEMA
 from analysis.prostate.report.facts import Facts
 from analysis.prostate.segmentation.anatomy import SAME_LESION_MM, Anatomy
