@@ -35,7 +35,7 @@ def test_analyze_writes_a_result_and_a_report_that_needs_no_other_file(tmp_path,
     page.locator("#findings tbody tr").last.click()
     expect(page.locator("#selection")).to_contain_text("30.0 µm/s")
     expect(page.locator("#viewer canvas").first).to_be_visible()
-    page.locator("[data-chart]").first.scroll_into_view_if_needed()
+    page.get_by_role("tab", name="Charts").click()
     expect(page.locator("[data-chart] .main-svg").first).to_be_visible(timeout=30_000)
     expect(page.locator(".page-head")).to_contain_text(name)
     assert (

@@ -52,7 +52,7 @@ def test_a_clinic_uploads_a_video_watches_its_progress_and_selects_a_track(site,
     page.keyboard.press("ArrowDown")
     expect(page.locator("#findings tbody tr").nth(3)).to_have_attribute("aria-selected", "true")
     page.wait_for_function("() => document.querySelector('#viewer video').readyState >= 2")
-    page.locator("[data-chart]").first.scroll_into_view_if_needed()
+    page.get_by_role("tab", name="Charts").click()
     expect(page.locator("[data-chart] .main-svg").first).to_be_visible()
 
     for path in ("/", "/dashboard/?analysis=motility", "/models/", "/presets/", "/account/", "/api/v1/docs/"):

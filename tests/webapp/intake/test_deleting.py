@@ -93,19 +93,19 @@ def everything_stored():
 
 
 def test_nothing_that_could_name_a_patient_outlives_a_sample_but_its_accession_does(manager, work, stored):
-    upload = manager.upload("Doe.csv", b"size,shade\n1,1")
+    upload = manager.upload("Lindqvist.csv", b"size,shade\n1,1")
     manager.post("inspections/", 202, analysis="dots", uploads=[upload])
     sample = manager.post("samples/", 202, analysis="dots", uploads=[upload])["id"]
     work()
-    manager.patch(f"samples/{sample}/", name="Jane Doe", subject="Doe", accession="A-7")
+    manager.patch(f"samples/{sample}/", name="Jane Lindqvist", subject="Lindqvist", accession="A-7")
     [report] = manager.get("reports/")["results"]
-    manager.decide(manager.correct(report, "exclude", ["d0"]), "reject", reason="Not Mrs Doe's")
-    manager.get("samples/csv/", q="Doe")
-    assert "Subject from none to Doe" in manager.page("/audit/")
+    manager.decide(manager.correct(report, "exclude", ["d0"]), "reject", reason="Not Mrs Lindqvist's")
+    manager.get("samples/csv/", q="Lindqvist")
+    assert "Subject from none to Lindqvist" in manager.page("/audit/")
 
     manager.delete(f"samples/{sample}/")
     work()
-    assert "Doe" not in everything_stored() and not stored()
+    assert "Lindqvist" not in everything_stored() and not stored()
     entries = manager.get("audit/", sample=sample)["results"]
     assert len(entries) == 5 and {entry["details"]["accession"] for entry in entries} == {"A-7"}
     page = manager.page("/audit/?accession=a-7")
@@ -116,18 +116,20 @@ def test_nothing_that_could_name_a_patient_outlives_a_sample_but_its_accession_d
 def test_nor_does_it_outlive_it_in_the_imports_that_brought_it(manager, work, monkeypatch, is_cut_off):
     def import_archive(manifest, **files):
         contents = {"manifest": f"files,accession,subject\n{manifest}".encode(), **files}
-        ids = [manager.upload(f"Doe/{name}.csv", content) for name, content in contents.items()]
-        manager.post("imports/", 202, analysis="dots", uploads=ids, manifest="Doe/manifest.csv")
+        ids = [manager.upload(f"Lindqvist/{name}.csv", content) for name, content in contents.items()]
+        manager.post("imports/", 202, analysis="dots", uploads=ids, manifest="Lindqvist/manifest.csv")
         work()
 
-    import_archive("Doe 1.csv,A-1,", Doe=b"size,shade\n1,1")
-    import_archive("Doe.csv,A-1,Doe")
+    import_archive("Lindqvist 1.csv,A-1,", Lindqvist=b"size,shade\n1,1")
+    import_archive("Lindqvist.csv,A-1,Lindqvist")
     if is_cut_off:
         monkeypatch.setattr(Import, "_tidy", lambda *given: 1 / 0)
-    import_archive("Doe.csv,A-1,Jane Doe", Doe=b"size,shade\n1,1", Doe2=b"size,shade\n1,1")
+    import_archive(
+        "Lindqvist.csv,A-1,Jane Lindqvist", Lindqvist=b"size,shade\n1,1", Lindqvist2=b"size,shade\n1,1"
+    )
     [sample] = manager.get("samples/")["results"]
     manager.delete(f"samples/{sample['id']}/")
-    assert "Doe" not in everything_stored()
+    assert "Lindqvist" not in everything_stored()
 
 
 def test_the_database_lets_an_entry_lose_details_only_once_its_sample_is_gone(member):
