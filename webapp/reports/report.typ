@@ -8,7 +8,8 @@
 )
 #let limit-of(m) = if m.is_below_limit { text(fill: alarm)[Below #m.limit] } else { m.limit }
 
-#set document(title: data.title + ", " + data.accession)
+// Without the time of its download, a signed report is the same file every time.
+#set document(title: data.title + ", " + data.accession, date: none)
 #set page(
   paper: "a4", margin: (x: 18mm, top: 24mm, bottom: 22mm),
   header: grid(columns: (1fr, auto), gutter: 16pt, text(size: 7.5pt, strong(data.accession)), small(data.version)),
