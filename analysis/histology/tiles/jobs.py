@@ -1,5 +1,6 @@
 """Processing a sample's tiles on all threads, and gathering what they hold."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from analysis.vision.pyramid import PyramidWriter
 from analysis.vision.tiling import Box, Tile, map_in_order
 
 SEGMENTATION_SHARE = 0.88
+MAX_TILES_AT_ONCE = 4  # each takes 0.5 GB, and a worker is promised to need 4
 
 
 class TileJob(NamedTuple):
@@ -103,9 +105,9 @@ def run_jobs(
     pyramids: Sequence[PyramidWriter] = (),
 ) -> Iterator[tuple[TileJob, TileAreas]]:
     """Read each tile and, unless `context.parts` hold them already, add its nuclei to the accumulator."""
-    # Tiles share the threads out best; a sample of few tiles lends the spare ones to the network.
-    workers = max(1, min(context.threads, len(jobs)))
-    model = None if context.parts else load_model(context.model, context.threads // workers)
+    # Tiles share the threads out best; the spare ones go to the network.
+    workers = max(1, min(context.threads, len(jobs), MAX_TILES_AT_ONCE))
+    model = None if context.parts else load_model(context.model, math.ceil(context.threads / workers))
 
     def process(job: TileJob) -> tuple[TileJob, TileAreas, TileNuclei | None]:
         source = sources[job.image]
