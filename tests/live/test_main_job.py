@@ -26,6 +26,7 @@ def client(site):
 def test_a_clinic_uploads_a_video_watches_its_progress_and_selects_a_track(site, page, sign_in, video):
     sign_in("nurse", "North", "member")
     page.get_by_role("link", name="New sample").click()
+    page.wait_for_load_state()  # a click does not wait for the scripts of the page that it opens
     page.get_by_label("Sperm motility").check()
     page.set_input_files("#file-input", video)
     parameters = page.locator("fieldset[data-analysis=motility]")

@@ -90,6 +90,7 @@ def test_a_manager_corrects_signs_searches_retrains_and_promotes(site, page, sig
 
     page.get_by_role("link", name="Models").click()
     page.get_by_label("Sperm motility").get_by_role("link", name="Train a new model").click()
+    page.wait_for_load_state()
     page.get_by_label("Subject code of A-0").fill("S0")
     page.get_by_role("button", name="Save").click()
     page.get_by_role("button", name="Start training").click()
