@@ -10,6 +10,7 @@ BENCHMARKS = (
     "paths",
     "batch",
     "study",
+    "review",
     "motility",
     "histology",
     "localization",
