@@ -49,10 +49,6 @@ def macro_precision(probabilities: Array, targets: Array) -> float:
     return float(np.mean([average_precision(probabilities[:, index], targets[:, index]) for index in shown]))
 
 
-def top_three_hits(probabilities: Array, targets: Array) -> Array:
-    return np.asarray(np.take_along_axis(targets, np.argsort(-probabilities, axis=1)[:, :3], 1).any(axis=1))
-
-
 def over_groups(groups: Sequence[str], statistic: Callable[[Array], float]) -> tuple[float, float]:
     """The 95% interval of a function of rows."""
     member = np.unique(np.array(groups), return_inverse=True)[1]

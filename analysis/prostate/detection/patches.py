@@ -15,7 +15,6 @@ ZONES = ("PZ", "TZ", "AS")
 MEASURES = 3  # of each sequence
 JOINT_MEASURES = 2  # of ADC and DWI together
 IMAGE_VALUES = len(PIXEL_MM) * IMAGE_SIDE**2
-PATCH_VALUES = IMAGE_VALUES + len(PIXEL_MM) * MEASURES + JOINT_MEASURES + len(ZONES)
 TISSUE_ADC = (0.7, 2.3)  # below lie fat, bone and masked pixels; above, urine
 
 _OFFSETS = np.mgrid[:SIDE, :SIDE] - np.array(CENTRE)[:, None, None]
