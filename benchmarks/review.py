@@ -3,7 +3,6 @@
 `python -m benchmarks.review histology 100` takes one analysis, on a hundred times its usual input.
 """
 
-import importlib
 import os
 import shutil
 import sys
@@ -15,7 +14,7 @@ from statistics import median
 from playwright.sync_api import Page, sync_playwright
 
 from analysis.core.registry import analyses
-from benchmarks.common import print_table
+from benchmarks.common import print_table, write_sample
 from tests.support.live_site import Client, live_site
 
 REPEATS = 5
@@ -37,9 +36,7 @@ _NOTE_WHEN_EXCLUDED = f"""() => {{
 
 
 def report_of(client: Client, name: str, times: int, folder: Path) -> str:
-    folder.mkdir()
-    values = importlib.import_module(f"benchmarks.{name}.sizes").write(folder, times)
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    paths, values = write_sample(name, times, folder)
     return str(client.finished(client.submit(name, paths, values), 3600)["report"])
 
 

@@ -1,7 +1,6 @@
 """Each analysis on a usual input and on ten times as much, by command and from upload to report."""
 
 import contextlib
-import importlib
 import subprocess
 import sys
 import tempfile
@@ -10,12 +9,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import psutil
 
 from analysis.core.registry import analyses
-from benchmarks.common import print_table
+from benchmarks.common import print_table, write_sample
 from tests.support.live_site import COVERSLIP, Client, live_site
 
 REPEATS = {1: 3, 10: 1}
@@ -41,9 +39,8 @@ def measured(action: Callable[[], object]) -> tuple[float, int]:
 
 
 def row(client: Client, name: str, times: int, folder: Path) -> list[object]:
-    (files := folder / "files").mkdir(parents=True)
-    values: dict[str, Any] = importlib.import_module(f"benchmarks.{name}.sizes").write(files, times)
-    paths = sorted(path for path in files.rglob("*") if path.is_file())
+    files = folder / "files"
+    paths, values = write_sample(name, times, files)
     settings = [f"--set={key}={value}" for key, value in values.items()]
 
     def by_command() -> None:
