@@ -5,9 +5,9 @@ An analysis never sees them. Its figures and files count such a finding under th
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from typing import TYPE_CHECKING
+
+from analysis.core.terms import as_value
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,8 +18,7 @@ IS_SURVEYED = "is_surveyed"
 
 
 def lab_value(title: str, refined: str) -> str:
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", title).casefold().replace("+", " plus"))
-    return refined + SEPARATOR + "_".join(words)
+    return refined + SEPARATOR + as_value(title)
 
 
 def is_lab_value(value: str) -> bool:

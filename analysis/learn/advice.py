@@ -1,13 +1,9 @@
 """Which of a sample's findings are worth a reviewer's time, and which are like one just corrected."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.learn.familiarity import distances
-
-Array = NDArray[Any]
 
 MAX_WEIGHED = 1000  # findings, drawn at random; the time grows as their square
 STEEPNESS = 3  # of the likeness of two findings, against the median of their squared distances

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from analysis.core.contract import ArchivedSample
+from analysis.core.corrected import IS_ADDED as IS_ADDED
 from analysis.core.errors import InputError
 from analysis.learn import examples
 
-IS_ADDED = pl.col("machine_label").is_null()
 IS_CORRECTED = pl.col("reviewed") | pl.col("is_false")
 CHANGES_DETECTION = IS_ADDED ^ pl.col("is_false")  # a finding that was added and then excluded says nothing
 

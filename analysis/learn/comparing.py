@@ -1,18 +1,14 @@
 """A candidate head against the current model, on the same held-back subjects."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Comparison, Score
 from analysis.core.lab_labels import counts_as
 from analysis.learn.examples import Examples
 from analysis.learn.head import Head, embed, unit_rows
 from analysis.learn.retrieval import Cases, retrieval_scores
 from analysis.stats.intervals import bootstrap
-
-Array = NDArray[Any]
 
 MAX_CASES_SEARCHED = 5000
 

@@ -6,16 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.lab_labels import counts_as
 from analysis.learn.rows import Rows
-
-Array = NDArray[Any]
 
 MIN_SUBJECTS = 6
 MIN_HELD_BACK_SUBJECTS = 3

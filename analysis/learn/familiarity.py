@@ -1,12 +1,11 @@
 """Telling whether findings are like those that a head learned from. Elsewhere it has nothing to say."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from analysis.core.arrays import Array
 
 MAX_REFERENCES = 512
 FINDING_QUANTILE = 0.99  # of the distances between one training subject's findings and the others'

@@ -3,19 +3,17 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
+from analysis.core.arrays import Array
 from analysis.core.cards import HEAD_FILE
 from analysis.core.lab_labels import counts_as, is_lab_value
 from analysis.learn.familiarity import is_familiar, to_references
 from analysis.learn.kernel_ridge import label_scores
-
-Array = NDArray[Any]
 
 MAX_EMBEDDING_SIZE = 128
 SURE = 0.7  # the probability from which a head replaces a label that it never gives, such as "no answer"

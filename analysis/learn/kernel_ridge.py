@@ -7,15 +7,12 @@ findings look like. So the unreviewed findings, with the machine's labels, weigh
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.learn.examples import Examples
 from analysis.learn.familiarity import distances, fit_familiarity, to_references
-
-Array = NDArray[Any]
 
 ANCHOR_WEIGHT = 50  # of all the anchors together, in reviewed findings
 ANCHOR_CONFIDENCE_POWER = 6

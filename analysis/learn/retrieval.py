@@ -1,12 +1,10 @@
 """How well a search finds cases of the query's own class, among other subjects' cases."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from analysis.core.arrays import Array
 
 DEPTH = 10
 QUERIES_PER_BLOCK = 512

@@ -8,8 +8,9 @@ import polars as pl
 
 from analysis.core.cards import Comparison
 from analysis.core.contract import Analysis, ArchivedSample
+from analysis.core.corrected import IS_ADDED
 from analysis.core.progress import Progress, no_progress
-from analysis.learn.archive import CHANGES_DETECTION, IS_ADDED, IS_CORRECTED, having
+from analysis.learn.archive import CHANGES_DETECTION, IS_CORRECTED, having
 from analysis.learn.comparing import labels_right, paired
 from analysis.run.revisiting import PLACES, sightings
 

@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, fdtrc, stdtrit
 
-Array = NDArray[np.float64]
+from analysis.core.arrays import Floats
 
 MIN_DOSES = 4  # above zero: one for each of the curve's parameters
 HILL_SLOPES = (0.1, 20.0)  # the range that is searched
 
 
-def z_prime(positive: Array, negative: Array) -> float | None:
+def z_prime(positive: Floats, negative: Floats) -> float | None:
     """Zhang, Chung and Oldenburg (1999): from 0.5, a screen is excellent. Needs two wells of each control."""
     if min(len(positive), len(negative)) < 2 or positive.mean() == negative.mean():
         return None
@@ -30,7 +29,7 @@ class DoseResponse:
     hill_slope: float
     ec50_interval: tuple[float, float]  # 95%
 
-    def __call__(self, doses: Array) -> Array:
+    def __call__(self, doses: Floats) -> Floats:
         return _curve(np.array([self.baseline, self.plateau, np.log(self.ec50), self.hill_slope]), doses)
 
 
@@ -38,7 +37,7 @@ class NoCurve(Exception):
     """Says why the data give no EC50."""
 
 
-def fit_dose_response(doses: Array, responses: Array) -> DoseResponse:
+def fit_dose_response(doses: Floats, responses: Floats) -> DoseResponse:
     """By least squares, with Wald's interval on the logarithm of the EC50. Doses may be 0."""
     from scipy.optimize import least_squares
 
@@ -80,7 +79,7 @@ def fit_dose_response(doses: Array, responses: Array) -> DoseResponse:
     )
 
 
-def _curve(shape: Array, doses: Array) -> Array:
+def _curve(shape: Floats, doses: Floats) -> Floats:
     baseline, plateau, log_ec50, hill_slope = shape
     with np.errstate(divide="ignore"):
         return np.asarray(baseline + (plateau - baseline) * expit(hill_slope * (np.log(doses) - log_ec50)))

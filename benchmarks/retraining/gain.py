@@ -7,11 +7,10 @@ of its recipe that lack one stand in for it. The method was chosen on the review
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.learn import advice
 from analysis.learn.comparing import labels_by
 from analysis.learn.examples import ANCHORS, Examples
@@ -22,8 +21,6 @@ from benchmarks.common import CACHE, print_table
 from benchmarks.histology import data, starter
 from benchmarks.publishing import publish_table
 from benchmarks.retraining.nuclei import typed_nuclei
-
-Array = NDArray[Any]
 
 COUNTS = (60, 100, 160, 250, 500, 1000, 2000)  # of reviewed nuclei
 RETRAINED_AT = (250, 1000)  # whereupon the new model's doubts choose the next ones

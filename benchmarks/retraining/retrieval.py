@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.core.registry import get_analysis
 from analysis.learn.comparing import paired
 from analysis.learn.head import embed
@@ -20,8 +20,6 @@ from benchmarks.retraining.nuclei import typed_nuclei
 from benchmarks.retraining.released import released_starter
 from benchmarks.retraining.samples import Sample, analysed, prepared
 from tests.support import motility
-
-Array = NDArray[Any]
 
 # Speed in body lengths a second, and turning in radians a second.
 SCRIPT = {"rest": (0, 0), "slow": (0.8, 0), "cruise": (2, 0), "turn": (2, 2.5), "dart": (6, 0)}

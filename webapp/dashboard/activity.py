@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from django.db.models import Case, Count, F, QuerySet, When
 from django.utils import timezone
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats
 from analysis.core.figures import Figure, Series
 from analysis.core.result import Assessment, Measurement, Table
 from webapp.accounts.models import Clinic, User
@@ -19,8 +19,6 @@ from webapp.jobs.models import Job, State
 from webapp.reports.measurements import MeasurementTable, measurement_table
 from webapp.reports.models import Status
 from webapp.samples.models import Sample
-
-Floats = NDArray[np.float64]
 
 
 def activity(user: User, days: int, **scope: Any) -> Assessment:

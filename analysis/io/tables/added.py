@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
+from analysis.core.corrected import IS_ADDED
 from analysis.core.findings import FINDINGS_FILE
-from analysis.io.tables.corrected import IS_ADDED
 
 
 def with_added_numbered(changes: pl.DataFrame, folder: Path, column: str) -> pl.DataFrame:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from analysis.core.corrected import IS_ADDED as IS_ADDED
 from analysis.io.tables.table import write_table
-
-IS_ADDED = pl.col("machine_label").is_null()
 
 
 def correct_table(
