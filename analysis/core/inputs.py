@@ -4,11 +4,13 @@ import errno
 import hashlib
 import os
 import shutil
+import tempfile
 import unicodedata
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -92,6 +94,13 @@ def gather_inputs(
     names = neutral_names({file.name: is_dicom(file.path) for file in kept})
     renamed = [InputFile(file.path, names[file.name]) for file in kept]
     return natsorted(renamed, key=lambda file: file.name, alg=ns.IGNORECASE)
+
+
+@contextmanager
+def inputs_under(root: Path) -> Iterator[list[InputFile]]:
+    """The files of a folder that the site has laid out. What is unpacked from zips lasts for the block."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield gather_inputs([root], Path(scratch), root)
 
 
 def _walk(path: Path, root: Path, ignore: Collection[Path]) -> Iterator[InputFile]:

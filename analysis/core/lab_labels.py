@@ -29,9 +29,9 @@ def counts_as(value: str) -> str:
     return value.partition(SEPARATOR)[0]
 
 
-def as_counted(findings: pl.DataFrame, column: str = "label") -> pl.DataFrame:
-    """With the analysis's own labels alone."""
-    labels = findings[column].cast(str)
-    if not labels.str.contains(SEPARATOR, literal=True).any():
-        return findings
-    return findings.with_columns(labels.str.replace(f"{SEPARATOR}.*", ""))
+def as_counted(findings: pl.DataFrame) -> pl.DataFrame:
+    """With the analysis's own labels alone, as the machine's too. The same table, if it has no others."""
+    for column in {"label", "machine_label"}.intersection(findings.columns):
+        if (labels := findings[column].cast(str)).str.contains(SEPARATOR, literal=True).any():
+            findings = findings.with_columns(labels.str.replace(f"{SEPARATOR}.*", ""))
+    return findings

@@ -7,13 +7,13 @@ from pydantic import BaseModel
 
 # In the coordinates that the analysis's own parameters use.
 Point = tuple[float, float]
-Extent = tuple[float, float, float, float]  # left, top, width and height
+Rectangle = tuple[float, float, float, float]  # left, top, width and height
 
 
 class Pane(BaseModel):
     """The first one is drawn on. The others move with it if they have the same box."""
 
-    box: Extent
+    box: Rectangle
     picture: str | None = None  # a data URI, which fills the box
     title: str = ""
 

@@ -37,6 +37,9 @@ class QualityWarning(BaseModel):
     message: str  # what was seen, then what to do
     source: str | None = None
 
+    def __str__(self) -> str:
+        return f"{self.source}: {self.message}" if self.source else self.message
+
 
 def warnings_of(found: Iterable[tuple[str, str]], source: str | None = None) -> list[QualityWarning]:
     """From the codes and messages that a check yields."""

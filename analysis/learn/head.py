@@ -56,6 +56,10 @@ class Head:
         metadata = {name: json.dumps(getattr(self, name)) for name in ("labels", "judges", "input_kinds")}
         save_file(weights, model / HEAD_FILE, metadata)
 
+    @property
+    def has_lab_labels(self) -> bool:
+        return any(map(is_lab_value, self.labels))
+
     def embed(self, features: Array) -> Array:
         hidden = np.asarray(features, np.float32) @ self.weights["hidden"] + self.weights["hidden_bias"]
         return unit_rows(np.maximum(hidden, 0) @ self.weights["output"] + self.weights["output_bias"])
@@ -78,7 +82,7 @@ class Head:
 
     def refine(self, features: Array, labels: Array, input_kind: str = "") -> Array:
         """Turn the analysis's labels into the lab's own that refine them, where one is likeliest."""
-        if len(labels) == 0 or not any(map(is_lab_value, self.labels)) or self._never_met(input_kind):
+        if len(labels) == 0 or not self.has_lab_labels or self._never_met(input_kind):
             return labels
         probabilities, is_known = self._probabilities(features)
         likeliest = probabilities.argmax(axis=1)

@@ -50,7 +50,7 @@ def train(
 def _read(analysis: Analysis, folder: Path) -> ArchivedSample:
     details = SampleDetails.model_validate_json((folder / DETAILS_FILE).read_bytes())
     findings = with_corrections(pl.read_parquet(folder / TABLE_FILE, glob=False), details.corrections)
-    findings, key = as_counted(as_counted(findings), "machine_label"), pl.col("key")
+    findings, key = as_counted(findings), pl.col("key")
     return ArchivedSample(
         id=details.id,
         inputs=gather_inputs([folder / FILES_FOLDER], folder, folder / FILES_FOLDER),

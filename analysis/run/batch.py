@@ -16,7 +16,7 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under
 from analysis.core.result import REPORT_FILE, RESULT_FILE, Measurement, Provenance, QualityWarning
 from analysis.io.tables.table import write_table
-from analysis.run.archive import MAX_ROWS, read_archive
+from analysis.run.manifest import MAX_ROWS, read_archive
 from analysis.study.design import Design
 from analysis.study.documents import study_html, study_pdf, study_workbook
 from analysis.study.plate_map import mapped, read_plate_map
@@ -163,7 +163,7 @@ def _with_results(samples: Sequence[BatchSample], results: Path) -> Iterator[Stu
             yield StudySample(sample.name, "failed", sample.error, columns=sample.columns)
             continue
         found = _Figures.model_validate_json((results / sample.folder / RESULT_FILE).read_bytes())
-        warnings = [f"{one.source}: {one.message}" if one.source else one.message for one in found.warnings]
+        warnings = list(map(str, found.warnings))
         content = repr((sorted(file.sha256 for file in found.provenance.inputs), found.provenance.parameters))
         link = quote(f"{results.name}/{sample.folder}/{REPORT_FILE}")
         yield StudySample(

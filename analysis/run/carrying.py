@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from analysis.core.corrected import IS_ADDED
 from analysis.core.extents import Extent
 from analysis.core.findings import Correction
 from analysis.run.corrections import with_corrections
@@ -58,7 +59,7 @@ def _counterparts(
     old, new = (KDTree(places(table), balanced_tree=False) for table in (before, after))
     new_keys, old_keys = after["key"], dict[str, str]()
     for key, is_added, place in zip(
-        corrected["key"], corrected["machine_label"].is_null(), places(corrected), strict=True
+        corrected["key"], corrected.select(IS_ADDED).to_series(), places(corrected), strict=True
     ):
         # Where several lie on one spot, the one with the same key is the likeliest.
         within_reach = [

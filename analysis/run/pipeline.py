@@ -16,7 +16,7 @@ from analysis.core.contract import Analysis, Context, Extraction
 from analysis.core.errors import InputError
 from analysis.core.extras import TRAINING_LIBRARIES, missing_train_extra
 from analysis.core.inputs import InputFile, gather_inputs
-from analysis.core.lab_labels import IS_SURVEYED, is_lab_value
+from analysis.core.lab_labels import IS_SURVEYED
 from analysis.core.progress import Progress, between, no_progress
 from analysis.core.result import RESULT_FILE, InputRecord, Provenance, Result
 from analysis.learn.head import Head, keep_labels
@@ -100,7 +100,7 @@ def analyze(
 def _with_lab_labels(extraction: Extraction, head: Head | None) -> pl.DataFrame:
     """Only the listed findings keep their features, so only they can get the lab's own labels."""
     findings, listed = extraction.findings, extraction.listed
-    if head is None or not any(map(is_lab_value, head.labels)):
+    if head is None or not head.has_lab_labels:
         return findings
     labels = findings["label"].cast(pl.String)
     refined = head.refine(

@@ -10,7 +10,7 @@ import polars as pl
 
 from analysis.core.contract import Analysis, Sighting
 from analysis.core.findings import Described, Mark
-from analysis.core.inputs import InputFile, gather_inputs
+from analysis.core.inputs import InputFile, inputs_under
 from analysis.core.parameters import Parameters
 from analysis.core.progress import Progress
 from analysis.run.folder import as_stored, jpeg_as_text
@@ -30,8 +30,7 @@ def revisit(
 ) -> list[Described | None]:
     """What the weights see at each mark, without any head."""
     places = pl.DataFrame([dict(mark) for mark in marks], PLACES)
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs = gather_inputs([root], Path(scratch), root)
+    with inputs_under(root) as inputs:
         seen = sightings(
             analysis, inputs, analysis.parameters.parse(values), places, model, threads, progress
         )

@@ -3,31 +3,22 @@
 Each task imports what it alone needs, since its start-up time is what a user waits for.
 """
 
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from analysis.core.findings import Correction, Mark, Place
-from analysis.core.inputs import InputFile, gather_inputs
+from analysis.core.inputs import InputFile, gather_inputs, inputs_under
 from analysis.core.labels import Label
 from analysis.core.progress import Progress
 from analysis.core.registry import get_analysis
 from analysis.core.result import Result
 
 
-@contextmanager
-def _inputs_under(root: Path) -> Iterator[list[InputFile]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        yield gather_inputs([root], Path(scratch), root)
+def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any], scratch: Path) -> Any:
+    from analysis.run import looking
 
-
-def inspect(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
-    declared = get_analysis(analysis)
-    with _inputs_under(root) as inputs:
-        declared.check_specimens(inputs)
-        return declared.pipeline.inspect(inputs, declared.parameters.parse(values))
+    return looking.inspect(get_analysis(analysis), root, values, scratch)
 
 
 def preview(
@@ -39,9 +30,9 @@ def preview(
     threads: int,
     scratch: Path,
 ) -> Any:
-    from analysis.run import previewing
+    from analysis.run import looking
 
-    return previewing.preview(get_analysis(analysis), root, values, model, threads, scratch, progress)
+    return looking.preview(get_analysis(analysis), root, values, model, threads, scratch, progress)
 
 
 def analyze(
@@ -79,7 +70,7 @@ def analyze(
 
 def count_parts(progress: Progress, analysis: str, root: Path, values: dict[str, Any]) -> Any:
     declared = get_analysis(analysis)
-    with _inputs_under(root) as inputs:
+    with inputs_under(root) as inputs:
         return declared.parts.count(inputs, declared.parameters.parse(values))
 
 
@@ -202,7 +193,7 @@ def warm_up(progress: Progress, analysis: str) -> None:
 
 
 def read_manifest(progress: Progress, analysis: str, root: Path, name: str) -> Any:
-    from analysis.run.archive import read_archive
+    from analysis.run.manifest import read_archive
 
     return read_archive(get_analysis(analysis), InputFile(root / name, name), within=root)
 

@@ -10,8 +10,9 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageDraw
 
+from analysis.core.colours import rgb
 from analysis.core.labels import Label
 from analysis.core.result import Overlay, Picture
 
@@ -118,4 +119,4 @@ def _with_dots(
 
 
 def _rgb(colours: Mapping[str, str], label: str) -> tuple[int, ...]:
-    return ImageColor.getrgb(colours.get(label, UNKNOWN_COLOUR))[:3]
+    return rgb(colours.get(label, UNKNOWN_COLOUR))

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.core.preview import Extent, Marks, Pane
+from analysis.core.preview import Marks, Pane, Rectangle
 
 MAX_SIDE_PX = 1280
 MAX_POINTS = 40_000  # of one kind of mark
@@ -19,7 +19,7 @@ MARGIN = 0.1  # about tracks that have no picture
 FOUND, SECOND, BOUNDARY = "#00e5a0", "#ff9d2e", "#d5dde3"
 
 
-def picture_pane(picture: NDArray[np.uint8], title: str = "", box: Extent | None = None) -> Pane:
+def picture_pane(picture: NDArray[np.uint8], title: str = "", box: Rectangle | None = None) -> Pane:
     """Of a grey or RGB picture. Without a `box`, whole coordinates are the centres of its pixels."""
     height, width = picture.shape[:2]
     shrink = min(1, MAX_SIDE_PX / max(height, width))

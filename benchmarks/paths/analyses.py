@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -24,7 +25,16 @@ from coverslip.uploading import Uploader
 from tests.support.live_site import COVERSLIP, Client, live_site
 
 REPEATS = {1: 3, 10: 1}
-HEADER = ("Analysis", "Input", "Command", "Peak memory", "Python", "API", "`Client`", "Preview: first; next")
+HEADER = (
+    "Analysis",
+    "Input",
+    "Command",
+    "Peak memory",
+    "Python",
+    "API",
+    "`Client`",
+    "Inspection; preview; next",
+)
 
 
 def measured(action: Callable[[], object]) -> tuple[float, int]:
@@ -64,9 +74,9 @@ def row(client: Client, name: str, times: int, folder: Path) -> list[object]:
         job = client.finished(client.submit(name, paths, values), 3600)
         client.call("GET", f"reports/{job['report']}/")
 
-    def preview() -> None:
+    def look(resource: str) -> None:
         body = {"analysis": name, "uploads": uploads, "parameters": values}
-        if (job := client.finished(client.call("POST", "previews/", json=body)["job"]))["error"]:
+        if (job := client.finished(client.call("POST", resource, json=body)["job"]))["error"]:
             raise RuntimeError(job["error"])
 
     def median_of(action: Callable[[], object], rest: float = 0) -> str:
@@ -91,7 +101,8 @@ def row(client: Client, name: str, times: int, folder: Path) -> list[object]:
         f"{max(memory) / 1e6:,.0f} MB",
         in_python,
         *on_site,
-        f"{seconds(preview):.1f}; {seconds(preview):.1f} s",
+        "; ".join(f"{seconds(partial(look, one)):.1f}" for one in ("inspections/", "previews/", "previews/"))
+        + " s",
     ]
 
 

@@ -18,7 +18,7 @@ def inspect(tmp_path):
     def run(limits, watch=lambda stage, share: None):
         return run_task(
             "inspect",
-            {"analysis": "motility", "root": tmp_path / "in", "values": {}},
+            {"analysis": "motility", "root": tmp_path / "in", "values": {}, "scratch": tmp_path},
             tmp_path,
             limits,
             watch,
@@ -73,7 +73,7 @@ def test_a_child_ends_when_its_parent_does(tmp_path):
 
 
 def test_one_child_serves_task_after_task_and_is_replaced_when_it_dies(tmp_path, inspect):
-    arguments = {"analysis": "motility", "root": tmp_path / "in", "values": {}}
+    arguments = {"analysis": "motility", "root": tmp_path / "in", "values": {}, "scratch": tmp_path}
     with Child(tmp_path, Limits(1)) as child:
         with pytest.raises(TaskFailed, match="no analysis"):
             child.run("inspect", arguments | {"analysis": "astrology"}, print)

@@ -17,10 +17,12 @@ from rest_framework.test import APIClient
 
 from analysis.core import registry
 from analysis.run.tasks import TASKS
+from coverslip.supervisor import Child
 from tests.webapp.conformance import check_against_schema
 from tests.webapp.dots import pipeline
 from webapp.accounts import people, tokens
-from webapp.jobs import run
+from webapp.intake import looking
+from webapp.jobs import kept_children, run
 from webapp.jobs.models import Job
 from webapp.local.installation import Installation
 from webapp.local.processes import Processes
@@ -63,7 +65,14 @@ def site(transactional_db, settings, tmp_path, monkeypatch):
     def in_this_process(task, arguments, scratch, limits, watch):
         return to_jsonable_python(validate_call(TASKS[task])(watch, **arguments))
 
+    class KeptInThisProcess(Child):
+        def run(self, task, arguments, watch):
+            return in_this_process(task, arguments, self.scratch, self.limits, watch)
+
     monkeypatch.setattr(run, "run_task", in_this_process)
+    monkeypatch.setattr(kept_children, "Child", KeptInThisProcess)
+    yield
+    looking.children.end_all()
 
 
 @pytest.fixture(autouse=True)

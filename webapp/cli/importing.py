@@ -10,7 +10,7 @@ import click
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.registry import get_analysis
-from analysis.run.archive import read_archive
+from analysis.run.manifest import read_archive
 
 
 def import_manifest(

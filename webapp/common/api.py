@@ -96,3 +96,6 @@ class ParametersField(serializers.JSONField):
 @extend_schema_field({"allOf": [{"$ref": "#/components/schemas/Error"}], "nullable": True})
 class ErrorField(serializers.JSONField):
     pass
+
+
+FILE = {(200, "application/octet-stream"): bytes}

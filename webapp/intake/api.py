@@ -19,7 +19,7 @@ from webapp.accounts import audit
 from webapp.accounts.models import Clinic
 from webapp.accounts.serializers import chosen_clinic
 from webapp.catalog.current import current_model, starter_model
-from webapp.common.api import Resource, Serializer, byte_count
+from webapp.common.api import FILE, Resource, Serializer, byte_count
 from webapp.common.errors import Conflict
 from webapp.common.files import serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
@@ -28,12 +28,11 @@ from webapp.intake import serializers as shapes
 from webapp.intake.deleting import delete_sample
 from webapp.intake.export import samples_sheet
 from webapp.intake.filters import SampleFilter
-from webapp.intake.importing import rows_as_they_stand
+from webapp.intake.import_rows import rows_as_they_stand
 from webapp.intake.submitting import DETAILS, Submission, anonymise, rerun, submit_sample
 from webapp.jobs.models import Job, State
 from webapp.jobs.queue import enqueue
 from webapp.jobs.serializers import JobSerializer, StartedSerializer
-from webapp.reports.api import FILE
 from webapp.reports.models import Report
 from webapp.reports.standing import with_status
 from webapp.samples import uploads

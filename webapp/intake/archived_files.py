@@ -21,7 +21,7 @@ from webapp.samples.models import Upload
 from webapp.studies.models import Study
 
 if TYPE_CHECKING:
-    from analysis.run.archive import Archive
+    from analysis.run.manifest import Archive
 
 
 @dataclass(frozen=True)

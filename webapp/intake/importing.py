@@ -1,10 +1,8 @@
 """Turning the rows of an archive's manifest into samples, or into changes to those that it made before."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 from django.db.models import Q
@@ -17,73 +15,23 @@ from analysis.core.progress import Progress, no_progress
 from webapp.accounts.models import Clinic, User
 from webapp.common.errors import Conflict
 from webapp.intake import amending, archived_files, submitting
-from webapp.intake.archived_files import EarlierFiles, RowFile, place_of
+from webapp.intake.archived_files import EarlierFiles, place_of
+from webapp.intake.import_changes import as_date, check_is_same_sample, differences, join_study
+from webapp.intake.import_rows import Changes, Row, RowOutcome
 from webapp.intake.matching import Identity, Known, continued_study, match_rows
-from webapp.jobs.models import Job
 from webapp.reports import reruns
 from webapp.reports.review import amend_sample
 from webapp.reports.standing import failures
 from webapp.samples import uploads
-from webapp.samples.models import Sample, Upload, is_derived_code
+from webapp.samples.models import Sample, Upload
 from webapp.studies.membership import free_name, study_named
 from webapp.studies.models import Member, Study
 
 if TYPE_CHECKING:
-    from analysis.run.archive import Archive, ArchiveRow
+    from analysis.run.manifest import Archive, ArchiveRow
 
 READING_FRACTION = 0.3  # of an import's progress
 UNKNOWN_ORIGIN = "?"  # of a study's sample that no manifest brought
-Changes = dict[str, list[Any]]  # the old value and the new one, by name
-
-
-@dataclass(frozen=True)
-class RowOutcome:
-    line: int
-    state: Literal["imported", "updated", "skipped", "failed"]
-    reason: str = ""
-    sample: str | None = None
-    accession: str = ""
-    changes: Changes = field(default_factory=dict)
-
-
-@dataclass
-class _Row:
-    given: "ArchiveRow"
-    problem: str
-    files: list[RowFile] = field(default_factory=list)  # those found so far
-    sample: Sample | None = None
-
-    @property
-    def uploads(self) -> list[Upload]:
-        return [file.upload for file in self.files]
-
-    @property
-    def absent(self) -> list[str]:
-        return [entry for entry, names in self.given.entries.items() if not names]
-
-    @property
-    def identity(self) -> Identity:
-        details, entries = self.given.details, self.given.entries
-        digest = uploads.joint_digest(self.uploads) if self.files and not self.problem else ""
-        origin = place_of(*entries) if entries else ""
-        return Identity(details["accession"].lower(), details["name"].lower(), origin, digest)
-
-    @property
-    def received(self) -> datetime | None:
-        moment = self.given.received
-        return moment if moment is None or moment.tzinfo else timezone.make_aware(moment)
-
-
-def rows_as_they_stand(job: Job) -> list[dict[str, Any]]:
-    """An import's rows, of which those count as failed whose analysis has failed since."""
-    rows = job.output.get("rows", [])
-    failed = failures(Sample.objects.filter(id__in=[row["sample"] for row in rows if row["sample"]]))
-    return [
-        row | {"state": "failed", "reason": failed[row["sample"]]}
-        if row["sample"] in failed and row["state"] != "failed"
-        else row
-        for row in rows
-    ]
 
 
 class Import:
@@ -140,8 +88,8 @@ class Import:
             yield outcome
         self._tidy(settled)
 
-    def _read(self, given: "ArchiveRow") -> _Row:
-        row = _Row(given, given.problem)
+    def _read(self, given: "ArchiveRow") -> Row:
+        row = Row(given, given.problem)
         try:
             if not given.problem or given.only_lacks_files:
                 row.files = [
@@ -207,17 +155,17 @@ class Import:
             if has_no_files and self._names_its_files(row, sample, origins.get(sample.id, "")):
                 row.problem = ""
 
-    def _names_its_files(self, row: _Row, sample: Sample, origin: str) -> bool:
+    def _names_its_files(self, row: Row, sample: Sample, origin: str) -> bool:
         """Whether a row that has no files names those of its sample, or none at all."""
         if origin and row.absent:
             return origin == row.identity.origin
         tops = {PurePosixPath(name).parts[0] for name in sample.files.values_list("name", flat=True)}
         return not row.absent or tops == {PurePosixPath(entry).name for entry in row.absent}
 
-    def _has_its_files(self, row: _Row) -> bool:
+    def _has_its_files(self, row: Row) -> bool:
         return bool(row.sample and (not row.files or row.sample.digest == row.identity.digest))
 
-    def _apply(self, row: _Row) -> RowOutcome:
+    def _apply(self, row: Row) -> RowOutcome:
         if row.problem:
             raise InputError(row.problem)
         parameters = submitting.anonymise(row.uploads, row.given.parameters)
@@ -242,20 +190,20 @@ class Import:
         other = Sample.objects.with_same_accession(row.sample).first()
         return self._outcome(row, "imported", "Another sample has this accession too." if other else "")
 
-    def _update(self, row: _Row, sample: Sample, parameters: Mapping[str, Any], member: Member) -> RowOutcome:
+    def _update(self, row: Row, sample: Sample, parameters: Mapping[str, Any], member: Member) -> RowOutcome:
         """An empty cell changes nothing, since the site may know more by now than the manifest does."""
         has_failed = str(sample.id) in self._failures and not sample.reports.exists()
         is_replaced = not self._has_its_files(row)
         given = {name: value for name, value in row.given.details.items() if value}
-        details = _differences(vars(sample), given)
-        _check_is_same_sample(sample, details, is_replaced and not has_failed)
+        details = differences(vars(sample), given)
+        check_is_same_sample(sample, details, is_replaced and not has_failed)
         if is_replaced:
             amending.check_replaceable(sample)
             self._store(row)
         before = reruns.starting_job(sample).arguments["parameters"]
         # Where the analysis failed, the mend may be to take a value away.
         emptied = {name: None for name in before if has_failed and row.given.columns.get(name) == ""}
-        values = _differences(before, emptied | dict(parameters))
+        values = differences(before, emptied | dict(parameters))
         new_values = {name: new for name, (_, new) in values.items()}
         changes = details | values
         with transaction.atomic():
@@ -269,22 +217,22 @@ class Import:
             amend_sample(sample, self._user, given)
             if row.received and row.received != sample.created_at:
                 Sample.objects.filter(id=sample.id).update(created_at=row.received)
-                changes["received"] = [_date(sample.created_at), _date(row.received)]
-            changes |= _join(sample, member)
+                changes["received"] = [as_date(sample.created_at), as_date(row.received)]
+            changes |= join_study(sample, member)
         if has_failed and not (is_replaced or values):
             return self._outcome(row, "failed", self._failures[str(sample.id)], changes)
         if changes:
             return self._outcome(row, "updated", changes=changes)
         return self._outcome(row, "skipped", "The clinic has these files already.")
 
-    def _store(self, row: _Row) -> None:
+    def _store(self, row: Row) -> None:
         archived_files.store(row.files, self.study, may_link=self._is_uploaded)
 
-    def _outcome(self, row: _Row, state: Any, reason: str = "", changes: Changes | None = None) -> RowOutcome:
+    def _outcome(self, row: Row, state: Any, reason: str = "", changes: Changes | None = None) -> RowOutcome:
         sample, accession = str(row.sample.id) if row.sample else None, row.given.details["accession"]
         return RowOutcome(row.given.line, state, reason, sample, accession[:64], changes or {})
 
-    def _tidy(self, settled: Sequence[_Row]) -> None:
+    def _tidy(self, settled: Sequence[Row]) -> None:
         """Only now, since a later row may have needed the files that an earlier one gave up."""
         uploads.discard_all(Upload.objects.filter(id__in=[file.id for file in self._replaced]))
         entries = (entry for row in settled for entry in row.given.entries)
@@ -292,37 +240,3 @@ class Import:
         if self._is_uploaded:
             used = {path for row in settled for path in row.given.files.values()}
             archived_files.keep_spares(self._archive, used, self.study, self._user)
-
-
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Changes:
-    return {name: [old.get(name), value] for name, value in new.items() if old.get(name) != value}
-
-
-def _check_is_same_sample(sample: Sample, details: Changes, loses_files: bool) -> None:
-    """A row that changes the subject, and the accession or the files as well, is of someone else."""
-    others = {name for name, (old, new) in details.items() if old and old.lower() != new.lower()}
-    is_foreign = not sample.is_imported or ("subject" in others and not is_derived_code(sample.subject))
-    if loses_files and is_foreign:
-        raise InputError(
-            f"The clinic has a sample {sample} already, with other files.",
-            "Give the row an accession of its own, or delete that sample.",
-        )
-    if "accession" in others and is_foreign:
-        raise InputError(
-            f"The clinic has these files already, as {sample}.",
-            "Check the row's files, or change that sample on its page.",
-        )
-
-
-def _join(sample: Sample, new: Member) -> Changes:
-    """Put the sample in the study, and give what changed in its columns there."""
-    member, is_new = Member.objects.get_or_create(study=new.study, sample=sample)
-    changes = _differences(member.columns, {name: text for name, text in new.columns.items() if text})
-    member.columns = new.columns | member.columns | {name: text for name, (_, text) in changes.items()}
-    member.origin = new.origin or member.origin
-    member.save()
-    return {} if is_new else changes
-
-
-def _date(moment: datetime) -> str:
-    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M}".removesuffix(" 00:00")

@@ -14,7 +14,7 @@ from webapp.common.pages import page_of
 from webapp.intake.batches import MAX_SAMPLES
 from webapp.intake.deleting import refusal
 from webapp.intake.filters import STATUSES, SampleFilter
-from webapp.intake.importing import rows_as_they_stand
+from webapp.intake.import_rows import rows_as_they_stand
 from webapp.intake.submitting import DETAILS
 from webapp.jobs.models import UNFINISHED, Job
 from webapp.reports import reruns, versions

@@ -5,17 +5,14 @@ from dataclasses import asdict
 from django.http import Http404
 
 from analysis.core.errors import InputError
-from webapp.intake import previews, traces
+from webapp.intake import looking, traces
 from webapp.intake.importing import Import
-from webapp.intake.submitting import anonymise
 from webapp.jobs.kinds import job_kind
 from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.samples import uploads
 from webapp.samples.models import Upload
 from webapp.studies.models import Study
-
-INSPECTION_MINUTES = 5
 
 
 def _uploads(run: Run) -> list[Upload]:
@@ -28,23 +25,17 @@ def _uploads(run: Run) -> list[Upload]:
 
 @job_kind("inspect", "quick")
 def inspect(run: Run) -> None:
-    given, files = run.job.arguments, _uploads(run)
-    values = anonymise(files, given["parameters"])
-    root = uploads.lay_out(files, run.scratch / "files")
-    arguments = {"analysis": given["analysis"], "root": root, "values": values}
-    inspection = run.in_child("inspect", arguments, INSPECTION_MINUTES)
-    with run.finishing() as output:
-        output.update(inspection)
+    looking.inspect(run, _uploads(run))
 
 
 @job_kind("preview", "quick")
 def preview(run: Run) -> None:
-    previews.make_preview(run, _uploads(run))
+    looking.preview(run, _uploads(run))
 
 
 @job_kind("import", "import", for_managers=True)
 def import_archive(run: Run) -> None:
-    from analysis.run.archive import Archive
+    from analysis.run.manifest import Archive
 
     job, given, files = run.job, run.job.arguments, _uploads(run)
     assert job.clinic

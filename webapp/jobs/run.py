@@ -47,7 +47,8 @@ class Run:
         self._progress = (job.stage, 0.0)
         self._lost = False
 
-    def check(self) -> None:
+    def check(self, *progress: object) -> None:
+        """Also serves as the `watch` of a task whose progress is not the job's."""
         if self._lost:
             raise NoLongerOurs
         if scratch.free_bytes() < DISK_COUNTS_AS_FULL_BYTES:

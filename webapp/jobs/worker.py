@@ -18,7 +18,8 @@ SECONDS_BETWEEN_CHECK_INS = 5
 
 @app.task(name=RUN_NEXT, bind=True)
 def run_next(task: Task, queue: str) -> None:
-    run.run_first(Job.objects.waiting(queue).ready(), task.request.hostname)
+    while run.run_first(Job.objects.waiting(queue).ready(), task.request.hostname) and queue == "quick":
+        pass  # a pool of threads that was full asks the broker again only after a second
 
 
 @signals.setup_logging.connect

@@ -43,7 +43,7 @@ def most_instructive(report: Report, count: int) -> list[str]:
     labels = np.array(list(map(counts_as, listed.labels)), str)
     confidence = np.where(labels == sample.declared.undecided, 0, confidence)
     if model != made_by and model.feature_space == made_by.feature_space and (head := head_of(model)):
-        confidence = head.relabel(listed.features, labels, confidence)[1]
+        confidence = head.relabel(listed.features, labels, confidence, report.result.document.input_kind)[1]
     rows = np.flatnonzero(np.isin(labels, list(sample.declared.teaching(made_by.labels))))
     is_reviewed = np.isin(listed.keys[rows], list(report.corrections.values_list("key", flat=True)))
     chosen = advice.most_instructive(listed.features[rows], confidence[rows], is_reviewed, count)

@@ -14,10 +14,10 @@ from django.db.models import BooleanField, ExpressionWrapper, Q
 from analysis.core.lab_labels import counts_as
 from analysis.core.labels import Label, assignable
 from analysis.core.registry import get_analysis
-from coverslip.supervisor import TaskFailed
 from webapp.jobs.run import Run
 from webapp.learning.training_set import TrainingSet
 from webapp.reports import sightings
+from webapp.reports.looking_again import unless_refused
 from webapp.reports.models import LISTED_FROM_THE_START, Finding, Report, Result, Sighting, Status
 from webapp.reports.tables import stored_features
 from webapp.samples.models import Sample
@@ -94,15 +94,11 @@ def look_at_unseen(run: Run, training_set: TrainingSet, weights: Path) -> None:
         if not findings or time.monotonic() > deadline:
             continue
         run.report("Looking again at earlier samples", 0)
-        try:
+        with unless_refused():
             seen = sightings.look_at(run, report.result, findings, weights)
-        except TaskFailed as failed:
-            if failed.error["retryable"] and not failed.log:
-                raise
-            continue  # one that this model refuses must not stop the rest
-        with transaction.atomic():
-            if Sample.objects.filter(id=report.sample_id).select_for_update(no_key=True):
-                sightings.keep(report.result, model, list(zip(findings, seen, strict=True)))
+            with transaction.atomic():
+                if Sample.objects.filter(id=report.sample_id).select_for_update(no_key=True):
+                    sightings.keep(report.result, model, list(zip(findings, seen, strict=True)))
 
 
 def _with_features(

@@ -1,20 +1,16 @@
 """Trying a candidate on the clinics' recent samples, to show how their headline figures would change."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from uuid import UUID
 
-from django.conf import settings
-
 from analysis.core.result import Measurement
 from analysis.learn.shifts import number_of, size_of_shift
-from coverslip.supervisor import TaskFailed
 from webapp.catalog.models import Model
 from webapp.jobs.run import Run
 from webapp.learning.models import FigureChange
+from webapp.reports.looking_again import laid_out, unless_refused
 from webapp.reports.models import Report
-from webapp.samples.uploads import lay_out
 
 MAX_SAMPLES = 8
 MAX_SECONDS = 600  # that their analyses took, together
@@ -50,24 +46,11 @@ def _recent(clinics: Sequence[UUID], analysis: str) -> Iterator[Report]:
 
 def _summary(run: Run, report: Report, model: Path) -> dict[str, Measurement]:
     """Empty where the model refuses the sample."""
-    with tempfile.TemporaryDirectory(dir=run.scratch) as name:
-        root = lay_out(report.sample.files.all(), Path(name) / "files")
-        arguments = {
-            "analysis": report.sample.analysis,
-            "paths": [root],
-            "root": root,
-            "out": Path(name) / "result",
-            "values": report.result.document.provenance.parameters,
-            "model": model,
-            "threads": settings.JOB_THREADS,
-        }
-        try:
-            answer = run.in_child("analyze", arguments, watch=lambda stage, share: run.check())
-        except TaskFailed as failed:
-            if failed.error["retryable"] and not failed.log:
-                raise
-            return {}
-    return {key: Measurement(**stored) for key, stored in answer["summary"].items()}
+    with unless_refused(), laid_out(run, report.result, model) as arguments:
+        places = {"paths": [arguments["root"]], "out": arguments["root"].with_name("result")}
+        summary = run.in_child("analyze", arguments | places, watch=run.check)["summary"]
+        return {key: Measurement(**stored) for key, stored in summary.items()}
+    return {}
 
 
 def _change(report: Report, old: Measurement, after: float | None, is_corrected: bool) -> FigureChange:

@@ -48,6 +48,8 @@ def web(data: Path, host: str, port: int, processes: int = 2) -> Program:
 
 def worker(name: str, queues: Sequence[str], concurrency: int) -> Program:
     options = [f"--hostname={name}", f"--queues={','.join(queues)}", f"--concurrency={concurrency}"]
+    if set(queues) == {"quick"}:  # in one process, each of a form's jobs finds the child of the one before
+        options.append("--pool=threads")
     options += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     command = [*PYTHON, "celery", "--app=webapp.jobs.broker", "--quiet", "worker", *options]
     return Program(command, os.environ | {"C_FORCE_ROOT": "1", "CELERY_SKIP_CHECKS": "1"})

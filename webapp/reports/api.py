@@ -3,27 +3,21 @@ import re
 from django.db.models import Prefetch
 from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import extend_schema
-from rest_framework import exceptions, mixins, serializers
+from rest_framework import exceptions, mixins
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.core.findings import Place
-from webapp.common.api import Resource, Serializer
+from webapp.accounts import audit
+from webapp.accounts.serializers import chosen_clinic
+from webapp.common.api import FILE, Resource
 from webapp.common.files import attachment, serve
 from webapp.common.spreadsheets import csv_download, xlsx_download
 from webapp.jobs.serializers import StartedSerializer
-from webapp.reports import correcting, downloads, review, summaries, tables, unlisted
+from webapp.reports import correcting, downloads, review, sheets, summaries, unlisted
 from webapp.reports import serializers as shapes
-from webapp.reports.models import Finding, Notification, Report, Result, Status
-
-FILE = {(200, "application/octet-stream"): bytes}
-
-
-class ReportQuery(Serializer):
-    changed_since = serializers.DateTimeField(required=False)
-    status = serializers.ChoiceField(Status.choices, required=False)
-    sample = serializers.UUIDField(required=False)
+from webapp.reports.models import Finding, Letterhead, Notification, Report, Result
 
 
 class Reports(Resource):
@@ -31,7 +25,7 @@ class Reports(Resource):
     serializer_class = shapes.ReportDetailSerializer
     filter_backends = ()
 
-    @extend_schema(parameters=[ReportQuery], responses=shapes.ReportSerializer(many=True))
+    @extend_schema(parameters=[shapes.ReportQuery], responses=shapes.ReportSerializer(many=True))
     def list(self, request: Request) -> Response:
         """Reports in the order in which they last changed."""
         query = request.query_params.dict()
@@ -39,7 +33,7 @@ class Reports(Resource):
             query["changed_since"] = re.sub(
                 r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", query["changed_since"]
             )
-        filters = self.read(ReportQuery, query)
+        filters = self.read(shapes.ReportQuery, query)
         if "changed_since" in filters:
             filters["changed_at__gte"] = filters.pop("changed_since")
         return self.page(self.get_queryset().filter(**filters), shapes.ReportSerializer, "changed_at")
@@ -140,19 +134,19 @@ class Reports(Resource):
     def csv(self, request: Request, id: str) -> HttpResponse:
         """Every finding, as corrected, beside the machine's label."""
         report = self._seen("downloaded the CSV")
-        return csv_download(tables.findings_sheet(report), _file_name(report))
+        return csv_download(sheets.findings_sheet(report), _file_name(report))
 
     @extend_schema(responses=FILE)
     @action(["GET"], detail=True)
     def xlsx(self, request: Request, id: str) -> HttpResponse:
         """The summary and every finding, as corrected."""
         report = self._seen("downloaded the XLSX")
-        sheets = {
-            "Summary": tables.summary_sheet(report),
-            "Findings": tables.findings_sheet(report),
-            "Report": tables.about_sheet(report),
+        workbook = {
+            "Summary": sheets.summary_sheet(report),
+            "Findings": sheets.findings_sheet(report),
+            "Report": sheets.about_sheet(report),
         }
-        return xlsx_download(sheets, _file_name(report))
+        return xlsx_download(workbook, _file_name(report))
 
     @extend_schema(parameters=[shapes.FileQuery], responses=FILE)
     def file(self, request: Request, id: str, path: str) -> HttpResponseBase:
@@ -206,3 +200,24 @@ class Notifications(mixins.ListModelMixin, Resource):
     def read_all(self, request: Request) -> Response:
         self.get_queryset().update(is_read=True)
         return Response(status=204)
+
+
+class Letterheads(Resource):
+    queryset = Letterhead.objects.select_related("clinic")
+    serializer_class = shapes.LetterheadSerializer
+    filter_backends = ()
+
+    def list(self, request: Request) -> Response:
+        return self.page(self.get_queryset(), shapes.LetterheadSerializer, "clinic_id")
+
+    @extend_schema(responses={200: shapes.LetterheadSerializer})
+    def create(self, request: Request) -> Response:
+        """Set a clinic's letterhead. Managers only. What is left out stays as it is."""
+        given = self.read(shapes.LetterheadSerializer)
+        clinic = chosen_clinic(self.user, given.pop("clinic", None))
+        self.user.must_manage(clinic.id)
+        if "logo" in given:
+            given["logo"] = given["logo"] or b""
+        letterhead, _ = Letterhead.objects.update_or_create(given, clinic=clinic)
+        audit.record(self.user, "changed the letterhead", clinic.id)
+        return self.answer(letterhead)

@@ -10,13 +10,12 @@ from django.db import transaction
 from analysis.core.errors import InputError
 from analysis.core.findings import Place
 from analysis.core.labels import assignable
-from webapp.accounts import audit
 from webapp.accounts.models import User
 from webapp.common.errors import Conflict
 from webapp.reports import summaries, versions
 from webapp.reports.labels import labels_for
 from webapp.reports.models import Correction, Finding, Report, Result, Status
-from webapp.reports.review import as_read
+from webapp.reports.review import as_read, record
 from webapp.reports.tables import PLACE_COLUMNS, machine_findings, machine_labels_of
 from webapp.reports.unlisted import start_listing
 
@@ -45,14 +44,7 @@ def correct(report: Report, user: User, revision: int, change: Change, *, wait: 
     summaries.recompute(report, wait=wait)
     versions.update_current(report.sample)
     details = {"change": change.action, "keys": keys} | ({"label": change.label} if change.label else {})
-    audit.record(
-        user,
-        "corrected findings",
-        report.sample.clinic_id,
-        sample=report.sample_id,
-        report=report.id,
-        **details,
-    )
+    record(user, "corrected findings", report, **details)
     return Report.objects.get(id=report.id)
 
 

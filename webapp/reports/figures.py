@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from PIL import Image
 
+from analysis.core.corrected import IS_ADDED
 from analysis.core.result import Overlay
 from analysis.report.svg import figure_svg
 from analysis.run.corrections import with_corrections
@@ -36,9 +37,7 @@ def picture_rows(report: Report, folder: Path) -> list[Row]:
     findings = pl.DataFrame()
     if pictures and (corrections or any(picture.finding for picture in pictures)):
         findings = with_corrections(machine_findings(report.result, columns=PLACE_COLUMNS), corrections)
-        findings = findings.filter(~pl.col("excluded")).with_columns(
-            is_added=pl.col("machine_label").is_null()
-        )
+        findings = findings.filter(~pl.col("excluded")).with_columns(is_added=IS_ADDED)
     titles = {label.value: label.title for label in labels_in(report)}
     shown = []
     for index, picture in enumerate(pictures):

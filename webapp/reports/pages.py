@@ -9,13 +9,14 @@ from django.templatetags.static import static
 from django.urls import reverse
 
 from analysis.report.rendering import browser_settings, parameters_as_used
-from webapp.accounts.models import User
+from webapp.accounts.models import Clinic, User
 from webapp.accounts.pages import SignedInRequest
 from webapp.common.pages import page_of
 from webapp.reports import review
 from webapp.reports.downloads import downloads_of
 from webapp.reports.labels import labels_for, labels_in
-from webapp.reports.models import Comment, Notification, Report, Status
+from webapp.reports.models import Comment, Letterhead, Notification, Report, Status
+from webapp.reports.serializers import LetterheadSerializer
 from webapp.reports.tables import corrections_of
 
 LISTED_FIELDS = ("id", "key", "source", "x", "y", "frame", "label", "confidence", "measurements")
@@ -109,3 +110,15 @@ def notifications(request: SignedInRequest) -> HttpResponse:
     )
     page = page_of(request, rows.defer("report__assessment_json").order_by("-created_at"))
     return render(request, "reports/notifications.html", {"page": page})
+
+
+def letterhead_page(request: SignedInRequest) -> HttpResponse:
+    clinics = Clinic.objects.managed_by(request.user)
+    known = {
+        one.clinic_id: one for one in Letterhead.objects.filter(clinic__in=clinics).select_related("clinic")
+    }
+    forms = [
+        (clinic, LetterheadSerializer(known.get(clinic.id, Letterhead(clinic=clinic))).data)
+        for clinic in clinics
+    ]
+    return render(request, "reports/letterheads.html", {"forms": forms})

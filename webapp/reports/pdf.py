@@ -38,7 +38,7 @@ def _content(report: Report) -> dict[str, Any]:
     analysis, document, identity = report.sample.declared, report.result.document, report.identity
     assessment, provenance = report.worded, document.provenance
     parameters = parameters_as_used(analysis, document)
-    warnings = [f"{w.source}: {w.message}" if w.source else w.message for w in assessment.warnings]
+    warnings = list(map(str, assessment.warnings))
     versions = report.sample.reports.exclude(status=Status.DISCARDED).defer("assessment_json")
     has_overlays = any(picture.overlay for picture in document.pictures)
     return {

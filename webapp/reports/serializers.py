@@ -5,13 +5,24 @@ from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field, inline_serializer
 from rest_framework import serializers
 
+from webapp.accounts.serializers import ClinicField
 from webapp.common.api import FiniteFloat, ModelSerializer, Serializer
 from webapp.reports.correcting import Action
 from webapp.reports.downloads import downloads_of
-from webapp.reports.models import Comment, Correction, Finding, Notification, Report
+from webapp.reports.logos import LogoField
+from webapp.reports.models import (
+    Comment,
+    Correction,
+    Finding,
+    Letterhead,
+    Notification,
+    Report,
+    Status,
+)
 from webapp.reports.unlisted import MAX_KEYS
 
 MAX_KEYS_PER_CORRECTION = 10_000
+MAX_LETTERHEAD_LINES = 6
 
 
 @extend_schema_field({"type": "object", "additionalProperties": {"type": "object"}})
@@ -185,3 +196,24 @@ class NotificationSerializer(ModelSerializer):
     class Meta:
         model = Notification
         fields = ["id", "report", "decision", "is_read", "created_at"]
+
+
+class ReportQuery(Serializer):
+    changed_since = serializers.DateTimeField(required=False)
+    status = serializers.ChoiceField(Status.choices, required=False)
+    sample = serializers.UUIDField(required=False)
+
+
+class LetterheadSerializer(Serializer):
+    clinic = ClinicField(required=False, help_text="Its id or name; needed only if you are in several.")
+    text = serializers.CharField(required=False, allow_blank=True, max_length=500, help_text="The address.")
+    logo = LogoField(required=False, allow_blank=True, help_text="A PNG or JPEG in base64. Empty removes it.")
+
+    def validate_text(self, text: str) -> str:
+        lines = [line.strip() for line in text.splitlines() if line.strip()]
+        if len(lines) > MAX_LETTERHEAD_LINES:
+            raise serializers.ValidationError(f"Use {MAX_LETTERHEAD_LINES} lines at most.")
+        return "\n".join(lines)
+
+    def to_representation(self, letterhead: Letterhead) -> dict[str, str]:
+        return super().to_representation(letterhead) | {"clinic": str(letterhead.clinic_id)}

@@ -1,35 +1,24 @@
 """Having some weights look at findings again, and keeping what they saw."""
 
 import base64
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from django.conf import settings
 from django.dispatch import Signal
 
 from analysis.core.findings import Described, Mark
 from webapp.catalog.models import Model
 from webapp.jobs.run import Run
+from webapp.reports.looking_again import laid_out
 from webapp.reports.models import Finding, Result, Sighting
-from webapp.samples.uploads import lay_out
 
 findings_seen = Signal()  # with `result`
 
 
 def look_at(run: Run, result: Result, findings: Sequence[Finding], weights: Path) -> list[Described | None]:
-    with tempfile.TemporaryDirectory(dir=run.scratch) as name:
-        arguments = {
-            "analysis": result.sample.analysis,
-            "root": lay_out(result.sample.files.all(), Path(name) / "files"),
-            "values": result.document.provenance.parameters,
-            "marks": [
-                Mark.model_validate(finding, from_attributes=True).model_dump() for finding in findings
-            ],
-            "model": weights,
-            "threads": settings.JOB_THREADS,
-        }
-        seen = run.in_child("revisit", arguments, watch=lambda stage, share: run.check())
+    marks = [Mark.model_validate(finding, from_attributes=True).model_dump() for finding in findings]
+    with laid_out(run, result, weights) as arguments:
+        seen = run.in_child("revisit", arguments | {"marks": marks}, watch=run.check)
     return [Described(**one) if one else None for one in seen]
 
 

@@ -53,14 +53,13 @@ def summarize(run: Run) -> None:
 
 
 def _assess(report: Report) -> Assessment:
+    from analysis.run.assessing import assess
     from analysis.run.corrections import as_corrected
-    from analysis.stats.lab_figures import with_lab_figures
 
     declared, document = report.sample.declared, report.result.document
     findings = as_corrected(machine_findings(report.result), corrections_of(report))
     parameters = declared.parameters.parse(document.provenance.parameters)
-    assessment = declared.summarize(findings, document.facts, parameters)
-    return with_lab_figures(assessment, findings, labels_in(report), declared.findings)
+    return assess(declared, findings, document.facts, parameters, labels_in(report))
 
 
 def _save_late(report: Report, assessment: Assessment) -> None:

@@ -1,12 +1,12 @@
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
-from webapp.reports import api, letterheads, pages
+from webapp.reports import api, pages
 
 router = SimpleRouter(use_regex_path=False)
 router.register("reports", api.Reports, "api-report")
 router.register("findings", api.Thumbnails, "api-finding")
-router.register("letterheads", letterheads.Letterheads, "api-letterhead")
+router.register("letterheads", api.Letterheads, "api-letterhead")
 router.register("notifications", api.Notifications, "api-notification")
 
 urlpatterns = [
@@ -20,6 +20,6 @@ urlpatterns = [
     path("reports/<uuid:id>/changes/", pages.report_changes, name="report-changes"),
     path("review/", pages.worklist, name="worklist"),
     path("review/next/", pages.next_to_review, name="next-to-review"),
-    path("letterhead/", letterheads.letterhead_page, name="letterhead"),
+    path("letterhead/", pages.letterhead_page, name="letterhead"),
     path("notifications/", pages.notifications, name="notifications"),
 ]

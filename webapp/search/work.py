@@ -1,15 +1,12 @@
 """Embedding happens after a report is saved, so that nobody waits for it."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.dispatch import receiver
 
 from analysis.core.registry import analyses
-from coverslip.supervisor import TaskFailed
 from webapp.accounts.models import User
 from webapp.catalog.current import current_model, model_folder, starter_model
 from webapp.catalog.models import Model
@@ -17,11 +14,11 @@ from webapp.jobs.kinds import job_kind
 from webapp.jobs.models import Job
 from webapp.jobs.queue import enqueue
 from webapp.jobs.run import Run
+from webapp.reports.looking_again import laid_out, unless_refused
 from webapp.reports.models import LISTED_FROM_THE_START, Result
 from webapp.reports.sightings import findings_seen
 from webapp.reports.versions import current_report_changed
 from webapp.samples.models import Sample
-from webapp.samples.uploads import lay_out
 from webapp.search import indexing
 
 
@@ -80,20 +77,8 @@ def _described_again(run: Run, result: Result, weights: Path) -> indexing.Descri
 
     findings = result.findings.filter(LISTED_FROM_THE_START).order_by("position")
     places = list(findings.values("source", "x", "y", "frame"))
-    with tempfile.TemporaryDirectory(dir=run.scratch) as name:
-        arguments = {
-            "analysis": result.sample.analysis,
-            "root": lay_out(result.sample.files.all(), Path(name) / "files"),
-            "values": result.document.provenance.parameters,
-            "model": weights,
-            "threads": settings.JOB_THREADS,
-            "places": places,
-            "out": Path(name) / "features.npy",
-        }
-        try:
-            whole = run.in_child("describe_again", arguments, watch=lambda stage, share: run.check())
-        except TaskFailed as failed:
-            if failed.error["retryable"] and not failed.log:
-                raise
-            return np.zeros((len(places), 0)), None  # one that this model refuses must not stop the rest
-        return np.load(arguments["out"]), whole
+    with unless_refused(), laid_out(run, result, weights) as arguments:
+        out = arguments["root"].with_name("features.npy")
+        whole = run.in_child("describe_again", arguments | {"places": places, "out": out}, watch=run.check)
+        return np.load(out), whole
+    return np.zeros((len(places), 0)), None

@@ -12,12 +12,11 @@ from rest_framework.response import Response
 from analysis.core.errors import InputError
 from webapp.accounts import audit
 from webapp.accounts.serializers import chosen_clinic
-from webapp.common.api import Resource
+from webapp.common.api import FILE, Resource
 from webapp.common.files import attachment, release_database
 from webapp.common.spreadsheets import csv_download, xlsx_download
 from webapp.jobs.queue import enqueue
 from webapp.jobs.serializers import StartedSerializer
-from webapp.reports.api import FILE
 from webapp.samples.uploads import finished_uploads
 from webapp.studies import membership
 from webapp.studies import serializers as shapes

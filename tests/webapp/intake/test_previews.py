@@ -9,22 +9,11 @@ from django.utils import timezone
 from analysis.core.contract import Analysis
 from analysis.core.errors import InputError
 from analysis.core.preview import Pane, Preview, Scale
-from coverslip.supervisor import Child
-from webapp.intake import previews
-from webapp.jobs import run, scheduler
+from tests.webapp.dots import pipeline
+from webapp.jobs import scheduler
 from webapp.jobs.models import Job
 
 DOTS = b"size,shade\n1,1\n7,2"
-
-
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    def serve(child, task, arguments, watch):
-        return run.run_task(task, arguments, child.scratch, child.limits, watch)
-
-    monkeypatch.setattr(Child, "run", serve)
-    yield
-    previews.child.end()
 
 
 @pytest.fixture
@@ -78,9 +67,8 @@ def test_nobody_else_sees_a_preview_or_shares_its_folder(member, manager, outsid
     for other in (manager, outsider):
         other.get(f"jobs/{job}/", 404)
         other.post("previews/", 400, analysis="dots", uploads=[upload])
-    assert seen[0][0].exists()
     ask(outsider, outsider.upload("dots.csv", DOTS), work)
-    assert not seen[0][0].exists() and seen[1][0].exists()
+    assert len({next(one for one in path.parents if one.name == "files") for path, _ in seen}) == 2
 
 
 def test_a_preview_goes_with_its_sample_or_soon_by_itself(member, work, seen):
@@ -94,3 +82,14 @@ def test_a_preview_goes_with_its_sample_or_soon_by_itself(member, work, seen):
     Job.objects.update(finished_at=timezone.now() - timedelta(minutes=11))
     scheduler.tidy()
     member.get(f"jobs/{other}/", 404)
+
+
+def test_a_preview_finds_the_files_as_the_inspection_laid_them_out(member, work, seen, monkeypatch):
+    inspect, inspected = pipeline.inspect, []
+    monkeypatch.setattr(
+        pipeline, "inspect", lambda files, given: inspected.extend(files) or inspect(files, given)
+    )
+    upload = member.upload("dots.csv", DOTS)
+    member.post("inspections/", 202, analysis="dots", uploads=[upload])
+    ask(member, upload, work)
+    assert [file.path for file in inspected] == [path for path, _ in seen] and seen

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 
+from tests.webapp.dots import pipeline
 from tests.webapp.learning.test_learning import review, train
 
 CLUMPS = np.repeat([(1, 1), (1, 9), (9, 9)], 10, axis=0) + np.random.default_rng(0).normal(0, 0.1, (30, 2))
@@ -21,14 +24,23 @@ def test_the_findings_that_teach_most_are_unlike_each_other_and_those_reviewed(m
     }
 
 
-def test_a_promoted_models_doubts_choose_them_in_a_report_that_was_made_before_it(manager, work):
+def test_a_promoted_models_doubts_choose_them_in_earlier_reports_of_the_kinds_that_it_met(
+    manager, work, monkeypatch
+):
+    def first_of(report):
+        return int(manager.get(f"reports/{report['id']}/instructive/", k=1)["keys"][0][1:])
+
+    extract, kinds = pipeline.extract, ["stained"]
+    monkeypatch.setattr(pipeline, "extract", lambda *given: replace(extract(*given), input_kind=kinds[-1]))
     for seed in range(7):
         review(manager, seed, f"S{seed}")
-    report = manager.analyse([(2, 1)] * 6 + [(8, 9)] * 6 + [(8, 5)] * 5)
-    address = f"reports/{report['id']}/instructive/"
-    assert int(manager.get(address, k=1)["keys"][0][1:]) < 12
+    dots = [(2, 1)] * 6 + [(8, 9)] * 6 + [(8, 5)] * 5
+    met = manager.analyse(dots)
+    kinds.append("unstained")
+    never_met = manager.analyse(dots)
+    assert first_of(met) < 12 and first_of(never_met) < 12
     manager.post(f"models/{train(manager, work)['id']}/promote/", reason="We go by shade")
-    assert int(manager.get(address, k=1)["keys"][0][1:]) >= 12
+    assert first_of(met) >= 12 and first_of(never_met) < 12
 
 
 def test_look_alikes_are_unreviewed_share_the_machines_label_and_stop_at_a_contrary_verdict(manager):

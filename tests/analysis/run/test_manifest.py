@@ -2,7 +2,7 @@ from datetime import datetime
 
 from analysis.core.inputs import InputFile
 from analysis.core.registry import get_analysis
-from analysis.run.archive import read_archive
+from analysis.run.manifest import read_archive
 
 
 def rows_of(folder, text):

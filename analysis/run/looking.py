@@ -1,4 +1,4 @@
-"""The previews of one form, which come one after another to the same child."""
+"""The inspection and the previews of one form, which come one after another to the same child."""
 
 import shutil
 from collections.abc import Mapping
@@ -6,11 +6,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from analysis.core.contract import Analysis, Context
+from analysis.core.contract import Analysis, Context, Inspection
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.core.preview import Preview
 from analysis.core.progress import Progress
 from analysis.learn.head import keep_labels
+
+
+def inspect(analysis: Analysis, root: Path, values: Mapping[str, Any], scratch: Path) -> Inspection:
+    inputs = _gathered(root, scratch / "unpacked")
+    analysis.check_specimens(inputs)
+    return analysis.pipeline.inspect(inputs, analysis.parameters.parse(values))
 
 
 def preview(
