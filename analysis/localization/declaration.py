@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
 from analysis.localization.inputs.channel_names import CHANNEL_NUMBER
-from analysis.localization.inputs.samples import files_by_sample, files_of_wells
+from analysis.localization.inputs.file_names import files_by_sample, files_of_wells
 from analysis.localization.labels import ATLAS, NO_ANSWERS, UNCLEAR
 from analysis.localization.parameters import LocalizationParameters, TrainingParameters
 

@@ -1,11 +1,10 @@
 """The 19 classes of the Human Protein Atlas's single-cell challenge, in its order, and a lab's own."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 
 from analysis.core.colours import nth_colour
 from analysis.core.labels import Label
+from analysis.core.terms import as_value
 
 _ATLAS = (
     ("nucleoplasm", "Nucleoplasm", "#56b4e9", "GO:0005654"),
@@ -57,9 +56,7 @@ MARKER_CLASSES = {"er": "endoplasmic_reticulum", "tubules": "microtubules"}  # b
 
 def class_value(title: str) -> str:
     """A class's name as columns use it. An Atlas class may be given by its number or its title."""
-    value = "_".join(
-        re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", title).lower().replace("+", " plus"))
-    )
+    value = as_value(title)
     known = {str(number): name for number, name in enumerate(ATLAS)}
     known |= {label.title.lower().replace(" ", "_"): name for name, label in ATLAS.items()}
     known |= {"er": "endoplasmic_reticulum", "golgi": "golgi_apparatus", "nucleolus": "nucleoli"}

@@ -1,15 +1,16 @@
 """A model folder: two networks that find nuclei, the ensemble that calls patterns, and their settings."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
+from analysis.core.arrays import Array
 from analysis.core.labels import Label
 from analysis.core.model_folders import model_file, read_json, write_json
-from analysis.localization.inputs.planes import Array
 
 if TYPE_CHECKING:
     from analysis.learn.inference import Network
@@ -91,16 +92,19 @@ class Settings(BaseModel):
         write_json(folder, self)
 
 
-class Model:
+class Model(NamedTuple):
+    folder: Path
+    settings: Settings
+    network: Callable[[str], "Network"]  # by its name
+
+
+def load_model(folder: Path, threads: int = 1) -> Model:
     """Networks are opened when first needed. Safe from several threads."""
 
-    def __init__(self, folder: Path, threads: int = 1) -> None:
-        self.folder, self.settings = folder, read_json(folder, Settings)
+    @cache
+    def network(name: str) -> "Network":
+        from analysis.learn.inference import open_network  # the web server reads this module too
 
-        @cache
-        def network(name: str) -> "Network":
-            from analysis.learn.inference import open_network  # the web server reads this module too
+        return open_network(model_file(folder, f"{name}.onnx"), threads)
 
-            return open_network(model_file(folder, f"{name}.onnx"), threads)
-
-        self.network = network
+    return Model(folder, read_json(folder, Settings), network)

@@ -2,37 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction, Inspection, Question, Suggestion
+from analysis.core.arrays import Array
+from analysis.core.contract import (
+    MAX_LISTED_FINDINGS,
+    Context,
+    Extraction,
+    Inspection,
+    Question,
+    Relabel,
+    Suggestion,
+)
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import Calibration, Download, Picture, View
-from analysis.localization.classification.calls import call_cells
+from analysis.localization.classification.calls import Calls, call_cells
 from analysis.localization.classification.further_proteins import further_proteins
 from analysis.localization.features.image_quality import assess_quality
 from analysis.localization.features.measurements import locate, measure
 from analysis.localization.features.ratio_error import ratio_error
+from analysis.localization.features.readability import Quality
 from analysis.localization.inputs.assignment import assign_roles
 from analysis.localization.inputs.checks import channel_warnings, check_fluorescence, scale_warnings
 from analysis.localization.inputs.field import Field
-from analysis.localization.inputs.fields import find_fields, open_fields
-from analysis.localization.inputs.planes import extras_among, input_kind
-from analysis.localization.labels import ATLAS, MARKER_CLASSES, NO_ANSWERS
-from analysis.localization.model import Model
+from analysis.localization.inputs.planes import input_kind
+from analysis.localization.inputs.sources import find_fields, open_fields
+from analysis.localization.labels import ATLAS, NO_ANSWERS
+from analysis.localization.model import Model, load_model
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report.columns import measurement_columns, probability_columns
 from analysis.localization.report.exports import write_cells, write_masks
-from analysis.localization.report.facts import Facts, FieldFacts
+from analysis.localization.report.facts import Facts, FieldFacts, facts_of
 from analysis.localization.report.listing import ListedCell, Reservoir, candidates
 from analysis.localization.report.pictures import write_field_picture
 from analysis.localization.report.summary import summarize as summarize
 from analysis.localization.report.viewer import outlined_cells, write_view
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import OutlinedField, outline_field
 from analysis.vision.tiling import map_in_order
 
 MAX_PICTURES = 24
@@ -64,6 +74,13 @@ def inspect(inputs: Sequence[InputFile], parameters: LocalizationParameters) -> 
     return inspection
 
 
+class CalledField(NamedTuple):
+    masks: tuple[Array, Array]  # of the nuclei and the cells, at full size
+    quality: Quality
+    measured: dict[str, Array]
+    calls: Calls
+
+
 @dataclass(frozen=True)
 class _AnalysedField:
     table: pl.DataFrame
@@ -80,7 +97,8 @@ def extract(
     fields, warnings = open_fields(inputs, parameters)
     check_fluorescence(fields, parameters)
     workers = min(context.threads, len(fields))
-    model = Model(context.model, context.threads // workers)
+    model = load_model(context.model, context.threads // workers)
+    warnings += channel_warnings(fields, model.settings.channel_sets) + scale_warnings(fields, parameters)
     (context.out / "view").mkdir(exist_ok=True)
 
     def analyse(number: int) -> _AnalysedField:
@@ -98,21 +116,7 @@ def extract(
     settings, has_protein = model.settings, "protein" in fields[0].roles
     cells = pl.concat((one.table for one in done.values()), how="diagonal_relaxed")
     listing = reservoir.listing(cells, len(settings.embedding_mean), has_protein)
-    facts = Facts(
-        fields={name: one.facts for name, one in done.items()},
-        labels=settings.labels if has_protein else [],
-        checks=settings.checks if has_protein else {},
-        trained_on=settings.trained_on,
-        warnings=warnings
-        + channel_warnings(fields, settings.channel_sets)
-        + scale_warnings(fields, parameters),
-        extras=extras_among(fields[0].roles),
-        marked=[
-            name
-            for role, name in MARKER_CLASSES.items()
-            if role in fields[0].roles and name in settings.classes
-        ],
-    )
+    facts = facts_of(fields, [one.facts for one in done.values()], settings, warnings)
     columns = measurement_columns(facts, cells.columns)
     table = write_cells(context.out, cells, settings.labels, columns)
     origin: Literal["user", "file"] = "user" if parameters.um_per_px else "file"
@@ -135,18 +139,26 @@ def extract(
     )
 
 
+def measure_and_call(
+    field: Field, outlined: OutlinedField, model: Model, parameters: LocalizationParameters, relabel: Relabel
+) -> CalledField:
+    """The field's quality, and each cell's measurements and calls, for the first protein."""
+    raw, planes, cells = outlined
+    masks = cells.masks(field.stack.shape)
+    quality = assess_quality(raw, planes, cells, masks[1], field.stack.bits, parameters)
+    measured = measure(planes, cells, *masks, parameters.um_per_px or field.stack.um_per_px)
+    if "protein" in raw:
+        measured |= ratio_error(raw["protein"], planes["protein"], cells, measured, quality)
+    calls = call_cells(planes, cells, measured, model, relabel, quality.can_be_called)
+    return CalledField(masks, quality, measured, calls)
+
+
 def _analyse_field(
     field: Field, number: int, model: Model, parameters: LocalizationParameters, context: Context
 ) -> _AnalysedField:
     um_per_px, out = parameters.um_per_px or field.stack.um_per_px, context.out
-    raw = field.read(parameters.z_planes)
-    planes, cells = segment(raw, model, parameters, field.read_masks())
-    nuclei, bodies = masks = cells.masks(field.stack.shape)
-    quality = assess_quality(raw, planes, cells, bodies, field.stack.bits, parameters)
-    measured = measure(planes, cells, nuclei, bodies, um_per_px)
-    if "protein" in raw:
-        measured |= ratio_error(raw["protein"], planes["protein"], cells, measured, quality)
-    calls = call_cells(planes, cells, measured, model, context.relabel, quality.can_be_called)
+    raw, planes, cells = outlined = outline_field(field, model, parameters)
+    masks, quality, measured, calls = measure_and_call(field, outlined, model, parameters, context.relabel)
     further = further_proteins(raw, planes, cells, masks, quality, model, context.relabel)
 
     places = locate(cells, field.stack.shape, parameters.single_cells)
@@ -155,10 +167,7 @@ def _analyse_field(
         key=pl.format(f"{number}-{{}}", "cell"),
         source=pl.lit(field.name),
     )
-    outlines, labels = (
-        outlined_cells(table, nuclei, bodies),
-        (*ATLAS.values(), *model.settings.labels, *NO_ANSWERS),
-    )
+    outlines, labels = outlined_cells(table, *masks), (*ATLAS.values(), *model.settings.labels, *NO_ANSWERS)
     return _AnalysedField(
         table,
         FieldFacts(
@@ -169,7 +178,7 @@ def _analyse_field(
             specimen=field.specimen,
         ),
         candidates(table["key"], calls.crops, calls.embeddings, number, MAX_LISTED_FINDINGS),
-        write_masks(out, field.name, nuclei, bodies, um_per_px),
+        write_masks(out, field.name, *masks, um_per_px),
         write_view(out, number, field, raw, outlines, quality.diameter_px, um_per_px),
         write_field_picture(out, number, field.name, raw, table, outlines, um_per_px, labels)
         if number <= MAX_PICTURES

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from analysis.core.arrays import Array
 from analysis.core.contract import Context
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
@@ -10,12 +11,11 @@ from analysis.core.preview import Pane, Preview, Scale
 from analysis.localization.inputs.assignment import assign_roles
 from analysis.localization.inputs.checks import check_fluorescence
 from analysis.localization.inputs.field import Field
-from analysis.localization.inputs.fields import find_fields
-from analysis.localization.inputs.planes import Array
-from analysis.localization.model import Model
+from analysis.localization.inputs.sources import find_fields
+from analysis.localization.model import load_model
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report.viewer import outlines_of, stretched
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import outline_field
 from analysis.vision.previews import FOUND, SECOND, marks, picture_pane
 
 MAX_CHANNELS, PANE_PX = 9, 768
@@ -32,8 +32,7 @@ def preview(inputs: Sequence[InputFile], parameters: LocalizationParameters, con
         caption = f"The channels of {field.name}, in their order."
         return Preview(caption=caption, panes=_channels(field), scale=scale, problem=error.message)
 
-    planes = field.read(parameters.z_planes)
-    _, cells = segment(planes, Model(context.model, context.threads), parameters, field.read_masks())
+    planes, _, cells = outline_field(field, load_model(context.model, context.threads), parameters)
     nuclei, bodies = cells.masks(field.stack.shape)
     guessed: dict[str, str | float] = {"channels": ",".join(field.roles)}
     if cells.nuclei.count:

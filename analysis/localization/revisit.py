@@ -5,18 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from analysis.core.arrays import Array
 from analysis.core.contract import Context, Sighting
 from analysis.core.inputs import InputFile
-from analysis.localization.classification.calls import call_cells
 from analysis.localization.features.crops import thumbnail
-from analysis.localization.features.image_quality import assess_quality
-from analysis.localization.features.measurements import locate, measure
-from analysis.localization.inputs.fields import open_fields
-from analysis.localization.inputs.planes import Array
-from analysis.localization.model import Model
+from analysis.localization.features.measurements import locate
+from analysis.localization.inputs.sources import open_fields
+from analysis.localization.model import load_model
 from analysis.localization.parameters import LocalizationParameters
+from analysis.localization.pipeline import measure_and_call
 from analysis.localization.segmentation.cells import Cells
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import OutlinedField, outline_field, segment
 from analysis.vision.places import nearest_within, paint_balls
 
 
@@ -24,23 +23,17 @@ def revisit(
     inputs: Sequence[InputFile], parameters: LocalizationParameters, context: Context, places: pl.DataFrame
 ) -> dict[int, Sighting]:
     """An added cell grows from a round nucleus of the field's usual size."""
-    model, sightings = Model(context.model, context.threads), {}
+    model, sightings = load_model(context.model, context.threads), {}
     fields = {field.name: field for field in open_fields(inputs, parameters)[0]}
     for (name, is_added), own in places.with_row_index().group_by("source", "is_added"):
         if (field := fields.get(str(name))) is None:
             continue
-        raw, points, shape = (
-            field.read(parameters.z_planes),
-            own.select("x", "y").to_numpy(),
-            field.stack.shape,
-        )
-        planes, cells = segment(raw, model, parameters, field.read_masks())
+        points, shape = own.select("x", "y").to_numpy(), field.stack.shape
+        raw, _, cells = outlined = outline_field(field, model, parameters)
         if is_added:
             planes, cells = segment(raw, model, parameters, [("nuclei", with_added(cells, shape, points))])
-        masks = cells.masks(shape)
-        quality = assess_quality(raw, planes, cells, masks[1], field.stack.bits, parameters)
-        measured = measure(planes, cells, *masks, None)
-        calls = call_cells(planes, cells, measured, model, context.relabel, quality.can_be_called)
+            outlined = OutlinedField(raw, planes, cells)
+        calls = measure_and_call(field, outlined, model, parameters, context.relabel).calls
         for index, row in zip(own["index"], cells_at(cells, shape, points).tolist(), strict=True):
             if row >= 0:
                 label, confidence = calls.columns["pattern"][row], float(calls.columns["confidence"][row])

@@ -4,17 +4,17 @@ from collections import defaultdict
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Score
 from analysis.localization.classification.decisions import compartment_probabilities
 from analysis.localization.classification.ensemble import predict
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.features.crops import cut_crops
 from analysis.localization.features.patterns import describe
-from analysis.localization.inputs.planes import Array
 from analysis.localization.labels import ATLAS
-from analysis.localization.model import Check, Model, Settings
+from analysis.localization.model import Check, Settings, load_model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import segment
 from analysis.localization.training.calibrate import HeldBackCells, calibrated, call_scores, nested_verdicts
 from analysis.localization.training.dataset import as_targets
 from analysis.localization.training.evaluate import check_class
@@ -115,7 +115,7 @@ def publish_scores(settings: Settings, scores: list[Score]) -> None:
 def main() -> list[Score]:
     fit_stages(Build())
     _, scores = checked_and_scored(Build())
-    publish_scores(Model(ANALYSIS.starter_model).settings, scores)
+    publish_scores(load_model(ANALYSIS.starter_model).settings, scores)
     return scores
 
 

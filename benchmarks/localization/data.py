@@ -9,7 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.core.arrays import Array
+from analysis.localization.inputs.planes import Planes
 from analysis.localization.labels import class_value
 from benchmarks.common import data_folder
 

@@ -10,7 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.model import ENCODER, FEATURE_NETWORK, THREE_ARCHITECTURES, Model, Settings
+from analysis.localization.model import (
+    ENCODER,
+    FEATURE_NETWORK,
+    THREE_ARCHITECTURES,
+    Model,
+    Settings,
+    load_model,
+)
 from analysis.localization.training.dataset import gather
 from analysis.localization.training.drawn_cells import drawn_cells
 from analysis.localization.training.ensemble import complete_model
@@ -27,7 +34,7 @@ MEMBER_STEPS |= {ENCODER: (2200, 300), FEATURE_NETWORK: (4000, 500)}
 
 def fit_stages(build: Build) -> None:
     """Those that are not yet in the build's folder. The shipped segmenters outline the Atlas's cells."""
-    outliner = Model(ANALYSIS.starter_model)
+    outliner = load_model(ANALYSIS.starter_model)
     fit_segmenters(build, outliner)
     if not (build.folder / "all/settings.json").exists():
         with tempfile.TemporaryDirectory() as scratch:

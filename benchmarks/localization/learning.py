@@ -12,11 +12,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.core.arrays import Array
+from analysis.localization.inputs.planes import Planes
 from analysis.localization.labels import labels_named
-from analysis.localization.model import Model, Settings
+from analysis.localization.model import Settings, load_model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import segment
 from analysis.localization.training import evaluate
 from analysis.localization.training.cross_validation import CrossValidation
 from analysis.localization.training.dataset import Dataset, LabelledImage, gather
@@ -49,7 +50,7 @@ def held_back(validation: CrossValidation, folds: Array, scratch: Path) -> Array
     for fold in range(FOLDS):
         validation.fit(np.flatnonzero(folds != fold), scratch / "fold")
         probabilities[folds == fold] = validation.score(
-            Model(scratch / "fold"), np.flatnonzero(folds == fold)
+            load_model(scratch / "fold"), np.flatnonzero(folds == fold)
         )
     return probabilities
 
@@ -118,7 +119,7 @@ def with_strays(validation: CrossValidation, folds: Array, cleaning: str, scratc
             np.arange(len(mixed.images)), scratch / "fold"
         )
         probabilities[folds == fold] = validation.score(
-            Model(scratch / "fold"), np.flatnonzero(folds == fold)
+            load_model(scratch / "fold"), np.flatnonzero(folds == fold)
         )
         counts += stray[list(fit.dropped)].sum(), stray.sum(), len(fit.dropped), len(stray)
     caught, strays, dropped, cells = counts

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Score
 from analysis.localization.declaration import ANALYSIS
 from analysis.localization.features.image_quality import assess_quality
-from analysis.localization.inputs.planes import Array
-from analysis.localization.model import Model
+from analysis.localization.model import Model, load_model
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation.field import segment
 from analysis.localization.segmentation.nuclei import usual_diameter
+from analysis.localization.segmentation.outlining import segment
 from analysis.localization.synthetic.patterns import blur
 from analysis.localization.training.evaluate import match_counts, nucleus_f1
 from analysis.vision.regions import resized
@@ -69,7 +69,7 @@ def counted(image: Array, model: Model) -> tuple[Array, int, bool]:
 def scored_sets(build: Build, starter: Path) -> Iterator[ScoredSet]:
     """The starter on its held-back fields, and its twin on the sets of which that saw nothing."""
     fields = list(data.outlined_fields())
-    for model, by_twin in ((Model(starter), False), (build.model("twin"), True)):
+    for model, by_twin in ((load_model(starter), False), (build.model("twin"), True)):
         for group in UNSEEN_GROUPS if by_twin else GROUPS:
             own = [one for one in fields if one.group == group]
             # The rest of a set that has held-back fields guided the thresholds.
@@ -131,7 +131,7 @@ def _shown(score: Score) -> str:
 
 
 def main() -> list[ScoredSet]:
-    model = Model(ANALYSIS.starter_model)
+    model = load_model(ANALYSIS.starter_model)
     fit_segmenters(Build(), model)
     sets = list(scored_sets(Build(), model.folder))
     peer = {one.fields[0].group: one.fields for one in sets}

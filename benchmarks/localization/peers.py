@@ -8,7 +8,8 @@ import tifffile
 from scipy import ndimage
 from skimage import feature, filters, measure, morphology, segmentation
 
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.core.arrays import Array
+from analysis.localization.inputs.planes import Planes
 
 
 def watershed_nuclei(stain: Array, diameter: float) -> Array:

@@ -12,13 +12,14 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
+from analysis.core.arrays import Array
 from analysis.learn.folds import stratified_folds
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.planes import Planes
 from analysis.localization.labels import ATLAS
-from analysis.localization.model import ENCODER, THREE_ARCHITECTURES, Model, Settings
+from analysis.localization.model import ENCODER, THREE_ARCHITECTURES, Model, Settings, load_model
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report.quality import MIN_DIAMETER_PX
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import segment
 from analysis.localization.training.dataset import Dataset, ImageCells, LabelledImage, as_targets, image_cells
 from analysis.localization.training.drawn_cells import Kind, RealCell, real_cell
 from analysis.localization.training.ensemble import cell_training_sets, fit_member
@@ -60,7 +61,7 @@ class Build:
         return islice(images, 0, None, TRIAL_EVERY if self.is_trial else 1)
 
     def model(self, stage: object) -> Model:
-        return Model(self.folder / str(stage))
+        return load_model(self.folder / str(stage))
 
 
 def settings() -> Settings:

@@ -7,9 +7,10 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.microscopy.stack import RGB, Array, Channel, Stack, check_counts
+from analysis.io.microscopy.stack import RGB, Channel, Stack, check_counts
 from analysis.io.slides.reader import image_format, open_plain_image, reading_image
 
 FORMATS = "TIFF, OME-TIFF, ND2, LIF, CZI, PNG or JPEG"

@@ -10,9 +10,9 @@ import numpy as np
 import tifffile
 from defusedxml import ElementTree
 
+from analysis.core.arrays import Array
 from analysis.io.microscopy.stack import (
     RGB,
-    Array,
     Channel,
     Stack,
     check_counts,

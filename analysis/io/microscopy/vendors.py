@@ -12,10 +12,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from defusedxml import ElementTree
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.io.microscopy.stack import (
     RGB,
-    Array,
     Channel,
     Stack,
     check_counts,

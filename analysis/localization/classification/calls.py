@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from analysis.core.arrays import Array
 from analysis.core.contract import Relabel
 from analysis.localization.classification.decisions import (
     choose_compartments,
@@ -15,7 +16,7 @@ from analysis.localization.classification.ensemble import predict
 from analysis.localization.classification.rules import RULES, evidence, rule_values
 from analysis.localization.features.crops import cut_crops, field_picture
 from analysis.localization.features.patterns import by_name, describe
-from analysis.localization.inputs.planes import Array, Planes, input_kind
+from analysis.localization.inputs.planes import Planes, input_kind
 from analysis.localization.labels import NOT_CALLED, UNCLEAR
 from analysis.localization.model import Model, Settings
 from analysis.localization.segmentation.cells import Cells

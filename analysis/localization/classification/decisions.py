@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.localization.labels import COARSE_CLASSES, COMPARTMENT_OF, COMPARTMENTS, MARKER_CLASSES, UNCLEAR
 from analysis.localization.model import Settings
 

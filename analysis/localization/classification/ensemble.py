@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.localization.classification.network_input import rotated
 from analysis.localization.classification.pooling import pooled
-from analysis.localization.inputs.planes import Array
 from analysis.localization.model import (
     ENCODER,
     FEATURE_NETWORK,

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.contract import Relabel
 from analysis.localization.classification.calls import call_cells
 from analysis.localization.features.image_quality import assess_protein
 from analysis.localization.features.measurements import measure
-from analysis.localization.features.quality import Quality
 from analysis.localization.features.ratio_error import ratio_error
-from analysis.localization.inputs.planes import REFERENCES, Array, Planes, extras_among
+from analysis.localization.features.readability import Quality
+from analysis.localization.inputs.planes import REFERENCES, Planes, extras_among
 from analysis.localization.labels import NO_ANSWERS
 from analysis.localization.model import Model
 from analysis.localization.segmentation.cells import Cells

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.localization.features.crops import CROP_PX, NUCLEUS, PROTEIN, REGIONS
-from analysis.localization.inputs.planes import Array
 
 CELL_INPUT_PX = 80  # the middle of a crop, which holds nearly all of most cells
 

@@ -5,7 +5,7 @@ A field's cells mostly share their pattern, and what the networks get wrong diff
 
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 
 MOST_VOICES = 12  # however many the others are, they weigh no more than so many, and a rare cell stands
 MOST_COMPARED = 256

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 
 Feature = Callable[[str], Array]
 

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
 

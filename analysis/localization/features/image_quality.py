@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from analysis.localization.features.quality import Quality
-from analysis.localization.inputs.pixel_checks import looks_transmitted
-from analysis.localization.inputs.planes import Array, Planes, outlining_role
+from analysis.core.arrays import Array
+from analysis.localization.features.readability import Quality
+from analysis.localization.inputs.planes import Planes, outlining_role
+from analysis.localization.inputs.transmitted_light import looks_transmitted
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation.cells import Cells
 from analysis.localization.segmentation.defocus import edge_width

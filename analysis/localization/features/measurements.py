@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numba import njit
 
-from analysis.localization.inputs.planes import REFERENCES, Array, Planes, extras_among
+from analysis.core.arrays import Array
+from analysis.localization.inputs.planes import REFERENCES, Planes, extras_among
 from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtr
 
+from analysis.core.arrays import Array
 from analysis.localization.features.measurements import CLEARANCE, RING_REACH
-from analysis.localization.features.quality import MIN_EDGE_PX, Quality
-from analysis.localization.inputs.planes import Array
+from analysis.localization.features.readability import MIN_EDGE_PX, Quality
 from analysis.localization.segmentation.cells import Cells
 from analysis.vision.regions import resized
 

@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import cv2
+import numpy as np
+
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.localization.inputs.channel_names import role_named
 from analysis.localization.inputs.field import Field
-from analysis.localization.inputs.pixel_checks import show_the_same_cells
 from analysis.localization.inputs.planes import REFERENCES, Extra
 from analysis.localization.inputs.roles import colour_of, tell_roles
+from analysis.localization.inputs.transmitted_light import MIN_SIDE_PX
 from analysis.localization.parameters import ROLES
+from analysis.vision.regions import resized
 
 FIELDS_COMPARED = 4
+SAME_CELLS = 0.4  # a correlation that different fields do not reach
 
 
 def assign_roles(fields: Sequence[Field], given: Sequence[str]) -> list[QualityWarning]:
@@ -100,3 +106,16 @@ def _listed(one: Field) -> str:
 def _question(one: Field, cause: str, fix: str = "") -> InputError:
     fix = fix or f"Set `channels` to their roles in that order, from: {', '.join(ROLES)}."
     return InputError(cause, fix, file=one.file, code="needs_input", choices={"channels": ROLES})
+
+
+def show_the_same_cells(first: Array, second: Array) -> bool:
+    """Whether two planes are bright in the same places."""
+    if first.shape != second.shape or min(first.shape) < MIN_SIDE_PX:
+        return False
+    bands = []
+    for plane in (first, second):
+        small = np.sqrt(resized(plane - plane.min(), (128, 128)))
+        # The widest features would be the lamp's, which all fields share.
+        band = (cv2.GaussianBlur(small, (0, 0), 1.5) - cv2.GaussianBlur(small, (0, 0), 6))[12:-12, 12:-12]
+        bands.append((band - band.mean()) / (band.std() + 1e-9))
+    return bool(np.mean(bands[0] * bands[1]) > SAME_CELLS)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.localization.inputs.field import Field
-from analysis.localization.inputs.pixel_checks import looks_transmitted
 from analysis.localization.inputs.planes import CALLED_ROLES, outlining_role
+from analysis.localization.inputs.transmitted_light import looks_transmitted
 from analysis.localization.parameters import LocalizationParameters
 
 MAX_SCALE_DIFFERENCE = 0.05  # more than rounding a pixel size explains

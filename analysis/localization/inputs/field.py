@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.inputs import InputFile
 from analysis.io.microscopy.reader import reading
 from analysis.io.microscopy.stack import Channel, Stack
 from analysis.localization.inputs.channel_names import role_named
 from analysis.localization.inputs.focus import Focus, find_focus
 from analysis.localization.inputs.masks import MaskFile, Part, read_labels
-from analysis.localization.inputs.planes import Array, Planes, outlining_role
+from analysis.localization.inputs.planes import Planes, outlining_role
 
 
 class Layer(NamedTuple):

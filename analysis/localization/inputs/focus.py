@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 
 SIGMAS = (1, 3)  # in pixels: finer detail is mostly noise, and coarser survives a blur
 # Without a pinhole every slice gathers all the light, so a projection only adds haze to the sharpest.

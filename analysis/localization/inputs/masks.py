@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.annotations.masks import read_mask
 from analysis.io.names import stem
-from analysis.localization.inputs.planes import Array
 
 Part = Literal["nuclei", "cells", ""]  # what a mask outlines; empty where its name does not say
 

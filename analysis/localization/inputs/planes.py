@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from numpy.typing import NDArray
+from analysis.core.arrays import Array
 
-Array = NDArray[Any]
 Planes = dict[str, Array]  # a field's channels by role, each (rows, columns) in the file's own counts
 
 REFERENCES = {"nucleus": "DNA", "tubules": "tubules", "er": "ER"}  # with what users call them

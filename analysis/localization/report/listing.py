@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from analysis.core.arrays import Array
 from analysis.learn.projection import principal_components
 from analysis.localization.features.crops import thumbnail
-from analysis.localization.inputs.planes import Array
 
 
 class ListedCell(NamedTuple):

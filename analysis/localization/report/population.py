@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from analysis.core.arrays import Array
 from analysis.core.labels import Label
 from analysis.core.result import Measurement
-from analysis.localization.inputs.planes import Array
 from analysis.localization.labels import UNCLEAR
 from analysis.localization.report.statistics import (
     MIN_FIELDS,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.core.result import QualityWarning, warnings_of
-from analysis.localization.features.quality import Quality
+from analysis.localization.features.readability import Quality
 
 MAX_SATURATED = 0.01
 MAX_UNEVENNESS = 0.5

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc, stdtrit
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.stats.intervals import Z_95, wilson
 
 MIN_FIELDS = 3  # for an interval

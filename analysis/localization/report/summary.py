@@ -6,7 +6,7 @@ import polars as pl
 
 from analysis.core.labels import Label
 from analysis.core.result import Assessment, Measurement, QualityWarning
-from analysis.localization.features.quality import Figures
+from analysis.localization.features.readability import Figures
 from analysis.localization.labels import ATLAS, COMPARTMENT_LABELS, UNCLEAR
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report import charts, tables

@@ -13,9 +13,10 @@ import pydantic
 from pydantic import BaseModel
 from scipy.ndimage import find_objects
 
+from analysis.core.arrays import Array
 from analysis.core.result import View
 from analysis.localization.inputs.field import Field
-from analysis.localization.inputs.planes import Array, Planes, extras_among
+from analysis.localization.inputs.planes import Planes, extras_among
 from analysis.vision.regions import resized
 
 MAX_VIEW_PX = 2048

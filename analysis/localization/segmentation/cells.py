@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, Nuclei
 from analysis.vision.regions import grow, resized, resized_ids
 

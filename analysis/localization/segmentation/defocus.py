@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 
 # A stronger deconvolution splits no more clumps, and its ripples pass for nuclei.
 SIGMA, ROUNDS = 1 / 6, 12  # in diameters

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.vision.regions import resized
 
 BLOCKS, BLOCK_PX = 8, 16  # the background is read in a grid of blocks, from this many samples a side

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.learn.inference import Network
-from analysis.localization.inputs.planes import Array
 from analysis.localization.segmentation.defocus import deconvolved, edge_width
 from analysis.localization.segmentation.separation import SURE, separate, usual
 from analysis.vision.regions import resized, resized_ids

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.vision.regions import grow
 
 # These were set on training fields: sharp, blurred and dim. Levels are logits, and areas are in pixels.

@@ -6,8 +6,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.localization.inputs.masks import Part
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.planes import Planes
 from analysis.localization.segmentation.cells import Cells, UserMasks, backgrounds, find_cells
 from analysis.localization.segmentation.nuclei import Nuclei, usual_diameter, working_shape
 

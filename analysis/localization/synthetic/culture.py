@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.localization.synthetic.scenes import CELL_PX, OFFSET, draw_field
 
 _ROOM = 176  # px, for a cell that has been stretched

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.localization.synthetic.patterns import Painter, Random, ReferenceCell, blur
 
 UM_PER_PX = 0.32

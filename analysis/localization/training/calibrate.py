@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Score
 from analysis.learn.rows import Rows
 from analysis.localization.classification.decisions import (
@@ -14,7 +15,6 @@ from analysis.localization.classification.decisions import (
     choose_patterns,
     compartment_probabilities,
 )
-from analysis.localization.inputs.planes import Array
 from analysis.localization.labels import COMPARTMENTS, UNCLEAR
 from analysis.localization.model import Calibration, Settings, log_odds
 from analysis.localization.training.evaluate import over_groups

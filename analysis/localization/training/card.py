@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.cards import ModelCard, TrainingData, read_card
 from analysis.core.contract import Context
 from analysis.core.figures import Figure
 from analysis.learn.fitting import loss_curve
 from analysis.localization.features.patterns import by_name
-from analysis.localization.inputs.planes import Array
 from analysis.localization.labels import NO_ANSWERS
-from analysis.localization.model import Model
+from analysis.localization.model import load_model
 from analysis.localization.parameters import TrainingParameters
 from analysis.localization.training import evaluate
 from analysis.localization.training.calibrate import HeldBackCells, calibrated, call_scores, nested_verdicts
@@ -39,7 +39,7 @@ def describe_model(
     split: str,
 ) -> ModelCard:
     """Also stores its checks and calibration. `of_cells` is NaN for those that were never held back."""
-    dataset, settings = validation.dataset, Model(context.out).settings
+    dataset, settings = validation.dataset, load_model(context.out).settings
     means = evaluate.image_means(dataset, np.arange(len(dataset.images)), of_cells)
     scored = np.flatnonzero(~np.isnan(means[:, 0]) & validation.image_targets.any(axis=1))
     probabilities, targets = means[scored], validation.image_targets[scored]

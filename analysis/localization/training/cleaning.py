@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from analysis.core.arrays import Array
 from analysis.learn.folds import stratified_folds
 from analysis.localization.classification.rules import RULES, rule_values
 from analysis.localization.features.patterns import by_name
-from analysis.localization.inputs.planes import Array
 from analysis.localization.training.dataset import Dataset
 
 FOLDS = 5

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.localization.synthetic.patterns import Random, ReferenceCell
 from analysis.localization.training.scenes import Scene, scene_of
 

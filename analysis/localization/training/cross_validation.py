@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.progress import OnFraction, no_progress
 from analysis.learn.folds import stratified_folds
 from analysis.localization.classification.ensemble import predict
-from analysis.localization.inputs.planes import Array
 from analysis.localization.model import Model, Settings
 from analysis.localization.training.cleaning import doubted_labels
 from analysis.localization.training.dataset import Dataset, as_targets

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.localization.features.crops import CROP_PX, FIELD_PX, cut_crops, field_picture
-from analysis.localization.features.patterns import NAMES, describe
-from analysis.localization.inputs.planes import CALLED_ROLES, Array, Planes
+from analysis.localization.features.pattern_names import NAMES
+from analysis.localization.features.patterns import describe
+from analysis.localization.inputs.planes import CALLED_ROLES, Planes
 from analysis.localization.segmentation.cells import Cells
 
 

@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.learn.inference import Network
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.planes import Planes
 from analysis.localization.labels import ATLAS
 from analysis.localization.segmentation.cells import Cells, find_cells, only_central
 from analysis.localization.segmentation.nuclei import Nuclei, find_nuclei

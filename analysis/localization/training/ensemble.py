@@ -11,13 +11,13 @@ import onnx
 import torch
 from torch import Tensor
 
+from analysis.core.arrays import Array
 from analysis.core.progress import OnFraction, no_progress
 from analysis.learn.fitting import fit, half_precision
 from analysis.learn.network_files import save_restorable, stored_weights
 from analysis.learn.quantising import save_quantised
 from analysis.localization.classification.ensemble import predict
 from analysis.localization.classification.network_input import augmented
-from analysis.localization.inputs.planes import Array
 from analysis.localization.model import (
     ENCODER,
     FEATURE_NETWORK,
@@ -26,6 +26,7 @@ from analysis.localization.model import (
     SEGMENTERS,
     Model,
     Settings,
+    load_model,
 )
 from analysis.localization.training.dataset import Dataset, as_targets
 from analysis.localization.training.networks import FeatureNetwork, ImageNetwork, Member, loss_of
@@ -101,7 +102,7 @@ def complete_model(out: Path, base: Model, settings: Settings, crops: Array, fea
         for path in base.folder.glob(f"{name}.*onnx"):  # with its 8-bit copy
             shutil.copyfile(path, out / path.name)
     settings.model_copy(update={"embedding_mean": []}).save(out)
-    embeddings = predict(Model(out), crops, features, diameter_px=0).embeddings.astype(float)
+    embeddings = predict(load_model(out), crops, features, diameter_px=0).embeddings.astype(float)
     settings.embedding_mean = embeddings.mean(0).round(3).tolist()
     settings.embedding_scale = (embeddings.std(0) + 0.1).round(3).tolist()
     settings.save(out)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.stats import mannwhitneyu
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Comparison, Score
 from analysis.localization.classification.ensemble import predict
-from analysis.localization.inputs.planes import Array
 from analysis.localization.model import Check, Model
 from analysis.localization.training.dataset import Dataset
 from analysis.stats.intervals import bootstrap

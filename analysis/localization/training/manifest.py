@@ -15,8 +15,8 @@ from analysis.io.names import stem
 from analysis.io.tables.manifest import names_in, on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Splits, subject_key
 from analysis.io.tables.table import TableColumn, read_table
-from analysis.localization.inputs.fields import IMAGE_SUFFIXES
-from analysis.localization.inputs.grouping import DERIVED, field_name, group_files
+from analysis.localization.inputs.file_names import DERIVED, field_name, group_files
+from analysis.localization.inputs.sources import IMAGE_SUFFIXES
 from analysis.localization.labels import ATLAS, NO_ANSWERS, class_value
 
 COLUMNS = (

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from analysis.learn.blocks import BasicBlock, convolution, upsample
 from analysis.localization.features.crops import REGIONS
-from analysis.localization.features.patterns import NAMES
+from analysis.localization.features.pattern_names import NAMES
 from analysis.localization.model import ENCODER, FOCAL_GAMMA
 
 EMBEDDING_SIZE = 64

@@ -1,27 +1,27 @@
 """Retraining the segmenter on a manifest's masks of nuclei. Needs the `train` extra."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Comparison
+from analysis.core.contract import Context
 from analysis.core.errors import InputError
 from analysis.core.figures import Series
 from analysis.core.progress import OnFraction
 from analysis.learn.fitting import loss_curve
-from analysis.localization.inputs.fields import open_fields
 from analysis.localization.inputs.masks import read_labels
-from analysis.localization.inputs.planes import Array
-from analysis.localization.model import SEGMENTERS, Model
+from analysis.localization.inputs.sources import open_fields
+from analysis.localization.model import Model, load_model
 from analysis.localization.parameters import TrainingParameters
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import segment
 from analysis.localization.training.evaluate import match_counts, nucleus_f1, over_groups, pooled_f1
 from analysis.localization.training.manifest import Row
 from analysis.localization.training.scenes import scene_of
-from analysis.localization.training.segmenter import fit_segmenter
+from analysis.localization.training.segmenter import refit_segmenter
 
 MIN_GROUPS = 3
 MAX_NUCLEI = 2**16 - 2  # in one field
@@ -34,9 +34,9 @@ class Retrained(NamedTuple):
 
 
 def retrain_segmenter(
-    rows: Sequence[Row], parameters: TrainingParameters, base: Model, out: Path, progress: OnFraction
+    rows: Sequence[Row], parameters: TrainingParameters, context: Context, out: Path, progress: OnFraction
 ) -> Retrained:
-    """Writes a copy of the base, with a new network for stained nuclei, to `out`."""
+    """Writes the new model to `out`, and compares it with the current one on held-back masks."""
     groups = sorted({row.group for row in rows})
     held = {row.group for row in rows if row.is_test}
     split = "The masks of the test rows were scored, and never fitted."
@@ -49,18 +49,10 @@ def retrain_segmenter(
         )
         raise InputError(cause, f"Give {MIN_GROUPS} or more, with some to train on.", code="too_little_data")
     scenes = [scene_of(*_outlined(row, parameters)) for row in rows if row.group not in held]
-    shutil.copytree(base.folder, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    name = f"{SEGMENTERS['nucleus']}.onnx"
-    losses = fit_segmenter(
-        [(scenes, 1)],
-        out / name,
-        parameters.segmenter_steps,
-        start=base.folder / name,
-        seed=parameters.seed,
-        progress=progress,
-    )
+    losses = refit_segmenter(scenes, parameters, context, out, progress)
     scored = [row for row in rows if row.group in held]
-    return Retrained(_compare(scored, (Model(out), base), parameters), loss_curve(losses, "nuclei"), split)
+    models = load_model(out), load_model(context.model)
+    return Retrained(_compare(scored, models, parameters), loss_curve(losses, "nuclei"), split)
 
 
 def _outlined(row: Row, parameters: TrainingParameters) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis.localization.inputs.planes import Array
+from analysis.core.arrays import Array
 from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, network_input, usual_diameter
 from analysis.localization.synthetic.patterns import Random, blur, spread
 from analysis.vision.regions import resized

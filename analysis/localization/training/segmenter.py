@@ -1,5 +1,6 @@
 """Fitting the U-Net behind `segmentation/nuclei.py`. Needs the `train` extra."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,12 +12,16 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from analysis.core.arrays import Array
+from analysis.core.contract import Context
 from analysis.core.progress import OnFraction, no_progress
 from analysis.learn.fitting import fit, half_precision
 from analysis.learn.inference import Network
 from analysis.learn.network_files import save_restorable, stored_weights
 from analysis.learn.quantising import save_quantised
-from analysis.localization.inputs.planes import Array, Planes
+from analysis.localization.inputs.planes import Planes
+from analysis.localization.model import SEGMENTERS
+from analysis.localization.parameters import TrainingParameters
 from analysis.localization.segmentation.nuclei import find_nuclei
 from analysis.localization.synthetic.patterns import Painter, Random, ReferenceCell
 from analysis.localization.training import collages
@@ -27,6 +32,7 @@ from analysis.vision.regions import resized
 
 Pool = tuple[Sequence[Scene], float]  # scenes, and their weight among the pools
 
+SEGMENTER_SHARE = 0.3  # of the progress, where the patterns are trained too
 NEAR_WORKING_SCALE = 0.8  # in octaves. Farther from it, only the size matters
 CONTACT_WEIGHT, SIZE_WEIGHT = 4, 0.2
 LEARNING_RATE, RESUMED_LEARNING_RATE = 0.006, 0.001
@@ -86,6 +92,18 @@ def fit_segmenter(
     save_restorable(network, torch.zeros(1, 3, 64, 64), path, ["maps"], axes)
     quantise_segmenter(path, pools, stained)
     return losses
+
+
+def refit_segmenter(
+    scenes: Sequence[Scene], parameters: TrainingParameters, context: Context, out: Path, progress: OnFraction
+) -> list[float]:
+    """Writes a copy of the current model to `out`, with its network for stained nuclei trained on."""
+    shutil.copytree(context.model, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    torch.set_num_threads(context.threads)
+    name, steps = f"{SEGMENTERS['nucleus']}.onnx", parameters.segmenter_steps
+    return fit_segmenter(
+        [(scenes, 1)], out / name, steps, start=context.model / name, seed=parameters.seed, progress=progress
+    )
 
 
 def quantise_segmenter(path: Path, pools: Sequence[Pool], stained: bool) -> None:

@@ -8,7 +8,7 @@ import tifffile
 
 from analysis.core.findings import FINDINGS_FILE
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.model import Model
+from analysis.localization.model import load_model
 from analysis.localization.synthetic.scenes import draw_field
 from analysis.run.pipeline import analyze
 
@@ -17,7 +17,7 @@ SHOWN = ["nucleoplasm", "cytosol", "nucleoli", "mitochondria", "nucleoplasm", "a
 
 @pytest.fixture(scope="session")
 def model():
-    return Model(ANALYSIS.starter_model)
+    return load_model(ANALYSIS.starter_model)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from analysis.localization.features.crops import CROP_PX, cut_crops
 from analysis.localization.features.patterns import by_name, describe, perceptual_hash
 from analysis.localization.labels import ATLAS
 from analysis.localization.parameters import LocalizationParameters
-from analysis.localization.segmentation.field import segment
+from analysis.localization.segmentation.outlining import segment
 from analysis.localization.synthetic.scenes import draw_field
 from analysis.vision.regions import grow, resized_ids
 

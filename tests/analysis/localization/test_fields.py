@@ -9,9 +9,9 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import gather_inputs
 from analysis.io.microscopy.stack import Channel
 from analysis.localization.declaration import ANALYSIS
-from analysis.localization.inputs.fields import open_fields
-from analysis.localization.inputs.grouping import field_name, group_files
+from analysis.localization.inputs.file_names import field_name, group_files
 from analysis.localization.inputs.roles import tell_roles
+from analysis.localization.inputs.sources import open_fields
 
 PLANES = np.kron(np.random.default_rng(0).integers(250, size=(5, 5, 6)), np.ones((8, 8))).astype(np.uint8)
 

@@ -4,8 +4,9 @@ import pytest
 import tifffile
 
 from analysis.core.errors import InputError
+from analysis.localization.inputs.assignment import show_the_same_cells
 from analysis.localization.inputs.focus import find_focus
-from analysis.localization.inputs.pixel_checks import looks_transmitted, show_the_same_cells
+from analysis.localization.inputs.transmitted_light import looks_transmitted
 from analysis.localization.segmentation.cells import find_cells
 from analysis.localization.segmentation.defocus import deconvolved, edge_width
 from analysis.localization.segmentation.illumination import with_level_background

@@ -8,11 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from tests.support.robustness.frame import Case, Sample, Tolerance
 
-Array = NDArray[Any]
 Change = Callable[[Array, float], Array]  # of a channel, given the nuclei's diameter in pixels
 
 COUNT = {"cells": Tolerance(absolute=1, relative=0.05)}

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from analysis.core.arrays import Array
+from analysis.localization.inputs.field import Field
 from analysis.localization.inputs.masks import Part
-from analysis.localization.inputs.planes import Array, Planes, outlining_role
+from analysis.localization.inputs.planes import Planes, outlining_role
 from analysis.localization.labels import MARKER_CLASSES
 from analysis.localization.model import SEGMENTERS, Model
 from analysis.localization.parameters import LocalizationParameters
@@ -16,6 +19,18 @@ from analysis.localization.segmentation.user_masks import cells_in_masks
 
 NUCLEUS_SHARE = 0.67  # of the side of a cut-out that has no nuclear stain
 MIN_CORRECTED_UNEVENNESS = 0.4  # below it, nuclei that differ by place would be mistaken for the light
+
+
+class OutlinedField(NamedTuple):
+    raw: Planes  # in the file's own counts
+    planes: Planes  # corrected for uneven light
+    cells: Cells
+
+
+def outline_field(field: Field, model: Model, parameters: LocalizationParameters) -> OutlinedField:
+    """Reads the field, with any masks of the user's, and finds its cells."""
+    raw = field.read(parameters.z_planes)
+    return OutlinedField(raw, *segment(raw, model, parameters, field.read_masks()))
 
 
 def segment(

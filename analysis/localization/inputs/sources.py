@@ -22,7 +22,7 @@ from analysis.io.names import source_names, stem
 from analysis.localization.inputs.assignment import assign_roles
 from analysis.localization.inputs.channel_names import CHANNEL_WORD
 from analysis.localization.inputs.field import Field, Layer, Plane
-from analysis.localization.inputs.grouping import DERIVED, field_name, group_files
+from analysis.localization.inputs.file_names import DERIVED, field_name, group_files
 from analysis.localization.inputs.masks import is_mask, match_masks
 from analysis.localization.parameters import LocalizationParameters
 
