@@ -53,10 +53,12 @@ services:
   worker-analysis:
     <<: *worker
     command: [coverslip, service, worker, analysis]
+    cpu_shares: 256  # of 1024, so that the site answers while analyses take every core
 
   worker-long:
     <<: *worker
     command: [coverslip, service, worker, long, import]
+    cpu_shares: 256
 
   scheduler:
     <<: *coverslip

@@ -5,7 +5,9 @@ import gc
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +90,20 @@ def row(title: str, answers: list[Answer], alone: list[Answer] | None = None) ->
     return [title, len(answers), failed, *times, f"{ratio:.1f}x" if ratio else ""]
 
 
+@contextmanager
+def analysing(client: Client, database: psycopg.Connection[Any]) -> Iterator[None]:
+    """Keeps the workers of `analysis` and of `long` busy with slides."""
+    with tempfile.TemporaryDirectory() as name:
+        values = get_analysis("histology").demo.showcase()[0].write(Path(name))
+        jobs = [client.submit("histology", sorted(Path(name).iterdir()), values) for _ in range(JOBS)]
+    database.execute("UPDATE jobs_job SET queue = 'long' WHERE id = ANY(%s::uuid[])", [jobs[JOBS // 2 :]])
+    time.sleep(3)  # until the scheduler has woken that queue
+    yield
+    for job in jobs:
+        client.post(f"{client.site}/api/v1/jobs/{job}/cancel/")
+    time.sleep(2)
+
+
 def clients() -> None:
     with large_site() as (site, client), database_of(site) as database:
         clinic = "SELECT id FROM accounts_clinic WHERE name = 'Benchmark'"
@@ -107,6 +123,9 @@ def clients() -> None:
             alone = asyncio.run(poll(client, jobs[:1], POLL_SECONDS))
             rows.append(row(f"One client polls a {state} job", alone))
             rows.append(row(f"{CLIENTS} do", causes.during(state, poll(client, jobs, POLL_SECONDS)), alone))
+        with analysing(client, database):
+            busy = causes.during("beside analyses", poll(client, jobs, POLL_SECONDS))
+        rows.append(row(f"{CLIENTS} do, while analyses take every core", busy, alone))
         for all_at_once, title in ((False, "100 a second"), (True, "all in one instant")):
             woken, bystander = asyncio.run(hold(client, database, jobs, all_at_once))
             rows.append(row(f"{CLIENTS} hold ?wait=, and their jobs change, {title}", woken))

@@ -38,6 +38,7 @@ class Limits:
     threads: int
     seconds: float = float("inf")
     memory_bytes: float = float("inf")
+    niceness: int = 0  # from 1 to 19, it leaves ever more of a busy processor to other programs
 
 
 class TaskFailed(Exception):
@@ -120,7 +121,7 @@ class Child:
         environment["TMPDIR"] = str(self.scratch)
         environment.pop("MPLBACKEND", None)  # a notebook's, which needs its kernel
         with self._log.open("wb") as errors:
-            return subprocess.Popen(
+            process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "analysis.run.child"],  # -P passes over the user's analysis.py
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -128,6 +129,12 @@ class Child:
                 env=environment,
                 start_new_session=True,
             )
+        if niceness := self.limits.niceness:
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
+                # Linux may first share the processor out among sessions, which have a niceness of their own.
+                Path(f"/proc/{process.pid}/autogroup").write_text(str(niceness))
+        return process
 
 
 def run_task(task: str, arguments: Mapping[str, Any], scratch: Path, limits: Limits, watch: Watch) -> Any:

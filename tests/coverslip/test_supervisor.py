@@ -84,3 +84,9 @@ def test_one_child_serves_task_after_task_and_is_replaced_when_it_dies(tmp_path,
             child.run("inspect", arguments, print)
         assert child.run("inspect", arguments, print)["sources"]
     assert not children()
+
+
+def test_a_child_with_a_niceness_gives_way_to_other_programs(tmp_path, inspect):
+    seen = set()
+    inspect(Limits(1, niceness=19), lambda *progress: seen.update(one.nice() for one in children()))
+    assert seen == {19}

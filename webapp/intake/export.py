@@ -19,8 +19,9 @@ def samples_sheet(samples: QuerySet[Any]) -> "pl.DataFrame":
     import polars as pl
 
     fields = ["id", *DETAILS, "analysis", "clinic__name", "status", "created_at"]
+    zone = timezone.get_current_timezone()
     rows = [
-        (str(id), *texts, timezone.localtime(received).isoformat(timespec="seconds"))
+        (str(id), *texts, received.astimezone(zone).isoformat(timespec="seconds"))
         for id, *texts, received in samples.order_by("-created_at").values_list(*fields)
     ]
     titles = ["id", *DETAILS, "analysis", "clinic", "status", "received"]

@@ -30,6 +30,7 @@ SECONDS_BETWEEN_HEARTBEATS = 1.0
 SECONDS_TO_WAIT_FOR_DATABASE = 120
 # Libraries report a full disk in many ways, or not at all, so the worker looks for itself.
 DISK_COUNTS_AS_FULL_BYTES = 16 * 1024**2
+NICENESS = 5  # of slow work, which would otherwise leave the web server too little of the cores
 _PASSING_FAULTS = ("killed", "disk_full", "unavailable")
 
 
@@ -67,9 +68,8 @@ class Run:
         minutes: float | None = None,
         watch: Progress | None = None,
     ) -> Any:
-        limits = Limits(
-            settings.JOB_THREADS, 60 * (minutes or settings.JOB_MINUTES), settings.JOB_MEMORY_BYTES
-        )
+        seconds, niceness = 60 * (minutes or settings.JOB_MINUTES), NICENESS * (self.job.queue != "quick")
+        limits = Limits(settings.JOB_THREADS, seconds, settings.JOB_MEMORY_BYTES, niceness)
         try:
             return run_task(task, arguments, self.scratch, limits, watch or self.report)
         finally:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
 from analysis.core.errors import InputError
 from analysis.core.registry import get_analysis
@@ -26,9 +26,10 @@ class TrainingSet:
 
     def __init__(self, clinics: Sequence[UUID], model: Model, *, for_head: bool = True) -> None:
         self.model, self.labels = model, with_lab_labels(model.labels, clinics, model.analysis)
-        corrections = Correction.objects.filter(report=OuterRef("id"))
-        teaches = Exists(corrections.filter(is_labelled=True, excluded=False) if for_head else corrections)
-        wanted = teaches | ~Q(sample__outcome="")
+        teaching = Correction.objects.filter(Q(is_labelled=True, excluded=False) if for_head else Q())
+        # As lists of ids, these spare Postgres a look at every report's sample.
+        with_outcome = Sample.objects.filter(clinic__in=clinics, analysis=model.analysis).exclude(outcome="")
+        wanted = Q(id__in=teaching.values("report")) | Q(sample__in=with_outcome)
         if not for_head and get_analysis(model.analysis).learns_from_approved:
             wanted |= Q(status=Status.APPROVED)
         reports = Report.objects.filter(
