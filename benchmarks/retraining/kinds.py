@@ -77,9 +77,11 @@ def measure(analysis: Analysis) -> list[object]:
     results = {
         kind: [analysed(analysis, one, analysis.starter_model) for one in own] for kind, own in kinds.items()
     }
-    for taught, (*fitted, unseen) in results.items():
-        head = head_with_habit(analysis, fitted)
-        followed += relabelled(head, unseen)[unseen.listed["label"] == HABITS[analysis.name][0]].tolist()
+    for taught, own in results.items():
+        for unseen in own:
+            head = head_with_habit(analysis, [one for one in own if one is not unseen])
+            followed += relabelled(head, unseen)[unseen.listed["label"] == HABITS[analysis.name][0]].tolist()
+        head = head_with_habit(analysis, own[:-1])
         for other in (kind for kind in kinds if kind != taught):
             shares = [relabelled(head, one).sum() / max(one.listed.height, 1) for one in results[other]]
             worst = kinds[other][int(np.argmax(shares))]
