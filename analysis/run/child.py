@@ -1,6 +1,7 @@
 """The child process: tasks in on standard input and events out on standard output, a line of JSON each."""
 
 import errno
+import gc
 import json
 import os
 import signal
@@ -18,9 +19,12 @@ from analysis.core.errors import InputError
 from analysis.run.tasks import TASKS
 
 SECONDS_BETWEEN_EVENTS = 0.1
+# Imports and DICOM headers make many small objects. At Python's 700, collecting takes a tenth of a run.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # Libraries print to standard output, so the events get a descriptor of their own.
     events = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
