@@ -9,9 +9,8 @@ from torch.nn import functional
 
 from analysis.behavior.geometry.vectors import median_of
 from analysis.behavior.parameters import FittingParameters
-from analysis.behavior.simulation.comparison import distributions_of, median_ratios, run_groups
+from analysis.behavior.simulation.comparison import distributions_of, median_ratios
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.observations import BASELINE_INPUTS, GROUPS, layout
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.tracking.recording import Recording
@@ -19,6 +18,8 @@ from analysis.behavior.training.ablations import in_words
 from analysis.behavior.training.evaluate import LAGS, Evaluation
 from analysis.behavior.training.fitting import BATCH, WINDOW, fit_steps, prepare
 from analysis.behavior.training.movement import fit_movement
+from analysis.behavior.training.movement_model import MovementModel
+from analysis.behavior.training.rollout import run_groups
 from analysis.core.arrays import Floats
 from analysis.core.progress import no_progress
 from analysis.learn.fitting import fit

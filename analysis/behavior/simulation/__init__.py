@@ -1,1 +1,1 @@
-"""A model of the next step, and groups that move by it."""
+"""What a movement model reads, and its simulated groups beside real ones. Nothing here needs torch."""

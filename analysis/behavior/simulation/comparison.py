@@ -3,24 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from analysis.behavior.features.distributions import Distributions
 from analysis.behavior.features.pairs import LAGS_S, Pairs
-from analysis.behavior.geometry.vectors import median_of, rotated
+from analysis.behavior.geometry.vectors import median_of
 from analysis.behavior.inputs.arena import NO_WALL
-from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel
-from analysis.behavior.simulation.rollout import Rollout
-from analysis.behavior.tracking.assembly import empty_tracks
 from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.tracking.tracks import Tracks
-from analysis.core.progress import OnFraction
 from analysis.core.result import Assessment, Measurement, QualityWarning, Table
 from analysis.stats.intervals import bootstrap_mean
 
-MOST_FRAMES = 9000
-_MOST_POSITIONS = 1_000_000
 _CLOSE_ENOUGH = {"iid": 0.2, "speed": 0.15, "wall_distance": 0.15}
 _IN_SAMPLE = "It is no score: the model was trained to match this very recording."
 _OUT_OF_SAMPLE = "It scores the model, unless these animals were among those that it was trained on."
@@ -59,36 +51,6 @@ def compare(recording: Recording, runs: list[Tracks], blocked: float, is_fitted:
         )
     warnings = [QualityWarning(code="simulation_differs", message=message)] if off else []
     return Simulation(runs, joined, simulated, Assessment(summary=summary, warnings=warnings, tables=[table]))
-
-
-def run_groups(
-    model: MovementModel,
-    episode: Episode,
-    recording: Recording,
-    count: int,
-    seed: int,
-    on_step: OnFraction,
-) -> tuple[list[Tracks], float]:
-    """Runs in the recording's own coordinates, and the share of steps that went into a wall."""
-    real, skeleton = recording.tracks, recording.tracks.skeleton
-    frames = min(len(real.ticks), MOST_FRAMES, max(_MOST_POSITIONS // (count * len(real.names)), 100))
-    torch.manual_seed(seed)
-    groups, states, blocked = Rollout(model, episode, count, np.random.default_rng(seed + 1)), [], 0.0
-    for frame in range(frames):
-        on_step(frame / frames)
-        states.append((groups.state.centres, groups.state.headings, groups.state.shapes))
-        blocked += float(groups.step().blocked.mean()) / frames
-    runs = []
-    for centres, headings, shapes in zip(
-        *(np.stack(part, 1) for part in zip(*states, strict=True)), strict=True
-    ):
-        run = empty_tracks(recording.name, frames, real.names, skeleton, 0)
-        run.points[:] = centres[:, :, None]
-        run.points[:, :, skeleton.limbs] += rotated(shapes, headings[..., None])
-        run.points /= groups.episode.scale
-        run.headings, run.seen = headings, ~run.seen
-        runs.append(run)
-    return runs, blocked
 
 
 def median_ratios(recording: Recording, runs: list[Tracks]) -> dict[str, float]:

@@ -8,14 +8,15 @@ from pathlib import Path
 import torch
 
 from analysis.behavior.parameters import FittingParameters
-from analysis.behavior.simulation.comparison import median_ratios, run_groups
+from analysis.behavior.simulation.comparison import median_ratios
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.training.ablations import CHANCE, FULL, LINEAR, PERSISTENCE, Ablations
 from analysis.behavior.training.evaluate import Evaluation
 from analysis.behavior.training.movement import fit_movement
+from analysis.behavior.training.movement_model import MovementModel
+from analysis.behavior.training.rollout import run_groups
 from analysis.core.cards import Score
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure

@@ -18,9 +18,9 @@ from torch.nn import functional
 from analysis.behavior.geometry.ray_casts import nearest_wall, neighbours
 from analysis.behavior.geometry.vectors import finite, mean_of
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.observations import NEAR, State
-from analysis.behavior.simulation.rollout import Rollout
+from analysis.behavior.training.movement_model import MovementModel
+from analysis.behavior.training.rollout import Rollout
 from analysis.core.arrays import Floats
 from analysis.core.progress import OnFraction
 

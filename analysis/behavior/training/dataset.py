@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel, identities_of, motion_of
 from analysis.behavior.simulation.observations import observe
+from analysis.behavior.training.movement_model import MovementModel, identities_of, motion_of
 
 _BLOCKS_APART = 10**6
 

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from analysis.behavior.geometry.vectors import rotated
 from analysis.behavior.simulation.episodes import LEAST_HELD_BACK, Episode
-from analysis.behavior.simulation.movement_model import MovementModel
-from analysis.behavior.simulation.network import Latent
 from analysis.behavior.simulation.observations import GROUPS, layout
 from analysis.behavior.training.dataset import Examples
+from analysis.behavior.training.movement_model import MovementModel
+from analysis.behavior.training.networks import Latent
 from analysis.core.arrays import Floats
 from analysis.stats.intervals import bootstrap
 

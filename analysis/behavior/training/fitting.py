@@ -12,11 +12,11 @@ from analysis.behavior.features.bins import locomotion_bins
 from analysis.behavior.geometry.vectors import wrapped
 from analysis.behavior.parameters import NetworkKind
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel
-from analysis.behavior.simulation.network import QUANTILES
 from analysis.behavior.simulation.observations import GROUPS
 from analysis.behavior.simulation.settings import MovementSettings, RecordingKind
 from analysis.behavior.training.dataset import Examples
+from analysis.behavior.training.movement_model import MovementModel
+from analysis.behavior.training.networks import QUANTILES
 from analysis.core.arrays import Floats
 from analysis.core.progress import OnFraction
 from analysis.learn.fitting import fit

@@ -9,12 +9,12 @@ import torch
 
 from analysis.behavior.parameters import FittingParameters
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.training.ablations import Ablations, history_figures
 from analysis.behavior.training.closed_loop import fit_closed_loop
 from analysis.behavior.training.evaluate import Evaluation
 from analysis.behavior.training.fitting import fit_steps, prepare
+from analysis.behavior.training.movement_model import MovementModel
 from analysis.core.errors import InputError
 from analysis.core.figures import Figure
 from analysis.core.progress import Progress, during

@@ -6,16 +6,16 @@ from pathlib import Path
 import torch
 
 from analysis.behavior.inputs.arena import NO_WALL
-from analysis.behavior.model import load_movement
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.simulation.comparison import Simulation, compare, run_groups
+from analysis.behavior.simulation.comparison import Simulation, compare
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.tracking.trial import Trial
 from analysis.behavior.training.ablations import FULL, Ablations
 from analysis.behavior.training.evaluate import Evaluation
 from analysis.behavior.training.movement import FittedModel, check_enough, fit_movement
+from analysis.behavior.training.movement_model import MovementModel, load_movement
+from analysis.behavior.training.rollout import run_groups
 from analysis.core.errors import InputError
 from analysis.core.progress import Progress, between, during
 from analysis.core.result import Assessment, Measurement, QualityWarning

@@ -5,14 +5,13 @@ import torch
 from analysis.behavior.declaration import ANALYSIS
 from analysis.behavior.geometry.ray_casts import nearest_wall
 from analysis.behavior.geometry.vectors import lengths, rotated
-from analysis.behavior.model import load_movement
-from analysis.behavior.simulation.comparison import run_groups
 from analysis.behavior.simulation.episodes import Episode
 from analysis.behavior.simulation.observations import Scales, layout, observe
-from analysis.behavior.simulation.rollout import Rollout
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.synthetic.shoal import shoal, tank
 from analysis.behavior.training.fitting import prepare
+from analysis.behavior.training.movement_model import load_movement
+from analysis.behavior.training.rollout import Rollout, run_groups
 from analysis.core.errors import InputError
 from analysis.core.progress import no_progress
 from analysis.run import pipeline

@@ -13,9 +13,9 @@ from torch import Tensor
 from analysis.behavior.features.bins import Bins
 from analysis.behavior.features.locomotion import step_vectors
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.network import Network
 from analysis.behavior.simulation.observations import Scales
 from analysis.behavior.simulation.settings import SETTINGS_FILE, WEIGHTS_FILE, MovementSettings
+from analysis.behavior.training.networks import Network
 from analysis.core.arrays import Floats, Integers
 from analysis.core.model_folders import bad_model, read_json, write_json
 
@@ -65,3 +65,8 @@ def identities_of(episode: Episode) -> Tensor:
 def motion_of(moves: Floats) -> Tensor:
     """Forwards, sideways and round."""
     return torch.from_numpy(np.concatenate([step_vectors(moves), moves[..., 2:]], -1, dtype=np.float32))
+
+
+def load_movement(folder: Path) -> MovementModel | None:
+    """None where the model's folder holds only the clusters of bouts."""
+    return MovementModel.load(folder) if (folder / SETTINGS_FILE).exists() else None

@@ -8,11 +8,19 @@ from torch import Tensor
 
 from analysis.behavior.features.locomotion import advanced
 from analysis.behavior.geometry.ray_casts import nearest_wall
+from analysis.behavior.geometry.vectors import rotated
 from analysis.behavior.simulation.episodes import Episode
-from analysis.behavior.simulation.movement_model import MovementModel, identities_of, motion_of
-from analysis.behavior.simulation.network import Latent, Memory
 from analysis.behavior.simulation.observations import GROUPS, State, observe
+from analysis.behavior.tracking.assembly import empty_tracks
+from analysis.behavior.tracking.recording import Recording
+from analysis.behavior.tracking.tracks import Tracks
+from analysis.behavior.training.movement_model import MovementModel, identities_of, motion_of
+from analysis.behavior.training.networks import Latent, Memory
 from analysis.core.arrays import Flags
+from analysis.core.progress import OnFraction
+
+MOST_FRAMES = 9000
+_MOST_POSITIONS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -57,3 +65,33 @@ class Rollout:
             shapes = np.clip(shapes + change.numpy().reshape(shapes.shape), low, high)
         self.state = State(centres, headings, moves, shapes, shapes - state.shapes)
         return Step(inputs, latent.hidden, excess, blocked)
+
+
+def run_groups(
+    model: MovementModel,
+    episode: Episode,
+    recording: Recording,
+    count: int,
+    seed: int,
+    on_step: OnFraction,
+) -> tuple[list[Tracks], float]:
+    """Runs in the recording's own coordinates, and the share of steps that went into a wall."""
+    real, skeleton = recording.tracks, recording.tracks.skeleton
+    frames = min(len(real.ticks), MOST_FRAMES, max(_MOST_POSITIONS // (count * len(real.names)), 100))
+    torch.manual_seed(seed)
+    groups, states, blocked = Rollout(model, episode, count, np.random.default_rng(seed + 1)), [], 0.0
+    for frame in range(frames):
+        on_step(frame / frames)
+        states.append((groups.state.centres, groups.state.headings, groups.state.shapes))
+        blocked += float(groups.step().blocked.mean()) / frames
+    runs = []
+    for centres, headings, shapes in zip(
+        *(np.stack(part, 1) for part in zip(*states, strict=True)), strict=True
+    ):
+        run = empty_tracks(recording.name, frames, real.names, skeleton, 0)
+        run.points[:] = centres[:, :, None]
+        run.points[:, :, skeleton.limbs] += rotated(shapes, headings[..., None])
+        run.points /= groups.episode.scale
+        run.headings, run.seen = headings, ~run.seen
+        runs.append(run)
+    return runs, blocked
