@@ -74,7 +74,7 @@ class RecordingParameters(Parameters):
     body_length: float | None = parameter(
         None,
         "Body length",
-        "In the tracks' own unit, usually pixels. Measured from the video or the poses unless you give it.",
+        "In the tracks' own unit, usually pixels. Each animal's own is measured unless you give it.",
         section="Sample",
         gt=0,
         le=1e6,
@@ -230,6 +230,21 @@ class BehaviorParameters(FittingParameters):
     )
     smoothing_s: float = parameter(
         0.2, "Smoothing", "Of paths, before speeds are taken.", unit="s", section="Advanced", ge=0, le=10
+    )
+    min_move: float = parameter(
+        0.05,
+        "Least move",
+        "Trembling within it, or within the tracker's noise, adds no distance. With 0, all of it counts.",
+        unit="body lengths",
+        section="Advanced",
+        ge=0,
+        le=10,
+    )
+    identities_checked: bool = parameter(
+        False,
+        "Identities checked",
+        "The doubtful crossings are watched and any swaps given, so each animal's measures are shown.",
+        section="Advanced",
     )
     clusters: int | None = parameter(
         None,

@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 import cv2
 import polars as pl
 
-from analysis.behavior.features.bouts import find_bouts
+from analysis.behavior.features.bouts import bouts_of
 from analysis.behavior.features.ethogram import Ethogram, ethogram_of
-from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.features.measures import Measures, period_frames
 from analysis.behavior.inputs.layout import find_zones
 from analysis.behavior.inputs.sources import Sources, find_sources, find_units
 from analysis.behavior.model import load_repertoire
 from analysis.behavior.parameters import BehaviorParameters
-from analysis.behavior.report import pictures, videos
+from analysis.behavior.report import pictures
+from analysis.behavior.report.background_tasks import background_tasks
 from analysis.behavior.report.columns import finding_columns
 from analysis.behavior.report.exports import write_exports
 from analysis.behavior.report.facts import Facts
 from analysis.behavior.report.measurements import facts_of
 from analysis.behavior.report.summary import summarize as summarize
 from analysis.behavior.report.tables import measure_tables
+from analysis.behavior.report.videos import Videos
 from analysis.behavior.report.viewer import write_views
 from analysis.behavior.tracking.stitching import count_animals
 from analysis.behavior.tracking.trial import Trial, read_trial
@@ -73,21 +74,22 @@ def extract(
         raise missing_train_extra()
     cv2.setNumThreads(1)
     sources, out = find_sources(inputs), context.out
-    stages = _stages(sources, parameters, context.progress)
+    videos = Videos(sources, parameters, out)
+    stages = _stages(sources, parameters, videos, context.progress)
     (out / "views").mkdir(exist_ok=True)
-    with videos.background_tasks(context.threads) as tasks:
-        copy = tasks.start(partial(videos.copy_video, sources.shown_video, out))
-        overlay = videos.Overlay(parameters.overlay_s, find_units(sources, parameters))
-        trial = read_trial(sources, parameters, stages["read"], find_zones(sources, parameters), overlay.keep)
+    with background_tasks(context.threads) as tasks:
+        copy = tasks.start(videos.finish_viewer_video)
+        with videos.watching() as on_frame:
+            trial = read_trial(sources, parameters, stages["read"], find_zones(sources, parameters), on_frame)
         periods = period_frames(parameters.periods, trial.tracks.ticks, trial.units)
-        drawing = tasks.start(partial(overlay.write, trial, out))
+        drawing = tasks.start(partial(videos.write_overlay, trial))
         simulation = _simulate(trial, parameters, context, stages["model"]) if parameters.simulate else None
         stages["measure"]("Measuring", 0)
         ethogram, measures = _measure(trial, parameters, context)
         tables = measure_tables(trial, measures, ethogram.findings, periods)
         stages["measure"]("Writing the tables", 0.3)
         files = write_exports(out, trial, tables, parameters.viewed, simulation.runs if simulation else [])
-        facts = facts_of(sources, trial, measures, tables, periods, ethogram.examples, simulation)
+        facts = facts_of(sources, trial, measures, tables, periods, ethogram, simulation)
         video_rate = copy(during(stages["copy"], "Preparing the viewer"))
         files += drawing(during(stages["overlay"], "Drawing the overlay"))
     played = simulation.runs[0] if simulation else None
@@ -105,9 +107,9 @@ def extract(
     )
 
 
-def _stages(sources: Sources, parameters: BehaviorParameters, progress: Progress) -> Stages:
+def _stages(sources: Sources, parameters: BehaviorParameters, videos: Videos, progress: Progress) -> Stages:
     weights = {"read": 1.0 if sources.poses else 6, "model": 60 * parameters.simulate, "measure": 2}
-    return Stages(progress, weights | {"copy": 4 * bool(sources.shown_video), "overlay": 1})
+    return Stages(progress, weights | {"copy": 4 * videos.is_copied_apart, "overlay": 1})
 
 
 def _simulate(
@@ -121,12 +123,10 @@ def _simulate(
 def _measure(
     trial: Trial, parameters: BehaviorParameters, context: Context
 ) -> tuple[Ethogram, list[Measures]]:
-    recordings, window = trial.recordings, parameters.smoothing_s * trial.units.second
-    motions = [(recording, Kinematics.of(recording.tracks, window)) for recording in recordings]
-    bouts = [find_bouts(recording, motion, parameters.rest_speed) for recording, motion in motions]
+    bouts = [bouts_of(recording, parameters) for recording in trial.recordings]
     ethogram = ethogram_of(trial, bouts, load_repertoire(context.model), parameters.clusters, context.relabel)
     measures = []
-    for recording, motion in motions:
-        own = ethogram.findings.filter(pl.col("animal").is_in(recording.tracks.names))
-        measures.append(Measures(recording, motion, trial.zones.hidden, own, parameters))
+    for recording, own in zip(trial.recordings, bouts, strict=True):
+        labelled = ethogram.findings.filter(pl.col("animal").is_in(recording.tracks.names))
+        measures.append(Measures(recording, own.kinematics, trial.zones.hidden, labelled, parameters))
     return ethogram, measures

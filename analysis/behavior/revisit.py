@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from analysis.behavior.features.bouts import Bouts, find_bouts
+from analysis.behavior.features.bouts import bouts_of
 from analysis.behavior.features.ethogram import ethogram_of
-from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.inputs.sources import find_sources
 from analysis.behavior.model import load_repertoire
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report.pictures import thumbnails
-from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.tracking.trial import Trial, read_trial
 from analysis.core.contract import Context, Sighting
 from analysis.core.inputs import InputFile
@@ -24,10 +22,8 @@ def revisit(
     inputs: Sequence[InputFile], parameters: BehaviorParameters, context: Context, places: pl.DataFrame
 ) -> dict[int, Sighting]:
     """Bouts leave no time between them, so an added one is described by the bout that it falls in."""
-    trial, repertoire = (
-        read_trial(find_sources(inputs), parameters, context.progress),
-        load_repertoire(context.model),
-    )
+    trial = read_trial(find_sources(inputs), parameters, context.progress)
+    repertoire = load_repertoire(context.model)
     bouts = [bouts_of(recording, parameters) for recording in trial.recordings]
     findings = ethogram_of(trial, bouts, repertoire, None, context.relabel).findings.with_row_index()
     features, sightings = repertoire.scaled(np.concatenate([own.features for own in bouts])), {}
@@ -37,11 +33,6 @@ def revisit(
         for row, label, confidence in bout.select("index", "label", "confidence").iter_rows():
             sightings[index] = Sighting(thumbnails(trial, bout)[0], features[row], label, confidence)
     return sightings
-
-
-def bouts_of(recording: Recording, parameters: BehaviorParameters) -> Bouts:
-    motion = Kinematics.of(recording.tracks, parameters.smoothing_s * recording.units.second)
-    return find_bouts(recording, motion, parameters.rest_speed)
 
 
 def _animal_at(trial: Trial, x: float, y: float, frame: int) -> str:

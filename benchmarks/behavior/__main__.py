@@ -11,7 +11,6 @@ PARTS = {
     "tracking": tracking.run,
     "clips": clips.run,
     "arenas": clips.run_arenas,
-    "command": tracking.run_command,
     "prediction": prediction.run,
     "hour": speed.run_hour,
 }

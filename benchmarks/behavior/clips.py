@@ -3,19 +3,16 @@
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 
-from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.geometry.vectors import finite, lengths
 from analysis.behavior.inputs.sources import Sources
-from analysis.behavior.parameters import BehaviorParameters, RecordingParameters
-from analysis.behavior.tracking.assembly import empty_tracks
-from analysis.behavior.tracking.cleaning import clean
-from analysis.behavior.tracking.skeleton import Skeleton
+from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.tracking.trial import Trial, read_trial
 from analysis.core.arrays import Floats
 from analysis.core.errors import InputError
@@ -23,15 +20,17 @@ from analysis.core.progress import no_progress
 from analysis.io.video.frames import Frame, Video
 from analysis.stats.intervals import wilson
 from benchmarks.behavior.data import TITLES, folder, references
+from benchmarks.behavior.figures import as_recording, beside, figures_of
 from benchmarks.publishing import publish, publish_table
-from tests.support.behavior import frames_of, plate, write_video
+from tests.support.behavior import frames_of, load, plate, write_video
 
 TUBES: dict[str, Any] = {"arena": "60,148 1215,148 1215,792 60,792", "grid": "10x2"}
-# The frames in a clip, how many clips from the start guided the detector's design, and the rate.
+_TRAVELS = 1  # body lengths in a clip, below which a percentage of the distance says nothing
+# The frames in a clip, how many clips from the start guided the design, and the rate.
 CLIPS = {
     "mouse": (300, 16, 30),
     "spiders": (600, 3, 60),
-    "flies2": (250, 3, 25),
+    "flies2": (250, 6, 25),
     "zebrafish8": (254, 2, 28),
     "guppies8": (200, 1, 25),
 }
@@ -76,24 +75,33 @@ class Outcome(NamedTuple):
 
     verdict: Literal["right", "wrong", "withheld"]
     on_animals: float = np.nan
-    distance_error: float = np.nan  # a fraction
-    zone_error: float = np.nan  # a fraction of the time
+    distance_error: float = np.nan  # a fraction; where the animals travel
+    stray_distance: float = np.nan  # body lengths; where they do not
+    zone_error: float = np.nan  # points
+    freezing_error: float = np.nan  # points
+    beyond_interval: float = np.nan  # points, by which the reference's freezing lies outside our interval
 
 
 def outcome_of(clip: list[Frame], truth: Floats, radius: float, rate: float) -> Outcome:
     trial = tracked(clip, fps=rate)
     if not trial or trial.recordings[0].doubt:
         return Outcome("withheld")
-    ours, hits = trial.tracks, on_animals(truth, trial.tracks.centres, radius)
-    if len(ours.names) != truth.shape[1]:
+    recording, hits = trial.recordings[0], on_animals(truth, trial.tracks.centres, radius)
+    if len(recording.tracks.names) != truth.shape[1]:
         return Outcome("wrong", hits)
-    theirs = empty_tracks("", len(truth), ours.names, Skeleton(("center",), (), 0), 0)
-    theirs.points[:, :, 0] = truth
-    clean(theirs, trial.size, round(rate))
-    window, edge = BehaviorParameters().smoothing_s * rate, np.nanmean(truth[..., 0])
-    speeds = [np.nanmean(Kinematics.of(own, window).speed) for own in (ours, theirs)]
-    shares = [(own.centres[own.present, 0] < edge).mean() for own in (ours, theirs)]
-    return Outcome("right", hits, speeds[0] / speeds[1] - 1, shares[0] - shares[1])
+    edge = float(np.nanmean(truth[..., 0]))
+    ours, theirs = figures_of(recording, edge), figures_of(beside(recording, truth), edge)
+    size = recording.sizes.min()
+    travels = theirs.distance > _TRAVELS * size
+    return Outcome(
+        "right",
+        hits,
+        ours.distance / theirs.distance - 1 if travels else np.nan,
+        np.nan if travels else (ours.distance - theirs.distance) / size,
+        ours.zone_share - theirs.zone_share,
+        ours.freezing - theirs.freezing,
+        theirs.freezing - float(np.clip(theirs.freezing, *ours.freezing_interval)),
+    )
 
 
 def run() -> None:
@@ -103,36 +111,81 @@ def run() -> None:
         for number, clip in enumerate(clips_of(path, length)):
             outcome = outcome_of(clip, truth[number * length : (number + 1) * length], radius, rate)
             results.setdefault((TITLES[name], "yes" if number < seen else "no"), []).append(outcome)
-    held_back = {title: own for (title, guided), own in results.items() if guided == "no"}
-    results["All held back", "no"] = list(chain(*held_back.values()))
     header = ["Video", "Guided the design", "Count right", "Wrong", "Withheld", "On the animal"]
-    header += ["Distance: median error, and worst", "Time in a zone: worst error, points"]
-    publish_table("behavior/clips", header, ([*key, *_tally(own)] for key, own in results.items()))
-    distance = max(
-        (np.abs([one.distance_error for one in own]) for own in held_back.values()), key=np.nanmedian
+    publish_table("behavior/clips", header, ([*key, *_counts(own)] for key, own in results.items()))
+    header = [
+        "Video",
+        "Guided the design",
+        "Distance: median error, and worst",
+        "Still clips: worst, body lengths",
+    ]
+    header += [
+        "Time in a zone: worst, points",
+        "Freezing: median size, and worst, points",
+        "Beyond its interval: worst",
+    ]
+    publish_table("behavior/clip-errors", header, ([*key, *_errors(own)] for key, own in results.items()))
+    held_back = [one for (_, guided), own in results.items() if guided == "no" for one in own]
+    distance, zone = (
+        np.nanmax([abs(getattr(one, key)) for one in held_back]) for key in ("distance_error", "zone_error")
     )
-    zone = np.nanmax([abs(one.zone_error) for one in chain(*held_back.values())])
+    unused_distance, unused_zone = _unused_detections()
     publish(
         "behavior/error",
-        f"Distance {np.nanmedian(distance):.0%} off another tracker's in the median 10 s clip, "
-        f"{np.nanmax(distance):.0%} in the worst; time in a zone up to {100 * zone:.0f} points",
+        f"Distance within {distance:.0%} of another tracker's in held-back 10 s clips of a mouse, and within "
+        f"{unused_distance:.0%} of annotators' from detections of unseen fish; time in a zone within "
+        f"{max(zone, unused_zone):.0f} points",
     )
 
 
-def _tally(clips: list[Outcome]) -> list[object]:
+def _counts(clips: list[Outcome]) -> list[object]:
     right, wrong, withheld = (
         sum(own.verdict == kind for own in clips) for kind in ("right", "wrong", "withheld")
     )
-    hits, distances, zones = (finite(np.array([own[n] for own in clips])) for n in (1, 2, 3))
-    counts = [
-        f"{right} of {len(clips)}" + " ({:.0%} to {:.0%})".format(*wilson(right, len(clips))),
+    interval = " ({:.0%} to {:.0%})".format(*wilson(right, len(clips)))
+    return [
+        f"{right} of {len(clips)}{interval}",
         wrong,
         withheld,
+        f"{np.nanmean([own.on_animals for own in clips]):.1%}",
     ]
-    if not right:
-        return [*counts, "", "", ""]
-    distance = f"{np.median(distances):+z.0%}, {max(distances, key=abs):+z.0%}"
-    return [*counts, f"{hits.mean():.1%}", distance, f"{100 * np.abs(zones).max():.1f}"]
+
+
+def _errors(clips: list[Outcome]) -> list[object]:
+    distances, strays, zones, freezing, beyond = map(finite, np.array([own[2:] for own in clips]).T)
+    return [
+        f"{np.median(distances):+z.0%}, {max(distances, key=abs):+z.0%}" if len(distances) else "",
+        f"{max(strays, key=abs):+z.2f}" if len(strays) else "",
+        f"{np.abs(zones).max():.1f}",
+        f"{np.median(np.abs(freezing)):.1f}, {np.abs(freezing).max():.1f}",
+        f"{np.abs(beyond).max():.1f}",
+    ]
+
+
+def _unused_detections() -> tuple[float, float]:
+    """3D-ZeF's detections, as a table without identities. Gives the worst errors of distance and zone."""
+    rows, errors = [], []
+    for name in ("ZebraFish-02", "ZebraFish-03"):
+        found = np.loadtxt(folder() / f"zef3d/{name}.top_detections.csv", delimiter=",")[:, :3]
+        labels = np.loadtxt(folder() / f"zef3d/{name}.txt", delimiter=",")
+        frames, animals = labels[:, :2].astype(int).T
+        truth = np.full((frames.max() + 1, animals.max(), 2), np.nan)
+        truth[frames, animals - 1] = labels[:, 5:7]
+        with tempfile.TemporaryDirectory() as scratch:
+            pl.DataFrame(found, ["frame", "x", "y"], orient="row").write_csv(
+                path := Path(scratch, "heads.csv")
+            )
+            recording = load(path, fps=60)
+        edge = float(np.nanmean(truth[..., 0]))
+        ours, theirs = figures_of(recording, edge), figures_of(as_recording(truth, fps=60), edge)
+        errors.append((ours.distance / theirs.distance - 1, ours.zone_share - theirs.zone_share))
+        counted = f"{len(recording.tracks.names)} of {animals.max()}"
+        rows.append([name, counted, f"{errors[-1][0]:+z.1%}", f"{errors[-1][1]:+z.1f}"])
+    publish_table(
+        "behavior/detections", ["Sequence", "Fish counted", "Distance", "Time in a zone, points"], rows
+    )
+    distance, zone = np.abs(errors).max(0)
+    return distance, zone
 
 
 def run_arenas() -> None:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ from tests.support.behavior import load
 PEER = "COVERSLIP_MOVEMENT_PYTHON"
 _ANALYZE = """
 import resource, sys, time
+from dataclasses import replace
 from pathlib import Path
 from analysis.behavior.declaration import ANALYSIS
 from analysis.run.pipeline import analyze
@@ -103,7 +105,7 @@ def _filling(raw: Tracks) -> None:
         known, akima = tracks.present, np.empty_like(raw.centres)
         for animal, own in enumerate(known.T):
             akima[:, animal] = Akima1DInterpolator(raw.ticks[own], raw.centres[own, animal])(raw.ticks)
-        clean(tracks, 80, 40)
+        clean(tracks, np.full(len(tracks.names), 80.0), 40)
         rows.append(
             [gap, *(float(np.nanmean(lengths(f - raw.centres)[hidden])) for f in (tracks.centres, akima))]
         )
@@ -125,8 +127,8 @@ def run() -> None:
         )
 
     def measure(tracks: Tracks) -> None:
-        clean(tracks, recording.size, 30)
-        Kinematics.of(tracks, 6)
+        clean(tracks, recording.sizes, 30)
+        Kinematics.of(replace(recording, tracks=tracks), 0.2, 0.05)
         group_measures(tracks)
 
     copies = [copy.deepcopy(raw) for _ in range(3)]

@@ -1,93 +1,109 @@
-"""Tracking from video with no setting at all, against other trackers' results and against trackpy."""
+"""Whole videos with no setting but the rate, against other trackers' results and a script with trackpy."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-import pandas as pd
-import trackpy
 
 from analysis.core.arrays import Floats
 from analysis.core.inputs import InputFile
 from analysis.io.video.reader import VideoFile
+from benchmarks.behavior import trackpy_peer
 from benchmarks.behavior.data import TITLES, references
+from benchmarks.behavior.figures import beside, figures_of
 from benchmarks.publishing import publish, publish_table
-from tests.support.behavior import frames_of, idf1, load, longest_swap
+from tests.support.behavior import idf1, load, longest_swap
 
 _IDENTITY_HEADER = ("IDF1", "Reference positions matched", "Longest swap, frames")
+_OF_ONE_KIND = ("zebrafish8", "guppies8", "flies2")  # several animals that meet
 _COMMAND = (sys.executable, "-c", "from webapp.cli import main; main()")
 
 
-def with_trackpy(path: Path, radius: float, bright: bool) -> Floats:
-    """Blobs over a fixed threshold from the median background, linked by trackpy. It decodes once."""
-    frames, spots = list(frames_of(path)), []
-    background = np.median(frames[:: len(frames) // 15], axis=0).astype(np.uint8)
-    for number, frame in enumerate(frames):
-        difference = cv2.subtract(frame, 0 * background + 70) if bright else cv2.subtract(background, frame)
-        _, _, stats, centres = cv2.connectedComponentsWithStats((difference > 30).astype(np.uint8))
-        spots += [(number, x, y) for x, y in centres[1:][stats[1:, cv2.CC_STAT_AREA] > radius**2 / 5]]
-    trackpy.quiet()
-    linked = trackpy.link(
-        pd.DataFrame(spots, columns=["frame", "x", "y"]), search_range=1.5 * radius, memory=30
-    )
-    places = np.full((number + 1, linked["particle"].max() + 1, 2), np.nan)
-    places[linked["frame"], linked["particle"]] = linked[["x", "y"]]
-    return places
+class Job(NamedTuple):
+    """From a video to distance and time in a zone. Each tool measures the reference in its own way."""
+
+    tracks: Floats
+    distance_error: float  # a fraction
+    zone_error: float  # points
+    seconds: float  # of the processor, without starting Python
+    command_seconds: float  # of the whole command
+
+
+def _seconds_of(command: Sequence[str | Path]) -> float:
+    before = sum(os.times()[2:4])
+    subprocess.run(command, check=True, capture_output=True)
+    return sum(os.times()[2:4]) - before
+
+
+def _jobs(path: Path, truth: Floats, radius: float, fps: float, bright: bool) -> tuple[Job, Job]:
+    """Ours, and the peer's."""
+    edge, started = float(np.nanmean(truth[..., 0])), time.process_time()
+    recording = load(path, fps=fps)
+    found, seconds = figures_of(recording, edge), time.process_time() - started
+    reference = beside(recording, truth)
+    right = figures_of(reference, edge)
+    with tempfile.TemporaryDirectory() as out:
+        zone = f"zones=left: -1,-1 {edge},-1 {edge},9999 -1,9999"
+        options = ["--out", out, "--threads", "1", "--set", f"fps={fps}", "--set", zone]
+        whole = _seconds_of([*_COMMAND, "analyze", "behavior", path, *options])
+        errors = found.distance / right.distance - 1, found.zone_share - right.zone_share
+        ours = Job(recording.tracks.centres, *errors, seconds, whole)
+        settings = {"animals": truth.shape[1], "bright": bright, "radius": radius, "fps": fps, "edge": edge}
+        saved = Path(out, "peer.npz")
+        whole = _seconds_of([sys.executable, "-P", trackpy_peer.__file__, path, json.dumps(settings), saved])
+        with np.load(saved) as peer:
+            (speed, share), (right_speed, right_share) = (
+                peer["figures"],
+                trackpy_peer.measure(reference.tracks.centres, fps, edge),
+            )
+            return ours, Job(
+                peer["tracks"], speed / right_speed - 1, share - right_share, float(peer["seconds"]), whole
+            )
 
 
 def run() -> None:
-    rows, ratios, videos = [], [], references()
-    load(videos["zebrafish8"][0], end_frame=60)  # so that no compiling is timed
-    for name in ("zebrafish8", "guppies8", "flies2"):
-        path, truth, radius = videos[name]
+    videos, jobs = references(), []
+    identities, compared, commands = [], [], []
+    figures_of(load(videos["zebrafish8"][0], end_frame=60, fps=28), 0)  # so that no compiling is timed
+    for name, (path, truth, radius) in videos.items():
         started = time.process_time()
-        recording = load(path)
-        ours = time.process_time() - started
-        theirs = with_trackpy(path, radius, name == "flies2")
-        peer = time.process_time() - started - ours
-        seconds = len(truth) / (recording.units.stated_rate or np.nan)
-        ratios.append(peer / ours)
-        rows += [
-            [
-                TITLES[name],
-                "Coverslip",
-                *_identity_scores(truth, recording.tracks.centres, radius),
-                seconds / ours,
-            ],
-            ["", "trackpy", *_identity_scores(truth, theirs, radius), seconds / peer],
-        ]
-    publish_table("behavior/identities", ["Video", "Tracker", *_IDENTITY_HEADER, "× playback"], rows)
-    publish("behavior/speed", f"{min(ratios):.1f} to {max(ratios):.1f}x trackpy, from video to tracks")
+        video = VideoFile(InputFile(path, path.name))
+        deque(video.frames(), 0)
+        decoding, fps = time.process_time() - started, video.stated_rate or np.nan
+        ours, peer = _jobs(path, truth, radius, fps, name == "flies2")
+        jobs.append((peer.seconds / ours.seconds, peer.command_seconds / ours.command_seconds))
+        for title, tool, job in ((TITLES[name], "Coverslip", ours), ("", "The script", peer)):
+            errors = f"{job.distance_error:+z.1%}", f"{job.zone_error:+z.1f}"
+            compared.append([title, tool, *errors, f"{job.seconds:.1f}", f"{job.command_seconds:.1f}"])
+            if name in _OF_ONE_KIND:
+                identities.append([title, tool, *_identity_scores(truth, job.tracks, radius)])
+        length, whole = len(truth) / fps, ours.command_seconds
+        title = f"{TITLES[name]}, {video.width} × {video.height}, {length:.0f} s"
+        commands.append(
+            [title, *(f"{own:.1f}" for own in (decoding, whole, whole / decoding, length / whole))]
+        )
+    header = ["Video", "Tool", "Distance", "Time in a zone, points", "To the figures, s", "Whole command, s"]
+    publish_table("behavior/job", header, compared)
+    publish_table("behavior/identities", ["Video", "Tool", *_IDENTITY_HEADER], identities)
+    publish_table(
+        "behavior/command", ["Video", "Decoding, s", "Whole, s", "× decoding", "× playback"], commands
+    )
+    to_figures, with_report = (f"{own.min():.1f} to {own.max():.1f}x" for own in np.transpose(jobs))
+    publish(
+        "behavior/speed",
+        f"{to_figures} a script with OpenCV and trackpy, from video to distance and time in a zone; "
+        f"{with_report} with our report and videos",
+    )
 
 
 def _identity_scores(truth: Floats, found: Floats, radius: float) -> list[object]:
     score, matched = idf1(truth, found, radius)
     return [f"{score:.3f}", f"{matched:.1%}", longest_swap(truth, found, radius)]
-
-
-def _command_seconds(video: Path, fps: float | None) -> float:
-    before = sum(os.times()[2:4])
-    with tempfile.TemporaryDirectory() as out:
-        options = ["--out", out, "--threads", "1", "--set", f"fps={fps}"]
-        subprocess.run([*_COMMAND, "analyze", "behavior", video, *options], check=True, capture_output=True)
-    return sum(os.times()[2:4]) - before
-
-
-def run_command() -> None:
-    """The whole command with its defaults, against decoding alone."""
-    rows = []
-    for name, (path, truth, _) in references().items():
-        started = time.process_time()
-        video = VideoFile(InputFile(path, path.name))
-        deque(video.frames(), 0)
-        decoding, length = time.process_time() - started, len(truth) / (video.stated_rate or np.nan)
-        whole = _command_seconds(path, video.stated_rate)
-        title = f"{TITLES[name]}, {video.width} × {video.height}, {length:.0f} s"
-        rows.append([title, *(f"{own:.1f}" for own in (decoding, whole, whole / decoding, length / whole))])
-    publish_table("behavior/command", ["Video", "Decoding, s", "Whole, s", "× decoding", "× playback"], rows)

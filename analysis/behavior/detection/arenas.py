@@ -9,9 +9,11 @@ import cv2
 import numpy as np
 
 from analysis.behavior.detection.background import bare_floors
-from analysis.behavior.detection.blobs import CORE, EDGE, LEAST_AREA, SHAPE, Segmenter
+from analysis.behavior.detection.blobs import LEAST_AREA, SHAPE
 from analysis.behavior.detection.marks import LEAST_CONTRAST
-from analysis.behavior.detection.scene import Scene, Target, estimate_scene, is_slender
+from analysis.behavior.detection.scene import Scene, estimate_scene, is_slender
+from analysis.behavior.detection.segmenter import CORE, EDGE, Segmenter
+from analysis.behavior.detection.target import Target
 from analysis.behavior.geometry.notation import parse_points
 from analysis.behavior.inputs.arena import Arena
 from analysis.behavior.inputs.clip import Clip
@@ -97,7 +99,16 @@ def estimate_scenes(
                 scene = scenes[index] = scene_in(regions[index], usual)
             if scene and expected and scene.census.animals > expected:
                 scenes[index] = scene_in(regions[index], replace(usual, animals=expected))
-    return [(region, scene) for region, scene in zip(regions, scenes, strict=True) if scene]
+    found = [scene for scene in scenes if scene]
+    return [
+        (region, _with_usual_tail(own, found)) for region, own in zip(regions, scenes, strict=True) if own
+    ]
+
+
+def _with_usual_tail(scene: Scene, scenes: Sequence[Scene]) -> Scene:
+    """A still animal may lie on a line of the floor, or hide its tail. Most do neither."""
+    factors = [own.tail_factor for own in scenes if own.segmenter.trunks == scene.segmenter.trunks]
+    return replace(scene, tail_factor=float(np.median(factors))) if len(factors) > 2 else scene
 
 
 def _is_weak(scene: Scene, usual: Target) -> bool:
@@ -117,6 +128,7 @@ def _usual_target(scenes: Sequence[Scene], stated: Target) -> Target:
         min_area=stated.min_area or max(shape[0] / (2 * _SIZE_RANGE), LEAST_AREA),
         trunks=bool(np.mean([scene.segmenter.trunks for scene in clear]) > 0.5),
         shape=shape,
+        has_limbs=bool(np.mean([scene.has_limbs for scene in clear]) > 0.5),
     )
 
 

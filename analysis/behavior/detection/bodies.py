@@ -5,7 +5,8 @@ from numba import njit
 
 from analysis.behavior.detection.blobs import Pixels, moments
 from analysis.behavior.detection.scene import Scene
-from analysis.core.arrays import Floats, Integers, Singles
+from analysis.behavior.detection.small_animals import with_small_animal
+from analysis.core.arrays import Flags, Floats, Integers, Singles
 from analysis.io.video.frames import Frame
 
 # The columns of a body. Which end is the head is settled later.
@@ -22,6 +23,7 @@ _FIRST_CLAIM, _KNOWN_CLAIM = 2.5, 0.6  # of a blob to its first animal, and to o
 _MOST_OVERLAID = 0.4  # of their summed areas, which animals that lie over each other still cover
 _LEAST_ROOM = 0.55  # of an animal's area, which a blob may lack and yet hold one more
 _WEAKEST = 0.45  # of the usual strength; half of that for a blob into which an animal moved
+_MUCH_LARGER = 3  # times the area
 _ALIKE = 0.75  # of the usual area and strength
 
 
@@ -38,6 +40,10 @@ class BodyFinder:
         segmenter, census = self.scene.segmenter, self.scene.census
         blobs = segmenter.blobs(frame)
         homes = _homes(blobs.pixels, blobs.bounds, self.previous, census.length)
+        for body in self.previous[_beside_larger(self.previous, homes)]:
+            place = body[[X, Y]] + body[[_VX, _VY]]
+            blobs = with_small_animal(blobs, frame, segmenter, place, 4 * body[_ACROSS])
+            homes = _homes(blobs.pixels, blobs.bounds, self.previous, census.length)
         sizes = (census.area, census.smallest, float(self.scene.max_area))
         counts, is_crowded = _counts(
             blobs.bounds, blobs.strengths / census.strength, homes, self.previous, sizes, census.animals
@@ -71,6 +77,17 @@ def _homes(pixels: Pixels, bounds: Integers, previous: Floats, length: float) ->
                 if squared < least:
                     least, homes[n] = squared, blob
     return homes
+
+
+@njit(cache=True, nogil=True)
+def _beside_larger(previous: Floats, homes: Integers) -> Flags:
+    """The bodies that have moved into a much larger one's blob, or vanished where there is such a one."""
+    found = np.zeros(len(homes), np.bool_)
+    for n, home in enumerate(homes):
+        for other in range(len(homes)):
+            if previous[other, _AREA] > _MUCH_LARGER * previous[n, _AREA] and home in (-1, homes[other]):
+                found[n] = True
+    return found
 
 
 @njit(cache=True, nogil=True)

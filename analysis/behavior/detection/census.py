@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.behavior.detection.blobs import AREA, LENGTH, STRENGTH, WIDTH, X, Y
 from analysis.behavior.geometry.vectors import lengths
-from analysis.core.arrays import Floats
+from analysis.core.arrays import Flags, Floats
 
 _MOST_BLOBS = 500  # in a frame, which is well past the most animals
 _FAINTEST = 0.65  # of the usual strength; shadows and most reflections are fainter
@@ -15,10 +15,11 @@ _SMALLEST_PEER = 0.35  # of the usual area, for an animal of the same kind
 _SMALLEST = 0.04  # for one of another kind or sex; droppings are smaller
 _NEARBY = 1.5  # body lengths, within which a lesser blob may be a part or a reflection of another
 _LESSER = 0.6  # of the usual area times strength
-_AT_BEST, _AT_WORST = 0.85, 0.2  # quantiles of the frames' counts
+_AT_BEST, _IF_WANTED, _AT_WORST = 0.85, 0.7, 0.2  # quantiles of the frames' counts
 _ALIKE = (0.35, 0.2)  # the greatest log ratios of length and of strength
 _LOWER_AREA = 0.3  # of the blobs' summed area, from the smallest up, at which the usual one is taken
 _ROUNDED_UP_FROM = 0.65  # of an animal's area, in a huddle
+_USUAL = 0.35  # the greatest relative difference of area
 _RECURRING = 0.4  # of the frames
 
 
@@ -37,6 +38,18 @@ class Census:
     def shape(self) -> Floats:
         return np.array([self.area, self.length, self.width, self.strength])
 
+    @property
+    def smallest_scale(self) -> float:
+        """The lengths of the smallest kind, over those of the usual one."""
+        return float(np.sqrt(self.smallest / self.area))
+
+    def is_usual(self, blobs: Floats) -> Flags:
+        """Which rows of `Blobs.table` are one animal of the usual kind."""
+        return np.asarray(
+            (np.abs(blobs[:, AREA] / self.area - 1) < _USUAL)
+            & (blobs[:, STRENGTH] > _FAINTEST * self.strength)
+        )
+
 
 def take_census(frames: Sequence[Floats], stated: int | None) -> Census | None:
     """`frames` holds each one's `Blobs.table`. The count is of those seen, which may differ from `stated`."""
@@ -46,15 +59,17 @@ def take_census(frames: Sequence[Floats], stated: int | None) -> Census | None:
     frames = [own[np.argsort(-own[:, AREA])[:_MOST_BLOBS]] for own in frames]
     likeliest = [own[np.argsort(-own[:, AREA] * own[:, STRENGTH] ** 3)[:stated]] for own in frames]
     area, length, width, strength = _usual_animal(likeliest)
+    strong = [own[own[:, STRENGTH] > _FAINTEST * strength] for own in frames]
     plain = [_without_lesser_neighbours(own, area * strength, length) for own in frames]
     plain = [own[own[:, STRENGTH] > _FAINTEST * strength] for own in plain]
     peers = _count([own[own[:, AREA] > _SMALLEST_PEER * area] for own in plain], area, length, strength)
+    # One that is known to be missing may keep close to a larger one, and often touch it.
+    is_wanted = stated is not None and stated > peers
     small = [
         own[(own[:, AREA] > _SMALLEST * area) & (own[:, AREA] <= _SMALLEST_PEER * area), AREA]
-        for own in plain
+        for own in (strong if is_wanted else plain)
     ]
-    wanted = stated is not None and stated > peers
-    extra = int(np.quantile(list(map(len, small)), 0.5 if wanted else _AT_WORST, method="lower"))
+    extra = int(np.quantile(list(map(len, small)), _IF_WANTED if is_wanted else _AT_WORST, method="lower"))
     extra = extra if stated is None else min(extra, max(stated - peers, 0))
     smallest = np.median([np.sort(own)[-extra] for own in small if len(own) >= extra]) if extra else area
     return Census(max(peers, 1) + extra, area, length, width, strength, float(smallest))

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from analysis.behavior.detection.arenas import find_scenes
-from analysis.behavior.detection.blobs import AREA, EDGE, STRENGTH
+from analysis.behavior.detection.blobs import AREA, STRENGTH
+from analysis.behavior.detection.segmenter import EDGE
 from analysis.behavior.inputs.clip import Clip
 from analysis.behavior.inputs.layout import find_arenas
 from analysis.behavior.inputs.sources import find_sources

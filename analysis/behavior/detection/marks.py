@@ -7,18 +7,10 @@ from functools import cached_property, reduce
 import cv2
 import numpy as np
 
-from analysis.behavior.detection.blobs import (
-    CORE,
-    EDGE,
-    LEAST_AREA,
-    LENGTH,
-    OUTSIDE,
-    SHAPE,
-    WIDTH,
-    Pixels,
-    Segmenter,
-)
+from analysis.behavior.detection.blobs import LEAST_AREA, LENGTH, SHAPE, WIDTH, Pixels
+from analysis.behavior.detection.limbs import Body, has_limbs
 from analysis.behavior.detection.samples import Samples
+from analysis.behavior.detection.segmenter import CORE, EDGE, Segmenter
 from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 
@@ -33,15 +25,21 @@ _VISITED = 0.3  # of its halo
 _MOSTLY_BARE = 0.6  # of its depth, which a mark loses when it is left
 _MOST_WALLED, _LEAST_RIM = 0.3, 0.45  # of its outline; and of its depth, by which the rest is lighter
 _TRACE = 0.05  # of its depth
+_SOLID = 2.0  # times the limit, for a trunk: a bare floor is a guess, and its faint errors would join one
 _HALO = 3  # px around a mark
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mark:
     pixels: Pixels
     floor: Frame
     depth: float  # its contrast, in grey levels
     shape: Floats  # see `SHAPE`
+
+    @property
+    def light(self) -> float:
+        """The floor's grey level under it."""
+        return float(np.median(self.floor[self.pixels[:, 1], self.pixels[:, 0]]))
 
     def holds(self, point: tuple[float, float]) -> bool:
         return bool(np.abs(self.pixels - point).max(1).min() <= _HALO)
@@ -67,15 +65,21 @@ class Mark:
 class Marks:
     samples: Samples
 
-    def of(self, contrast: float, floors: Sequence[Frame] = (), trunks: bool = False) -> Iterator[Mark]:
-        """The compact ones that are about as deep as `contrast` or deeper, off the picture's edge."""
+    def of(
+        self, contrast: float, light: float | None = None, floors: Sequence[Frame] = (), trunks: bool = False
+    ) -> Iterator[Mark]:
+        """The compact ones that are about as deep as `contrast` or deeper, off the picture's edge.
+
+        `light` is the floor's grey level at which animals have that contrast, if it is known.
+        """
         samples = self.samples
-        limit = min(max(EDGE * contrast, 1.5 * samples.noise + 2), OUTSIDE - 1)
-        limits = np.where(samples.inside, np.uint8(limit), np.uint8(OUTSIDE))
+        by_level = np.maximum(EDGE * contrast * np.minimum(samples.dimming(light), 1), samples.least_limit)
         for floor in floors or samples.floors:
-            blobs = Segmenter(samples.bright, floor, limits, CORE / EDGE, 2 * LEAST_AREA, trunks, 2).blobs(
-                samples.usual
+            limits = samples.limits(floor, by_level)
+            segmenter = Segmenter(
+                samples.bright, floor, limits, CORE / EDGE, 2 * LEAST_AREA, trunks, _SOLID, stride=2
             )
+            blobs = segmenter.blobs(samples.usual)
             for index, row in enumerate(blobs.table()):
                 pixels = blobs.pixels_of(index)
                 is_compact = row[LENGTH] < min(_LONGEST * samples.side, _THINNEST * row[WIDTH])
@@ -102,6 +106,9 @@ class Marks:
         return bool(
             ring.any() and np.quantile(darkened[ring > 0], _MOST_WALLED) - body > _LEAST_RIM * mark.depth
         )
+
+    def has_limbs(self, mark: Mark) -> bool:
+        return has_limbs(Body(self.samples.usual, mark.floor, mark.pixels), self.samples.bright)
 
     def is_left(self, mark: Mark) -> bool:
         """Whether it is at some time gone."""

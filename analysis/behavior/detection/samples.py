@@ -8,10 +8,16 @@ import cv2
 import numpy as np
 
 from analysis.behavior.detection.background import bare_floors, emptiest, without_glints
+from analysis.behavior.detection.segmenter import OUTSIDE
+from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 
 _TEXTURE = 12  # grey levels of the floor's fine detail that the background keeps
 LEAST_FRAMES = 0.1  # of the samples, in which animals must be seen
+_DIMMEST, _BRIGHTEST = (
+    0.6,
+    1.2,
+)  # of the usual light, between which a dark animal's contrast follows the floor
 
 
 @dataclass(frozen=True)
@@ -56,9 +62,28 @@ class Samples:
         pairs = zip(self.frames[::4], self.frames[1::4], strict=False)
         return float(np.median([np.quantile(cv2.absdiff(a[sparse], b[sparse]), 0.9) for a, b in pairs]))
 
+    @property
+    def least_limit(self) -> float:
+        """The least difference from the floor that is no noise."""
+        return 1.5 * self.noise + 2
+
     def depth(self, picture: Frame, floor: Frame) -> Frame:
         """How much more like an animal than `floor` each pixel is, in grey levels."""
         return np.asarray(cv2.subtract(*((picture, floor) if self.bright else (floor, picture))), np.uint8)
+
+    def dimming(self, light: float | None) -> Floats:
+        """For each grey level of the floor, an animal's contrast over that which it has on one of `light`.
+
+        A dark animal takes away a share of the light, so it stands out less where the floor is dim.
+        """
+        if light is None or self.bright:
+            return np.ones(256)
+        return np.clip(np.arange(256) / (light + 1), _DIMMEST, _BRIGHTEST)
+
+    def limits(self, floor: Frame, by_level: Floats) -> Frame:
+        """For a `Segmenter`, from the limit at each grey level of the `floor`."""
+        limits = cv2.LUT(floor, by_level.round().clip(1, OUTSIDE - 1).astype(np.uint8))
+        return np.where(self.inside, limits, np.uint8(OUTSIDE))
 
     def contrast(self, background: Frame, within: Frame) -> tuple[float, float]:
         """That of what differs most from `background`, when it shows; and the floor's level there."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from analysis.behavior.features.kinematics import Kinematics
 from analysis.behavior.geometry.ray_casts import nearest_wall
 from analysis.behavior.geometry.vectors import finite, lengths, ratio, unit_vectors
+from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.tracking.recording import Recording
 from analysis.core.arrays import Floats, Integers
 
@@ -22,8 +23,7 @@ _BRISK_TURN = 3  # radians a second, which weigh in the cutting as twice the spe
 _SHARPNESS = 8  # of a confidence, against the margin of a rule
 _QUARTERS = 4
 _RELATIVE_REST = 0.1  # of the brisk speed, where there is no rate or no body length
-_ABOVE_JITTER = 2  # times the speed of the tracker's noise, below which no movement can be seen
-_MOST_NOISE = 0.15  # body lengths; more is an animal that crosses its well between two frames
+_LEAVING_REST = 2  # times the fastest rest
 _SLOW, _DART = 0.6, 1.8  # of the brisk speed
 _TURN = np.radians(60)  # the least net change of heading that is called a turn
 _BACKWARD = -0.3  # the forwardness below which a bout goes backwards
@@ -32,29 +32,21 @@ _BACKWARD = -0.3  # the forwardness below which a bout goes backwards
 @dataclass(frozen=True)
 class Bouts:
     table: pl.DataFrame  # the findings, with their frames in the input's numbers
-    animals: Integers
     features: Floats
     relative_speeds: Floats  # as multiples of the fastest rest
+    rest_limits: dict[str, float]  # each animal's fastest rest, in the table's unit
+    kinematics: Kinematics  # from which they were cut
 
 
-def brisk_speed(kinematics: Kinematics) -> float:
-    """The upper quartile, unless the animals rest for so long that it is only the tracker's jitter."""
-    speeds = finite(kinematics.speed)
-    return float(max(*(np.quantile(speeds, [0.75, 0.98]) / (1, 3)), 1e-9)) if len(speeds) else 1e-9
-
-
-def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) -> Bouts:
-    """`rest_speed` is in body lengths a second."""
-    tracks, units, brisk = recording.tracks, recording.units, brisk_speed(kinematics)
-    is_absolute = units.fps and recording.body_length
-    rest = rest_speed * recording.size / units.second if is_absolute else _RELATIVE_REST * brisk
-    if kinematics.noise < _MOST_NOISE * recording.size:
-        rest = max(rest, _ABOVE_JITTER * kinematics.jitter)
-    brisk = max(brisk, 2 * rest)
-    speed, turning = kinematics.speed, np.nan_to_num(kinematics.turning)
-    ahead = (kinematics.velocity * unit_vectors(tracks.headings)).sum(-1)
+def bouts_of(recording: Recording, parameters: BehaviorParameters) -> Bouts:
+    """From one arena's clean tracks to its bouts. Speeds are compared in each animal's own body lengths."""
+    tracks, units, sizes = recording.tracks, recording.units, recording.sizes
+    kinematics = Kinematics.of(recording, parameters.smoothing_s, parameters.min_move)
+    speed, turning = kinematics.speed / sizes, np.nan_to_num(kinematics.turning)
+    rest, brisk = _rest_and_brisk(recording, speed, parameters)
+    ahead = (kinematics.velocity * unit_vectors(tracks.headings)).sum(-1) / sizes
     ahead = np.where(np.isnan(ahead), speed, ahead)
-    if not recording.has_pose:  # the direction of jitter is no turn
+    if not recording.has_pose:  # the direction of a rest is no turn
         turning = turning * (speed > rest)
     backwards = np.minimum(ahead, 0) / brisk
     signals = np.stack(
@@ -64,9 +56,10 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
     shortest, longest = (max(round(s * units.second / grid), 2) for s in (_SHORTEST_S, _LONGEST_S))
     flat = np.ascontiguousarray(signals.swapaxes(0, 1)).reshape(-1, 3)
     pieces = _cut(flat, grid, shortest, max(longest, 2 * shortest), _CUT_COST_S * units.second)
-    starts, ends = np.sort(pieces, axis=0).T
+    starts, ends = np.sort(pieces, axis=0).T.copy()
+    _widen_rests(starts, ends, speed.T.ravel() / rest, max(shortest * grid // 2, 1))
     animals, first = np.divmod(starts, len(speed))
-    last = first + ends - starts
+    last, size = first + ends - starts, sizes[animals]
 
     # Sums over each quarter of a bout, from running totals along each animal's track.
     marks = starts[:, None] + (ends - starts)[:, None] * np.linspace(0, 1, _QUARTERS + 1)
@@ -83,7 +76,7 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
     duration, travels, turns = tracks.ticks[last] - tracks.ticks[first], quarters(speed), quarters(turning)
     travel, turn, pace = travels.sum(1), turns.sum(1), travels.sum(1) / duration
     forward = quarters(ahead).sum(1) / np.maximum(travel, 1e-9)
-    net = lengths(tracks.centres[last, animals] - tracks.centres[first, animals])
+    net = lengths(tracks.centres[last, animals] - tracks.centres[first, animals]) / size
     # As a feature, the edge of the animals' range may stand in for a wall.
     edge, nearest = mean(nearest_wall(tracks.centres, recording.arena.corners)[0]), mean(kinematics.nearest)
     features = np.column_stack(
@@ -94,9 +87,9 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
             np.minimum(net / np.maximum(travel, 1e-9), 1),
             np.arcsinh(np.abs(turn)),
             np.log(duration / units.second),
-            np.log(pace * units.second / recording.size + 0.05),
-            1 / (1 + np.abs(edge) / recording.size),
-            np.nan_to_num(1 / (1 + nearest / recording.size)),
+            np.log(pace * units.second + 0.05),
+            1 / (1 + np.abs(edge) / size),
+            np.nan_to_num(1 / (1 + nearest / size)),
         ]
     )
     labels, confidences = _named(pace, turn, forward, rest, brisk)
@@ -112,8 +105,8 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
             "end_frame": last + tracks.first_frame,
             "start": tracks.ticks[first] / units.rate,
             "duration": duration / units.rate,
-            "distance": travel * units.scale,
-            "speed": pace * units.scale * units.rate,
+            "distance": travel * size * units.scale,
+            "speed": pace * size * units.scale * units.rate,
             "turn": np.degrees(turn),
             "forward": forward,
             "wall_distance": mean(recording.wall_distances) * units.scale,
@@ -124,10 +117,24 @@ def find_bouts(recording: Recording, kinematics: Kinematics, rest_speed: float) 
     key = pl.format("{}:{}", "animal", "frame").alias("key")
     return Bouts(
         table.select(key, pl.lit(recording.name).alias("source"), pl.all()).fill_nan(None),
-        animals,
         features,
         pace / rest,
+        dict(zip(tracks.names, (rest * sizes * units.scale * units.rate).tolist(), strict=True)),
+        kinematics,
     )
+
+
+def _rest_and_brisk(
+    recording: Recording, speed: Floats, parameters: BehaviorParameters
+) -> tuple[float, float]:
+    """The fastest rest, and the upper quartile of `speed` unless rests fill it; in body lengths a frame."""
+    units, speeds = recording.units, finite(speed)
+    brisk = float(max(np.quantile(speeds, [0.75, 0.98]) / (1, 3))) if len(speeds) else 0.0
+    if units.fps and recording.body_length:
+        rest = parameters.rest_speed / units.second
+    else:  # no bout shows a speed at which it would not make the least move
+        rest = max(_RELATIVE_REST * brisk, parameters.min_move / (_LONGEST_S * units.second), 1e-9)
+    return rest, max(brisk, 2 * rest)
 
 
 def _named(pace: Floats, turn: Floats, forward: Floats, rest: float, brisk: float) -> tuple[Any, Floats]:
@@ -183,3 +190,25 @@ def _cut(signals: Floats, grid: int, shortest: int, longest: int, cut_cost: floa
                 end, count = origin[end], count + 1
         start = stop + 1
     return pieces[:count]
+
+
+@njit(cache=True, nogil=True)
+def _widen_rests(starts: Integers, ends: Integers, speeds: Floats, shortest: int) -> None:
+    """Move each rest's ends out to the frames at which the animal sets off, in multiples of the fastest rest.
+
+    Otherwise they would lie on the grid of cuts, and depend on how fast the bouts beside it are.
+    """
+    spare = np.zeros(len(starts))  # by how much each could be faster in all, and still be a rest
+    for n in range(len(starts)):
+        for row in range(starts[n], ends[n]):
+            spare[n] += 1 - speeds[row]
+    for n in range(1, len(starts)):
+        if ends[n - 1] != starts[n] or (spare[n - 1] > 0) == (spare[n] > 0):
+            continue
+        rest, other, step = (n - 1, n, 1) if spare[n - 1] > 0 else (n, n - 1, -1)
+        while ends[other] - starts[other] > shortest:
+            speed = speeds[starts[n] + min(step, 0)]
+            if speed >= min(_LEAVING_REST, 1 + spare[rest]):
+                break
+            spare[rest], spare[other] = spare[rest] + 1 - speed, spare[other] - 1 + speed
+            starts[n] = ends[n - 1] = starts[n] + step

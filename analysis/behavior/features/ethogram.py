@@ -23,6 +23,7 @@ class Ethogram:
     listed: Integers
     features: Floats  # of the listed rows
     examples: dict[int, list[str]]  # the listed bouts that are most typical of each cluster
+    rest_limits: dict[str, float]  # see `Bouts`
 
 
 def ethogram_of(
@@ -44,7 +45,10 @@ def ethogram_of(
         own = listed[assigned[listed] == cluster]
         apart = np.linalg.norm(features[own, :SHAPE_FEATURES] - repertoire.centres[cluster - 1], axis=1)
         examples[cluster] = table["key"].gather(own[np.argsort(apart)[:_EXAMPLES]]).to_list()
-    return Ethogram(table.with_columns(cluster=pl.Series(assigned)), listed, features[listed], examples)
+    limits = {animal: limit for own in bouts for animal, limit in own.rest_limits.items()}
+    return Ethogram(
+        table.with_columns(cluster=pl.Series(assigned)), listed, features[listed], examples, limits
+    )
 
 
 def _relabelled(table: pl.DataFrame, features: Floats, speeds: Floats, relabel: Relabel) -> pl.DataFrame:

@@ -8,11 +8,13 @@ from numba import njit
 
 from analysis.behavior.geometry.ray_casts import neighbours
 from analysis.behavior.geometry.vectors import directions, lengths, unit_vectors, wrapped
+from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Flags, Floats
 
-_NOISE_STRETCH = 30  # frames
-_NOISY, _OFTEN_NOISY = -0.3, 0.03  # the correlation of consecutive steps; and of the stretches
+_NOISE_STRETCH = 31  # frames
+_BEYOND_NOISE = 4.5  # times its root mean square, which it hardly ever moves a position
+_MOST_NOISE = 0.2  # body lengths; more is an animal that crosses its well between two frames
 
 
 @dataclass(frozen=True)
@@ -25,61 +27,80 @@ class Kinematics:
     acceleration: Floats
     turning: Floats  # radians
     nearest: Floats  # the distance to the nearest neighbour
-    noise: float  # the standard deviation of positions that tremble on the spot
-    jitter: float  # the mean speed that this noise gives
 
     @classmethod
-    def of(cls, tracks: Tracks, window: float) -> Self:
-        """`window` is the length of the smoothing filter, in frames."""
-        half_window = round(window / 2)
+    def of(cls, recording: Recording, smoothing_s: float, min_move: float) -> Self:
+        """`smoothing_s` is the length of the filter, and `min_move` the least move, in body lengths."""
+        tracks, half_window = recording.tracks, round(smoothing_s * recording.units.second / 2)
         intervals = np.diff(tracks.ticks, append=tracks.ticks[-1] + 1)[:, None]
         ends = tracks.jumps | (np.abs(intervals - 1) > 0.25)
 
-        def rate(changes: Floats) -> Floats:
-            changes[tracks.jumps] = np.nan
-            return np.asarray((changes.T / intervals.T).T)
+        def changes(values: Floats) -> Floats:
+            steps = np.diff(values, axis=0, append=np.nan)
+            steps[tracks.jumps] = np.nan
+            return steps
 
-        centres = np.ascontiguousarray(tracks.centres)
-        velocity = rate(np.diff(_smoothed(centres, ends, half_window), axis=0, append=np.nan))
-        headings = directions(_smoothed(unit_vectors(tracks.headings), ends, half_window))
-        noise = _position_noise(centres)
+        centres, facing = np.ascontiguousarray(tracks.centres), unit_vectors(tracks.headings)
+        steps, smooth_facing = (
+            changes(_smoothed(centres, ends, half_window)),
+            _smoothed(facing, ends, half_window),
+        )
+        moved = _beyond_jitter(centres, steps, recording.sizes, min_move)
+        turned = moved
+        if recording.has_pose:  # it may also turn on the spot; a unit heading is half a body of length 2
+            turned = np.maximum(moved, _beyond_jitter(facing, changes(smooth_facing), 2.0, min_move))
+        velocity = steps * (moved / intervals)[..., None]
         return cls(
             intervals,
             velocity,
             lengths(velocity),
-            lengths(rate(np.diff(velocity, axis=0, append=np.nan))),
-            rate(wrapped(np.diff(headings, axis=0, append=np.nan))),
+            lengths(changes(velocity)) / intervals,
+            wrapped(changes(directions(smooth_facing))) * turned / intervals,
             neighbours(centres, 1)[1][..., 0],
-            noise,
-            noise * _speed_of_noise(half_window),
         )
 
 
-def _position_noise(centres: Floats) -> float:
-    """Its standard deviation along one axis, from the stretches in which each step undoes the last.
+def _beyond_jitter(places: Floats, steps: Floats, sizes: Floats | float, min_move: float) -> Floats:
+    """The fraction of each of the smoothed `steps` that is movement.
 
-    Noise alone gives consecutive steps a correlation of -1/2, and movement gives them a positive one.
+    A path is measured in chords, each of which ends where it has gone `min_move` body lengths, and farther
+    than the noise of the raw `places` takes it. So trembling on the spot adds up to nothing.
     """
-    steps = np.diff(centres, axis=0)
-    count = (len(steps) - 1) // _NOISE_STRETCH
-    products, squares = (
-        (steps[1:] * other)
-        .mean(-1)[: count * _NOISE_STRETCH]
-        .reshape(-1, _NOISE_STRETCH, steps.shape[1])
-        .mean(1)
-        for other in (steps[:-1], steps[1:])
-    )
-    noisy = products < _NOISY * squares
-    is_common = noisy.sum() > _OFTEN_NOISY * np.isfinite(products).sum()
-    return float(np.sqrt(-np.median(products[noisy]))) if is_common else 0.0
+    if not min_move:
+        return np.ones(steps.shape[:2])
+    noise = _position_noise(places)
+    chords = np.maximum(min_move * sizes, _BEYOND_NOISE * noise * (noise < _MOST_NOISE * sizes))
+    straightness: Floats = _straightness(steps, chords)
+    return straightness
 
 
-def _speed_of_noise(half_window: int) -> float:
-    """The mean speed, after smoothing, of noise whose standard deviation is 1."""
-    impulse = np.zeros((4 * half_window + 3, 1, 2))
-    impulse[2 * half_window + 1] = 1
-    response = _smoothed(impulse, np.zeros(impulse.shape[:2], bool), half_window)[:, 0, 0]
-    return float(np.sqrt(np.pi / 2 * (np.diff(response) ** 2).sum()))
+def _position_noise(places: Floats) -> Floats:
+    """Its root mean square, around each frame.
+
+    Noise gives consecutive steps a covariance of minus its variance, and movement gives them a positive one.
+    """
+    steps, half = np.diff(places, axis=0, prepend=np.nan, append=np.nan), _NOISE_STRETCH // 2
+    products = np.nan_to_num(steps[1:] * steps[:-1])
+    totals = np.pad(products[..., 0] + products[..., 1], ((half + 1, half), (0, 0)), "symmetric").cumsum(0)
+    variance = (totals[:-_NOISE_STRETCH] - totals[_NOISE_STRETCH:]) / _NOISE_STRETCH
+    return np.asarray(np.sqrt(np.maximum(variance, 0)))
+
+
+@njit(cache=True, nogil=True)
+def _straightness(steps: Floats, chords: Floats) -> Floats:
+    """For each step, the length of the chord in which it lies over that of the path along that chord."""
+    straightness = np.ones(chords.shape)
+    for animal in range(steps.shape[1]):
+        start, x, y, path = 0, 0.0, 0.0, 0.0
+        for frame in range(len(steps)):
+            dx, dy = steps[frame, animal, 0], steps[frame, animal, 1]
+            if np.isfinite(dx):
+                x, y, path = x + dx, y + dy, path + np.sqrt(dx**2 + dy**2)
+            if np.isnan(dx) or x**2 + y**2 >= chords[frame, animal] ** 2:
+                for earlier in range(start, frame + 1):
+                    straightness[earlier, animal] = np.sqrt(x**2 + y**2) / max(path, 1e-12)
+                start, x, y, path = frame + 1, 0.0, 0.0, 0.0
+    return straightness
 
 
 GROUP_MEASURES = ("iid", "polarisation", "rotation", "hull_area")

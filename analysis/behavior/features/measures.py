@@ -3,11 +3,9 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from analysis.behavior.features.freezing import freezing_bouts
 from analysis.behavior.features.kinematics import Kinematics, group_measures
@@ -17,11 +15,13 @@ from analysis.behavior.geometry.notation import parse_periods
 from analysis.behavior.geometry.vectors import mean_of, ratio
 from analysis.behavior.inputs.units import Units
 from analysis.behavior.parameters import BehaviorParameters
+from analysis.behavior.tracking.crossings import Crossing
 from analysis.behavior.tracking.recording import Recording
-from analysis.core.arrays import Flags, Floats, Integers
+from analysis.core.arrays import Array, Flags, Floats, Integers
 from analysis.core.errors import InputError
 
 WHOLE = np.zeros(1, np.int64)  # the one bin that is the recording
+_NEGLIGIBLE = 0.03  # of the frames
 
 
 def period_frames(text: str | None, ticks: Floats, units: Units) -> dict[str, range]:
@@ -66,10 +66,10 @@ class Measures:
 
     def animals(self, bins: Integers) -> pl.DataFrame:
         recording, motion, units = self.recording, self.kinematics, self.recording.units
-        tracks, per_time, body = recording.tracks, units.scale * units.rate, recording.body_length or np.nan
+        tracks, per_time, body = recording.tracks, units.scale * units.rate, recording.body_lengths
         speed, nearest = self._mean(motion.speed, bins), self._mean(motion.nearest, bins)
         walls = recording.wall_distances
-        near_wall = np.where(np.isfinite(walls), walls < self.parameters.wall_band * recording.size, np.nan)
+        near_wall = np.where(np.isfinite(walls), walls < self.parameters.wall_band * recording.sizes, np.nan)
         starts, frozen = self._freezing
         columns = {
             "seen": 100 * self._mean(tracks.present & ~tracks.filled, bins),
@@ -86,6 +86,8 @@ class Measures:
             "nnd_bl": nearest / body,
             "freezing_bouts": np.add.reduceat(starts, bins) * (1 if units.fps else np.nan),
             "freezing": self._sum(frozen, bins) / (units.fps or np.nan),
+            "body_length": np.broadcast_to(body * units.scale, speed.shape),
+            "identity_in_doubt": np.broadcast_to(self.identity_in_doubt, speed.shape),
         }
         return self._by_animal(bins, columns)
 
@@ -148,6 +150,35 @@ class Measures:
         return self.recording.tracks.present | self.hidden
 
     @cached_property
+    def possible_swaps(self) -> list[Crossing]:
+        """A file's identities are its maker's, and stand unless one track leaps onto another."""
+        recording = self.recording
+        if self.parameters.identities_checked:
+            return []
+        return [
+            own
+            for own in recording.crossings
+            if own.doubtful and (recording.from_video or not own.confidence)
+        ]
+
+    @cached_property
+    def identity_in_doubt(self) -> Flags:
+        """For each animal: whether enough of its track to matter may be another's."""
+        frames, animals = self.recording.tracks.jumps.shape
+        in_doubt = np.zeros(animals, bool)
+        for crossing in self.possible_swaps:
+            if _NEGLIGIBLE < crossing.frame / frames < 1 - _NEGLIGIBLE:
+                in_doubt[[crossing.first, crossing.second]] = True
+        return in_doubt
+
+    def is_latency_in_doubt(self, zone: str) -> bool:
+        """Whether an animal that had been in the zone may have been swapped with one that had not."""
+        has_been = np.logical_or.accumulate(self.occupancy[zone].inside)
+        return any(
+            has_been[own.frame, own.first] != has_been[own.frame, own.second] for own in self.possible_swaps
+        )
+
+    @cached_property
     def _freezing(self) -> tuple[Integers, Flags]:
         tracks = self.recording.tracks
         starts, frozen = np.zeros(tracks.headings.shape, np.int64), np.zeros(tracks.headings.shape, bool)
@@ -158,18 +189,18 @@ class Measures:
             frozen[first - tracks.first_frame : last - tracks.first_frame, animal] = True
         return starts, frozen
 
-    def _sum(self, values: NDArray[Any], bins: Integers) -> Floats:
+    def _sum(self, values: Array, bins: Integers) -> Floats:
         """Over time, so that a frame before dropped ones counts for them too."""
         return np.add.reduceat(np.nan_to_num(values * self.kinematics.intervals), bins)
 
-    def _mean(self, values: NDArray[Any], bins: Integers) -> Floats:
+    def _mean(self, values: Array, bins: Integers) -> Floats:
         return np.asarray(ratio(self._sum(values, bins), self._sum(np.isfinite(values), bins)))
 
     def _times(self, bins: Integers) -> dict[str, Floats]:
         ticks, rate = self.recording.tracks.ticks, self.recording.units.rate
         return {"start": ticks[bins] / rate, "duration": np.diff(ticks[bins], append=ticks[-1] + 1) / rate}
 
-    def _by_animal(self, bins: Integers, columns: Mapping[str, NDArray[Any]]) -> pl.DataFrame:
+    def _by_animal(self, bins: Integers, columns: Mapping[str, Array]) -> pl.DataFrame:
         names = self.recording.tracks.names
         times = {name: np.tile(values, len(names)) for name, values in self._times(bins).items()}
         flat = {name: values.T.ravel() for name, values in columns.items()}

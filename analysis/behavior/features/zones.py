@@ -49,7 +49,7 @@ def _noses(recording: Recording) -> Floats:
     if not recording.has_pose:
         fix = "Set zone_entry to centre."
         raise InputError("Its tracks have no nose, head or heading.", fix, file=recording.name)
-    ahead = tracks.centres + np.nan_to_num(unit_vectors(tracks.headings)) * recording.size / 2
+    ahead = tracks.centres + np.nan_to_num(unit_vectors(tracks.headings)) * recording.sizes[:, None] / 2
     if tracks.skeleton.head is None:
         return ahead
     heads = tracks.points[:, :, tracks.skeleton.head]
@@ -70,7 +70,7 @@ def _hidden(recording: Recording, stated: Collection[str]) -> dict[str, Flags]:
     for name, corners in recording.zones.items():
         if name not in stated and not recording.from_video:
             continue
-        depths = nearest_wall(tracks.centres, corners)[0] / recording.size
+        depths = nearest_wall(tracks.centres, corners)[0] / recording.sizes
         entered, left = (np.take_along_axis(depths, frames, 0) for frames in (before, after))
         vanished = ~tracks.present & (entered > -_AT_THE_EDGE)
         out_of_view = (vanished & (left > -_AT_THE_EDGE)).sum()

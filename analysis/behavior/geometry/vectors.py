@@ -3,29 +3,28 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from analysis.core.arrays import Flags, Floats, Integers
+from analysis.core.arrays import Array, Flags, Floats, Integers
 
 
-def lengths(vectors: NDArray[Any]) -> Floats:
+def lengths(vectors: Array) -> Floats:
     return np.asarray(np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2))
 
 
-def directions(vectors: NDArray[Any]) -> Floats:
+def directions(vectors: Array) -> Floats:
     return np.asarray(np.arctan2(vectors[..., 1], vectors[..., 0]))
 
 
-def unit_vectors(angles: NDArray[Any]) -> Floats:
+def unit_vectors(angles: Array) -> Floats:
     return np.stack([np.cos(angles), np.sin(angles)], -1)
 
 
-def wrapped(angles: NDArray[Any]) -> Floats:
+def wrapped(angles: Array) -> Floats:
     """From -π to π."""
     return np.asarray(angles - 2 * np.pi * np.round(angles / (2 * np.pi)))
 
 
-def rotated(vectors: NDArray[Any], angles: NDArray[Any]) -> Floats:
+def rotated(vectors: Array, angles: Array) -> Floats:
     x, y, cos, sin = vectors[..., 0], vectors[..., 1], np.cos(angles), np.sin(angles)
     return np.stack([cos * x - sin * y, sin * x + cos * y], -1)
 
@@ -35,17 +34,17 @@ def runs_of(flags: Flags) -> Integers:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
-def finite(values: NDArray[Any]) -> Floats:
+def finite(values: Array) -> Floats:
     return np.asarray(values[np.isfinite(values)])
 
 
-def median_of(values: NDArray[Any]) -> float:
+def median_of(values: Array) -> float:
     """Of the finite values; NaN where there is none."""
     known = finite(values)
     return float(np.median(known)) if known.size else np.nan
 
 
-def mean_of(values: NDArray[Any], axis: int | None = None) -> Any:
+def mean_of(values: Array, axis: int | None = None) -> Any:
     """Of the finite values; NaN where there is none."""
     known = np.isfinite(values)
     return ratio(np.where(known, values, 0).sum(axis), known.sum(axis))

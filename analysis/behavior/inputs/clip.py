@@ -15,7 +15,7 @@ _KEY_FRAMES = 24
 _MOST_SAMPLES = 40
 _SAMPLE_BYTES = 200 * 1024**2
 
-OnFrame = Callable[[Frame], None]
+OnFrame = Callable[[Frame, float], None]  # is given a frame, and the length of its smallest animals in px
 
 
 @dataclass

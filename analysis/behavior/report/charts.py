@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from analysis.behavior.features.bins import Knee, locomotion_bins
 from analysis.behavior.features.distributions import Distributions
@@ -14,7 +13,7 @@ from analysis.behavior.features.measures import Measures
 from analysis.behavior.geometry.vectors import finite
 from analysis.behavior.inputs.units import Units
 from analysis.behavior.report.columns import TERMS, heading_of
-from analysis.core.arrays import Floats
+from analysis.core.arrays import Array, Floats
 from analysis.core.colours import PALETTE
 from analysis.core.figures import Figure, Guide, Series
 
@@ -146,7 +145,7 @@ def _knee(knees: Sequence[Knee]) -> Figure | None:
     series = []
     for colour, name, knee in zip(PALETTE, PARTS, knees, strict=False):
         counts, losses = np.array(list(knee.losses.items())).T
-        shares: NDArray[Any] = 100 * losses / max(losses[0], 1e-12)
+        shares: Array = 100 * losses / max(losses[0], 1e-12)
         at = len(knee.bins.centres)
         series += [
             Series(

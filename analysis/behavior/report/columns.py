@@ -6,6 +6,11 @@ from typing import NamedTuple
 from analysis.behavior.inputs.units import Units
 from analysis.core.result import Column
 
+IDENTITY_IN_DOUBT = (
+    "Figures of single animals are withheld where a crossing may have swapped them. Watch the doubtful "
+    "crossings with the viewer's Identities tool, give any swaps, and set identities_checked."
+)
+
 _IN_TABLE = ("animal", "start", "duration", "speed", "turn", "cluster")
 _ON_REQUEST = ("distance", "forward", "wall_distance", "nnd", "filled_share", "end_frame")
 _WHOLE_NUMBERS = ("cluster", "turn", "filled_share", "end_frame")
@@ -45,7 +50,7 @@ TERMS = {
     "duration": Term("Duration", "{u.duration}", "Of the bout, the time bin or the period"),
     "seen": Term("Seen", "%", "Frames with a measured position"),
     "filled_share": Term("Filled", "%", "Frames with an interpolated position"),
-    "distance": Term("Distance", "{u.length}", "Along the smoothed path, without long gaps", True),
+    "distance": Term("Distance", "{u.length}", "Along the smoothed path, without jitter and long gaps", True),
     "speed": Term("Speed", "{u.speed}", "Mean, along the smoothed path", True),
     "speed_bl": Term("Speed in body lengths", "BL/{u.time}", "Mean speed over the body length", True),
     "top_speed": Term("Top speed", "{u.speed}", "The fastest smoothed step", True),
@@ -57,6 +62,8 @@ TERMS = {
     "nnd_bl": Term("Nearest neighbour in body lengths", "BL", "The same over the body length", True),
     "freezing_bouts": Term("Freezing bouts", "", "Rests of at least `freezing_s` that start here", True),
     "freezing": Term("Freezing", "{u.duration}", "Time in such rests", True),
+    "body_length": Term("Body length", "{u.length}", "The animal's own median, unless one was given"),
+    "identity_in_doubt": Term("", "", "The row is of a track that may pass from one animal to another"),
     "iid": Term("Distance between animals", "{u.length}", "Mean over pairs"),
     "polarisation": Term("Polarisation", "", "Length of the mean heading: 1 when all face one way"),
     "rotation": Term("Rotation", "", "Mean heading round the group's middle, unsigned: 1 for a mill"),
@@ -90,7 +97,7 @@ _POLAR = "<node>_distance <node>_angle"
 _STEP = "animal frame linear angular orientation"
 _OF_ANIMALS = (
     "animal start duration seen filled_share distance speed speed_bl top_speed acceleration turn_rate "
-    "wall_distance thigmotaxis nnd nnd_bl freezing_bouts freezing"
+    "wall_distance thigmotaxis nnd nnd_bl freezing_bouts freezing body_length identity_in_doubt"
 )
 _OF_GROUPS = "start duration iid polarisation rotation hull_area"
 _OF_ZONES = "zone animal start duration zone_time zone_share visits latency hidden_time"

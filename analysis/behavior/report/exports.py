@@ -5,11 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from analysis.behavior.features.locomotion import PARTS, n_loc
 from analysis.behavior.geometry.ray_casts import (
@@ -25,7 +23,7 @@ from analysis.behavior.report.columns import TERMS
 from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.tracking.tracks import Tracks
 from analysis.behavior.tracking.trial import Trial
-from analysis.core.arrays import Flags, Floats
+from analysis.core.arrays import Array, Flags, Floats
 from analysis.core.result import Download
 from analysis.io.poses.sleap import write_analysis
 from analysis.io.tables.table import write_table
@@ -54,7 +52,7 @@ TITLES = {
     "codebook": "What each column means",
 }
 
-Columns = Mapping[str, NDArray[Any]]
+Columns = Mapping[str, Array]
 Parts = Iterator[pl.DataFrame]
 
 
@@ -195,5 +193,5 @@ def _polar(nodes: Iterable[str]) -> list[str]:
     return [f"{node}_{part}" for node in nodes for part in ("distance", "angle")]
 
 
-def _named(names: Sequence[str], values: NDArray[Any]) -> Columns:
+def _named(names: Sequence[str], values: Array) -> Columns:
     return dict(zip(names, np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0), strict=True))

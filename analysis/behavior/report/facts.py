@@ -14,3 +14,5 @@ class Facts(BaseModel):
     examples: dict[int, list[str]]  # the listed bouts that are most typical of each cluster
     periods: dict[str, tuple[float, float]] = {}  # start and end, in `units.duration`
     doubts: dict[str, str] = {}  # why an arena's measures are withheld; a lone arena's name is empty
+    rest_limits: dict[str, float] = {}  # each animal's fastest rest, in `units.speed`
+    mixed_up: list[str] = []  # the animals whose identity is in doubt

@@ -2,7 +2,7 @@
 // Looking at crossings, and swapping two animals' identities from a frame on.
 /** @import {Edits} from "../../report/tools/edits.js" */
 /** @import {Player} from "../../report/tools/player.js" */
-import { button, choice, element, fill } from "../../report/dom.js";
+import { button, chip, choice, element, fill } from "../../report/dom.js";
 
 const MOST_LISTED = 500;
 const BEFORE_CROSSING_S = 0.3;
@@ -67,6 +67,10 @@ export class IdentityTool {
       button(`Swap from ${crossing ? `frame ${crossing[0]}` : "this frame"} on`, () =>
         this.#swap(crossing?.[0] ?? player.frame, pair),
       ),
+      crossings.some((one) => one[3]) &&
+        chip("All checked", this.edits.text("identities_checked") === "true", (on) =>
+          this.edits.set("identities_checked", on),
+        ),
     );
   }
 

@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
+from analysis.behavior.features.ethogram import Ethogram
 from analysis.behavior.features.measures import WHOLE, Measures
+from analysis.behavior.geometry.vectors import finite
 from analysis.behavior.inputs.arena import NO_WALL
 from analysis.behavior.inputs.sources import Sources
 from analysis.behavior.inputs.units import Units
 from analysis.behavior.report import charts
-from analysis.behavior.report.columns import TERMS, summary_key
+from analysis.behavior.report.columns import IDENTITY_IN_DOUBT, TERMS, summary_key
 from analysis.behavior.report.facts import Facts
 from analysis.behavior.report.quality import LOW_COVERAGE, doubt_about, quality_warnings
 from analysis.behavior.report.replicates import Summary
@@ -37,7 +40,7 @@ def facts_of(
     measures: Sequence[Measures],
     tables: Mapping[str, pl.DataFrame],
     periods: Mapping[str, range],
-    examples: dict[int, list[str]],
+    ethogram: Ethogram,
     simulation: "Simulation | None",
 ) -> Facts:
     doubts = {own.recording.arena.name: doubt for own in measures if (doubt := doubt_about(own))}
@@ -60,9 +63,11 @@ def facts_of(
         units=trial.units,
         has_pose=all(recording.has_pose for recording in trial.recordings),
         has_body_length=all(recording.body_length for recording in trial.recordings),
-        examples=examples,
+        examples=ethogram.examples,
         periods={name: (ticks[own[0]] / rate, (ticks[own[-1]] + 1) / rate) for name, own in periods.items()},
         doubts=doubts,
+        rest_limits=ethogram.rest_limits,
+        mixed_up=tables["animals"].filter("identity_in_doubt")["animal"].to_list(),
     )
 
 
@@ -70,24 +75,35 @@ def _of_arena(measures: Measures, tables: Mapping[str, pl.DataFrame]) -> Summary
     recording, units = measures.recording, measures.recording.units
     if name := recording.arena.name:
         tables = {key: table.filter(arena=name) for key, table in tables.items() if "binned" not in key}
-    length, group = recording.body_length and recording.body_length * units.scale, measures.group(WHOLE)
-    is_measured_here = recording.from_video and not measures.parameters.body_length
-    of_length = "Without a thin or faint tail." * is_measured_here if length else "Give body_length."
+    group = measures.group(WHOLE)
     summary = {
         "animals": Measurement(title="Animals", value=len(recording.tracks.names), headline=True),
         "duration": Measurement(title="Duration", value=group["duration"][0], unit=units.duration),
-        "body_length": Measurement(title="Body length", value=length, unit=units.length, note=of_length),
+        "body_length": _body_length(recording),
         **_of_movement(recording, tables["animals"], group, measures.parameters.wall_band),
         **_of_zones(tables.get("zones"), units),
         **_of_periods(tables.get("animals_periods"), tables.get("zones_periods"), units),
         **_of_tracking(recording, tables["animals"]),
     }
+    for zone in filter(measures.is_latency_in_doubt, measures.occupancy):
+        key = summary_key("zone", zone, "latency")
+        summary[key] = summary[key].withheld(IDENTITY_IN_DOUBT)
     if recording.from_video and (located := measures.located.mean()) < LOW_COVERAGE:
         summary["distance"] = summary["distance"].withheld(
             f"The animals are out of view for {1 - located:.0%} of the time. Compare speeds; or, if they go "
             "into a shelter, draw it as a zone."
         )
     return summary
+
+
+def _body_length(recording: Recording) -> Measurement:
+    units = recording.units
+    if not len(known := finite(recording.body_lengths) * units.scale):
+        return Measurement(title="Body length", value=None, unit=units.length, note="Give body_length.")
+    note = (
+        f"The mean of the animals' own, from {known.min():.3g} to {known.max():.3g}." if np.ptp(known) else ""
+    )
+    return Measurement(title="Body length", value=known.mean(), unit=units.length, note=note)
 
 
 def _measurement(
@@ -114,8 +130,9 @@ def _of_movement(
         own.headline = name in _HEADLINES and value is not None
     if not recording.arena.is_known:
         return summary | {name: summary[name].withheld(NO_WALL) for name in ("wall_distance", "thigmotaxis")}
-    band = wall_band * recording.size * recording.units.scale
-    summary["thigmotaxis"].note = f"Time within {band:.3g} {recording.units.length} of the wall."
+    band = wall_band * recording.sizes.mean() * recording.units.scale
+    on_average = ", in the mean over the animals' own lengths" * bool(np.ptp(recording.sizes))
+    summary["thigmotaxis"].note = f"Time within {band:.3g} {recording.units.length} of the wall{on_average}."
     return summary
 
 

@@ -96,18 +96,17 @@ def _of_tracks(measures: Measures) -> Iterator[tuple[str, str]]:
             "zone_hides",
             f"Animals vanish into {_listed(unstated)} and reappear, so that time counts as hidden in it.",
         )
-    if doubtful := sum(crossing.doubtful for crossing in recording.crossings):
+    doubtful = sum(crossing.doubtful for crossing in recording.crossings)
+    if doubtful and not measures.parameters.identities_checked:
         yield (
             "doubtful_crossings",
-            (
-                f"Identities are in doubt at {doubtful:,} of {len(recording.crossings):,} crossings. Check "
-                "them in the viewer before you use measures of single animals (†)."
-            ),
+            f"Identities are in doubt at {doubtful:,} of {len(recording.crossings):,} crossings. Check "
+            "them in the viewer before you use measures of single animals (†).",
         )
     if jumps := int((np.diff(tracks.jumps, axis=0, prepend=False) & tracks.jumps).sum()):
         yield "jumps", f"Leaps that no animal could make: {jumps:,}. They add nothing to distance or speed."
     if (
-        outside := (recording.wall_distances < -recording.size / 4).sum() / tracks.present.sum()
+        outside := (recording.wall_distances < -recording.sizes / 4).sum() / tracks.present.sum()
     ) > _MOST_OUTSIDE:
         yield (
             "outside_arena",

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from analysis.behavior.features.freezing import freezing_bouts
+from analysis.behavior.features.freezing import freezing_bouts, surely_and_possibly_freezing
 from analysis.behavior.labels import LABELS
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report.columns import heading_of, summary_key
@@ -14,6 +14,7 @@ from analysis.core.figures import Figure, Series
 from analysis.core.result import Assessment, Gallery, Measurement, Table
 
 _MOST_ANIMALS_CHARTED = 30
+_ROUNDING_S = 1e-6
 _SIGNED_TABLES = ("arenas", "animals", "zones", "animals_periods", "zones_periods")
 _BEYOND_DOUBT = ("duration", "coverage", "arena")
 _CLUSTER_COLUMNS = ("duration", "speed", "turn", "forward")
@@ -36,6 +37,7 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: BehaviorParamete
     bouts = trusted.drop_nulls("duration")  # a reviewer's own marks have no length
     tables = [*([arenas_table(arenas)] if arenas else []), *fixed.tables]
     tables = [table.model_copy(update={"headline": table.key in _SIGNED_TABLES}) for table in tables]
+    of_sure_animals = bouts.filter(~pl.col("animal").is_in(facts.mixed_up))
     keys = set(findings["key"])
     examples = {f"Cluster {n}": [key for key in own if key in keys] for n, own in facts.examples.items()}
     gallery = Gallery(
@@ -47,7 +49,7 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: BehaviorParamete
     return Assessment(
         summary=summary,
         warnings=fixed.warnings,
-        figures=[_budget(bouts), *fixed.figures] if bouts.height else fixed.figures,
+        figures=[_budget(of_sure_animals), *fixed.figures] if of_sure_animals.height else fixed.figures,
         tables=[*tables, _clusters(bouts, facts)] if bouts.height else tables,
         galleries=[gallery] if gallery.rows else [],
         notes=[*_notes(facts, parameters), *fixed.notes],
@@ -77,14 +79,19 @@ def _of_arena(
 
 def _freezing(bouts: pl.DataFrame, facts: Facts, parameters: BehaviorParameters) -> Summary:
     rests = freezing_bouts(bouts, parameters.freezing_s)
+    bounds = surely_and_possibly_freezing(bouts, parameters.freezing_s, facts.rest_limits)
 
     def frozen(title: str, start: float = 0, end: float = math.inf) -> Measurement:
         overlap = (pl.col("start") + pl.col("duration")).clip(start, end) - pl.col("start").clip(start, end)
-        time, total = (table.select(overlap.sum()).item() for table in (rests, bouts))
+        time, low, high, total = (table.select(overlap.sum()).item() for table in (rests, *bounds, bouts))
         if not (facts.units.fps and total):
             return Measurement(title=title, value=None, unit="%", note="It needs bouts and the capture rate.")
         note = f"Rests of {parameters.freezing_s:g} s or more."
-        return Measurement(title=title, value=100 * time / total, unit="%", note=note)
+        interval = (100 * low / total, 100 * high / total) if high - low > _ROUNDING_S else None
+        note += " The interval is without and with those near the limits of speed and length." * bool(
+            interval
+        )
+        return Measurement(title=title, value=100 * time / total, unit="%", interval=interval, note=note)
 
     whole = frozen("Freezing")
     count = None if whole.value is None else rests.height
@@ -152,12 +159,12 @@ def _notes(facts: Facts, parameters: BehaviorParameters) -> list[str]:
         + (
             "Each arena was tracked alone, and the intervals are over arenas."
             if facts.fixed.replicates
-            else "So this one recording's measures have no intervals. Compare treatments across samples."
+            else "So one recording says nothing of how animals vary. Compare treatments across samples."
         ),
         "† depends on identity: it is right for one animal only if no crossing swapped it with another. "
         "The group's measures, and means over all animals, hardly depend on that.",
-        f"A bout is a stretch of steady speed and turning. It is a rest below {rest}, or within the "
-        "tracker's jitter; else a dart above 1.8 times the brisk speed; else backward; else a turn from 60°; "
+        f"A bout is a stretch of steady speed and turning. It is a rest below {rest}; "
+        "else a dart above 1.8 times the brisk speed; else backward; else a turn from 60°; "
         "else slow below 0.6 times the brisk speed; else a cruise. The brisk speed is this recording's upper "
         "quartile, so slow, cruise and dart do not compare across samples.",
         "Headings point from the centre to the head, so an animal can move backwards."

@@ -6,7 +6,7 @@ import polars as pl
 
 from analysis.behavior.features.measures import WHOLE, Measures
 from analysis.behavior.inputs.units import Units
-from analysis.behavior.report.columns import heading_of
+from analysis.behavior.report.columns import IDENTITY_IN_DOUBT, TERMS, heading_of
 from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.tracking.trial import Trial
 from analysis.core.arrays import Integers
@@ -60,10 +60,10 @@ def measure_tables(
 
 
 def shown_tables(trial: Trial, tables: Mapping[str, pl.DataFrame], doubted: Collection[str]) -> list[Table]:
-    """Without the rows of `doubted` arenas."""
+    """Without the rows of `doubted` arenas, and the figures that rest on an identity in doubt."""
     if "" in doubted:
         return []
-    unwanted = ("start", "duration", "speed_bl", "nnd_bl", "freezing_bouts", "freezing")
+    unwanted = ("start", "duration", "speed_bl", "nnd_bl", "freezing_bouts", "freezing", "identity_in_doubt")
     chosen = {"animals": ("Each animal", tables["animals"].drop(unwanted))}
     if "zones" in tables:
         chosen["zones"] = "Zones", tables["zones"].drop("start", "duration")
@@ -73,22 +73,31 @@ def shown_tables(trial: Trial, tables: Mapping[str, pl.DataFrame], doubted: Coll
         chosen["zones_periods"] = "Zones in each period", tables["zones_periods"].drop("start", "duration")
     if 1 < len(trial.tracks.names) <= _MOST_PAIRED and tables["pairs"].height:
         chosen["pairs"] = "Who follows whom", tables["pairs"]
-    shown = []
+    shown, mixed_up = [], tables["animals"].filter("identity_in_doubt")["animal"].to_list()
     for key, (title, rows) in chosen.items():
         if trial.has_several_arenas:
             rows = rows.filter(~pl.col("arena").is_in(list(doubted))).select("arena", pl.exclude("arena"))
-        shown += [_shown(key, title, rows, trial.units)] if rows.height else []
+        shown += [_shown(key, title, rows, trial.units, mixed_up)] if rows.height else []
     return shown
 
 
-def _shown(key: str, title: str, rows: pl.DataFrame, units: Units) -> Table:
-    rows = rows.select(name for name in rows.columns if rows[name].count())
+def _shown(key: str, title: str, rows: pl.DataFrame, units: Units, mixed_up: Sequence[str]) -> Table:
+    is_withheld = pl.any_horizontal(pl.col("^(animal|other)$").is_in(mixed_up))
+    captions = [
+        IDENTITY_IN_DOUBT * rows.select(is_withheld.any()).item(),
+        f"The first {_MOST_ROWS} are shown; {key}.csv has all." * (rows.height > _MOST_ROWS),
+    ]
+    rows = rows.select(
+        pl.when(~is_withheld).then(name) if TERMS[name].identity else name
+        for name in rows.columns
+        if rows[name].count()
+    )
     if "hidden_time" in rows.columns and not rows["hidden_time"].sum():
         rows = rows.drop("hidden_time")
     return Table(
         key=key,
         title=title,
-        caption=f"The first {_MOST_ROWS} are shown; {key}.csv has all." * (rows.height > _MOST_ROWS),
+        caption=" ".join(filter(None, captions)),
         header=[heading_of(name, units) for name in rows.columns],
         rows=list(map(list, rows.head(_MOST_ROWS).rows())),
     )

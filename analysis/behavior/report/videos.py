@@ -1,111 +1,111 @@
-"""The video for the viewer and the overlay to download, encoded beside the rest of the work."""
+"""The video for the viewer and the overlay to download."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice, repeat
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from analysis.behavior.geometry.vectors import unit_vectors
+from analysis.behavior.inputs.clip import OnFrame
 from analysis.behavior.inputs.frame_store import FrameStore
-from analysis.behavior.inputs.units import Units
+from analysis.behavior.inputs.sources import Sources, find_units
+from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report.pictures import Canvas, Image, colour_of, extent
 from analysis.behavior.tracking.trial import Trial
 from analysis.core.progress import OnFraction
 from analysis.core.result import Download
-from analysis.io.video.browser import write_browser_video, write_h264
-from analysis.io.video.frames import Frame, Video
+from analysis.io.video.browser import (
+    ENCODED_RATE,
+    MAX_SIDE,
+    copyable_rate,
+    h264_writer,
+    write_browser_video,
+    write_h264,
+)
+from analysis.io.video.frames import Frame
+from analysis.io.video.reader import VideoFile
 
 VIDEO_FILE = "views/video.mp4"
 OVERLAY_FILE = "overlay.mp4"
 _OVERLAY_S = 30
 _OVERLAY_SIDE = 640
 _OVERLAY_QUALITY = 27
-
-Outcome = TypeVar("Outcome")
-
-
-class BackgroundTasks:
-    """A task starts at once where there is a second thread, and otherwise when its outcome is asked for."""
-
-    def __init__(self, pool: ThreadPoolExecutor | None) -> None:
-        self.pool, self.abandoned = pool, False
-
-    def start(self, work: Callable[[OnFraction], Outcome]) -> Callable[[OnFraction], Outcome]:
-        if self.pool is None:
-            return work
-        done = 0.0
-
-        def note(fraction: float) -> None:
-            nonlocal done
-            if self.abandoned:
-                raise CancelledError
-            done = fraction
-
-        future = self.pool.submit(work, note)
-
-        def outcome(on_fraction: OnFraction) -> Outcome:
-            while wait([future], 0.1).not_done:
-                on_fraction(done)
-            return future.result()
-
-        return outcome
+_VIEWED_BODY = 32  # px
 
 
-@contextmanager
-def background_tasks(threads: int) -> Iterator[BackgroundTasks]:
-    """An error stops the tasks, so that a refusal need not wait for them."""
-    with ThreadPoolExecutor(2) as pool:
-        tasks = BackgroundTasks(pool if threads > 1 else None)
-        try:
-            yield tasks
-        finally:
-            tasks.abandoned = True
+class Videos:
+    """Both take the frames that tracking shows them where they can, so that none is decoded twice."""
 
-
-def copy_video(video: Video | None, out: Path, on_fraction: OnFraction) -> float | None:
-    """Gives the copy's frame rate."""
-    if video is None:
-        return None
-    frames = video.stated_frames or np.inf
-    return write_browser_video(video, out / VIDEO_FILE, lambda frame: on_fraction(min(frame / frames, 1)))
-
-
-class Overlay:
-    """It keeps small copies of the frames that tracking shows it, so that they need not be decoded again."""
-
-    def __init__(self, seconds: float | None, units: Units) -> None:
-        self.wanted = round((_OVERLAY_S if seconds is None else seconds) * units.second)  # frames
-        self.rate = min(max(round(units.fps or units.stated_rate or units.second), 5), 120)
+    def __init__(self, sources: Sources, parameters: BehaviorParameters, out: Path) -> None:
+        units, video = find_units(sources, parameters), sources.shown_video
+        self._video, self._out = video, out
+        seconds = _OVERLAY_S if parameters.overlay_s is None else parameters.overlay_s
+        self._overlay_frames = round(seconds * units.second)
+        self._overlay_rate = min(max(round(units.fps or units.stated_rate or units.second), 5), 120)
+        is_playable = isinstance(video, VideoFile) and copyable_rate(video)
+        self.is_copied_apart = bool(video and (is_playable or sources.poses or parameters.start_frame))
         self._kept: FrameStore | None = None
+        self._write: Callable[[Frame], None] | None = None
 
-    def keep(self, frame: Frame) -> None:
+    @contextmanager
+    def watching(self) -> Iterator[OnFrame]:
+        """For the time that the tracks are made."""
+        with ExitStack() as files:
+            yield partial(self._take, files)
+
+    def _take(self, files: ExitStack, frame: Frame, body_length: float) -> None:
         self._kept = kept = self._kept or FrameStore(_size_for(frame)[::-1])
-        if kept.count < self.wanted <= kept.room:
-            kept.add(_shrunk(frame))
+        small = None
+        if kept.count < self._overlay_frames <= kept.room:
+            kept.add(small := _shrunk(frame))
+        if not self.is_copied_apart:
+            size = _size_for(frame, _viewer_side(frame, body_length))
+            if self._write is None:
+                self._write = files.enter_context(h264_writer(self._out / VIDEO_FILE, size, ENCODED_RATE))
+            self._write(small if small is not None and small.shape == size[::-1] else frame)
 
-    def write(self, trial: Trial, out: Path, on_fraction: OnFraction) -> list[Download]:
+    def finish_viewer_video(self, on_fraction: OnFraction) -> float | None:
+        """Gives its frame rate; None without a video."""
+        if not (self._video and self.is_copied_apart):
+            return ENCODED_RATE if self._video else None
+        frames = self._video.stated_frames or np.inf
+        return write_browser_video(
+            self._video, self._out / VIDEO_FILE, lambda n: on_fraction(min(n / frames, 1))
+        )
+
+    def write_overlay(self, trial: Trial, on_fraction: OnFraction) -> list[Download]:
         whole = len(trial.tracks.ticks)
-        if not (frames := min(self.wanted, whole)):
+        if not (frames := min(self._overlay_frames, whole)):
             return []
         canvas = Canvas.over(extent(trial), _OVERLAY_SIDE)
         filmed: Iterable[Frame | None] = map(_shrunk, trial.clip.frames()) if trial.clip else repeat(None)
         if self._kept and self._kept.count:
             filmed = self._kept.frames()
-        pictures, path = islice(_overlaid(canvas, trial, filmed), frames), out / OVERLAY_FILE
+        pictures, path = islice(_overlaid(canvas, trial, filmed), frames), self._out / OVERLAY_FILE
         write_h264(
-            pictures, path, canvas.size, self.rate, _OVERLAY_QUALITY, lambda n: on_fraction(n / frames)
+            pictures,
+            path,
+            canvas.size,
+            self._overlay_rate,
+            _OVERLAY_QUALITY,
+            lambda n: on_fraction(n / frames),
         )
         part = f", first {frames:,} frames" if frames < whole else ""
         return [Download(path=OVERLAY_FILE, title=f"Skeletons and trails{part} (MP4)")]
 
 
-def _size_for(frame: Frame) -> tuple[int, int]:
-    return Canvas.over(np.array([0, 0, *frame.shape[::-1]], np.float64), _OVERLAY_SIDE).size
+def _viewer_side(frame: Frame, body_length: float) -> int:
+    """Encoding takes longer than tracking, so the copy is no larger than it takes to see each animal well."""
+    side = max(frame.shape)
+    return min(side, MAX_SIDE, max(round(side * _VIEWED_BODY / body_length), _OVERLAY_SIDE))
+
+
+def _size_for(frame: Frame, side: int = _OVERLAY_SIDE) -> tuple[int, int]:
+    return Canvas.over(np.array([0, 0, *frame.shape[::-1]], np.float64), side).size
 
 
 def _shrunk(frame: Frame) -> Frame:

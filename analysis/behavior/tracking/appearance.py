@@ -4,13 +4,11 @@ Animals that are seen alone at the same time must be different ones. Linear disc
 best such set of fragments, every fragment is assigned, and both are repeated on all that was assigned.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.behavior.tracking.stitching import DROPPED, Fragments
-from analysis.core.arrays import Floats, Integers
+from analysis.core.arrays import Array, Floats, Integers
 
 _ROUNDS = 6
 _RIDGE = 0.02
@@ -25,7 +23,7 @@ _ROWS_AT_ONCE = 50_000
 
 
 def identify(
-    fragments: Fragments, descriptors: NDArray[Any], animals: int, size: float, speed: float
+    fragments: Fragments, descriptors: Array, animals: int, size: float, speed: float
 ) -> tuple[Integers, Floats]:
     """Each fragment's animal or DROPPED, and its appearance's cost as each animal."""
     costs = np.zeros((len(fragments.starts), animals))
@@ -44,7 +42,7 @@ def identify(
     return owners, costs
 
 
-def _statistics(of_row: Integers, descriptors: NDArray[Any], counts: Integers) -> tuple[Floats, Floats]:
+def _statistics(of_row: Integers, descriptors: Array, counts: Integers) -> tuple[Floats, Floats]:
     """Each fragment's mean look, and the scatter of looks within fragments."""
     means = np.column_stack([np.bincount(of_row, column) for column in descriptors.T]) / counts[:, None]
     scatter = np.zeros((descriptors.shape[1],) * 2)
@@ -58,7 +56,7 @@ def _whitening(covariance: Floats) -> Floats:
     return np.linalg.inv(np.linalg.cholesky(covariance + np.diag(_RIDGE * np.diag(covariance) + 1e-6))).T
 
 
-def _distinctness(fragments: Fragments, descriptors: NDArray[Any], whiten: Floats) -> float:
+def _distinctness(fragments: Fragments, descriptors: Array, whiten: Floats) -> float:
     """From 0 to 1: how far looks can be trusted. Discriminants would find differences even between clones.
 
     It is by how often a long fragment's end looks more like its own start than like the start of another

@@ -31,13 +31,14 @@ class RawTracks:
     """One arena's tracks before cleaning, from a file or a video."""
 
     tracks: Tracks
-    body_length: float | None
+    body_length: float | None  # the usual one; each animal's is measured by its poses, if it has any
     arena: Arena | None
     warnings: list[QualityWarning] = field(default_factory=list)
     touching: Flags | None = None  # where a video showed an animal merged with another
     # From a video: what each fragment's appearance costs as each animal, and each position's fragment or -1.
     evidence: tuple[Floats, Integers] | None = None
     half_seen: Flags | None = None  # where a video showed under half of an animal
+    pose_scale: float = 1.0  # a body's length over that of its pose, which may end short of its tail
     arena_name: str = ""  # where a file names the arena, but gives no outline
     doubt: str = ""  # see `Recording`
 
@@ -146,7 +147,8 @@ def _one_arena(
     poses: Poses, skeleton: Skeleton, span: range, parameters: RecordingParameters, arena: Arena | None
 ) -> RawTracks:
     warnings, first = [], span.start
-    length = parameters.body_length or poses.body_length or body_length(poses.points, skeleton)
+    posed = body_length(poses.points, skeleton)
+    length = parameters.body_length or poses.body_length or posed
     used, owners = np.unique(poses.tracks, return_inverse=True)
     animals = parameters.animals or count_animals(poses)
     names = [poses.track_names[track] for track in used if track != UNTRACKED]
@@ -166,7 +168,7 @@ def _one_arena(
     tracks.points[poses.frames - first, owners] = poses.points
     if poses.headings is not None:
         tracks.headings[poses.frames - first, owners] = poses.headings
-    return RawTracks(tracks, length, arena, warnings)
+    return RawTracks(tracks, length, arena, warnings, pose_scale=length / posed if length and posed else 1.0)
 
 
 def _likely(poses: Poses, parameters: RecordingParameters, warnings: list[QualityWarning]) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from analysis.behavior.geometry.vectors import directions, finite, lengths, median_of, wrapped
+from analysis.behavior.tracking.flips import unflip
 from analysis.behavior.tracking.skeleton import Skeleton
 from analysis.behavior.tracking.tracks import Tracks
 from analysis.core.arrays import Flags, Floats
@@ -18,7 +19,6 @@ _JUMP_FLOOR = 0.6  # body lengths in a frame, for a leap that does not return
 _ABRUPT = 3  # times the usual speed, or that of the steps beside it
 _FARTHEST_NODE, _NODE_SLACK = 1.5, 0.15  # times its usual greatest reach; and body lengths more
 _FOLDED = 0.7  # the cosine between head and tail, seen from the centre, that no spine allows
-_FLIPPED_COST = 0.04  # radians for each frame, so that a flip which lasts some 150 frames is believed
 _MOMENTUM, _MOMENTUM_HALVED = 0.9, 100  # of its speed, that an animal keeps into a gap; and frames
 _HEADING_AFTER = 0.03  # body lengths of travel
 
@@ -40,12 +40,15 @@ def body_length(points: Floats, skeleton: Skeleton) -> float | None:
     return length if length > 0 else None
 
 
-def clean(tracks: Tracks, size: float, max_gap: int) -> Repairs:
-    """Repair `tracks` in place, and set its headings, `seen` and `jumps`. `size` is about a body length."""
+def clean(tracks: Tracks, sizes: Floats, max_gap: int) -> Repairs:
+    """Repair `tracks` in place, and set its headings, `seen` and `jumps`.
+
+    `sizes` are about each animal's length.
+    """
     points, skeleton = tracks.points, tracks.skeleton
-    flips = _unflip(tracks)
-    misplaced = _drop_misplaced(points, skeleton, size) if skeleton.limbs else 0
-    outliers = _drop_outliers(points, skeleton.centre, tracks.ticks, size, tracks.jumps)
+    flips = unflip(tracks, sizes)
+    misplaced = _drop_misplaced(points, skeleton, sizes) if skeleton.limbs else 0
+    outliers = _drop_outliers(points, skeleton.centre, tracks.ticks, sizes, tracks.jumps)
     tracks.seen = np.isfinite(points[..., 0])
     _fill(points, skeleton.centre, tracks.ticks, max_gap)
     if skeleton.head is not None:
@@ -54,7 +57,7 @@ def clean(tracks: Tracks, size: float, max_gap: int) -> Repairs:
         tracks.headings = _fill_headings(tracks)
     if (headless := np.isnan(tracks.headings).all(0)).any():
         centres = np.ascontiguousarray(tracks.centres[:, headless])
-        tracks.headings[:, headless] = _travel_headings(centres, _HEADING_AFTER * size)
+        tracks.headings[:, headless] = _travel_headings(centres, _HEADING_AFTER * sizes[headless])
     return Repairs(flips, outliers, misplaced)
 
 
@@ -63,65 +66,22 @@ def _sample(points: Floats) -> Floats:
     return poses[np.random.default_rng(0).integers(len(poses), size=_SAMPLED_POSES)]
 
 
-def _unflip(tracks: Tracks) -> int:
-    points, head, tail = tracks.points, tracks.skeleton.head, tracks.skeleton.tail
-    if head is None:
-        headings = tracks.headings
-    else:
-        headings = directions(points[:, :, head] - (tracks.centres if tail is None else points[:, :, tail]))
-    flipped = np.zeros(headings.shape, bool)
-    for animal in range(headings.shape[1]):
-        known = np.flatnonzero(np.isfinite(headings[:, animal]))
-        # Across a gap, any turn is possible.
-        stiffness = 1 / np.maximum(np.diff(tracks.ticks[known], prepend=0) / 2, 1) ** 2
-        doubt = np.full(len(known), _FLIPPED_COST)
-        flipped[known, animal] = reversals(headings[known, animal], stiffness, doubt, 1.0)
-    tracks.headings[flipped] = wrapped(tracks.headings[flipped] + np.pi)
-    if head is not None:
-        poses = points[flipped]
-        repaired = np.full_like(poses, np.nan)  # nothing says where the other nodes went
-        repaired[:, tracks.skeleton.centre] = poses[:, tracks.skeleton.centre]
-        if tail is not None:
-            repaired[:, [head, tail]] = poses[:, [tail, head]]
-        points[flipped] = repaired
-    return int(flipped.sum())
-
-
-@njit(cache=True, nogil=True)
-def reversals(angles: Floats, stiffness: Floats, doubt: Floats, switch: float) -> Flags:
-    """Which angles to turn by half a circle, by Viterbi's algorithm.
-
-    It costs `doubt` to reverse an angle, `stiffness` for each radian of turn from the one before, and
-    `switch` to start or stop reversing.
-    """
-    switched = np.zeros((len(angles), 2), np.bool_)
-    kept = turned = 0.0
-    for n in range(len(angles)):
-        turn = abs(angles[n] - angles[max(n - 1, 0)]) % (2 * np.pi)
-        change = stiffness[n] * (np.pi - 2 * min(turn, 2 * np.pi - turn)) + switch
-        switched[n, 0], switched[n, 1] = turned + change < kept, kept + change < turned
-        kept, turned = min(kept, turned + change), min(turned, kept + change) + doubt[n]
-    result, state = np.zeros(len(angles), np.bool_), turned < kept
-    for n in range(len(angles) - 1, -1, -1):
-        result[n] = state
-        state ^= switched[n, int(state)]
-    return result
-
-
-def _drop_misplaced(points: Floats, skeleton: Skeleton, size: float) -> int:
-    poses = _sample(points)
-    longest = np.full(len(skeleton.nodes), np.inf)
-    for node in skeleton.limbs:
-        if len(reaches := finite(lengths(poses[:, node] - poses[:, skeleton.centre]))):
-            longest[node] = _FARTHEST_NODE * np.quantile(reaches, 0.9) + _NODE_SLACK * size
+def _drop_misplaced(points: Floats, skeleton: Skeleton, sizes: Floats) -> int:
+    longest = np.full(points.shape[1:3], np.inf)
+    for animal, size in enumerate(sizes):
+        poses = _sample(points[:, animal])
+        for node in skeleton.limbs:
+            if len(reaches := finite(lengths(poses[:, node] - poses[:, skeleton.centre]))):
+                longest[animal, node] = _FARTHEST_NODE * np.quantile(reaches, 0.9) + _NODE_SLACK * size
     ends = (-1, -1) if skeleton.head is None or skeleton.tail is None else (skeleton.head, skeleton.tail)
     return int(_check_skeletons(points.reshape(-1, *points.shape[2:]), skeleton.centre, *ends, longest))
 
 
 @njit(cache=True, nogil=True)
-def _check_skeletons(poses: Floats, centre: int, head: int, tail: int, longest: Floats) -> int:
+def _check_skeletons(poses: Floats, centre: int, head: int, tail: int, by_animal: Floats) -> int:
     dropped = 0
-    for pose in poses:
+    for row, pose in enumerate(poses):
+        longest = by_animal[row % len(by_animal)]
         x, y, near, far = pose[centre, 0], pose[centre, 1], 0, 0
         for node in range(len(pose)):
             squared = (pose[node, 0] - x) ** 2 + (pose[node, 1] - y) ** 2
@@ -144,10 +104,10 @@ def _check_skeletons(poses: Floats, centre: int, head: int, tail: int, longest: 
 
 
 @njit(cache=True, nogil=True)
-def _drop_outliers(points: Floats, centre: int, ticks: Floats, size: float, jumps: Flags) -> int:
+def _drop_outliers(points: Floats, centre: int, ticks: Floats, sizes: Floats, jumps: Flags) -> int:
     """A leap is far faster than the steps around it. One that soon returns is dropped; others are marked."""
     dropped = 0
-    for animal in range(points.shape[1]):
+    for animal, size in enumerate(sizes):
         frames = np.flatnonzero(np.isfinite(points[:, animal, centre, 0]))
         x, y, times = points[frames, animal, centre, 0], points[frames, animal, centre, 1], ticks[frames]
         speeds = np.zeros(max(len(frames) - 1, 0))
@@ -257,7 +217,7 @@ def _fill_headings(tracks: Tracks) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _travel_headings(centres: Floats, least: float) -> Floats:
+def _travel_headings(centres: Floats, least: Floats) -> Floats:
     """The direction of the latest travel, held while still. It looks only back, or models would cheat."""
     headings = np.full(centres.shape[:2], np.nan)
     for animal in range(centres.shape[1]):
@@ -267,7 +227,7 @@ def _travel_headings(centres: Floats, least: float) -> Floats:
             dx, dy = centres[frame, animal, 0] - x, centres[frame, animal, 1] - y
             if np.isnan(dx):
                 x, y, heading, since = centres[frame, animal, 0], centres[frame, animal, 1], np.nan, frame
-            elif dx**2 + dy**2 > least**2:
+            elif dx**2 + dy**2 > least[animal] ** 2:
                 if np.isnan(heading):  # before its first move, it is taken to face that way
                     headings[since:frame, animal] = np.arctan2(dy, dx)
                 x, y, heading = x + dx, y + dy, np.arctan2(dy, dx)

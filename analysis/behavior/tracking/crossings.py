@@ -45,15 +45,18 @@ def apply_swaps(raw: RawTracks, swaps: Sequence[Swap]) -> None:
                 values[since:, pair] = values[since:, pair[::-1]]
 
 
-def find_crossings(raw: RawTracks, size: float, swaps: Sequence[Swap]) -> list[Crossing]:
+def find_crossings(raw: RawTracks, sizes: Floats, swaps: Sequence[Swap]) -> list[Crossing]:
+    """In order of time. One at which a reviewer swapped the two is settled."""
     tracks = raw.tracks
     settled = {
         (swap.frame - tracks.first_frame, *sorted(map(tracks.names.index, swap[1:]))) for swap in swaps
     }
-    others, apart = (found[..., 0] for found in neighbours(tracks.centres, 1))
+    nearest, distances = neighbours(tracks.centres, 1)
+    others, apart = nearest[..., 0], distances[..., 0]
+    size = (sizes + sizes[others]) / 2
     if raw.touching is None:
         close = apart < size / 2
-        crossings = _leaps(tracks, size)
+        crossings = _leaps(tracks, sizes)
     else:
         close = (apart < size) & (raw.touching | tracks.filled)
         crossings = []
@@ -79,12 +82,12 @@ def find_crossings(raw: RawTracks, size: float, swaps: Sequence[Swap]) -> list[C
     return sorted(crossings, key=lambda crossing: crossing[:5])
 
 
-def _leaps(tracks: Tracks, size: float) -> list[Crossing]:
+def _leaps(tracks: Tracks, sizes: Floats) -> list[Crossing]:
     """Where a track leaps to the place at which another has just been."""
     found = set()
     for frame, animal in np.argwhere(tracks.jumps[:-1]).tolist():
         apart = np.nan_to_num(lengths(tracks.centres[frame] - tracks.centres[frame + 1, animal]), nan=np.inf)
-        if (other := int(apart.argmin())) != animal and apart[other] < size / 2:
+        if (other := int(apart.argmin())) != animal and apart[other] < sizes[animal] / 2:
             found.add(Crossing(frame + 1, frame, frame + 1, min(animal, other), max(animal, other), 0.0))
     return list(found)
 

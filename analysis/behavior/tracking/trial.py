@@ -84,9 +84,7 @@ def read_trial(
         name, found = sources.video.name, track_video(clip, parameters, arenas, progress, on_frame)
     progress("Cleaning the tracks", 1)
     swaps = _swaps_by_arena(parse_swaps(parameters.swaps or ""), found)
-    everything = [
-        cleaned(name, raw, units, own, parameters.max_gap_s) for raw, own in zip(found, swaps, strict=True)
-    ]
+    everything = [cleaned(name, raw, units, own, parameters) for raw, own in zip(found, swaps, strict=True)]
     recordings = [own for own in everything if (own.tracks.present[1:] & own.tracks.present[:-1]).any()]
     _check_usable(name, recordings)
     arenas = arenas or [recording.arena for recording in everything]

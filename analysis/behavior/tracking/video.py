@@ -17,7 +17,8 @@ from analysis.behavior.inputs.clip import Clip, OnFrame
 from analysis.behavior.parameters import RecordingParameters
 from analysis.behavior.tracking.appearance import identify
 from analysis.behavior.tracking.assembly import RawTracks, check_size, empty_tracks
-from analysis.behavior.tracking.cleaning import body_length, reversals
+from analysis.behavior.tracking.cleaning import body_length
+from analysis.behavior.tracking.flips import reversals
 from analysis.behavior.tracking.skeleton import HEAD_CENTRE_TAIL
 from analysis.behavior.tracking.stitching import DROPPED, Fragments, usual_speed
 from analysis.behavior.tracking.tracks import Tracks
@@ -90,8 +91,11 @@ def track_video(
     counts = [scene.census.animals for _, scene in scenes]
     check_size(clip.video.name, clip.stated_length, counts, len(HEAD_CENTRE_TAIL.nodes))
     found = [_Detections(region, BodyFinder(scene)) for region, scene in scenes]
+    shortest = min(
+        scene.census.length * scene.census.smallest_scale * scene.tail_factor for _, scene in scenes
+    )
     for frame in clip.frames(during(progress, "Tracking the animals", sampled)):
-        on_frame(frame)
+        on_frame(frame, shortest)
         for detections in found:
             detections.add(frame)
     ticks, numbers, tracked = frame_ticks(clip.stamps), count(), []
@@ -135,16 +139,17 @@ def _linked(detections: _Detections, tracks: Tracks, parameters: RecordingParame
     half_seen[numbers[kept], owners[kept]] = (
         alone & (bodies[:, columns.VISIBLE_AREA] < scene.census.smallest / 2)
     )[kept]
-    length = parameters.body_length or body_length(poses[alone] if alone.any() else poses, HEAD_CENTRE_TAIL)
+    outlined = body_length(poses[alone] if alone.any() else poses, HEAD_CENTRE_TAIL)
     crowded = detections.finder.crowded_frames / len(tracks.ticks)
     return RawTracks(
         tracks,
-        length,
+        parameters.body_length or (outlined and outlined * scene.tail_factor),
         detections.region.arena,
         warnings_of(_warnings(scene, crowded, parameters)),
         touching,
         (costs, fragment_at),
         half_seen=half_seen,
+        pose_scale=scene.tail_factor,
         doubt=_doubt(tracks, scene, crowded, parameters),
     )
 
@@ -162,16 +167,21 @@ def _warnings(scene: Scene, crowded: float, parameters: RecordingParameters) -> 
             f"In {crowded:.0%} of the frames there is more that looks like an animal than you gave. Watch "
             "the tracks; if it is a reflection or another arena, draw the arena.",
         )
-    if scene.still:
+    if still := len(scene.sleepers.marks):
         yield (
             "still_animals",
-            f"Animals found by their look alone, since they hardly move: {scene.still}. Check them.",
+            f"Animals found by their look alone, since they hardly move: {still}. Check them.",
         )
 
 
 def _doubt(tracks: Tracks, scene: Scene, crowded: float, parameters: RecordingParameters) -> str:
-    if scene.is_count_unsure:
-        return "Some animals keep still, and more marks look like them. Give animals, or draw each arena."
+    if scene.sleepers.may_be_objects:
+        return (
+            "What was found never stirs and shows no tail or legs, so it may be an object. If it is the "
+            "animal, mark it with animal_point."
+        )
+    if scene.sleepers.is_count_unsure:
+        return "Something that never stirs looks much like the animals. Give animals, or draw each arena."
     if scene.has_both_polarities:
         return "Some animals are darker than the floor and some lighter. Set polarity, to track one kind."
     leaps = (lengths(np.diff(tracks.centres, axis=0)) > _LEAP * scene.census.length).mean()

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from analysis.behavior.simulation.episodes import Episode
 from analysis.behavior.simulation.observations import observe
 from analysis.behavior.training.movement_model import MovementModel, identities_of, motion_of
+from analysis.core.arrays import Array
 
 _BLOCKS_APART = 10**6
 
@@ -50,7 +50,7 @@ def _columns(episode: Episode, number: int, model: MovementModel) -> list[Tensor
     frames, animals = episode.usable.shape
     moves = episode.next_moves
     each = np.ones((frames, animals), np.int64)
-    columns: list[NDArray[Any]] = [
+    columns: list[Array] = [
         observe(episode.state, episode.arena, model.scales),
         each * identities_of(episode).numpy(),
         model.binned(moves),

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analysis.behavior.features.bouts import SHAPE_FEATURES
+from analysis.behavior.features.bouts import SHAPE_FEATURES, bouts_of
 from analysis.behavior.features.repertoire import Repertoire
 from analysis.behavior.inputs.sources import find_sources
 from analysis.behavior.model import load_repertoire
 from analysis.behavior.parameters import BehaviorParameters, RecordingParameters, TrainingParameters
-from analysis.behavior.revisit import bouts_of
 from analysis.behavior.simulation.settings import RecordingKind
 from analysis.behavior.tracking.recording import Recording
 from analysis.behavior.tracking.trial import read_trial

@@ -7,8 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from analysis.behavior.features.bouts import SHAPE_FEATURES, find_bouts
-from analysis.behavior.features.kinematics import Kinematics
+from analysis.behavior.features.bouts import SHAPE_FEATURES, bouts_of
 from analysis.behavior.features.repertoire import Repertoire
 from analysis.behavior.model import save_repertoire
 from analysis.behavior.parameters import BehaviorParameters, RecordingParameters, TrainingParameters
@@ -61,9 +60,7 @@ def train_on(
     for number, entry in enumerate(entries):
         context.progress(f"Reading {entry.name}", _READING_FRACTION * number / len(entries))
         recordings = entry.read(parameters)
-        for recording in recordings:
-            kinematics = Kinematics.of(recording.tracks, _DEFAULTS.smoothing_s * recording.units.second)
-            features[entry.held_out].append(find_bouts(recording, kinematics, _DEFAULTS.rest_speed).features)
+        features[entry.held_out] += [bouts_of(recording, _DEFAULTS).features for recording in recordings]
         if parameters.movement:
             kind = kind or RecordingKind.of(recordings[0])
             if unlike := kind.unlike(RecordingKind.of(recordings[0])):

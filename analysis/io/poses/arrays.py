@@ -6,11 +6,11 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Collection
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.poses.poses import check_size, damaged
@@ -37,7 +37,7 @@ def pickled(name: str) -> InputError:
     )
 
 
-def read_npy(file: InputFile) -> NDArray[Any]:
+def read_npy(file: InputFile) -> Array:
     try:
         with file.path.open("rb") as stream:
             return _array(file.name, stream)
@@ -45,7 +45,8 @@ def read_npy(file: InputFile) -> NDArray[Any]:
         raise damaged(file.name) from None
 
 
-def read_npz(file: InputFile, wanted: Collection[str]) -> dict[str, NDArray[Any]]:
+def read_npz(file: InputFile, wanted: Collection[str]) -> dict[str, Array]:
+    """Those of the `wanted` arrays that it holds."""
     arrays = {}
     try:
         with zipfile.ZipFile(file.path) as zipped:
@@ -58,7 +59,7 @@ def read_npz(file: InputFile, wanted: Collection[str]) -> dict[str, NDArray[Any]
     return arrays
 
 
-def _array(name: str, stream: IO[bytes]) -> NDArray[Any]:
+def _array(name: str, stream: IO[bytes]) -> Array:
     layout = np.lib.format
     read_header = (
         layout.read_array_header_1_0 if layout.read_magic(stream)[0] == 1 else layout.read_array_header_2_0

@@ -6,9 +6,8 @@ from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
-from analysis.core.arrays import Floats
+from analysis.core.arrays import Array, Floats
 from analysis.core.errors import InputError
 from analysis.io.poses.grid import Grid
 from analysis.io.poses.hdf5 import as_text, read_array, read_texts
@@ -49,10 +48,12 @@ def read_csv(grid: Grid) -> Poses:
 
 
 def pandas_frame(content: h5py.File) -> h5py.Group | None:
+    """The group in which pandas stored a table, under whatever key."""
     return next((g for g in content.values() if isinstance(g, h5py.Group) and "pandas_type" in g.attrs), None)
 
 
 def read_hdf5(name: str, group: h5py.Group) -> Poses:
+    """In pandas' "table" layout, or its "fixed" one."""
     labels: list[tuple[str, ...]] = []
     blocks = []
     if "table" in group:
@@ -98,7 +99,7 @@ def _labels_in_pickle(stored: bytes) -> list[tuple[str, ...]]:
     return labels
 
 
-def _poses(name: str, frames: NDArray[Any], headings: Sequence[Heading], values: NDArray[Any]) -> Poses:
+def _poses(name: str, frames: Array, headings: Sequence[Heading], values: Array) -> Poses:
     if not any(animal for animal, _, _ in headings):
         parts = list(dict.fromkeys(part for _, part, coordinate in headings if coordinate in _COORDINATES))
         split = dict(zip(parts, split_prefixes(parts), strict=True))

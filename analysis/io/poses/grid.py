@@ -6,11 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
 
 import polars as pl
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.tables.numbers import parse_numbers
@@ -21,6 +20,8 @@ _INFINITE = r"(?i)^([+-]?(inf(inity)?|nan)|#num!|#name\?)$"  # the last two: as 
 
 @dataclass(frozen=True)
 class Grid:
+    """A table that has been found by its header, and is not yet read."""
+
     file: InputFile
     header: Sequence[str]
     above: Sequence[Sequence[str]]
@@ -57,7 +58,8 @@ class Grid:
     def title(self, position: int) -> str:
         return f"{self.header[position].strip()[:60]} (column {position + 1})"
 
-    def required(self, table: pl.DataFrame, position: int) -> NDArray[Any]:
+    def required(self, table: pl.DataFrame, position: int) -> Array:
+        """A column of `table` that may have no blank."""
         column = table[self.title(position)]
         if column.has_nulls():
             raise InputError(

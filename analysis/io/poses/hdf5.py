@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import h5py
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.poses.poses import damaged
@@ -52,6 +52,7 @@ def _check_links(name: str, content: h5py.File) -> None:
 
 
 def check_declared(name: str, dataset: h5py.Dataset, most: int = MAX_READ_BYTES) -> None:
+    """Refuse an array, or one chunk of it, that would unpack to too many bytes."""
     chunk = dataset.dtype.itemsize
     for side in dataset.chunks or ():
         chunk *= side
@@ -64,13 +65,14 @@ def check_declared(name: str, dataset: h5py.Dataset, most: int = MAX_READ_BYTES)
         )
 
 
-def read_array(name: str, dataset: h5py.Dataset) -> NDArray[Any]:
+def read_array(name: str, dataset: h5py.Dataset) -> Array:
     check_declared(name, dataset)
-    values: NDArray[Any] = dataset[()]
+    values: Array = dataset[()]
     return values
 
 
 def read_texts(name: str, group: h5py.Group, key: str) -> list[str]:
+    """Empty where `group` has no such dataset."""
     if key not in group:
         return []
     check_declared(name, group[key], MAX_TEXT_BYTES)

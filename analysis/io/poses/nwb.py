@@ -30,6 +30,7 @@ Series = dict[tuple[str, str], h5py.Group]  # by animal and node
 
 
 def read_nwb(name: str, content: h5py.File) -> Poses:
+    """Each series may have times of its own, so all are laid on one clock."""
     series = _series(name, content)
     animals, nodes = (list(dict.fromkeys(key[level] for key in series)) for level in (0, 1))
     check_size(name, sum(len(own["data"]) for own in series.values()), 1)
@@ -44,9 +45,8 @@ def read_nwb(name: str, content: h5py.File) -> Poses:
         dense[*at, :2] = places * (factor or 1)
         if "confidence" in own and _is_from_deeplabcut(own.parent):
             dense[*at, 2] = read_array(name, own["confidence"])
-    if (times % 1 == 0).all() and (
-        np.diff(times) == 1
-    ).any():  # frame numbers, as SLEAP writes without a rate
+    # Without a rate, SLEAP writes frame numbers for times.
+    if (times % 1 == 0).all() and (np.diff(times) == 1).any():
         frames, rate = times.astype(np.int64), None
     else:
         frames, dense, rate = evenly_timed(name, times, dense)

@@ -7,9 +7,8 @@ from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from analysis.core.arrays import Floats, Integers
+from analysis.core.arrays import Array, Flags, Floats, Integers
 from analysis.core.errors import InputError
 
 MAX_POINTS = 40_000_000  # frames × animals × nodes: three hours of 8 animals with 15 nodes fit
@@ -75,7 +74,8 @@ class Poses:
             self.track_names = [f"{arena}-{track}" for arena, track in pairs]
         self.track_names, self.nodes = distinct(self.track_names), distinct(self.nodes)
 
-    def keep(self, rows: NDArray[np.bool_]) -> None:
+    def keep(self, rows: Flags) -> None:
+        """Drop the other rows, in place."""
         if rows.all():
             return
         self.frames, self.tracks, self.points = self.frames[rows], self.tracks[rows], self.points[rows]
@@ -91,10 +91,10 @@ class Poses:
 def from_dense(
     name: str,
     kind: str,
-    points: NDArray[Any],
+    points: Array,
     track_names: Sequence[str] = (),
     nodes: Sequence[str] = ("center",),
-    frames: NDArray[Any] | None = None,
+    frames: Array | None = None,
     **details: Any,
 ) -> Poses:
     """From (frames, tracks, nodes, xy). `headings` and `likelihoods` start with the same two axes."""
@@ -183,6 +183,7 @@ def positive(value: Any) -> float | None:
 
 
 def check_size(name: str, rows: int, nodes: int) -> None:
+    """Refuse a file by its declared size, before room is made for it."""
     if nodes > MAX_NODES or rows * max(nodes, 1) > MAX_POINTS:
         raise InputError(
             f"It has over {MAX_POINTS:,} points, or over {MAX_NODES} for each animal.",
@@ -193,6 +194,7 @@ def check_size(name: str, rows: int, nodes: int) -> None:
 
 
 def damaged(name: str) -> InputError:
+    """The refusal of a file that a reader cannot make sense of."""
     return InputError(
         "It is damaged, cut off, or not laid out as its tracker writes it.",
         "Export it again.",

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.poses import anymaze, deeplabcut, ethovision, fasttrack, nwb, sleap, toxtrac, trackmate, trex
@@ -84,7 +83,7 @@ def _read_hdf5(file: InputFile) -> Poses:
     )
 
 
-def _idtracker(name: str, points: NDArray[Any], **details: Any) -> Poses:
+def _idtracker(name: str, points: Array, **details: Any) -> Poses:
     if points.ndim != 3 or points.shape[2] != 2:
         raise InputError(
             f"Its array has the shape {points.shape}.", "Give one of (frames, animals, 2).", file=name

@@ -7,9 +7,8 @@ from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
-from analysis.core.arrays import Flags, Floats
+from analysis.core.arrays import Array, Flags, Floats
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.poses.hdf5 import (
@@ -151,11 +150,11 @@ def read_project(file: InputFile, content: h5py.File) -> Poses:
     return Poses(name, "SLEAP project", numbers, tracks, points, names, nodes, skeleton.edge_inds)
 
 
-def _without_corrected(instances: NDArray[Any]) -> NDArray[Any]:
+def _without_corrected(instances: Array) -> Array:
     """A prediction gives way to the instance that a person made from it, or put on its track."""
     by_user = instances["instance_type"] == _USER
     place = instances["frame_id"].astype(np.int64) * 2**31 + instances["track"]
     replaced = np.isin(instances["instance_id"], instances["from_predicted"][by_user])
     replaced |= (instances["track"] >= 0) & np.isin(place, place[by_user])
-    kept: NDArray[Any] = instances[by_user | ~replaced]
+    kept: Array = instances[by_user | ~replaced]
     return kept

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 from natsort import natsorted
-from numpy.typing import NDArray
 
-from analysis.core.arrays import Floats, Integers
+from analysis.core.arrays import Array, Floats, Integers
 from analysis.core.errors import InputError
 from analysis.io.poses.grid import Grid
 from analysis.io.poses.poses import CM_IN, UNTRACKED, Poses, Unit, check_size, from_dense, split_prefixes
@@ -37,6 +35,7 @@ _RATES = ("v", "a", "d")  # beside a plain x and y; otherwise they may be animal
 
 
 def _named(cells: Sequence[str]) -> dict[str, int]:
+    """The column of each role in `_NAMES` that the header has."""
     plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
     spelled = {role: [name for name in names if name in plain] for role, names in _NAMES.items()}
     return {role: plain.index(names[0]) for role, names in spelled.items() if names}
@@ -74,18 +73,10 @@ def read_track_table(grid: Grid, guessed: Sequence[str] = ("true", "1"), timed: 
     Where a tracker `timed` the rows, their rate is trusted, and frames count from its time 0.
     """
     name, roles, pairs = grid.file.name, _named(grid.header), _pairs(grid.header)
-    titles = [cell.strip().casefold() for cell in grid.header]
-    for position in (*roles.values(), *(n for pair in pairs.values() for n in pair)):
-        if titles.count(titles[position]) > 1:
-            raise InputError(f"Two columns are named {titles[position]}.", "Rename or delete one.", file=name)
+    _check_titles(grid, [*roles.values(), *(n for pair in pairs.values() for n in pair)])
     if "frame" in roles:
         roles.pop("time", None)
-    numbers = [n for pair in pairs.values() for n in pair]
-    numbers += [roles[role] for role in ("frame", "time", "heading") if role in roles]
-    texts = [roles[role] for role in ("animal", "arena", "node", "filled", "run") if role in roles]
-    table = grid.read(numbers, [roles["frame"]] if "frame" in roles else [], texts)
-    if "animal" in roles:  # a spreadsheet's last row
-        table = table.filter(~pl.col(grid.title(roles["animal"])).str.contains(SUMMARY_ROW).fill_null(False))
+    table = _read_columns(grid, roles, pairs)
     column = {role: table[grid.title(position)] for role, position in roles.items()}
     if "run" in column and column["run"].drop_nulls().n_unique() > 1:
         raise InputError(
@@ -113,14 +104,12 @@ def read_track_table(grid: Grid, guessed: Sequence[str] = ("true", "1"), timed: 
         names, tracks = ["0"], np.zeros(len(frames), np.int64)
     else:
         names, tracks = [], np.full(len(frames), UNTRACKED)
-    headings = _radians(column["heading"], titles[roles["heading"]]) if "heading" in column else None
+    headings = (
+        _radians(column["heading"], grid.header[roles["heading"]].casefold()) if "heading" in column else None
+    )
     if "node" in column:
-        nodes, which = _codes(column["node"].fill_null("center"), natural=False)
-        places, rows = np.unique(np.column_stack([frames, tracks]), axis=0, return_inverse=True)
-        check_size(name, len(places), len(nodes))
-        gathered = np.full((len(places), len(nodes), 2), np.nan)
-        gathered[rows, which] = points[:, 0]
-        frames, tracks, points, headings = places[:, 0], places[:, 1], gathered, None
+        nodes, frames, tracks, points = _gathered(name, column["node"], frames, tracks, points[:, 0])
+        headings = None
     return Poses(
         name,
         "Table of tracks",
@@ -136,6 +125,35 @@ def read_track_table(grid: Grid, guessed: Sequence[str] = ("true", "1"), timed: 
         stated_rate=rate,
         arena_of_track=homes,
     )
+
+
+def _check_titles(grid: Grid, used: Sequence[int]) -> None:
+    titles = [cell.strip().casefold() for cell in grid.header]
+    for title in (titles[position] for position in used):
+        if titles.count(title) > 1:
+            raise InputError(f"Two columns are named {title}.", "Rename or delete one.", file=grid.file.name)
+
+
+def _read_columns(grid: Grid, roles: dict[str, int], pairs: dict[str, tuple[int, int]]) -> pl.DataFrame:
+    numbers = [n for pair in pairs.values() for n in pair]
+    numbers += [roles[role] for role in ("frame", "time", "heading") if role in roles]
+    texts = [roles[role] for role in ("animal", "arena", "node", "filled", "run") if role in roles]
+    table = grid.read(numbers, [roles["frame"]] if "frame" in roles else [], texts)
+    if "animal" not in roles:
+        return table
+    return table.filter(~pl.col(grid.title(roles["animal"])).str.contains(SUMMARY_ROW).fill_null(False))
+
+
+def _gathered(
+    name: str, node: pl.Series, frames: Integers, tracks: Integers, places: Floats
+) -> tuple[list[str], Integers, Integers, Floats]:
+    """From a row for each body point to one for each pose: the nodes, frames, tracks and points."""
+    nodes, which = _codes(node.fill_null("center"), natural=False)
+    poses, rows = np.unique(np.column_stack([frames, tracks]), axis=0, return_inverse=True)
+    check_size(name, len(poses), len(nodes))
+    points = np.full((len(poses), len(nodes), 2), np.nan)
+    points[rows, which] = places
+    return nodes, poses[:, 0], poses[:, 1], points
 
 
 def _tracks_in_arenas(arenas: pl.Series, animals: pl.Series | None) -> tuple[list[str], Integers, list[str]]:
@@ -170,9 +188,8 @@ def _unit(grid: Grid, pairs: dict[str, tuple[int, int]]) -> tuple[Unit, float]:
 def _codes(column: pl.Series, natural: bool) -> tuple[list[str], Integers]:
     names = column.drop_nulls().unique(maintain_order=True).to_list()
     names = natsorted(names) if natural else names
-    return names, column.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(
-        UNTRACKED
-    ).to_numpy().copy()
+    codes = column.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(UNTRACKED)
+    return names, codes.to_numpy().copy()
 
 
 def _radians(column: pl.Series, title: str) -> Floats:
@@ -181,7 +198,7 @@ def _radians(column: pl.Series, title: str) -> Floats:
     return np.asarray(np.radians(values) if in_degrees else values)
 
 
-def _one_body(things: list[str], points: NDArray[Any]) -> bool:
+def _one_body(things: list[str], points: Array) -> bool:
     """Whether columns such as `anna_x` and `bo_x` are of body points, which keep their distances."""
     if any(map(_BODY_PART.search, things)):
         return True
@@ -191,7 +208,7 @@ def _one_body(things: list[str], points: NDArray[Any]) -> bool:
 
 
 def _wide(
-    name: str, things: list[str], points: NDArray[Any], frames: Integers, unit: Unit, rate: float | None
+    name: str, things: list[str], points: Array, frames: Integers, unit: Unit, rate: float | None
 ) -> Poses:
     owners = split_prefixes(things)
     if not owners[0][0] and not _one_body(things, points):

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.poses.arrays import read_npz
@@ -53,7 +53,7 @@ def _centre(name: str, fields: dict[str, Any]) -> str:
     )
 
 
-def _poses(name: str, fields: dict[str, NDArray[Any]]) -> Poses:
+def _poses(name: str, fields: dict[str, Array]) -> Poses:
     cm_per_pixel = positive(fields.pop("cm_per_pixel", None))
     centre, frames = _centre(name, fields), fields["frame"]
     if (
@@ -79,10 +79,10 @@ def _poses(name: str, fields: dict[str, NDArray[Any]]) -> Poses:
         headings=fields.get("ANGLE"),
         unit="px" if cm_per_pixel else "TRex cm",
         stated_rate=positive(np.ptp(frames[timed]) / seconds) if seconds else None,
-        recording=recording_of(name),
+        recording=_recording_of(name),
     )
 
 
-def recording_of(name: str) -> str:
+def _recording_of(name: str) -> str:
     """What the files of one video's animals have in common."""
     return re.sub(r"(fish|id)\d+(?=\.\w+$)", r"\1*", name, flags=re.IGNORECASE)

@@ -1,6 +1,8 @@
 """A copy of a video that every browser plays: H.264 in MP4, evenly timed, without sound or metadata."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,23 +14,24 @@ from analysis.io.video.frames import Frame, Video, frame_ticks
 from analysis.io.video.reader import VideoFile
 
 MAX_SIDE = 1280
-_ENCODED_RATE = 30
+ENCODED_RATE = 30
 _MAX_COPIED_BITS_A_PIXEL = 1.0
 _MP4_OPTIONS = {"movflags": "+faststart"}
 
 
 def write_browser_video(video: Video, path: Path, on_frame: Callable[[int], None] | None = None) -> float:
     """Give the copy's frame rate: frame n shows from n / rate seconds."""
-    if isinstance(video, VideoFile) and (rate := _copyable_rate(video)):
+    if isinstance(video, VideoFile) and (rate := copyable_rate(video)):
         _copy(video, path)
         return rate
     shrink = min(1.0, MAX_SIDE / max(video.width, video.height))
     width, height = (max(2, 2 * round(side * shrink / 2)) for side in (video.width, video.height))
-    write_h264(video.frames(), path, (width, height), _ENCODED_RATE, on_frame=on_frame)
-    return _ENCODED_RATE
+    write_h264(video.frames(), path, (width, height), ENCODED_RATE, on_frame=on_frame)
+    return ENCODED_RATE
 
 
-def _copyable_rate(video: VideoFile) -> float | None:
+def copyable_rate(video: VideoFile) -> float | None:
+    """Its frame rate, if browsers play it as it is."""
     plain = video.codec == "h264" and video.pixel_format in ("yuv420p", "yuvj420p")
     reshaped = video.quarter_turns or video.pixel_aspect != 1
     if reshaped or not plain or video.kind not in ("MP4 video", "MOV video"):
@@ -62,11 +65,21 @@ def write_h264(
     quality: int = 25,
     on_frame: Callable[[int], None] | None = None,
 ) -> None:
-    """Write grey frames scaled to an even `size` (width, height), or RGB frames that have it.
+    """Write `frames` as `h264_writer` does, and tell `on_frame` each one's number."""
+    with h264_writer(path, size, rate, quality) as write:
+        for number, frame in enumerate(frames):
+            write(frame)
+            if on_frame:
+                on_frame(number)
+
+
+@contextmanager
+def h264_writer(path: Path, size: tuple[int, int], rate: int, quality: int = 25) -> Iterator[Callable[[Frame], None]]:
+    """It takes grey frames, which it scales to an even `size` (width, height), or RGB frames that have it.
 
     `quality` is x264's: lower is better.
     """
-    width, height = size
+    (width, height), numbers = size, count()
     planes = np.full((height * 3 // 2, width), 128, np.uint8)
     with av.open(path, "w", "mp4", _MP4_OPTIONS) as target:
         options = {"preset": "ultrafast", "crf": str(quality), "g": str(rate), "threads": "1"}
@@ -74,18 +87,18 @@ def write_h264(
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
-        for number, frame in enumerate(frames):
+
+        def write(frame: Frame) -> None:
             if frame.ndim == 3:
                 cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420, planes)
             else:
-                how = cv2.INTER_AREA if frame.shape[1] >= 2 * width else cv2.INTER_LINEAR
-                # Players show 16 as black and 235 as white.
-                planes[:height] = cv2.convertScaleAbs(
-                    cv2.resize(frame, size, interpolation=how), None, 219 / 255, 16
-                )
-            picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
-            picture.pts, picture.time_base = number, Fraction(1, rate)
+                if frame.shape != (height, width):
+                    how = cv2.INTER_AREA if frame.shape[1] >= 2 * width else cv2.INTER_LINEAR
+                    frame = np.asarray(cv2.resize(frame, size, interpolation=how), np.uint8)
+                cv2.convertScaleAbs(frame, planes[:height], 219 / 255, 16)  # players show 16 to 235
+            picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")  # x264 copies it at once
+            picture.pts, picture.time_base = next(numbers), Fraction(1, rate)
             target.mux(stream.encode(picture))
-            if on_frame:
-                on_frame(number)
+
+        yield write
         target.mux(stream.encode(None))

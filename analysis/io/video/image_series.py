@@ -7,13 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
-from typing import Any
 
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.video.frames import Frame, Video, check_frame_size, eight_bit_window
@@ -37,7 +36,7 @@ class _Pictures(Video):
     stamps: Sequence[float]
 
     @abstractmethod
-    def _read(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
+    def _read(self, numbers: Sequence[int]) -> Iterator[Array]:
         """The frames with these numbers, grey, at their own depth."""
 
     def stamped_frames(self) -> Iterator[tuple[float, Frame]]:
@@ -101,7 +100,7 @@ class TiffStack(_Pictures):
         ):
             yield tiff
 
-    def _read(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
+    def _read(self, numbers: Sequence[int]) -> Iterator[Array]:
         with self._opened() as tiff:
             for number in numbers:
                 page = tiff.pages[self._pages[number] if self._pages else 0].aspage()
@@ -126,7 +125,7 @@ class ImageSequence(_Pictures):
         self.name, self.files, self.stamps, self.stated_frames = name, files, numbers, len(files)
         self.height, self.width = _read_image(files[0]).shape
 
-    def _read(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
+    def _read(self, numbers: Sequence[int]) -> Iterator[Array]:
         return (_read_image(self.files[number]) for number in numbers)
 
 
@@ -177,7 +176,7 @@ def _pattern(file: InputFile, counter: int) -> str:
     return str(path.with_stem(f"{path.stem[: digits.start()]}#{path.stem[digits.end() :]}"))
 
 
-def _read_image(file: InputFile) -> NDArray[Any]:
+def _read_image(file: InputFile) -> Array:
     if file.suffix in _TIFF_SUFFIXES:
         return next(TiffStack(file)._read([0]))
     with _reading(file.name), Image.open(file.path, formats=_FORMATS) as image:
@@ -186,7 +185,7 @@ def _read_image(file: InputFile) -> NDArray[Any]:
         return np.array(upright if image.mode.startswith(("I", "F")) else upright.convert("L"))
 
 
-def _without_colour(pixels: NDArray[Any], colour_axis: int) -> NDArray[Any]:
+def _without_colour(pixels: Array, colour_axis: int) -> Array:
     if colour_axis < 0:
         return pixels
     channels = np.moveaxis(pixels, colour_axis, -1)

@@ -116,3 +116,20 @@ def test_start_and_end_frames_keep_their_numbers(load, table, circling):
     assert (tracks.first_frame, len(tracks.ticks)) == (20, 40)
     with pytest.raises(InputError, match="frames 0 to 199 only"):
         load(table(*circling()), start_frame=500)
+
+
+@pytest.mark.parametrize(("speed", "flipped"), [(1, np.s_[100:800]), (1, np.s_[:600]), (0, np.s_[300:700])])
+def test_a_lasting_flip_is_turned_back_by_travel_or_else_by_the_longer_side(
+    load, table, circling, speed, flipped
+):
+    centres, headings = (own[speed * np.arange(1000)] for own in circling(frames=1000))
+    broken = headings.copy()
+    broken[flipped] += np.pi
+    assert wrapped(load(table(centres, broken)).tracks.headings - headings) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_true_about_turn_and_the_turns_of_a_time_lapse_are_no_flips(load, table):
+    there_and_back = np.column_stack([-2 * np.abs(np.arange(600.0) - 249.5), np.zeros(600)])[:, None]
+    assert not load(table(there_and_back, np.pi * (np.arange(600) >= 250)[:, None])).repairs.flips
+    rng = np.random.default_rng(0)
+    assert not load(table(rng.uniform(0, 200, (300, 1, 2)), rng.uniform(0, 7, (300, 1)))).repairs.flips

@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.behavior.declaration import ANALYSIS
-from analysis.behavior.detection.blobs import AREA, LENGTH, Segmenter, X, Y
+from analysis.behavior.detection.blobs import AREA, LENGTH, X, Y
 from analysis.behavior.detection.first_frame import detect_in_first_frame
+from analysis.behavior.detection.segmenter import Segmenter
 from analysis.behavior.geometry.vectors import lengths
 from analysis.behavior.synthetic.shoal import shoal
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from tests.support.behavior import frames_of, write_video
+from tests.support.behavior import frames_of, load_trial, write_video
 
 FLOOR = np.full((120, 160), 180, np.uint8)
 
@@ -59,15 +60,25 @@ def test_a_mouse_that_never_moves_is_found_once_the_user_says_that_it_is_there(l
     with pytest.raises(InputError, match="mark it with animal_point"):
         load(path)
     for values in ({"animals": 1}, {"animal_point": "116,126"}):
-        assert load(path, **values).tracks.centres[5, 0] == pytest.approx([116, 126], abs=2)
+        recording = load(path, **values)
+        assert recording.tracks.centres[5, 0] == pytest.approx([116, 126], abs=2) and not recording.doubt
     with pytest.raises(InputError, match="Nothing stands out from the floor at 190,120"):
         load(path, animal_point="190,120")
 
 
 def test_two_spiders_of_very_different_sizes_are_two(load, data):
-    centres = load(data / "more/spiders.mp4", end_frame=900).tracks.centres
-    assert centres.shape[1] == 2
+    recording = load(data / "more/spiders.mp4", end_frame=900)
+    centres = recording.tracks.centres
+    assert np.sort(recording.body_lengths) == pytest.approx([11, 43], abs=2)  # without their legs
     assert lengths(centres[:, 0] - centres[:, 1]).mean() == pytest.approx(528, rel=0.04)
+
+
+def test_a_fly_that_hardly_moves_at_the_dim_end_of_its_tube_is_found(data, tmp_path):
+    frames = (frame[716:800, 50:1230] for frame in frames_of(data / "more/flies_in_tubes.mp4", 1000))
+    trial = load_trial(
+        write_video(frames, tmp_path / "tubes.mp4", 10), arena="10,12 1165,12 1165,76 10,76", grid="1x2"
+    )
+    assert np.abs(trial.tracks.centres[:, 0] - (48, 43)).max() < 7
 
 
 def test_a_wire_that_sways_is_no_animal(load, video, circling):

@@ -87,7 +87,7 @@ def test_toxtracs_arenas_are_joined_and_its_guesses_are_not_believed(tmp_path, n
 def test_fasttrack_and_trackmate_are_read(load, cases):
     fish = load(cases / "fasttrack.txt")
     assert (len(fish.tracks.names), fish.tracks.centres[0, 0].tolist()) == (14, [508.345, 330.876])
-    assert fish.body_length == pytest.approx(37, abs=1) and fish.has_pose
+    assert np.median(fish.body_lengths) == pytest.approx(37, abs=1) and fish.has_pose
     spots = load(cases.parent / "motility/trackmate_spots.csv")
     assert spots.tracks.centres[0, 0].tolist() == [43.344, 170.709]
 

@@ -190,3 +190,48 @@ def test_an_animal_that_crosses_its_well_between_frames_is_not_taken_for_jitter(
 def test_tiny_and_motionless_recordings_still_give_a_report(analyze, table, shape):
     run = analyze(table(np.full((*shape, 2), 7.0)), fps=30, overlay_s=0.1)
     assert run.summary["distance"] == 0 and run.csv("tracks").height == np.prod(shape)
+
+
+@pytest.mark.parametrize(("fps", "noise"), [(30, 0.2), (30, 1.5), (10, 1)])
+def test_a_trackers_jitter_adds_no_distance_unless_it_is_asked_for(analyze, table, circling, fps, noise):
+    centres, headings = (own[np.minimum(np.arange(3000), 300)] for own in circling(1, 301))
+    rng = np.random.default_rng(0)
+    centres[320:] += rng.normal(0, noise, centres[320:].shape)
+    headings[320:] += rng.normal(0, noise / 20, headings[320:].shape)
+    path = table(centres, headings)
+    summary = analyze(path, fps=fps).summary
+    assert summary["distance"] == pytest.approx(600, rel=0.06)
+    assert summary["turn_rate"] * summary["duration"] == pytest.approx(np.degrees(6), rel=0.25)
+    assert analyze(path, fps=fps, min_move=0).summary["distance"] > 750
+
+
+def test_each_animal_of_a_mixed_group_is_measured_by_its_own_length(analyze, table, circling):
+    def one_giant(rows):
+        scale = pl.when(animal=0).then(4).otherwise(1)
+        return rows.with_columns(
+            ((pl.col(end + axis) - pl.col(f"center_{axis}")) * scale + pl.col(f"center_{axis}")).alias(
+                end + axis
+            )
+            for end in ("head_", "tail_")
+            for axis in "xy"
+        )
+
+    run = analyze(table(*circling(12), edit=one_giant), fps=10, arena="0,0 400,0 400,400 0,400")
+    animals = run.csv("animals").select("body_length", "speed_bl", "freezing", "thigmotaxis").to_numpy()
+    assert animals[:2] == pytest.approx(np.array([[160, 0.125, 19.9, 100], [40, 0.5, 0, 0]]), rel=0.01)
+    assert (run.summary["body_length"], run.summary["repairs"]) == pytest.approx((50, 0))
+
+
+@pytest.mark.parametrize(
+    ("frames", "freezing", "interval"), [(28, 0, (0, 9.3)), (33, 11, (0, 11)), (60, 20, None)]
+)
+def test_a_rest_near_the_shortest_that_counts_gives_freezing_an_interval(
+    analyze, table, frames, freezing, interval
+):
+    speeds = np.r_[np.ones(101), np.zeros(frames), np.ones(200 - frames)]
+    path = table(np.column_stack([speeds.cumsum(), 0 * speeds])[:, None])
+    found = analyze(path, fps=30, body_length=40).result.summary["freezing"]
+    assert (found.value, found.interval) == (
+        pytest.approx(freezing, abs=0.4),
+        pytest.approx(interval, abs=0.4),
+    )

@@ -3,13 +3,14 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+import tifffile
 
 from analysis.behavior.declaration import ANALYSIS
 from analysis.behavior.geometry.vectors import lengths, wrapped
 from analysis.behavior.synthetic.shoal import LENGTH, film, shoal
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from tests.support.behavior import dense, idf1
+from tests.support.behavior import dense, frames_of, idf1
 
 
 def meeting(bounce):
@@ -133,3 +134,27 @@ def test_the_demo_is_analysed_without_a_warning_about_its_setup(analyze, tmp_pat
         and run.summary["coverage"] > 99
         and set(run.warnings) <= {"doubtful_crossings"}
     )
+
+
+def test_single_animals_figures_are_withheld_until_a_doubtful_crossing_is_checked(analyze, video):
+    path, values = video(*meeting(bounce=False)), {"fps": 25, "zones": "east: 200,0 320,0 320,320 200,320"}
+    doubted, checked = analyze(path, **values), analyze(path, **values, identities_checked=True)
+    for run, is_given in ((doubted, False), (checked, True)):
+        shown = next(table for table in run.result.tables if table.key == "animals")
+        assert [row[shown.header.index("Speed (px/s) †")] is not None for row in shown.rows] == [is_given] * 2
+        assert run.csv("animals")["identity_in_doubt"].to_list() == [not is_given] * 2
+        assert ("budget" in {figure.key for figure in run.result.figures}) == is_given
+        assert (run.summary["zone_east_latency"] is not None) == is_given
+    assert doubted.summary["speed"] == checked.summary["speed"] == pytest.approx(69, rel=0.05)
+
+
+@pytest.mark.parametrize(("size", "side"), [(2, 640), (0.7, 800)])
+def test_the_viewers_video_is_made_while_tracking_and_keeps_small_animals_sharp(
+    analyze, circling, tmp_path, size, side
+):
+    tifffile.imwrite(tmp_path / "stack.tif", np.array(list(film(*circling(1, 120), 800, [size]))[::10]))
+    run = analyze(tmp_path / "stack.tif")
+    frames = list(frames_of(run.out / run.result.views[0].files["video"]))
+    assert [frame.shape for frame in frames] == [(side, side)] * 12
+    x, y = (circling(1, 120)[0][110, 0] * side / 800).round().astype(int)
+    assert frames[-1][y, x] < 110 < frames[0][y, x]

@@ -14,7 +14,7 @@ from tests.support.robustness.frame import Case, Sample, Tolerance
 Picture = NDArray[Any]
 Change = Callable[[Picture, int], Picture]  # takes a frame as floats, and its number
 
-_OF_ONE = {"animals": Tolerance(), "speed": Tolerance(relative=0.1), "freezing": Tolerance(absolute=7)}
+_OF_ONE = {"animals": Tolerance(), "speed": Tolerance(relative=0.1), "freezing": Tolerance(absolute=3)}
 _OF_A_SHOAL = {
     "animals": Tolerance(),
     "speed": Tolerance(relative=0.1),
@@ -59,6 +59,10 @@ def _hand(frame: Picture, number: int) -> Picture:
 
 def _objects(frame: Picture, number: int) -> Picture:
     return cv2.rectangle(cv2.circle(frame, (190, 80), 9, (30,), -1), (120, 60), (136, 76), (35,), -1)
+
+
+def _one_object(frame: Picture, number: int) -> Picture:
+    return cv2.ellipse(frame, (170, 100), (11, 6), 30, 0, 360, (35,), -1)
 
 
 def _droppings(frame: Picture, number: int) -> Picture:
@@ -134,6 +138,7 @@ def _of_empty_boxes(mouse: Sample) -> Iterator[Case]:
         "an empty box": emptied(lambda frame, _: frame),
         "an empty box, said to hold one": emptied(lambda frame, _: frame, animals=1),
         "an empty box with two objects": emptied(_objects),
+        "an object, said to be an animal": emptied(_one_object, animals=1),
         "an empty box and a passer-by": emptied(_passer_by, animals=1),
         "an empty box and a hand": emptied(_hand),
         "nothing but noise": emptied(lambda frame, number: _noisy(0 * frame + 128, number, 30)),
