@@ -88,9 +88,6 @@ def _freezing(bouts: pl.DataFrame, facts: Facts, parameters: BehaviorParameters)
             return Measurement(title=title, value=None, unit="%", note="It needs bouts and the capture rate.")
         note = f"Rests of {parameters.freezing_s:g} s or more."
         interval = (100 * low / total, 100 * high / total) if high - low > _ROUNDING_S else None
-        note += " The interval is without and with those near the limits of speed and length." * bool(
-            interval
-        )
         return Measurement(title=title, value=100 * time / total, unit="%", interval=interval, note=note)
 
     whole = frozen("Freezing")

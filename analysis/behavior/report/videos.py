@@ -24,7 +24,6 @@ from analysis.io.video.browser import (
     copyable_rate,
     h264_writer,
     write_browser_video,
-    write_h264,
 )
 from analysis.io.video.frames import Frame
 from analysis.io.video.reader import VideoFile
@@ -65,7 +64,8 @@ class Videos:
         if not self.is_copied_apart:
             size = _size_for(frame, _viewer_side(frame, body_length))
             if self._write is None:
-                self._write = files.enter_context(h264_writer(self._out / VIDEO_FILE, size, ENCODED_RATE))
+                writer = h264_writer(self._out / VIDEO_FILE, size, ENCODED_RATE, control="qp")
+                self._write = files.enter_context(writer)
             self._write(small if small is not None and small.shape == size[::-1] else frame)
 
     def finish_viewer_video(self, on_fraction: OnFraction) -> float | None:
@@ -85,15 +85,12 @@ class Videos:
         filmed: Iterable[Frame | None] = map(_shrunk, trial.clip.frames()) if trial.clip else repeat(None)
         if self._kept and self._kept.count:
             filmed = self._kept.frames()
-        pictures, path = islice(_overlaid(canvas, trial, filmed), frames), self._out / OVERLAY_FILE
-        write_h264(
-            pictures,
-            path,
-            canvas.size,
-            self._overlay_rate,
-            _OVERLAY_QUALITY,
-            lambda n: on_fraction(n / frames),
-        )
+        with h264_writer(
+            self._out / OVERLAY_FILE, canvas.size, self._overlay_rate, _OVERLAY_QUALITY, "qp"
+        ) as write:
+            for number, picture in enumerate(islice(_overlaid(canvas, trial, filmed), frames)):
+                write(picture)
+                on_fraction(number / frames)
         part = f", first {frames:,} frames" if frames < whole else ""
         return [Download(path=OVERLAY_FILE, title=f"Skeletons and trails{part} (MP4)")]
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
 import av
 import cv2
@@ -74,15 +75,15 @@ def write_h264(
 
 
 @contextmanager
-def h264_writer(path: Path, size: tuple[int, int], rate: int, quality: int = 25) -> Iterator[Callable[[Frame], None]]:
+def h264_writer(path: Path, size: tuple[int, int], rate: int, quality: int = 25, control: Literal["crf", "qp"] = "crf") -> Iterator[Callable[[Frame], None]]:
     """It takes grey frames, which it scales to an even `size` (width, height), or RGB frames that have it.
 
-    `quality` is x264's: lower is better.
+    `quality` is x264's: lower is better. Held as `qp`, it spares looking ahead, and a third of the time.
     """
     (width, height), numbers = size, count()
     planes = np.full((height * 3 // 2, width), 128, np.uint8)
     with av.open(path, "w", "mp4", _MP4_OPTIONS) as target:
-        options = {"preset": "ultrafast", "crf": str(quality), "g": str(rate), "threads": "1"}
+        options = {"preset": "ultrafast", control: str(quality), "g": str(rate), "threads": "1"}
         stream = target.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
