@@ -12,6 +12,7 @@ from analysis.core.arrays import Flags, Floats
 from analysis.io.video.frames import Frame
 
 _LIMB_CONTRAST, _LEAST_LIMB_CONTRAST = 0.15, 10  # of the body's; and grey levels
+_JOINT_CONTRAST = 0.3  # above most shadows
 _LIMB_RADIUS, _LIMB_REACH = 0.5, 1.0  # of the body's radius: what a limb is thinner than, and longer
 _CLUTTERED, _SPRAWLING = 0.03, 0.25  # of its surroundings; on such a floor, anything seems to have limbs
 _STATIONS = np.arange(1, 61) / 20  # beyond a body's end, in its lengths
@@ -34,22 +35,36 @@ class Body(NamedTuple):
 
 def has_limbs(body: Body, bright: bool) -> bool:
     """Whether a tail or a leg stands out from it. A cup, a block and a pen have none."""
-    low, high = body.pixels.min(0), body.pixels.max(0) + 1
-    (left, top), (right, bottom) = np.maximum(low - (high - low).max(), 0), high + (high - low).max()
-    picture, floor = body.picture[top:bottom, left:right], body.floor[top:bottom, left:right]
-    depths, (x, y) = (
-        cv2.subtract(*((picture, floor) if bright else (floor, picture))),
-        (body.pixels - (left, top)).T,
-    )
-    limit = max(_LIMB_CONTRAST * np.quantile(depths[y, x], 0.9), _LEAST_LIMB_CONTRAST)
-    patches, deepest = cv2.connectedComponents((depths > limit).astype(np.uint8))[1], depths[y, x].argmax()
-    whole = (patches == patches[y[deepest], x[deepest]]) & (patches > 0)
-    if ((patches > 0) & ~whole).mean() > _CLUTTERED or whole.mean() > _SPRAWLING:
+    patches, whole, own = _patches_around(body, bright, _LIMB_CONTRAST, margin=1)
+    if (patches & ~whole).mean() > _CLUTTERED or whole.mean() > _SPRAWLING:
         return False
     from_outline = _distances(~whole)
-    radius = from_outline[y, x].max()
+    radius = from_outline[own].max()
     from_core = _distances(from_outline > max(_LIMB_RADIUS * radius, 1))
     return bool(radius > 1 and from_core[whole].max() > (_LIMB_RADIUS + _LIMB_REACH) * radius + 1)
+
+
+def is_limb(body: Body, bright: bool) -> bool:
+    """Whether it is joined to something much thicker, as the knee of a large spider is."""
+    _, whole, own = _patches_around(body, bright, _JOINT_CONTRAST, margin=4)
+    from_outline = _distances(~whole)
+    return bool(from_outline.max() * _LIMB_RADIUS > from_outline[own].max())
+
+
+def _patches_around(body: Body, bright: bool, contrast: float, margin: int) -> tuple[Flags, Flags, Flags]:
+    """Within `margin` times its extent: all that has the fraction `contrast` of its own, the part of that
+    which is joined to it, and its own pixels.
+    """
+    low, high = body.pixels.min(0), body.pixels.max(0) + 1
+    reach = margin * (high - low).max()
+    (left, top), (right, bottom) = np.maximum(low - reach, 0), high + reach
+    picture, floor = body.picture[top:bottom, left:right], body.floor[top:bottom, left:right]
+    depths = cv2.subtract(picture, floor) if bright else cv2.subtract(floor, picture)
+    own = np.zeros(depths.shape, bool)
+    own[body.pixels[:, 1] - top, body.pixels[:, 0] - left] = True
+    patches = depths > max(contrast * np.quantile(depths[own], 0.9), _LEAST_LIMB_CONTRAST)
+    numbers = cv2.connectedComponents(patches.astype(np.uint8))[1]
+    return patches, patches & (numbers == numbers[own][depths[own].argmax()]), own
 
 
 def _distances(targets: Flags) -> Floats:

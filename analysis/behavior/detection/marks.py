@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from analysis.behavior.detection.blobs import LEAST_AREA, LENGTH, SHAPE, WIDTH, Pixels
-from analysis.behavior.detection.limbs import Body, has_limbs
+from analysis.behavior.detection.limbs import Body, has_limbs, is_limb
 from analysis.behavior.detection.samples import Samples
 from analysis.behavior.detection.segmenter import CORE, EDGE, Segmenter
 from analysis.core.arrays import Floats
@@ -109,6 +109,9 @@ class Marks:
 
     def has_limbs(self, mark: Mark) -> bool:
         return has_limbs(Body(self.samples.usual, mark.floor, mark.pixels), self.samples.bright)
+
+    def is_limb(self, mark: Mark) -> bool:
+        return is_limb(Body(self.samples.usual, self.samples.floors[-1], mark.pixels), self.samples.bright)
 
     def is_left(self, mark: Mark) -> bool:
         """Whether it is at some time gone."""

@@ -50,6 +50,8 @@ def look_alikes(
 
 def sleepers_among(alike: LookAlikes, marks: Marks, target: Target, found: int, all_rest: bool) -> Sleepers:
     """Beside `found` animals that stir. They must look more alike the less reason there is to expect one."""
+    if target.animals and found:
+        alike = [(distance, mark) for distance, mark in alike if not marks.is_limb(mark)]
     if target.animals or all_rest:
         tolerance = _ALIKE_IF_MISSING
     elif 0 < found < CROWD:

@@ -14,6 +14,7 @@ from analysis.core.result import QualityWarning, warnings_of
 
 LOW_COVERAGE = 0.8  # of the frames; below it, totals such as distance miss too much
 _LEAST_COVERAGE = 0.3  # below it, what was followed in a video may be no animal
+_HARDLY_FOUND, _MOST_MISSING = 0.02, 0.2  # of the frames; and of the animals
 _MOST_OUTSIDE = 0.005  # of the positions
 _RATE_TOLERANCE = 0.05
 _MOST_NAMED = 12  # arenas in one warning
@@ -24,8 +25,14 @@ def doubt_about(measures: Measures) -> str:
     recording, located = measures.recording, measures.located.mean()
     is_count_guessed = measures.parameters.animals is None and len(recording.tracks.names) > 1
     least = LOW_COVERAGE if is_count_guessed else _LEAST_COVERAGE
-    if recording.doubt or not recording.from_video or located >= least:
+    if recording.doubt or not recording.from_video:
         return recording.doubt
+    if located >= least:
+        is_missing = measures.located.mean(0) < _HARDLY_FOUND
+        return (
+            f"Only {(~is_missing).sum()} of {len(is_missing)} animals were found. Correct animals, or mark "
+            "one of each kind with animal_point."
+        ) * bool(is_missing.mean() >= _MOST_MISSING)
     return (
         f"The animals were found in only {located:.0%} of the frames. If they go into a shelter, draw it as "
         "a zone; otherwise give their number, or mark one with animal_point."

@@ -156,7 +156,8 @@ def _notes(facts: Facts, parameters: BehaviorParameters) -> list[str]:
         + (
             "Each arena was tracked alone, and the intervals are over arenas."
             if facts.fixed.replicates
-            else "So one recording says nothing of how animals vary. Compare treatments across samples."
+            else "So compare treatments across samples. Freezing has an interval here only where some rests "
+            "are near the limits of speed and length: it is without those, and with them."
         ),
         "† depends on identity: it is right for one animal only if no crossing swapped it with another. "
         "The group's measures, and means over all animals, hardly depend on that.",

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -75,7 +75,9 @@ def write_h264(
 
 
 @contextmanager
-def h264_writer(path: Path, size: tuple[int, int], rate: int, quality: int = 25, control: Literal["crf", "qp"] = "crf") -> Iterator[Callable[[Frame], None]]:
+def h264_writer(
+    path: Path, size: tuple[int, int], rate: int, quality: int = 25, control: Literal["crf", "qp"] = "crf"
+) -> Iterator[Callable[[Frame], None]]:
     """It takes grey frames, which it scales to an even `size` (width, height), or RGB frames that have it.
 
     `quality` is x264's: lower is better. Held as `qp`, it spares looking ahead, and a third of the time.

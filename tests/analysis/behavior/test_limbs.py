@@ -79,3 +79,15 @@ def test_a_pup_is_followed_while_it_touches_its_mother(load, tmp_path):
     small = recording.sizes.argmin()
     assert np.sort(recording.sizes) == pytest.approx([14, 36], abs=2.5) and not recording.tracks.filled.any()
     assert lengths(recording.tracks.centres[:, small] - pup).max() < 2
+
+
+def test_a_missing_animal_is_not_made_up_from_the_leg_of_a_larger_thing(analyze, tmp_path):
+    def giant(frame):
+        cv2.line(cv2.circle(frame, (120, 150), 14, 40, -1), (120, 150), (165, 150), 90, 2)
+
+    frames = (
+        drawn([(80 + 3 * n, 60, 0, 7, 3.5, 0, 40), (165, 150, 0, 7, 3.5, 0, 40)], giant)
+        for n in range(FRAMES)
+    )
+    run = analyze(write_video(frames, tmp_path / "v.mp4"), fps=30, animals=2)
+    assert run.summary["speed"] is None and "Only 1 of 2" in run.warnings["tracking_doubtful"]
