@@ -38,7 +38,7 @@ from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report.columns import measurement_columns, probability_columns
 from analysis.localization.report.exports import write_cells, write_masks
 from analysis.localization.report.facts import Facts, FieldFacts, facts_of
-from analysis.localization.report.listing import ListedCell, Reservoir, candidates
+from analysis.localization.report.listing import ListedCell, Reservoir
 from analysis.localization.report.pictures import write_field_picture
 from analysis.localization.report.summary import summarize as summarize
 from analysis.localization.report.viewer import outlined_cells, write_view
@@ -100,12 +100,12 @@ def extract(
     model = load_model(context.model, context.threads // workers)
     warnings += channel_warnings(fields, model.settings.channel_sets) + scale_warnings(fields, parameters)
     (context.out / "view").mkdir(exist_ok=True)
+    reservoir = Reservoir(MAX_LISTED_FINDINGS)
 
     def analyse(number: int) -> _AnalysedField:
-        return _analyse_field(fields[number - 1], number, model, parameters, context)
+        return _analyse_field(fields[number - 1], number, model, parameters, context, reservoir)
 
     done: dict[str, _AnalysedField] = {}
-    reservoir = Reservoir(MAX_LISTED_FINDINGS)
     cv2.setNumThreads(context.threads // workers)
     with threadpool_limits(1):
         for field, one in zip(fields, map_in_order(analyse, range(1, len(fields) + 1), workers), strict=True):
@@ -154,7 +154,12 @@ def measure_and_call(
 
 
 def _analyse_field(
-    field: Field, number: int, model: Model, parameters: LocalizationParameters, context: Context
+    field: Field,
+    number: int,
+    model: Model,
+    parameters: LocalizationParameters,
+    context: Context,
+    reservoir: Reservoir,
 ) -> _AnalysedField:
     um_per_px, out = parameters.um_per_px or field.stack.um_per_px, context.out
     raw, planes, cells = outlined = outline_field(field, model, parameters)
@@ -177,7 +182,7 @@ def _analyse_field(
             z_slice=field.chosen_slice(parameters.z_planes),
             specimen=field.specimen,
         ),
-        candidates(table["key"], calls.crops, calls.embeddings, number, MAX_LISTED_FINDINGS),
+        reservoir.candidates(table["key"], calls.crops, calls.embeddings, number),
         write_masks(out, field.name, *masks, um_per_px),
         write_view(out, number, field, raw, outlines, quality.diameter_px, um_per_px),
         write_field_picture(out, number, field.name, raw, table, outlines, um_per_px, labels)

@@ -42,6 +42,8 @@ def _sweep(ids: NDArray[Any], paid: NDArray[Any], cost: NDArray[Any]) -> None:
             for column in range(1, width - 1):
                 x = column if step > 0 else width - 1 - column
                 best, owner, straight = paid[y, x], 0, cost[y, x]
+                if best == 0 or straight == np.inf:  # a seed, or a wall
+                    continue
                 diagonal = straight * np.float32(1.4142)
                 if paid[y - step, x] + straight < best:
                     best, owner = paid[y - step, x] + straight, ids[y - step, x]

@@ -32,9 +32,10 @@ def cut_crops(planes: Mapping[str, Array], cells: Cells, nucleus_px: float) -> N
     if not len(crops):
         return crops
     shape = tuple(max(2, round(side * nucleus_px / cells.nuclei.diameter)) for side in cells.ids.shape)
-    nuclei, bodies = (np.pad(mask, _HALF) for mask in cells.masks(shape))
-    corners = (cells.centres * shape[::-1]).round().astype(int)
-    _cut(_light(planes, cells, shape, _HALF), nuclei, bodies, corners, crops)
+    nuclei, bodies = cells.masks(shape)
+    corners = (cells.centres * shape[::-1]).round().astype(int) - _HALF
+    stains, light = _light(planes, cells, shape)
+    _cut(light, stains, nuclei, bodies, corners, crops)
     return crops
 
 
@@ -43,49 +44,55 @@ def field_picture(planes: Mapping[str, Array], cells: Cells) -> NDArray[np.uint8
     shape = tuple(max(2, round(side * FIELD_PX / max(cells.ids.shape))) for side in cells.ids.shape)
     nuclei, bodies = cells.masks(shape)
     picture = np.zeros((FIELD_PX, FIELD_PX, 5), np.uint8)
-    regions = np.where(nuclei > 0, IN_NUCLEUS, (bodies > 0) * IN_CYTOPLASM)
-    picture[: shape[0], : shape[1]] = np.dstack([_as_bytes(_light(planes, cells, shape)), regions])
+    shown = picture[: shape[0], : shape[1]]
+    shown[..., REGIONS] = np.where(nuclei > 0, IN_NUCLEUS, (bodies > 0) * IN_CYTOPLASM)
+    for stain, light in zip(*_light(planes, cells, shape), strict=True):
+        shown[..., stain] = np.rint(255 * np.sqrt(light / max(light.max(), 1e-20)))
     return picture
 
 
 def thumbnail(crop: Array) -> NDArray[np.uint8]:
     """The protein in green, over a blue nucleus and faint magenta tubules."""
-    return np.asarray(cv2.transform(cv2.LUT(np.ascontiguousarray(crop[..., :ER]), _SHOWN), _TINTS), np.uint8)
+    stains = np.empty((*crop.shape[:2], ER), np.uint8)
+    cv2.mixChannels([crop], [stains], [0, 0, 1, 1, 2, 2])  # NumPy copies such a slice far more slowly
+    return np.asarray(cv2.transform(cv2.LUT(stains, _SHOWN), _TINTS), np.uint8)
 
 
-def _light(planes: Mapping[str, Array], cells: Cells, shape: tuple[int, ...], margin: int = 0) -> Array:
-    light = np.zeros((shape[0] + 2 * margin, shape[1] + 2 * margin, len(STAINS)), np.float32)
-    for index, role in enumerate(STAINS):
-        if role in planes:
-            above = resized(planes[role], shape) - np.float32(cells.background[role])
-            light[margin : margin + shape[0], margin : margin + shape[1], index] = np.maximum(above, 0)
-    return light
+def _light(planes: Mapping[str, Array], cells: Cells, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The stains that the field has, by their place in a crop; and each one's light above its background."""
+    stains = [index for index, role in enumerate(STAINS) if role in planes]
+    light = np.empty((len(stains), *shape), np.float32)
+    for own, role in zip(light, (STAINS[index] for index in stains), strict=True):
+        np.subtract(resized(planes[role], shape), np.float32(cells.background[role]), out=own)
+    return np.array(stains), np.maximum(light, 0, out=light)
 
 
-@njit(cache=True, nogil=True)
-def _cut(light: Array, nuclei: Array, bodies: Array, corners: Array, crops: Array) -> None:
+@njit(cache=True, nogil=True, error_model="numpy")
+def _cut(light: Array, stains: Array, nuclei: Array, bodies: Array, corners: Array, crops: Array) -> None:
     """A membrane lies on the outline and may fall just outside it, so a pixel beyond the cell is lit too."""
     near = np.zeros((CROP_PX + 2, CROP_PX + 2), np.bool_)
+    lit = np.empty((CROP_PX**2, 2), np.int64)
     for index in range(len(crops)):
         crop, left, top = crops[index], corners[index, 0], corners[index, 1]
+        rows = range(max(-top, 0), min(len(bodies) - top, CROP_PX))
+        columns = range(max(-left, 0), min(bodies.shape[1] - left, CROP_PX))
         near[:] = False
-        for y in range(CROP_PX):
-            for x in range(CROP_PX):
+        for y in rows:
+            for x in columns:
                 if bodies[top + y, left + x] == index + 1:
                     crop[y, x, REGIONS] = IN_NUCLEUS if nuclei[top + y, left + x] else IN_CYTOPLASM
                     for down in range(3):
                         near[y + down, x] = near[y + down, x + 1] = near[y + down, x + 2] = True
-        ys, xs = np.nonzero(near[1:-1, 1:-1])
-        for stain in range(REGIONS):
-            brightest = np.float32(0)
-            for at in range(len(ys)):
-                brightest = max(brightest, light[top + ys[at], left + xs[at], stain])
-            for at in range(len(ys) if brightest > 0 else 0):
-                share = light[top + ys[at], left + xs[at], stain] / brightest
-                crop[ys[at], xs[at], stain] = np.float32(255) * np.sqrt(share) + np.float32(0.5)
-
-
-def _as_bytes(light: Array) -> Array:
-    brightest = np.maximum(light.max(axis=0).max(axis=0), 1e-20)
-    shares = cv2.multiply(light, tuple(map(float, 1 / brightest)))
-    return np.asarray(cv2.convertScaleAbs(cv2.sqrt(shares), alpha=255))
+        count = 0
+        for y in rows:
+            for x in columns:
+                if near[y + 1, x + 1]:
+                    lit[count, 0], lit[count, 1], count = y, x, count + 1
+        for plane in range(len(stains)):
+            own, brightest = light[plane], np.float32(0)
+            for at in range(count):
+                brightest = max(brightest, own[top + lit[at, 0], left + lit[at, 1]])
+            for at in range(count if brightest > 0 else 0):
+                y, x = lit[at, 0], lit[at, 1]
+                share = own[top + y, left + x] / brightest
+                crop[y, x, stains[plane]] = np.float32(255) * np.sqrt(share) + np.float32(0.5)

@@ -51,10 +51,9 @@ def _flattened(nested: tuple[Any, ...], values: list[float]) -> list[float]:
 
 
 def _describe(crop: Array) -> Features:
-    whole, means = _relative_light(crop)
     left, top, width, height = cv2.boundingRect(crop[..., REGIONS])
     box = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
-    light, regions = np.ascontiguousarray(whole[box]), crop[*box, REGIONS]
+    (light, means), regions = _relative_light(crop[box].copy()), crop[*box, REGIONS]
     nucleus, body = (regions == IN_NUCLEUS).view(np.uint8), (regions > 0).view(np.uint8)
     radius = (cv2.countNonZero(nucleus) / np.pi) ** 0.5
     place = (_depth(1 - nucleus) - _depth(nucleus)) / np.float32(radius)
@@ -67,20 +66,19 @@ def _describe(crop: Array) -> Features:
         ring=Rings(*_rings(light, place, depth)),
         zone=_zones(light, place, depth),
         nucleus_size=np.log(6 * radius / CROP_PX),
-        tubules_hash=_hash_distance(whole, means, TUBULES),
-        er_hash=_hash_distance(whole, means, ER),
+        tubules_hash=_hash_distance(crop, means, TUBULES),
+        er_hash=_hash_distance(crop, means, ER),
         has_nucleus=has_nucleus,
         has_tubules=has_tubules,
         has_er=has_er,
     )
 
 
-def _hash_distance(light: Array, means: Array, stain: int) -> float:
+def _hash_distance(crop: Array, means: Array, stain: int) -> float:
     if not (means[PROTEIN] and means[stain]):
         return 0.5
-    return float(
-        np.mean(perceptual_hash(light[..., PROTEIN].copy()) != perceptual_hash(light[..., stain].copy()))
-    )
+    own, other = (perceptual_hash(np.square(crop[..., one], dtype=np.float32)) for one in (PROTEIN, stain))
+    return float(np.mean(own != other))
 
 
 def _depth(mask: Array) -> Array:

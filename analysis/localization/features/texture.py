@@ -5,7 +5,7 @@ import numpy as np
 from numba import njit
 
 from analysis.core.arrays import Array
-from analysis.localization.features.crops import PROTEIN, REGIONS
+from analysis.localization.features.crops import ER, NUCLEUS, PROTEIN, REGIONS, TUBULES
 from analysis.localization.features.pattern_names import (
     Bright,
     Match,
@@ -20,78 +20,52 @@ from analysis.localization.features.pattern_names import (
 SIGMAS = (0.8, 1.6, 3.2)  # in a crop's pixels
 DNA_HOLE = 0.8  # of the DNA's mean in the region
 TINY = 0.02  # of the cell's mean, so that ratios of darkness stay near 1
+_REACH = 2.4  # of a blur, in its σ
+_MARGIN = round(_REACH * max(SIGMAS))
 _NO_REGION = tuple(0.0 for _ in names_of(Region))
 _QUANTILES = np.array([int(name[1:]) / 100 for name in Quantiles._fields])
 
 
 def describe_region(light: Array, place: Array, region: Array) -> Region:
+    """`light` is (rows, columns, stains), and `place` the distance from the nucleus's outline."""
     left, top, width, height = cv2.boundingRect(region.view(np.uint8))
     if min(width, height) < 3:
         return _NO_REGION  # type: ignore[return-value]
     box = np.s_[top : top + height, left : left + width]
-    found: Region = _region(*_blurred(light[box].copy(), region[box].copy()), place[box].copy())
+    found: Region = _region(light[box].copy(), region[box].copy(), place[box].copy())
     return found
 
 
-@njit(cache=True, nogil=True)
-def _blurred(light: Array, region: Array) -> tuple[Array, Array, Array, Array, Array]:
-    """The arguments of `_region`, in which light from outside the region plays no part."""
-    own, weight = np.zeros((REGIONS, *region.shape), np.float32), region.astype(np.float32)
-    for y in range(len(region)):
-        for x in range(region.shape[1]):
-            if region[y, x]:
-                for stain in range(REGIONS):
-                    own[stain, y, x] = light[y, x, stain]
-    blurred, soft = np.empty((len(SIGMAS), *region.shape), np.float32), np.zeros_like(own)
-    weights = [_blur(weight, sigma) for sigma in SIGMAS]
-    for scale in range(len(SIGMAS)):
-        blurred[scale] = _blur(own[PROTEIN], SIGMAS[scale]) / np.maximum(weights[scale], np.float32(1e-3))
-    for stain in range(1, REGIONS):
-        if own[stain].any():
-            soft[stain] = _blur(own[stain], SIGMAS[1])
-    return own, blurred, soft, weights[1], weight
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _blur(image: Array, sigma: float) -> Array:
-    """Gaussian, with zeros beyond the edge. On so small an image, calling OpenCV takes longer than this."""
-    reach, (height, width) = round(2.4 * sigma), image.shape
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    kernel = (kernel / kernel.sum()).astype(np.float32)
-    stride = width + reach  # rows lie end to end, with zeros between them, so that each pass is one loop
-    flat = np.zeros((height + 2 * reach + 1) * stride, np.float32)
-    start, length = reach * stride, height * stride
-    for y in range(height):
-        for x in range(width):
-            flat[start + y * stride + x] = image[y, x]
-    for step in (1, stride):
-        total = np.zeros(length, np.float32)
-        for tap in range(len(kernel)):
-            moved, factor = flat[start + (tap - reach) * step :], kernel[tap]
-            for at in range(length):
-                total[at] += factor * moved[at]
-        for at in range(length):
-            flat[start + at] = total[at]
-    return flat[start : start + length].reshape(height, stride)[:, :width].copy()
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _region(light: Array, blurred: Array, soft: Array, weight: Array, region: Array, place: Array) -> Region:
-    """Planes come first. `blurred` is the protein at each of SIGMAS; `soft` / `weight`, the rest at one."""
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _region(light: Array, region: Array, place: Array) -> Region:
+    """Each blur is divided by that of the region itself, so light from outside plays no part."""
+    height, width = region.shape
     ys, xs = np.nonzero(region)
-    levels = np.empty((1 + len(SIGMAS), len(ys)), np.float32)
-    smooth, detail = np.empty((3, len(ys)), np.float32), np.empty((3, len(ys)), np.float32)
-    for i in range(len(ys)):
-        y, x = ys[i], xs[i]
-        levels[0, i] = light[PROTEIN, y, x]
-        for scale in range(len(SIGMAS)):
-            levels[scale + 1, i] = blurred[scale, y, x]
-        for stain in range(3):
-            smooth[stain, i] = soft[stain + 1, y, x] / weight[y, x]
-            detail[stain, i] = light[stain + 1, y, x] - smooth[stain, i]
-    raw, fine, medium, coarse = levels[0], levels[1], levels[2], levels[3]
-    mean, grain = raw.mean() + TINY, raw - medium
-    holes = smooth[0] < DNA_HOLE * smooth[0].mean()
+    # Rows lie end to end with zeros round them, so that each pass of a blur is one loop.
+    stride = width + _MARGIN
+    at = ((ys + _MARGIN) * stride + xs).astype(np.uint32)
+    size = (height + 2 * _MARGIN) * stride
+    own, weight = np.zeros((REGIONS, size), np.float32), np.zeros(size, np.float32)
+    for i in range(len(at)):
+        weight[at[i]] = 1
+        for stain in range(REGIONS):
+            own[stain, at[i]] = light[ys[i], xs[i], stain]
+    weights, blurred = [], []
+    for sigma in SIGMAS:
+        weights.append(_blur(weight, sigma, stride))
+        blurred.append(_over(_blur(own[PROTEIN], sigma, stride), weights[-1]))
+    raw, fine = _taken(own[PROTEIN], at), _taken(blurred[0], at)
+    medium, coarse = _taken(blurred[1], at), _taken(blurred[2], at)
+    mean, grain = _mean(raw) + TINY, raw - medium
+    matches, in_dna_holes = np.zeros((REGIONS, 2)), 0.0
+    for stain in range(NUCLEUS, REGIONS):
+        if _mean(own[stain]) > 0:
+            smooth = _taken(_over(_blur(own[stain], SIGMAS[1], stride), weights[1]), at)
+            detail = _taken(own[stain], at) - smooth
+            matches[stain, 0], matches[stain, 1] = _correlation(medium, smooth), _correlation(grain, detail)
+            if stain == NUCLEUS:
+                in_holes = fine[smooth < DNA_HOLE * _mean(smooth)]
+                in_dna_holes = np.log((_mean(in_holes) + TINY) / mean) if len(in_holes) else 0.0
     return Region(
         mean=np.log(mean),
         level=_quantiles(fine, mean),
@@ -99,18 +73,65 @@ def _region(light: Array, blurred: Array, soft: Array, weight: Array, region: Ar
         band1=_moments(fine - medium, mean),
         band2=_moments(medium - coarse, mean),
         band3=_moments(coarse, mean),
-        dna=Match(_correlation(medium, smooth[0]), _correlation(grain, detail[0])),
-        tubules=Match(_correlation(medium, smooth[1]), _correlation(grain, detail[1])),
-        er=Match(_correlation(medium, smooth[2]), _correlation(grain, detail[2])),
-        fine=_shapes(blurred[0], ys, xs),
-        coarse=_shapes(blurred[1], ys, xs),
-        peaks=_peaks(blurred[0] - blurred[2], ys, xs, place, mean),
+        dna=Match(matches[NUCLEUS, 0], matches[NUCLEUS, 1]),
+        tubules=Match(matches[TUBULES, 0], matches[TUBULES, 1]),
+        er=Match(matches[ER, 0], matches[ER, 1]),
+        fine=_shapes(_image(blurred[0], stride), ys, xs),
+        coarse=_shapes(_image(blurred[1], stride), ys, xs),
+        peaks=_peaks(_image(blurred[0] - blurred[2], stride), ys, xs, place, mean),
         bright=_bright(medium, ys, xs, place),
-        in_dna_holes=np.log((fine[holes].mean() + TINY) / mean) if holes.any() else 0.0,
+        in_dna_holes=in_dna_holes,
     )
 
 
+@njit(cache=True, nogil=True, fastmath=True)
+def _blur(flat: Array, sigma: float, stride: int) -> Array:
+    """Gaussian. On so small an image, calling OpenCV takes longer than this."""
+    reach, start = round(_REACH * sigma), _MARGIN * stride
+    kernel = np.exp(-0.5 * (np.arange(reach + 1) / sigma) ** 2)
+    kernel = (kernel / (2 * kernel.sum() - 1)).astype(np.float32)
+    kernel[0] /= 2  # the middle is added as its own mirror image
+    for step in (stride, 1):
+        blurred = np.zeros_like(flat)
+        total = blurred[start:-start]
+        for tap in range(reach + 1):
+            before, after, factor = flat[start - tap * step :], flat[start + tap * step :], kernel[tap]
+            for at in range(len(total)):
+                total[at] += factor * (before[at] + after[at])
+        flat = blurred
+    return flat
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _over(blurred: Array, weight: Array) -> Array:
+    for at in range(len(blurred)):
+        blurred[at] /= max(weight[at], np.float32(1e-3))
+    return blurred
+
+
 @njit(cache=True, nogil=True)
+def _image(flat: Array, stride: int) -> Array:
+    return flat.reshape(-1, stride)[_MARGIN:-_MARGIN, :-_MARGIN]
+
+
+@njit(cache=True, nogil=True)
+def _taken(flat: Array, at: Array) -> Array:
+    """This and `_mean` are several times quicker than numba's own."""
+    values = np.empty(len(at), np.float32)
+    for index in range(len(at)):
+        values[index] = flat[at[index]]
+    return values
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _mean(values: Array) -> float:
+    total = 0.0
+    for index in range(len(values)):
+        total += values[index]
+    return total / len(values)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def _quantiles(values: Array, mean: float) -> Quantiles:
     """From a histogram of square roots, which is several times quicker than sorting."""
     top = values.max() + 1e-6
@@ -124,9 +145,10 @@ def _quantiles(values: Array, mean: float) -> Quantiles:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _moments(values: Array, mean: float) -> Moments:
-    middle, second, third, fourth = values.mean(), 1e-8, 0.0, 0.0
-    for value in values:
-        off = value - middle
+    middle, second, third, fourth = _mean(values), 1e-8, 0.0, 0.0
+    top = np.float32(middle)
+    for index in range(len(values)):
+        off, top = values[index] - middle, max(top, values[index])
         second += off * off
         third += off * off * off
         fourth += off * off * off * off
@@ -135,13 +157,13 @@ def _moments(values: Array, mean: float) -> Moments:
         spread=np.log(spread / mean + 0.005),
         skew=np.arcsinh(third / len(values) / spread**3),
         tails=np.log(fourth / len(values) / spread**4 + 1),
-        top=np.log(max(values.max() - middle, 0) / mean + TINY),
+        top=np.log(max(top - middle, 0) / mean + TINY),
     )
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _correlation(first: Array, second: Array) -> float:
-    first_mean, second_mean, both, firsts, seconds = first.mean(), second.mean(), 0.0, 1e-6, 1e-6
+    first_mean, second_mean, both, firsts, seconds = _mean(first), _mean(second), 0.0, 1e-6, 1e-6
     for index in range(len(first)):
         a, b = first[index] - first_mean, second[index] - second_mean
         both, firsts, seconds = both + a * b, firsts + a * a, seconds + b * b
@@ -186,7 +208,8 @@ def _peaks(band: Array, ys: Array, xs: Array, place: Array, mean: float) -> Peak
     for index in range(len(ys)):
         y, x = ys[index], xs[index]
         value = band[y, x]
-        is_peak = value > 0
+        # Few pixels pass this, so few have all their neighbours read.
+        is_peak = (value > 0) & (value >= band[y, max(x - 1, 0)]) & (value >= band[y, min(x + 1, width - 1)])
         for row in range(max(y - 1, 0), min(y + 2, height) if is_peak else 0):
             for column in range(max(x - 1, 0), min(x + 2, width)):
                 is_peak &= band[row, column] <= value
@@ -209,10 +232,10 @@ def _peaks(band: Array, ys: Array, xs: Array, place: Array, mean: float) -> Peak
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _bright(values: Array, ys: Array, xs: Array, place: Array) -> Bright:
     """Where the brightest parts lie: to one side, close together, and how far from the nucleus."""
-    mean, middle_y, middle_x = values.mean(), ys.mean(), xs.mean()
+    mean, middle_y, middle_x = _mean(values), _mean(ys), _mean(xs)
     mass = down = across = moment = depth = 0.0
     extent = squares = 1e-9
     for index in range(len(values)):

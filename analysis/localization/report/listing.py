@@ -1,6 +1,7 @@
 """A random sample of the cells, for people to browse, that holds few thumbnails at a time."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -25,25 +26,28 @@ class Listing(NamedTuple):
     embeddings: Array
 
 
-def candidates(
-    keys: Iterable[str], crops: Array, embeddings: Array, seed: int, most: int
-) -> list[ListedCell]:
-    names, priorities = list(keys), np.random.default_rng(seed).random(len(crops))
-    return [
-        ListedCell(float(priorities[row]), names[row], thumbnail(crops[row]), embeddings[row].copy())
-        for row in np.argsort(priorities)[:most]
-    ]
-
-
 class Reservoir:
     def __init__(self, size: int) -> None:
         self.size = size
         self.cells: list[ListedCell] = []
+        self._highest = 1.0  # no cell of a higher priority can still be kept
+
+    def candidates(self, keys: Iterable[str], crops: Array, embeddings: Array, seed: int) -> list[ListedCell]:
+        """Those of a field's cells that may be kept, so only they get a thumbnail. Safe from any thread."""
+        names, priorities = list(keys), np.random.default_rng(seed).random(len(crops))
+        return [
+            ListedCell(float(priorities[row]), names[row], thumbnail(crops[row]), embeddings[row].copy())
+            for row in np.argsort(priorities)[: self.size]
+            if priorities[row] < self._highest
+        ]
 
     def take(self, offered: list[ListedCell]) -> None:
         """Empties `offered`, so that what is not kept can be freed."""
-        self.cells = sorted(self.cells + offered, key=lambda cell: cell.priority)[: self.size]
+        self.cells += offered
         offered.clear()
+        if len(self.cells) > self.size:
+            self.cells = sorted(self.cells, key=attrgetter("priority"))[: self.size]
+            self._highest = self.cells[-1].priority
 
     def listing(self, table: pl.DataFrame, embedding_size: int, has_protein: bool) -> Listing:
         """The table gains `label`, `listed`, and the listed cells' principal components."""
