@@ -9,6 +9,8 @@ from analysis.localization.labels import COARSE_CLASSES, COMPARTMENT_OF, COMPART
 from analysis.localization.model import Settings
 
 MIN_SHARE_OF_BEST = 0.6  # an unchecked class that is far likelier leaves the cell unclear
+# A protein in these has a diffuse pool too, so from this probability of any, nucleoplasm is not its pattern.
+NUCLEAR_PUNCTA, PUNCTA_FROM = ("nucleoli_fibrillar_center", "nuclear_speckles", "nuclear_bodies"), 0.25
 # About one in a hundred of the Atlas's cytosol, membrane and mitochondria cells reaches this with a marker.
 MARKER_PEARSON = 0.8
 MARKER_FINE_MATCH = 0.3  # of their fine detail, since in a blurred image any two cytoplasmic stains agree
@@ -22,6 +24,8 @@ def choose_patterns(
     checked = probabilities * np.isin(settings.classes, settings.checked)
     if diameter_px < settings.fine_from_px:
         checked *= np.isin(settings.classes, COARSE_CLASSES)
+    is_punctate = (probabilities[:, np.isin(settings.classes, NUCLEAR_PUNCTA)] >= PUNCTA_FROM).any(axis=1)
+    checked[np.outer(is_punctate, np.equal(settings.classes, "nucleoplasm"))] = 0
     best = checked.max(axis=1)
     is_clear = best >= np.maximum(settings.patterns.call_level, MIN_SHARE_OF_BEST * probabilities.max(axis=1))
     names = np.array(settings.classes)[checked.argmax(axis=1)]

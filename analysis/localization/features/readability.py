@@ -9,7 +9,8 @@ Figures = Literal["count", "calls", "intensities"]
 # These were set on blurred and clipped copies of public fields.
 MAX_SATURATED_TO_MEASURE = 0.05
 MAX_EDGE_WIDTH, MIN_EDGE_PX = 0.25, 7  # in diameters; and in pixels, since any edge is a few wide
-MAX_EDGE_WIDTH_TO_COUNT, MIN_EDGE_PX_TO_COUNT, MIN_CERTAINTY = 0.5, 5, 2.65  # wider and less sure than this
+# No count where edges are wider than one of these, in diameters, and the segmenter is less sure than that.
+TOO_BLURRED_TO_COUNT, MIN_EDGE_PX_TO_COUNT = ((0.5, 2.65), (0.42, 2.55)), 5
 # A sharp widefield image can have edges of 0.3 diameters, but not of a dozen pixels as well.
 MAX_EDGE_WIDTH_TO_MEASURE, MAX_EDGE_PX_TO_MEASURE = 0.35, 12
 MAX_MISSED, MAX_MISSED_TO_MEASURE = 0.1, 0.3
@@ -47,8 +48,11 @@ class Quality(BaseModel):
     @property
     def is_too_blurred_to_count(self) -> bool:
         """Under a heavy blur neighbours merge, and so the edges seem no wider for their size."""
-        widest = max(MAX_EDGE_WIDTH_TO_COUNT, MIN_EDGE_PX_TO_COUNT / (self.diameter_px or 1))
-        return (self.edge_width or 0) > widest and (self.certainty or MIN_CERTAINTY) < MIN_CERTAINTY
+        width, narrowest = self.edge_width or 0, MIN_EDGE_PX_TO_COUNT / (self.diameter_px or 1)
+        return any(
+            width > max(widest, narrowest) and (self.certainty or least) < least
+            for widest, least in TOO_BLURRED_TO_COUNT
+        )
 
     @property
     def shows_no_nuclei(self) -> bool:

@@ -35,7 +35,7 @@ _MEASUREMENTS = [
         name="nc_error",
         title="Doubt in that ratio",
         digits=2,
-        help="The fraction by which an unsure background, rounding or defocus could move it.",
+        help="The fraction by which an unsure or patchy background, rounding or defocus could move it.",
         in_table=False,
     ),
     Column(name="border", title="At border", help="The cell touches the field's edge."),

@@ -116,5 +116,5 @@ def _too_dim(ratio: float) -> str:
     brighter, dimmer = ("nucleus", "cytoplasm") if ratio > 1 else ("cytoplasm", "nucleus")
     return (
         f"The {brighter} is the brighter, but the {dimmer} is too near the background to say by how much. "
-        "Expose longer, in focus and with some empty glass in view, and save without JPEG."
+        "Expose longer, in focus and with some clean, empty glass in view, and save without JPEG."
     )

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.core.arrays import Array
-from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, Nuclei
+from analysis.localization.segmentation.maps import WORKING_DIAMETER
+from analysis.localization.segmentation.nuclei import Nuclei
 from analysis.vision.regions import grow, resized, resized_ids
 
 # In diameters of a usual nucleus.
@@ -46,6 +47,7 @@ class Cells:
     inside: NDArray[np.float32]  # positive in a cell
     beyond: NDArray[np.float32]  # the distance from the nearest nucleus, in diameters
     background: dict[str, float]  # by role
+    marked: NDArray[np.bool_]  # where the tubules or the ER show a cell
     unevenness: float | None = None  # of the light, before it was corrected
     user: UserMasks | None = None
 
@@ -108,8 +110,9 @@ def find_cells(planes: Mapping[str, Array], nuclei: Nuclei) -> Cells:
         if role in planes
     }
     body = lit.pop("protein", np.zeros_like(beyond))
+    markers = sum(lit.values(), np.zeros_like(body)) / max(len(lit), 1)
     if lit:
-        body = np.maximum(PROTEIN_WEIGHT * body, sum(lit.values()) / len(lit))
+        body = np.maximum(PROTEIN_WEIGHT * body, markers)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (CLOSING_PX, CLOSING_PX))
     closed = cv2.morphologyEx(body * (body > BODY_THRESHOLD), cv2.MORPH_CLOSE, disc)
     inside = np.maximum(np.maximum(body, closed) - BODY_THRESHOLD, LEAST_CYTOPLASM - beyond)
@@ -117,7 +120,7 @@ def find_cells(planes: Mapping[str, Array], nuclei: Nuclei) -> Cells:
     cost = np.where(inside > 0, 1 + 0.6 / (body + 0.15) + VALLEY_COST * valleys, np.float32(np.inf))
     ids = grow(nuclei.ids, cost, USUAL_COST * FARTHEST_REACH * nuclei.diameter)
     levels = {role: _background(small[role], smooth[role], ids) for role in planes}
-    return Cells(nuclei, ids, inside, beyond, levels)
+    return Cells(nuclei, ids, inside, beyond, levels, markers > BODY_THRESHOLD)
 
 
 def backgrounds(planes: Mapping[str, Array], ids: Array) -> dict[str, float]:

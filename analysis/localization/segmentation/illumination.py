@@ -11,6 +11,7 @@ from analysis.vision.regions import resized
 BLOCKS, BLOCK_PX = 8, 16  # the background is read in a grid of blocks, from this many samples a side
 DEGREE = 4  # of the surface through them: a vignette flattens towards its edge
 FINE_BLOCKS, FINE_DEGREE, MIN_EMPTY = 16, 6, 0.6  # it is refined where this share of smaller blocks is empty
+MIN_GAP = 0.1  # of a block, to read its background between the cells
 MIN_SLOPE = 0.04  # of a channel's range. A background that changes by less is taken as flat
 MAX_MISFIT = 0.03  # of that change. Patches of confluent cells fit no smooth surface so well
 MIN_NUCLEI = 15  # to tell the light from their own differences
@@ -39,8 +40,7 @@ def with_level_background(plane: Array) -> Array:
     side = BLOCKS * BLOCK_PX
     if min(plane.shape) < side:
         return plane
-    rows, columns = (((np.arange(side) + 0.5) * length / side).astype(int) for length in plane.shape)
-    samples = plane[np.ix_(rows, columns)].astype(float)
+    samples = _samples(plane)
     ranked, terms = _ranked_blocks(samples, BLOCKS), _polynomial(BLOCKS, DEGREE)
     darks = _dark(ranked)
     weights, misfit = _under(darks, terms)
@@ -56,6 +56,24 @@ def with_level_background(plane: Array) -> Array:
         finer = np.clip(_polynomial(side, FINE_DEGREE) @ weights, left[is_empty].min(), left[is_empty].max())
         surface += finer.reshape(side, side)
     return np.asarray(plane - resized(surface - surface.min(), plane.shape), np.float32)
+
+
+def with_level_gaps(plane: Array, ids: Array) -> Array:
+    """Less the slope that levelling left. Once cells are outlined, the gaps between them show it."""
+    ranked = _ranked_blocks(np.where(_samples(ids) == 0, _samples(plane), np.inf), BLOCKS)
+    counts = np.isfinite(ranked).sum(axis=1)
+    if (has_gap := counts >= MIN_GAP * BLOCK_PX**2).mean() < MIN_EMPTY:
+        return plane
+    levels = ranked[has_gap, counts[has_gap] // 2]
+    weights = _under(levels, _polynomial(BLOCKS, DEGREE)[has_gap])[0]
+    surface = np.clip(_polynomial(_GRID, DEGREE) @ weights, levels.min(), levels.max()) - np.median(levels)
+    return np.asarray(plane - resized(surface.reshape(_GRID, _GRID), plane.shape), np.float32)
+
+
+def _samples(image: Array) -> Array:
+    side = BLOCKS * BLOCK_PX
+    rows, columns = (((np.arange(side) + 0.5) * length / side).astype(int) for length in image.shape)
+    return image[np.ix_(rows, columns)].astype(float)
 
 
 def _ranked_blocks(samples: Array, count: int) -> Array:

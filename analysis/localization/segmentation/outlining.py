@@ -8,11 +8,16 @@ from analysis.core.arrays import Array
 from analysis.localization.inputs.field import Field
 from analysis.localization.inputs.masks import Part
 from analysis.localization.inputs.planes import Planes, outlining_role
-from analysis.localization.labels import MARKER_CLASSES
 from analysis.localization.model import SEGMENTERS, Model
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation import illumination
-from analysis.localization.segmentation.cells import Cells, central_disc, find_cells, only_central
+from analysis.localization.segmentation.cells import (
+    Cells,
+    backgrounds,
+    central_disc,
+    find_cells,
+    only_central,
+)
 from analysis.localization.segmentation.lobes import with_lobes_joined
 from analysis.localization.segmentation.nuclei import find_nuclei
 from analysis.localization.segmentation.user_masks import cells_in_masks
@@ -40,9 +45,15 @@ def segment(
     planes = {role: illumination.without_blanks(plane) for role, plane in planes.items()}
     if parameters.single_cells:
         return planes, _outline(planes, model, parameters, masks)
+    taken = planes
     if parameters.correct_light:
-        planes = {role: illumination.with_level_background(plane) for role, plane in planes.items()}
+        planes = {role: illumination.with_level_background(plane) for role, plane in taken.items()}
     cells = _outline(planes, model, parameters, masks)
+    # Other cells may lie outside a user's masks, so the gaps between those are no background.
+    if not masks and (sloped := [role for role in planes if planes[role] is not taken[role]]):
+        levelled = {role: illumination.with_level_gaps(planes[role], cells.ids) for role in sloped}
+        planes |= levelled
+        cells = replace(cells, background=cells.background | backgrounds(levelled, cells.ids))
     shading = (
         illumination.find_shading(cells.centres, cells.nucleus_means(planes)) if "nucleus" in planes else None
     )
@@ -69,4 +80,4 @@ def _outline(
     if masks:
         return cells_in_masks(planes, nuclei, masks)
     cells = find_cells(planes, only_central(nuclei) if parameters.single_cells else nuclei)
-    return with_lobes_joined(cells) if "nucleus" in planes and planes.keys() & MARKER_CLASSES else cells
+    return with_lobes_joined(cells, planes) if role == "nucleus" else cells

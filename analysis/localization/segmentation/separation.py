@@ -21,6 +21,8 @@ SMALLEST_AREA = 12
 SMALLEST_SHARE, SMALLEST_CUT_SHARE = 0.12, 0.06  # of the usual area: inside the field, and at its edge
 DIMMEST_SHARE = 0.2  # of a usual nucleus: anything less is stain in the cytoplasm, or out of focus
 PLAIN_CERTAINTY = 3  # such a nucleus stays though it is dim, as beside the condensed DNA of dividing cells
+# Chromosomes look like no nucleus. They are this much brighter than a usual one, with this much of its DNA.
+CONDENSED_BRIGHTNESS, CONDENSED_DNA = 1.3, 0.3
 FAINTEST_SHARE = 0.025  # of the brightest: in a smooth background, one grey level looks like an edge
 
 
@@ -37,10 +39,13 @@ def separate(inside: Array, core: Array, brightness: Array) -> tuple[NDArray[np.
     kept = (areas >= SMALLEST_AREA) & (certainty > LEAST_CERTAINTY)
     if kept.any():
         kept &= light >= FAINTEST_SHARE * np.sort(light[kept])[-2:][0]  # the very brightest may be dust
+        brighter, larger = light / usual(light[kept], areas[kept]), areas / usual(areas[kept], areas[kept])
+        is_condensed = kept & (brighter > CONDENSED_BRIGHTNESS) & (brighter * larger > CONDENSED_DNA)
         kept &= certainty > CERTAINTY_SHARE * usual(certainty[kept], areas[kept])
         kept &= (light >= DIMMEST_SHARE * usual(light[kept], areas[kept])) | (certainty > PLAIN_CERTAINTY)
         smallest = np.where(along_edge > 0, SMALLEST_CUT_SHARE, SMALLEST_SHARE)
         kept &= areas >= smallest * usual(areas[kept], areas[kept])
+        kept |= is_condensed
     order = np.array(list(dict.fromkeys(owners[1:][np.argsort(firsts[1:])].tolist())))
     order = order[kept[order]]
     numbers = np.zeros(len(areas), np.int32)

@@ -10,7 +10,8 @@ from analysis.core.arrays import Array
 from analysis.localization.inputs.masks import Part
 from analysis.localization.inputs.planes import Planes
 from analysis.localization.segmentation.cells import Cells, UserMasks, backgrounds, find_cells
-from analysis.localization.segmentation.nuclei import Nuclei, usual_diameter, working_shape
+from analysis.localization.segmentation.nuclei import Nuclei, usual_diameter
+from analysis.localization.segmentation.scale import working_shape
 
 MIN_NUCLEAR_SHARE = 0.65  # of a mask lies on nuclei, if it is of nuclei
 

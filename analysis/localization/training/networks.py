@@ -17,7 +17,7 @@ _RESNET_LAYERS = {"conv1": 0, "bn1": 1, "layer1": 4, "layer2": 5}  # their place
 
 
 class UNet(nn.Module):
-    """Works at half size and below. Gives the three maps that `segmentation/nuclei.py` describes."""
+    """Works at half size and below. Gives the three maps that `segmentation/maps.py` describes."""
 
     def __init__(self, widths: Sequence[int] = (16, 48, 64, 96)) -> None:
         super().__init__()

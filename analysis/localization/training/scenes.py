@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from analysis.core.arrays import Array
-from analysis.localization.segmentation.nuclei import WORKING_DIAMETER, network_input, usual_diameter
+from analysis.localization.segmentation.maps import WORKING_DIAMETER, network_input
+from analysis.localization.segmentation.nuclei import usual_diameter
 from analysis.localization.synthetic.patterns import Random, blur, spread
 from analysis.vision.regions import resized
 

@@ -1,4 +1,4 @@
-"""Fitting the U-Net behind `segmentation/nuclei.py`. Needs the `train` extra."""
+"""Fitting the U-Net behind `segmentation/maps.py`. Needs the `train` extra."""
 
 import shutil
 from collections.abc import Iterator, Sequence

@@ -99,6 +99,20 @@ def test_the_level_holds_for_fields_without_a_stain_too():
     assert np.nanmean(verdicts) >= 0.8
 
 
+@pytest.mark.parametrize(
+    ("rival", "probability", "call"),
+    [
+        ("nuclear_speckles", 0.1, "nucleoplasm"),
+        ("nuclear_speckles", 0.4, "unclear"),
+        ("nuclear_bodies", 0.7, "nuclear_bodies"),
+        ("cytosol", 0.7, "nucleoplasm"),
+    ],
+)
+def test_the_diffuse_pool_of_a_punctate_protein_is_not_its_pattern(model, rival, probability, call):
+    probabilities = np.array([[{"nucleoplasm": 0.8, rival: probability}.get(name, 0) for name in ATLAS]])
+    assert choose_patterns(probabilities, model.settings)[0].tolist() == [call]
+
+
 def test_small_nuclei_show_only_coarse_patterns(model):
     sure = np.eye(19)[[list(ATLAS).index(name) for name in ("cytosol", "mitochondria")]]
     assert choose_patterns(sure, model.settings, 10)[0].tolist() == ["cytosol", "unclear"]

@@ -41,6 +41,15 @@ def test_a_patchy_background_withholds_a_high_ratio_and_not_a_low_one(ratio_of, 
     assert ratio_of(fifteenfold + 130 * (scene.cells > 0) + patches).value == pytest.approx(2, rel=0.1)
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_patches_that_the_cells_grow_into_withhold_the_ratio(ratio_of, fifteenfold, seed):
+    hills = cv2.resize(
+        np.random.default_rng(seed).normal(size=(3, 4)), (384, 256), interpolation=cv2.INTER_CUBIC
+    )
+    high = ratio_of(fifteenfold + 20 * np.clip(hills + 0.7, 0, 1) + noise(hills.shape, 2))
+    assert high.value is None and high.note.startswith("The nucleus is the brighter")
+
+
 def test_one_grey_level_over_a_flattened_background_is_withheld(ratio_of, fifteenfold):
     assert ratio_of(3 + fifteenfold / 7).value is None
 

@@ -61,7 +61,7 @@ def test_a_sloping_background_and_shading_change_no_measurement(run, scene):
     shaded = run({role: ((plane + 300) * light).astype("u2") for role, plane in even.items()})
     right, found = (one.cells.sort(one.cells["x"] // 128, "y") for one in (run(even), shaded))
     assert found["nuclear_share"].to_list() == pytest.approx(right["nuclear_share"].to_list(), abs=0.08)
-    gains = (found["nucleus_mean"] / right["nucleus_mean"]).filter(right["nucleus_mean"] > 50).to_numpy()
+    gains = (found["nucleus_mean"] / right["nucleus_mean"]).to_numpy()
     assert gains[-4:].mean() / gains[:4].mean() == pytest.approx(
         1, abs=0.2
     )  # the light is 2.6 times as bright
@@ -117,15 +117,49 @@ def test_deconvolution_deepens_the_dip_between_neighbours_and_the_blur_is_measur
     assert edge_width(blurred, sharp, 24) == pytest.approx(2 * 4 / 24, rel=0.2)
 
 
-@pytest.mark.parametrize(("reach", "count"), [(16, 5), (2, 6)])
-def test_nuclei_that_press_on_each_other_share_a_cell_only_where_cells_are_spread(reach, count):
-    centres = [(32, 40), (44, 40), (110, 40), (170, 40), (230, 40), (290, 40)]
+@pytest.mark.parametrize(
+    ("role", "reach", "gain", "second", "count"),
+    [
+        ("tubules", 16, 1, 170, 5),
+        ("protein", 16, 1, 170, 5),
+        ("tubules", 2, 1, 170, 6),  # not spread
+        ("protein", 16, 2, 170, 6),  # not alike
+        ("tubules", 16, 1, 122, 6),  # clumped
+    ],
+)
+def test_twin_nuclei_share_a_cell_only_where_cells_are_spread(role, reach, gain, second, count):
+    centres = [(32, 40), (44, 40), (110, 40), (second, 40), (230, 40), (290, 40)]
     depths = np.array([discs([centre], 12, (80, 320)) for centre in centres])
     depth = depths.max(axis=0)
     nuclei = Nuclei(((depths.argmax(axis=0) + 1) * (depth > 0)).astype(np.int32), depth, 6, 24)
-    cells = with_lobes_joined(find_cells({"tubules": 100.0 * (depth > -reach)}, nuclei))
+    planes = {"nucleus": np.where(nuclei.ids == 1, gain, 1.0) * (depth > 0), role: 100.0 * (depth > -reach)}
+    cells = with_lobes_joined(find_cells(planes, nuclei), planes)
     assert cells.nuclei.count == cells.ids.max() == count
     assert (cells.ids[40, 32] == cells.ids[40, 44]) == (count == 5)
+
+
+@pytest.mark.parametrize(("brightness", "radius", "count"), [(2.5, 6, 4), (1, 6, 3), (2.5, 3, 3)])
+def test_what_looks_like_no_nucleus_counts_if_it_is_as_bright_as_chromosomes(brightness, radius, count):
+    nuclei, odd = discs([(20, 40), (55, 40), (90, 40)], 12), discs([(150, 40)], radius)
+    inside = np.where(odd > 0, np.float32(1.5), np.clip(4 * nuclei, -4, 4))
+    ids, _ = separate(inside, nuclei - 2, np.where(odd > 0, brightness, 1).astype(np.float32))
+    assert ids.max() == count
+
+
+def test_a_tight_colony_is_not_taken_for_one_nucleus(run):
+    turns = np.arange(40)
+    centres = 256 + 6.7 * np.sqrt(turns + 0.5) * np.exp(2.4j * turns) + 256j
+    nuclei = (discs(zip(centres.real, centres.imag, strict=True), 5, (512, 512)) > 0).astype(np.float32)
+    stain = cv2.GaussianBlur(nuclei, (0, 0), 0.8) + cv2.GaussianBlur(nuclei, (0, 0), 6)
+    found = run({"nucleus": np.random.default_rng(0).poisson(50 + 300 * stain).astype("u2")})
+    assert found.result.summary["cells"].value == 40
+
+
+def test_chromocentres_are_not_taken_for_a_colony(run):
+    spots = np.random.default_rng(0).uniform(70, 186, (20, 2))
+    stain = 1.0 * (discs([(128, 128)], 95, (256, 256)) > 0) + 2 * (discs(spots, 7, (256, 256)) > 0)
+    stain = cv2.GaussianBlur(np.pad(stain, 200), (0, 0), 2)
+    assert run({"nucleus": np.random.default_rng(0).poisson(20 + 200 * stain).astype("u2")}).cells.height == 1
 
 
 def test_two_cells_meet_at_the_dark_line_between_them():
