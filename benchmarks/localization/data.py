@@ -104,3 +104,12 @@ def textbook_pictures() -> Iterator[LabelledField]:
         yield LabelledField(
             row["file"], row["file"], _patterns(row["label19"]), {"nucleus": blue, "protein": green}
         )
+
+
+def translocation_wells() -> list[Planes]:
+    """The protein is nuclear in the first, and cytoplasmic in the second."""
+    dna, protein = (sorted(folder().glob(f"translocation/Channel {number}*")) for number in (2, 1))
+    return [
+        {"nucleus": _decoded(one.read_bytes()), "protein": _decoded(other.read_bytes())}
+        for one, other in zip(dna, protein, strict=True)
+    ]

@@ -16,7 +16,7 @@ from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.segmentation.nuclei import usual_diameter
 from analysis.localization.segmentation.outlining import segment
 from analysis.localization.synthetic.patterns import blur
-from analysis.localization.training.evaluate import match_counts, nucleus_f1
+from analysis.localization.training.evaluate import match_counts, nucleus_f1, over_groups
 from analysis.vision.regions import resized
 from benchmarks.localization import data, peers
 from benchmarks.localization.fitting import fit_segmenters
@@ -31,6 +31,8 @@ GROUPS = {
     "640x512": "BBBC038's 640 px set",
     "347x260": "BBBC038's 347 px set",
 }
+# Some sets outline micronuclei and slivers at the edge, and others do not. Nothing found is excused.
+SPECK_SHARE = 0.1
 
 
 class ScoredSet(NamedTuple):
@@ -41,12 +43,20 @@ class ScoredSet(NamedTuple):
     found: Array  # how many nuclei each field's outlines hold
     is_given: Array  # whether that count is not withheld
 
-    @property
-    def count_error(self) -> float:
-        """Of the fields' total, where their counts are given."""
-        return float(
-            self.found[self.is_given].sum() / (self.counts[:, 1] - self.found)[self.is_given].sum() - 1
-        )
+    def count_error(self, smallest: float = SPECK_SHARE) -> tuple[float, float, float]:
+        """Of the fields' total where their counts are given, and its interval. See `outlined`."""
+        true = np.array([outlined(one.mask, smallest) for one in self.fields])[self.is_given]
+        found = self.found[self.is_given]
+
+        def error(rows: Array) -> float:
+            return float(found[rows].sum() / max(true[rows].sum(), 1) - 1)
+
+        return error(np.arange(len(true))), *over_groups(list(map(str, range(len(true)))), error)
+
+
+def outlined(mask: Array, smallest: float = SPECK_SHARE) -> int:
+    """How many objects people outlined that are over this share of a usual nucleus's area."""
+    return int(np.sum(np.bincount(mask.ravel())[1:] > smallest * np.pi * usual_diameter(mask) ** 2 / 4))
 
 
 def f1(counts: Array, measured_on: str) -> Score:
@@ -121,9 +131,12 @@ def cell_scores(model: Model) -> Iterator[tuple[str, str]]:
         yield ", ".join(roles), _shown(f1(np.array(counts), ""))
 
 
-def _watershed_f1(fields: Sequence[data.OutlinedField]) -> float:
-    pairs = ((one.mask, peers.watershed_nuclei(one.image, usual_diameter(one.mask))) for one in fields)
-    return f1(np.array([match_counts(*pair) for pair in pairs]), "").value
+def _watershed_scores(fields: Sequence[data.OutlinedField]) -> tuple[str, str]:
+    """Its F1, and the error in its count."""
+    masks = [peers.watershed_nuclei(one.image, usual_diameter(one.mask)) for one in fields]
+    counts = [match_counts(one.mask, mask) for one, mask in zip(fields, masks, strict=True)]
+    error = sum(mask.max() for mask in masks) / sum(outlined(one.mask) for one in fields) - 1
+    return f"{f1(np.array(counts), '').value:.2f}", f"{error:+.0%}"
 
 
 def _shown(score: Score) -> str:
@@ -135,17 +148,26 @@ def main() -> list[ScoredSet]:
     fit_segmenters(Build(), model)
     sets = list(scored_sets(Build(), model.folder))
     peer = {one.fields[0].group: one.fields for one in sets}
-    watershed = {group: f"{_watershed_f1(fields):.2f}" for group, fields in peer.items()}
+    watershed = {group: _watershed_scores(fields) for group, fields in peer.items()}
     publish_table(
         "localization/nuclei",
-        ("Fields", "Nucleus F1", "Error in the count", "Counts withheld", "A watershed's F1"),
+        (
+            "Fields",
+            "Nucleus F1",
+            "Error in the count",
+            "Against specks too",
+            "Counts withheld",
+            "A watershed's F1",
+            "Its count",
+        ),
         (
             (
                 one.title,
                 _shown(f1(one.counts, "")),
-                f"{one.count_error:+.1%}",
+                "{:+.1%} ({:+.0%} to {:+.0%})".format(*one.count_error()),
+                f"{one.count_error(0)[0]:+.1%}",
                 int((~one.is_given).sum()),
-                watershed[one.fields[0].group],
+                *watershed[one.fields[0].group],
             )
             for one in sets
         ),

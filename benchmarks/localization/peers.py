@@ -1,10 +1,6 @@
-"""What Coverslip is measured against: a scikit-image watershed, plain features, and cp_measure."""
-
-from collections.abc import Sequence
-from pathlib import Path
+"""What Coverslip is measured against: a scikit-image watershed, and plain features."""
 
 import numpy as np
-import tifffile
 from scipy import ndimage
 from skimage import feature, filters, measure, morphology, segmentation
 
@@ -58,19 +54,3 @@ def compartment_features(planes: Planes, nuclei: Array, cells: Array) -> Array:
                     row += [np.corrcoef(a[part], b[part])[0, 1] for a, b in pairs]
         rows.append(row)
     return np.nan_to_num(rows)
-
-
-def cp_measure_plate(files: Sequence[Path], diameter: float) -> list[dict[str, Array]]:
-    """CellProfiler's measurements of the kinds that Coverslip takes. `files` alternate DNA and protein."""
-    from cp_measure.bulk import get_core_measurements, get_correlation_measurements
-
-    single, paired, found = get_core_measurements(), get_correlation_measurements(), []
-    for pair in zip(files[::2], files[1::2], strict=True):
-        dna, protein = (tifffile.imread(path) / 65535 for path in pair)
-        nuclei = watershed_nuclei(dna, diameter)
-        cells = watershed_cells(protein, nuclei, diameter)
-        for mask in (nuclei, cells):
-            found += [single[kind](mask, protein) for kind in ("sizeshape", "intensity", "texture")]
-        found.append(single["radial_distribution"](cells, protein))
-        found += [paired[kind](protein, dna, cells) for kind in ("pearson", "manders_fold")]
-    return found

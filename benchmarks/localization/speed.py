@@ -1,9 +1,10 @@
-"""A 96-well plate on one thread, from files to the report, beside cp_measure with a watershed."""
+"""A 96-well plate on one thread, from files to the report, beside what a lab would assemble."""
 
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,21 +15,22 @@ from threadpoolctl import threadpool_limits
 
 from analysis.localization.declaration import ANALYSIS
 from analysis.run.pipeline import analyze
-from benchmarks.localization import data, peers
+from benchmarks.localization import assembled, data
 from benchmarks.publishing import publish, publish_table
 
 WELLS, WELL_PX, NUCLEUS_PX = 96, 256, 15
-CHANNELS = {"DAPI": 2, "GFP": 1}  # their numbers in the source's names
+CHANNELS = {"DAPI": "nucleus", "GFP": "protein"}
 
 
 def write_plate(folder: Path, wells: int = WELLS) -> list[Path]:
     """Each well is another window of the two real translocation wells, named as Cytation names them."""
-    rng, source = np.random.default_rng(0), data.folder() / "translocation"
+    rng, source = np.random.default_rng(0), data.translocation_wells()
     for index in range(wells):
         top, left = rng.integers(WELL_PX, size=2)
-        for order, (name, number) in enumerate(CHANNELS.items(), 1):
-            image = cv2.imread(sorted(source.glob(f"Channel {number}*"))[index % 2], cv2.IMREAD_GRAYSCALE)
-            window = np.asarray(image)[top : top + WELL_PX, left : left + WELL_PX].astype(np.uint16) * 16
+        for order, (name, role) in enumerate(CHANNELS.items(), 1):
+            window = (
+                source[index % 2][role][top : top + WELL_PX, left : left + WELL_PX].astype(np.uint16) * 16
+            )
             well = f"{'ABCDEFGH'[index // 12]}{index % 12 + 1}"
             tifffile.imwrite(folder / f"{well}_01_{order}_1_{name}_001.tif", window)
     return sorted(folder.iterdir())
@@ -48,17 +50,36 @@ def main() -> None:
     cv2.setNumThreads(1)
     with threadpool_limits(1), tempfile.TemporaryDirectory() as plate, tempfile.TemporaryDirectory() as out:
         files = write_plate(Path(plate))
-        own = seconds(lambda some: analyze(ANALYSIS, some, Path(out)), files)
-        peer = seconds(lambda some: peers.cp_measure_plate(some, NUCLEUS_PX), files)
+        network = assembled.resnet18(Path(out))
+        classifiers, scores = assembled.trained_and_scored(network)
+        times = {assembled.COVERSLIP: seconds(lambda some: analyze(ANALYSIS, some, Path(out)), files)}
+        for name, own in ((assembled.MEASURES, None), (assembled.WITH_NETWORK, network)):
+            work = partial(
+                assembled.plate, diameter=NUCLEUS_PX, call=classifiers[name], network=own, out=Path(out)
+            )
+            times[name] = seconds(work, files)
+    titles = {
+        assembled.COVERSLIP: "Coverslip, as one sample, with its report",
+        assembled.MEASURES: "A watershed, cp_measure and logistic regression",
+        assembled.WITH_NETWORK: "The same, with a ResNet-18's features",
+    }
     rows = [
-        ("Coverslip, as one sample", "Outlines, measures, calls, and writes the masks and report", own),
-        ("cp_measure with a watershed", "Outlines and measures, told the nuclei's size", peer),
+        (
+            title,
+            times[name],
+            "{:.2f} ({:.2f} to {:.2f})".format(scores[name].value, *scores[name].interval or ()),
+            f"{scores[name].chance:.2f}",
+        )
+        for name, title in titles.items()
     ]
-    publish_table("localization/plate", ("Program", "Does", "Seconds"), rows)
+    publish_table(
+        "localization/plate", ("Program", "Seconds", "Patterns: macro average precision", "Chance"), rows
+    )
+    ours, plain, with_network = times.values()
     publish(
         "localization/speed",
-        f"A plate takes {own / peer:.1f} times as long as with cp_measure and a watershed, "
-        "which call no pattern",
+        f"{with_network / ours:.1f}x a watershed, cp_measure and a ResNet-18; {plain / ours:.1f}x those "
+        "without the network. Both are less accurate",
     )
 
 

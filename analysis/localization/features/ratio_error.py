@@ -64,7 +64,11 @@ def _patch_level(blocks: Array, cells: Cells, dimmer: float) -> float:
     )
     slopes = squares - level**2 > (GENTLE_SLOPE * np.maximum(rough, dimmer / 100)) ** 2
     is_glass = ((dark > 0) | (slopes & (sizes >= MIN_BLOCKS)))[regions] & (regions > 0) & far
-    return max(float(blocks[is_glass].mean()), 0) if np.count_nonzero(is_glass) >= MIN_BLOCKS else 0.0
+    if np.count_nonzero(is_glass) < MIN_BLOCKS:
+        return 0.0
+    # A cytoplasm can thin out as gently, but it fades with the distance, so what is farther counts more.
+    weights = np.minimum(beyond[is_glass] - PATCH_BEYOND, PATCH_BEYOND) ** 2
+    return max(float(np.average(blocks[is_glass], weights=weights)), 0)
 
 
 def _background_error(blocks: Array, cells: Cells) -> float:

@@ -21,8 +21,8 @@ SMALLEST_AREA = 12
 SMALLEST_SHARE, SMALLEST_CUT_SHARE = 0.12, 0.06  # of the usual area: inside the field, and at its edge
 DIMMEST_SHARE = 0.2  # of a usual nucleus: anything less is stain in the cytoplasm, or out of focus
 PLAIN_CERTAINTY = 3  # such a nucleus stays though it is dim, as beside the condensed DNA of dividing cells
-# Chromosomes look like no nucleus. They are this much brighter than a usual one, with this much of its DNA.
-CONDENSED_BRIGHTNESS, CONDENSED_DNA = 1.3, 0.3
+# Condensed chromosomes: their least brightness, area and DNA over a usual nucleus's, and least certainty.
+CONDENSED_BRIGHTNESS, CONDENSED_AREA, CONDENSED_DNA, CONDENSED_CERTAINTY = 1.3, 0.1, 0.3, 1.2
 FAINTEST_SHARE = 0.025  # of the brightest: in a smooth background, one grey level looks like an edge
 
 
@@ -40,7 +40,7 @@ def separate(inside: Array, core: Array, brightness: Array) -> tuple[NDArray[np.
     if kept.any():
         kept &= light >= FAINTEST_SHARE * np.sort(light[kept])[-2:][0]  # the very brightest may be dust
         brighter, larger = light / usual(light[kept], areas[kept]), areas / usual(areas[kept], areas[kept])
-        is_condensed = kept & (brighter > CONDENSED_BRIGHTNESS) & (brighter * larger > CONDENSED_DNA)
+        is_condensed = kept & _are_chromosomes(brighter, larger, certainty)
         kept &= certainty > CERTAINTY_SHARE * usual(certainty[kept], areas[kept])
         kept &= (light >= DIMMEST_SHARE * usual(light[kept], areas[kept])) | (certainty > PLAIN_CERTAINTY)
         smallest = np.where(along_edge > 0, SMALLEST_CUT_SHARE, SMALLEST_SHARE)
@@ -56,6 +56,12 @@ def separate(inside: Array, core: Array, brightness: Array) -> tuple[NDArray[np.
 def usual(values: Array, areas: Array) -> float:
     """The median over objects' pixels, in which specks have little say."""
     return float(np.quantile(values, 0.5, weights=areas, method="inverted_cdf"))
+
+
+def _are_chromosomes(brightness: Array, area: Array, certainty: Array) -> Array:
+    """They look like no nucleus, but hold much of one's DNA in less room. 1 is a usual nucleus's."""
+    is_dense = (brightness > CONDENSED_BRIGHTNESS) & (area > CONDENSED_AREA) & (area < 1)
+    return np.asarray(is_dense & (brightness * area > CONDENSED_DNA) & (certainty > CONDENSED_CERTAINTY))
 
 
 def _pieces(covered: Array, core: Array) -> NDArray[np.int32]:

@@ -19,7 +19,7 @@ def each(found, column):
     return {row[0]: row[table.header.index(column)] for row in table.rows}
 
 
-@pytest.mark.parametrize(("name", "count"), [("stack", 130), ("dense_blurred", 328)])
+@pytest.mark.parametrize(("name", "count"), [("sharp", 130), ("stack", 130), ("dense_blurred", 328)])
 def test_blur_loses_no_nuclei(run, cases, name, count):
     found = run(cases / f"focus/{name}.tif", channels="nucleus")
     assert found.result.summary["cells"].value == pytest.approx(count, rel=0.05)
@@ -66,6 +66,8 @@ def test_channels_that_nothing_names_are_asked_about(run, cases, name):
 def test_lettered_channels_are_one_field(run, cases):
     summary = run(cases / "lettered_channels", channels="nucleus,protein,skip").result.summary
     assert (summary["fields"].value, summary["whole_cells"].value) == (1, pytest.approx(80, rel=0.15))
+    # The edge cuts a dozen more. This count is model-labelled, from the outlines over the DNA.
+    assert summary["cells"].value == pytest.approx(97, rel=0.05)
 
 
 def test_cells_are_measured_inside_cellposes_masks(run, cases):
