@@ -64,9 +64,8 @@ def measurements(dna: Array, protein: Array, nuclei: Array, cells: Array) -> Arr
     found = [single[kind](mask, protein) for mask in (nuclei, cells) for kind in kinds]
     found.append(single["radial_distribution"](cells, protein))
     found += [paired[kind](protein, dna, cells) for kind in ("pearson", "manders_fold")]
-    return np.nan_to_num(
-        np.column_stack([one for part in found for one in part.values()]), posinf=0, neginf=0
-    )
+    columns = [one for part in found for one in part.values()]
+    return np.asarray(np.nan_to_num(np.column_stack(columns), posinf=0, neginf=0))
 
 
 def embeddings(protein: Array, nuclei: Array, cells: Array, diameter: float, network: Network) -> Array:

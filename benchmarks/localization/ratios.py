@@ -44,7 +44,7 @@ def analysed(planes: Planes) -> tuple[float | None, pl.DataFrame]:
 def patches(side: int, width_px: float, rng: np.random.Generator) -> Array:
     """From 0 to 1, with gentle slopes. About a third is clear, and a third is at 1."""
     coarse = rng.normal(size=(max(3, round(side / width_px)),) * 2)
-    return np.clip(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC) + 0.5, 0, 1)
+    return np.asarray(np.clip(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC) + 0.5, 0, 1))
 
 
 def main() -> None:

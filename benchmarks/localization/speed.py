@@ -76,10 +76,12 @@ def main() -> None:
         "localization/plate", ("Program", "Seconds", "Patterns: macro average precision", "Chance"), rows
     )
     ours, plain, with_network = times.values()
+    own_score, *theirs = (scores[name].value for name in titles)
     publish(
         "localization/speed",
-        f"{with_network / ours:.1f}x a watershed, cp_measure and a ResNet-18; {plain / ours:.1f}x those "
-        "without the network. Both are less accurate",
+        f"A plate: {with_network / ours:.1f}x a watershed, cp_measure and a ResNet-18, but "
+        f"{ours / plain:.1f} times as slow as those without the network. Their patterns score "
+        f"{max(theirs):.2f} at best, against {own_score:.2f}",
     )
 
 

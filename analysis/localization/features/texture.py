@@ -157,7 +157,7 @@ def _moments(values: Array, mean: float) -> Moments:
         spread=np.log(spread / mean + 0.005),
         skew=np.arcsinh(third / len(values) / spread**3),
         tails=np.log(fourth / len(values) / spread**4 + 1),
-        top=np.log(max(top - middle, 0) / mean + TINY),
+        top=np.log((top - middle) / mean + TINY),
     )
 
 

@@ -73,7 +73,7 @@ def with_level_gaps(plane: Array, ids: Array) -> Array:
 def _samples(image: Array) -> Array:
     side = BLOCKS * BLOCK_PX
     rows, columns = (((np.arange(side) + 0.5) * length / side).astype(int) for length in image.shape)
-    return image[np.ix_(rows, columns)].astype(float)
+    return np.asarray(image[np.ix_(rows, columns)], float)
 
 
 def _ranked_blocks(samples: Array, count: int) -> Array:

@@ -102,8 +102,8 @@ def _diameter_within(image: Array, found: Nuclei, network: Network) -> float | N
             return None
         parts = _outline(resized(window, working_shape(window.shape, diameter)), network, stained=True)
         ids = parts.ids[resized(own, parts.ids.shape) > 0.5]
-        count, cover, certainty = np.count_nonzero(np.unique(ids)), np.mean(ids > 0), parts.certainty or 0
-        if any(np.all(np.greater_equal((count, cover, certainty), least)) for least in CLUMPS):
+        shown = np.array([np.count_nonzero(np.unique(ids)), np.mean(ids > 0), parts.certainty or 0])
+        if (shown >= CLUMPS).all(axis=1).any():
             return parts.diameter * len(window) / len(parts.ids)
     return None
 

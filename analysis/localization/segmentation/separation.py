@@ -39,7 +39,7 @@ def separate(inside: Array, core: Array, brightness: Array) -> tuple[NDArray[np.
     kept = (areas >= SMALLEST_AREA) & (certainty > LEAST_CERTAINTY)
     if kept.any():
         kept &= light >= FAINTEST_SHARE * np.sort(light[kept])[-2:][0]  # the very brightest may be dust
-        brighter, larger = light / usual(light[kept], areas[kept]), areas / usual(areas[kept], areas[kept])
+        brighter, larger = (one / (usual(one[kept], areas[kept]) + 1e-12) for one in (light, areas))
         is_condensed = kept & _are_chromosomes(brighter, larger, certainty)
         kept &= certainty > CERTAINTY_SHARE * usual(certainty[kept], areas[kept])
         kept &= (light >= DIMMEST_SHARE * usual(light[kept], areas[kept])) | (certainty > PLAIN_CERTAINTY)
