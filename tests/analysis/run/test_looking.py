@@ -7,7 +7,7 @@ import tifffile
 
 from analysis.core.progress import no_progress
 from analysis.core.registry import get_analysis
-from analysis.run import previewing
+from analysis.run import looking
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def files(tmp_path):
 def preview(files):
     def of(name, **values):
         analysis = get_analysis(name)
-        shown = previewing.preview(
+        shown = looking.preview(
             analysis, files, values, analysis.starter_model, 1, files.parent, no_progress
         )
         named = {*shown.guessed, *shown.points, *(drawn.parameter for drawn in shown.regions)}
