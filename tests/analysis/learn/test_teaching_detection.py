@@ -93,7 +93,7 @@ def test_histology_is_taught_a_mask_with_the_added_nucleus_and_without_the_exclu
 
 def test_localization_is_taught_the_added_nucleus_and_not_the_excluded(taught, monkeypatch):
     monkeypatch.setattr(get_analysis("localization").archive_training, "scene_of", lambda stain, mask: mask)
-    ([([mask], _)], *_), *places = taught("localization", "fit_segmenter", emptiest)
+    ([mask], *_), *places = taught("localization", "refit_segmenter", emptiest)
     false, added, plain = (mask[round(place.y), round(place.x)] for place in places)
     assert false == 0 and 0 < plain < added == mask.max() == len(np.unique(mask)) - 1
 

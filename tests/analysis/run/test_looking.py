@@ -20,9 +20,7 @@ def files(tmp_path):
 def preview(files):
     def of(name, **values):
         analysis = get_analysis(name)
-        shown = looking.preview(
-            analysis, files, values, analysis.starter_model, 1, files.parent, no_progress
-        )
+        shown = looking.preview(analysis, files, values, analysis.starter_model, 1, files.parent, no_progress)
         named = {*shown.guessed, *shown.points, *(drawn.parameter for drawn in shown.regions)}
         assert named | {shown.scale.parameter} - {None} <= set(analysis.parameters.model_fields)
         analysis.parameters.parse(shown.guessed)  # the form offers each guess as a value
