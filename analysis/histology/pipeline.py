@@ -31,7 +31,7 @@ from analysis.histology.tiles.jobs import (
     SegmentedImage,
     segment_sample,
 )
-from analysis.io.slides.reader import image_format
+from analysis.io.images.formats import image_format
 from analysis.vision.tiling import map_in_order
 
 MAX_PICTURED_IMAGES = 24

@@ -19,8 +19,8 @@ from analysis.histology.inputs.regions import make_regions
 from analysis.histology.inputs.sources import Source, unused
 from analysis.histology.inputs.user_nuclei import UserNuclei
 from analysis.io.annotations.shapes import Shape, annotation_format, area_shapes, read_shapes
+from analysis.io.images.formats import image_format
 from analysis.io.names import stem
-from analysis.io.slides.reader import image_format
 
 LARGEST_USUAL_NUCLEUS_UM2 = 300
 REGION_IN_NUCLEI = 20  # among nuclei, a shape this many times as large is a region

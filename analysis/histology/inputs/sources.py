@@ -21,9 +21,10 @@ from analysis.histology.inputs.white_balance import WHITE_UM_PER_PX, balanced, e
 from analysis.histology.model import UM_PER_PX
 from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX
 from analysis.io.annotations.shapes import annotation_format
+from analysis.io.images.formats import image_format
 from analysis.io.names import source_names, stem
 from analysis.io.slides import mirax
-from analysis.io.slides.reader import Slide, image_format, open_slides
+from analysis.io.slides.reader import Slide, open_slides
 from analysis.io.tables.table import TABLE_SUFFIXES
 from analysis.vision.tiling import Box
 

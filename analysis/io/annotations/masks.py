@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.slides.levels import check_decodable
-from analysis.io.slides.reader import image_format, open_plain_image, reading_image
+from analysis.io.images.formats import check_decodable, image_format, open_plain_image, reading_image
 
 MASK_TILE_PX = 512
 

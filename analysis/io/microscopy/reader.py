@@ -10,8 +10,8 @@ import numpy as np
 from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.io.images.formats import image_format, open_plain_image, reading_image
 from analysis.io.microscopy.stack import RGB, Channel, Stack, check_counts
-from analysis.io.slides.reader import image_format, open_plain_image, reading_image
 
 FORMATS = "TIFF, OME-TIFF, ND2, LIF, CZI, PNG or JPEG"
 

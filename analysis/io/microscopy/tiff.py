@@ -11,6 +11,7 @@ import tifffile
 from defusedxml import ElementTree
 
 from analysis.core.arrays import Array
+from analysis.io.images.pixel_size import UM_IN_UNIT, ome_pixel_size, square_pixel, tag_pixel_size
 from analysis.io.microscopy.stack import (
     RGB,
     Channel,
@@ -22,8 +23,6 @@ from analysis.io.microscopy.stack import (
     positions,
     shown_colour,
 )
-from analysis.io.slides.levels import square_pixel
-from analysis.io.slides.tiff import UM_IN_UNIT, tag_pixel_size
 
 _UNLABELLED_AXES = "QI"
 
@@ -51,7 +50,7 @@ def open_tiff(path: Path) -> list[Stack]:
             # tifffile saves any array of three or four planes as RGB, unless it is told not to.
             is_rgb &= not (tiff.is_shaped and series.keyframe.planarconfig == 2)
             channels = _channels(tiff, pixels, sizes.get("C", 1), is_rgb)
-            stated = (_ome_size(pixels) if pixels is not None else None) or _stated_size(
+            stated = (plausible_size(ome_pixel_size(pixels)) if pixels is not None else None) or _stated_size(
                 tiff, series.keyframe
             )
             for position in positions(sizes, "CZYXS"):
@@ -157,15 +156,6 @@ def _metaseries(tiff: tifffile.TiffFile) -> dict[str, Any]:
         return {}
     ElementTree.fromstring(tiff.pages.first.description)  # tifffile's own parser would expand entities
     return dict((tiff.metaseries_metadata or {}).get("PlaneInfo", {}))
-
-
-def _ome_size(pixels: Element) -> float | None:
-    across, down = (
-        float(pixels.get(f"PhysicalSize{axis}", 0))
-        * UM_IN_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
-        for axis in "XY"
-    )
-    return plausible_size(square_pixel(across, down or across))
 
 
 def _stated_size(tiff: tifffile.TiffFile, page: Any) -> float | None:

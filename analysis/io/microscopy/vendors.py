@@ -14,6 +14,8 @@ from defusedxml import ElementTree
 
 from analysis.core.arrays import Array
 from analysis.core.errors import InputError
+from analysis.io.images.formats import require_czi_library
+from analysis.io.images.pixel_size import czi_pixel_size, square_pixel
 from analysis.io.microscopy.stack import (
     RGB,
     Channel,
@@ -25,8 +27,6 @@ from analysis.io.microscopy.stack import (
     positions,
     shown_colour,
 )
-from analysis.io.slides.levels import square_pixel
-from analysis.io.slides.reader import require_czi_library
 
 Planes = Iterator[tuple[int, Array]]
 
@@ -129,8 +129,6 @@ def open_czi(path: Path) -> list[Stack]:
     require_czi_library()
     from pylibCZIrw import czi
 
-    from analysis.io.slides.czi import stated_pixel_size
-
     def planes(scene: int | None, box: czi.Rectangle, position: dict[str, int]) -> Planes:
         with czi.open_czi(str(path)) as file:
             for z, channel in np.ndindex(sizes["Z"], sizes["C"]):
@@ -160,7 +158,7 @@ def open_czi(path: Path) -> list[Stack]:
                 partial(planes, scene, box, position),
                 slices=sizes["Z"],
                 part=part_name(position),
-                um_per_px=plausible_size(stated_pixel_size(metadata)),
+                um_per_px=plausible_size(czi_pixel_size(metadata)),
                 bits=int(metadata.findtext("Metadata/Information/Image/ComponentBitCount") or 0) or None,
                 is_rgb=is_rgb,
             )

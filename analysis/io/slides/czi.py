@@ -4,25 +4,16 @@ import math
 import threading
 from functools import cached_property
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 from pylibCZIrw import czi
 
-from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb, square_pixel
+from analysis.io.images.pixel_size import czi_pixel_size
+from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb
 
 # The library reduces by picking pixels, which is good enough for an overview and not for nuclei.
 SHRINKS = (1, 4)
 TILE_PX = 1024
-
-
-def stated_pixel_size(metadata: Element) -> float | None:
-    """In µm."""
-    across, down = (
-        1e6 * float(metadata.findtext(f"Metadata/Scaling/Items/Distance[@Id='{axis}']/Value") or 0)
-        for axis in "XY"
-    )
-    return square_pixel(across, down)
 
 
 def open_czi(path: Path) -> Contents:
@@ -37,7 +28,7 @@ def open_czi(path: Path) -> Contents:
         )
     bits = int(metadata.findtext("Metadata/Information/Image/ComponentBitCount") or 16)
     levels: list[Level] = [_CziLevel(path, box, shrink, 2 ** min(bits, 16) - 1) for shrink in SHRINKS]
-    return Contents("Zeiss CZI slide", levels, stated_pixel_size(metadata), other_images=planes - 1)
+    return Contents("Zeiss CZI slide", levels, czi_pixel_size(metadata), other_images=planes - 1)
 
 
 class _CziLevel(TiledLevel):

@@ -17,7 +17,8 @@ from pydicom import encaps, uid
 from pydicom.pixels.processing import convert_color_space
 
 from analysis.core.errors import InputError
-from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb, square_pixel
+from analysis.io.images.pixel_size import square_pixel
+from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb
 
 _ELEMENT_HEADER_BYTES, _ITEM_HEADER_BYTES = 12, 8
 _DECODERS: dict[str, Callable[[bytes], Any]] = {

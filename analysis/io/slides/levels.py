@@ -9,9 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.core.errors import InputError
+from analysis.io.images.formats import check_decodable
 
-MAX_DECODED_PIXELS = 200_000_000  # in one piece: a tile, or an image that has no tiles
 CACHED_PIXELS = 24_000_000
 
 Rgb = NDArray[np.uint8]
@@ -75,15 +74,6 @@ class TiledLevel:
         self._decode.cache_clear()
 
 
-def check_decodable(width: int, height: int) -> None:
-    if width * height > MAX_DECODED_PIXELS:
-        raise InputError(
-            f"It holds {width:,} × {height:,} pixels in one piece, over {MAX_DECODED_PIXELS:,}.",
-            "Save it as a tiled TIFF or OME-TIFF.",
-            code="too_large",
-        )
-
-
 def as_rgb(pixels: NDArray[Any], white: int | None = None) -> Rgb:
     """Grey or colour, with or without alpha, as 8-bit RGB on white. `white` is the largest sample value."""
     pixels = pixels.reshape(*pixels.shape[:2], -1)
@@ -94,8 +84,3 @@ def as_rgb(pixels: NDArray[Any], white: int | None = None) -> Rgb:
         colour, alpha = pixels[..., :-1], pixels[..., -1:]
         pixels = colour if alpha.min() == 255 else 255 - ((255 - colour) * alpha.astype(np.uint16) // 255)
     return np.broadcast_to(pixels[..., :3].astype(np.uint8, copy=False), (*pixels.shape[:2], 3))
-
-
-def square_pixel(across: float, down: float) -> float | None:
-    """One pixel size from a header's two, or None where they are missing or disagree."""
-    return (across + down) / 2 if across > 0 and abs(across - down) < 0.05 * across else None

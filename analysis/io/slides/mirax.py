@@ -6,15 +6,16 @@ from pathlib import Path
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.io.images.formats import MIRAX_SUFFIX
 
-SUFFIX, HEADER_FILE = ".mrxs", "Slidedat.ini"
+HEADER_FILE = "Slidedat.ini"
 MAX_HEADER_BYTES = 1024**2  # as OpenSlide's
 _NAMED_FILE = re.compile(rb"^\s*(?:INDEXFILE|FILE_\d+)\b[^=\n]*=(.*)$", re.MULTILINE)
 
 
 def data_files(files: Sequence[InputFile]) -> set[InputFile]:
     """Those in the folder of a MIRAX slide that is among the files."""
-    folders = {file.path.with_suffix("") for file in files if file.path.suffix == SUFFIX}
+    folders = {file.path.with_suffix("") for file in files if file.path.suffix == MIRAX_SUFFIX}
     return {file for file in files if file.path.parent in folders and file.suffix in (".dat", ".ini")}
 
 

@@ -1,33 +1,22 @@
 """Slides and plain images of any size, read a window at a time and at any scale."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
-from PIL import BmpImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.io.images.formats import image_format, open_plain_image, reading_image, require_czi_library
 from analysis.io.slides import mirax
 from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb
 
 MAX_SIDE_PX = 1_000_000
 MAX_SLIDE_PIXELS = 100_000_000_000  # the whole of a 75 × 50 mm slide at 40x is 60 billion
 DICOM_NAME = "dicom-slide"
-
-# Pillow's classes are used directly, as its `open` has a lower pixel limit that only a global changes.
-_PLAIN: dict[bytes, type[ImageFile.ImageFile]] = {
-    b"\x89PNG": PngImagePlugin.PngImageFile,
-    b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile,
-    b"RIFF": WebPImagePlugin.WebPImageFile,
-    b"BM": BmpImagePlugin.BmpImageFile,
-}
 
 
 @dataclass(frozen=True)
@@ -80,21 +69,6 @@ class Slide:
         return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def image_format(path: Path) -> Literal["dicom", "tiff", "czi", "mirax", "plain"] | None:
-    """What a file is, by its first bytes."""
-    if path.suffix == mirax.SUFFIX:  # its bytes are those of a JPEG thumbnail
-        return "mirax"
-    with path.open("rb") as file:
-        start = file.read(132)
-    if start.startswith(b"ZISRAWFILE"):
-        return "czi"
-    if start[128:] == b"DICM":
-        return "dicom"
-    if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
-        return "tiff"
-    return "plain" if start.startswith(tuple(_PLAIN)) and b"\0" in start else None
-
-
 def open_slides(files: Sequence[InputFile]) -> list[Slide]:
     """Read headers only. A DICOM series is one slide, under a neutral name: its paths can identify."""
     slides, dicom = [], []
@@ -122,15 +96,6 @@ def open_slides(files: Sequence[InputFile]) -> list[Slide]:
     return slides
 
 
-def require_czi_library() -> None:
-    if find_spec("pylibCZIrw") is None:
-        raise InputError(
-            "Zeiss's library for CZI files is not installed: it has no build for Python 3.14.",
-            "Export the image as OME-TIFF, or install Coverslip on Python 3.11 to 3.13.",
-            code="unreadable_file",
-        )
-
-
 def _open(path: Path, kind: str | None) -> Contents:
     if kind == "czi":
         require_czi_library()
@@ -147,12 +112,6 @@ def _open(path: Path, kind: str | None) -> Contents:
     return _open_plain(path)
 
 
-def open_plain_image(path: Path) -> ImageFile.ImageFile:
-    with path.open("rb") as file:
-        start = file.read(4)
-    return next(reader for magic, reader in _PLAIN.items() if start.startswith(magic))(path)
-
-
 def _open_plain(path: Path) -> Contents:
     def decode(_column: int, _row: int) -> Rgb:
         with open_plain_image(path) as image:
@@ -163,21 +122,3 @@ def _open_plain(path: Path) -> Contents:
     # These formats hold a print resolution at most, so none gives a pixel size.
     with open_plain_image(path) as image:
         return Contents(f"{image.format} image", [TiledLevel(image.size, image.size, decode)])
-
-
-@contextmanager
-def reading_image(name: str, formats: str = "SVS, NDPI, DICOM, TIFF, PNG or JPEG") -> Iterator[None]:
-    """Decoders raise errors of many kinds, whose text may quote a header, so none is passed on."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.message, file=name, code=error.code) from None
-    except MemoryError:
-        raise
-    except Exception:
-        raise InputError(
-            "It is damaged, cut off or not an image that can be read.",
-            f"Copy or export it again, as {formats}.",
-            file=name,
-            code="unreadable_file",
-        ) from None

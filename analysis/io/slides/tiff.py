@@ -12,7 +12,13 @@ import tifffile
 from defusedxml import ElementTree
 
 from analysis.core.errors import InputError
-from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb, square_pixel
+from analysis.io.images.pixel_size import (
+    COARSEST_TAG_UM,
+    ome_pixel_size,
+    square_pixel,
+    tag_pixel_size,
+)
+from analysis.io.slides.levels import Contents, Level, Rgb, TiledLevel, as_rgb
 
 # Only kinds that lie wholly in one file: OpenSlide's others open whatever files their header names.
 SCANNERS = {
@@ -23,22 +29,6 @@ SCANNERS = {
     "ventana": "Ventana slide",
 }
 MAX_PAGES = 1000
-# 9,600 dpi, the finest print resolution, is 2.6 µm a pixel.
-COARSEST_TAG_UM = 2.5
-UM_IN_UNIT = {
-    "nm": 1e-3,
-    "µm": 1.0,
-    "μm": 1.0,
-    "um": 1.0,
-    "micron": 1.0,
-    "\\u00B5m": 1.0,
-    "mm": 1e3,
-    "cm": 1e4,
-    "m": 1e6,
-    "microns": 1.0,
-    "inch": 25400.0,
-    "in": 25400.0,
-}
 
 
 def open_tiff(path: Path) -> Contents:
@@ -93,7 +83,7 @@ def _general_tiff(path: Path) -> Contents:
         others = len(alike) - len(planes)
         if not is_ome:
             return Contents("TIFF image", levels, tag_pixel_size(tiff, main), other_images=others)
-        size, scenes = _ome_pixel_size(pages[0].description, main)
+        size, scenes = _main_pixel_size(pages[0].description, main)
         return Contents("OME-TIFF slide", levels, size, other_images=max(others, scenes - 1))
 
 
@@ -149,25 +139,11 @@ def _level(path: Path, planes: Sequence[tifffile.TiffPage]) -> TiledLevel:
     return TiledLevel(size, (first.tilewidth, first.tilelength), tile)
 
 
-def tag_pixel_size(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> float | None:
-    imagej_unit = (tiff.imagej_metadata or {}).get("unit", "")
-    unit = UM_IN_UNIT.get(imagej_unit) or {2: 25400.0, 3: 1e4, 4: 1e3, 5: 1.0}.get(page.resolutionunit, 0.0)
-    if "XResolution" not in page.tags or not all(page.resolution):
-        return None
-    size = square_pixel(unit / page.resolution[0], unit / page.resolution[1])
-    return size if size and size < COARSEST_TAG_UM else None
-
-
-def _ome_pixel_size(description: str, main: tifffile.TiffPage) -> tuple[float | None, int]:
+def _main_pixel_size(description: str, main: tifffile.TiffPage) -> tuple[float | None, int]:
     """The main image's pixel size, and how many images share it: labels and overviews do not."""
     sizes, own = [], None
     for pixels in ElementTree.fromstring(description).iterfind(".//{*}Pixels"):
-        across, down = (
-            float(pixels.get(f"PhysicalSize{axis}", 0))
-            * UM_IN_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
-            for axis in "XY"
-        )
-        size = square_pixel(across, down)
+        size = ome_pixel_size(pixels)
         # Converters copy a print resolution into this header.
         sizes.append(size if size and size < COARSEST_TAG_UM else None)
         if own is None and pixels.get("SizeX") == str(main.imagewidth):

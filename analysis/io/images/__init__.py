@@ -1,0 +1,1 @@
+"""What slides, fluorescence images and masks share: telling formats, and pixel sizes."""
