@@ -21,6 +21,12 @@ def wilson(successes: float, total: float) -> tuple[float, float]:
     return max(0.0, (centre - spread) / (total + Z_95**2)), min(1.0, (centre + spread) / (total + Z_95**2))
 
 
+def poisson(count: float) -> tuple[float, float]:
+    """The score interval for the mean of a count."""
+    centre, spread = count + Z_95**2 / 2, Z_95 * math.sqrt(count + Z_95**2 / 4)
+    return max(0.0, centre - spread), centre + spread
+
+
 def bootstrap(
     groups: Sequence[Group], statistic: Callable[[list[Group]], float], seed: int = 0, rounds: int = 1000
 ) -> tuple[float, float]:

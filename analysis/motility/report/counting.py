@@ -15,7 +15,7 @@ from analysis.motility.labels import GRADES, UNGRADED
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.report.columns import FINDINGS_SCHEMA
 from analysis.motility.report.facts import SourceFacts
-from analysis.stats.intervals import Z_95, wilson
+from analysis.stats.intervals import Z_95, poisson, wilson
 
 MIN_GRADED_SHARE = 2 / 3  # of the cells' time in view
 NONE_SEEN_BOUND = -math.log(0.025)  # the upper end of Poisson's exact 95% interval for a count of 0
@@ -174,5 +174,5 @@ def _is_far_beyond_chance(chi_square: float, degrees: int) -> bool:
 
 def count_interval(value: float, cells: float) -> tuple[float, float]:
     """Poisson's 95% score interval, for a value in proportion to a count of cells."""
-    centre, margin = cells + Z_95**2 / 2, Z_95 * math.sqrt(cells + Z_95**2 / 4)
-    return value * (centre - margin) / cells, value * (centre + margin) / cells
+    low, high = poisson(cells)
+    return value * low / cells, value * high / cells

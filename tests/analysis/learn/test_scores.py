@@ -6,12 +6,18 @@ from hypothesis import strategies as st
 from analysis.learn.examples import Examples
 from analysis.learn.head import embed, unit_rows
 from analysis.learn.retrieval import Cases, retrieval_scores
-from analysis.stats.intervals import bootstrap, wilson
+from analysis.stats.intervals import bootstrap, poisson, wilson
 
 
 def test_wilsons_interval_has_its_known_values():
     assert wilson(38, 41) == pytest.approx((0.8057, 0.9748), abs=1e-4)
     assert wilson(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
+
+
+@pytest.mark.parametrize("count", [0, 1, 10, 2500])
+def test_a_count_lies_196_standard_deviations_from_each_end_of_its_interval(count):
+    low, high = poisson(count)
+    assert (low + 1.96 * low**0.5, high - 1.96 * high**0.5) == pytest.approx((count, count), abs=0.01)
 
 
 def test_the_bootstrap_of_a_mean_agrees_with_its_standard_error():
