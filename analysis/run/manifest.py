@@ -17,8 +17,9 @@ from analysis.core.contract import Analysis
 from analysis.core.dates import day_order, read_moment
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, unpack, with_content
+from analysis.io.tables.layout import TableColumn
 from analysis.io.tables.manifest import names_in, paths_in
-from analysis.io.tables.table import TABLE_SUFFIXES, TableColumn, read_table
+from analysis.io.tables.table import TABLE_SUFFIXES, read_table
 
 MAX_ROWS = 100_000
 

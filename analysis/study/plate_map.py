@@ -8,7 +8,9 @@ import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.tables.table import TableColumn, read_table, readings_of
+from analysis.io.tables.layout import TableColumn
+from analysis.io.tables.readings import readings_of
+from analysis.io.tables.table import read_table
 from analysis.study.doses import DOSE
 from analysis.study.plates import PLATE_SIZES, wells_in
 

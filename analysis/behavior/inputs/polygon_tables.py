@@ -16,7 +16,8 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.polygons import MAX_NAMED
 from analysis.io.poses.poses import distinct
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.layout import TableColumn
+from analysis.io.tables.table import read_table
 
 _COLUMNS = (
     TableColumn("x"),

@@ -13,9 +13,10 @@ from analysis.behavior.tracking.trial import read_trial
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.core.progress import no_progress
+from analysis.io.tables.layout import TableColumn
 from analysis.io.tables.manifest import on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Splits
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.table import read_table
 
 _SETTINGS = ("fps", "cm_per_px", "animals", "body_length", "start_frame", "end_frame", "swaps")
 _COLUMNS = (

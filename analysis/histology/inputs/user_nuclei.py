@@ -13,7 +13,8 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.histology.labels import MAX_LABELS
 from analysis.io.annotations.shapes import MAX_NAME_LENGTH, Shape
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.layout import TableColumn
+from analysis.io.tables.table import read_table
 from analysis.vision.outlines import even_outlines, measure_outlines
 
 POINT_COLUMNS = (

@@ -13,9 +13,10 @@ from analysis.histology.inputs.annotations import attach
 from analysis.histology.inputs.sources import Source, calibrate, sort_files
 from analysis.histology.labels import HOW_TO_NAME, Classes
 from analysis.histology.parameters import COARSEST_UM_PER_PX, FINEST_UM_PER_PX, TrainingParameters
+from analysis.io.tables.layout import TableColumn
 from analysis.io.tables.manifest import on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Split, Splits, subject_key
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.table import read_table
 
 MAX_IMAGE_MM2 = 1.1
 MAX_WEIGHT = 100

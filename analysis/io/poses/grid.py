@@ -12,8 +12,9 @@ import polars as pl
 from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.io.tables.layout import MAX_LINES_ABOVE_HEADER, Layout, read_cells
 from analysis.io.tables.numbers import parse_numbers
-from analysis.io.tables.table import MAX_LINES_ABOVE_HEADER, Layout, read_cells, readings_of
+from analysis.io.tables.readings import readings_of
 
 _INFINITE = r"(?i)^([+-]?(inf(inity)?|nan)|#num!|#name\?)$"  # the last two: as a spreadsheet saves them
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from analysis.core.errors import InputError
-from analysis.io.tables.table import TableColumn
+from analysis.io.tables.layout import TableColumn
 
 Split = Literal["train", "validation", "test"]
 

@@ -7,8 +7,10 @@ import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.io.tables.layout import MAX_LINES_ABOVE_HEADER, TableColumn
 from analysis.io.tables.numbers import parse_numbers
-from analysis.io.tables.table import MAX_LINES_ABOVE_HEADER, TableColumn, read_table, readings_of
+from analysis.io.tables.readings import readings_of
+from analysis.io.tables.table import read_table
 
 _KEYS = {"track": "TRACK_ID", "frame": "FRAME", "x": "POSITION_X", "y": "POSITION_Y", "time": "POSITION_T"}
 _COLUMNS = [TableColumn(key, str, required=name != "time", blank_ok=True) for name, key in _KEYS.items()]

@@ -12,9 +12,10 @@ from natsort import natsorted, ns
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, files_under, is_clutter
 from analysis.io.names import stem
+from analysis.io.tables.layout import TableColumn
 from analysis.io.tables.manifest import names_in, on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Splits, subject_key
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.table import read_table
 from analysis.localization.inputs.file_names import DERIVED, field_name, group_files
 from analysis.localization.inputs.sources import IMAGE_SUFFIXES
 from analysis.localization.labels import ATLAS, NO_ANSWERS, class_value

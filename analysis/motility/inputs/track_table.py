@@ -6,7 +6,8 @@ import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.tables.table import SUMMARY_ROW, TableColumn, read_table
+from analysis.io.tables.layout import TableColumn
+from analysis.io.tables.table import SUMMARY_ROW, read_table
 from analysis.io.tables.trackmate import read_trackmate
 
 MAX_TRACKS = 100_000

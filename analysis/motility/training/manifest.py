@@ -9,9 +9,10 @@ import polars as pl
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
+from analysis.io.tables.layout import TableColumn
 from analysis.io.tables.manifest import on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Splits
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.table import read_table
 from analysis.motility.inputs.sources import Sources, find_sources
 from analysis.motility.inputs.track_table import FRAME, TRACK, X, Y
 from analysis.motility.parameters import MotilityParameters, TrainingParameters

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.terms import meaning_of
-from analysis.io.tables.table import SUMMARY_ROW, WORKBOOK_SUFFIXES, TableColumn, read_table, readings_of
+from analysis.io.tables.layout import TableColumn
+from analysis.io.tables.readings import WORKBOOK_SUFFIXES, readings_of
+from analysis.io.tables.table import SUMMARY_ROW, read_table
 from analysis.prostate.inputs import slicer
 from analysis.prostate.notation import parse_position
 

@@ -13,9 +13,10 @@ import numpy as np
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile, gather_inputs
 from analysis.io.mri.volume import Volume
+from analysis.io.tables.layout import TableColumn
 from analysis.io.tables.manifest import names_in, on_line, paths_in
 from analysis.io.tables.splits import SPLIT, Split, Splits, subject_key
-from analysis.io.tables.table import TableColumn, read_table
+from analysis.io.tables.table import read_table
 from analysis.prostate.detection.context import CONTEXT
 from analysis.prostate.detection.patches import PIXEL_MM, SIDE, model_input
 from analysis.prostate.inputs.points import AXES, ZONE, Point, zone_named

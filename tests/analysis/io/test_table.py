@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
-from analysis.io.tables.table import TableColumn, read_table, write_table
+from analysis.io.tables.layout import TableColumn
+from analysis.io.tables.table import read_table, write_table
 
 COLUMNS = [TableColumn("frame", int), TableColumn("x"), TableColumn("label", str, ("class",), required=False)]
 ROWS = [(1, 2.5, "épi"), (20, -1234.25, "b")]

@@ -3,7 +3,8 @@ import polars as pl
 
 from analysis.core.contract import Extraction, Inspection, Question
 from analysis.core.result import Calibration, Column, Download
-from analysis.io.tables.table import TableColumn, read_table, write_table
+from analysis.io.tables.layout import TableColumn
+from analysis.io.tables.table import read_table, write_table
 from tests.webapp.dots.report.facts import Facts
 from tests.webapp.dots.report.summary import summarize as summarize
 
