@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
-from analysis.histology.inputs.names import group_files
+from analysis.histology.inputs.file_names import group_files
 from analysis.histology.labels import LABELS, UNTYPED
 from analysis.histology.parameters import HistologyParameters, TrainingParameters
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from analysis.core.contract import Context, Extraction, Inspection, Question, Suggestion
 from analysis.core.inputs import InputFile
-from analysis.core.result import Calibration, Picture, View, warnings_of
+from analysis.core.result import Calibration, Picture, View
 from analysis.histology.features import clusters
 from analysis.histology.features.cell_types import with_final_types
 from analysis.histology.features.cluster_facts import ClusterFacts
@@ -21,16 +21,13 @@ from analysis.histology.parameters import HistologyParameters
 from analysis.histology.report import quality
 from analysis.histology.report.columns import rounded, shown_columns
 from analysis.histology.report.exports import write_downloads
-from analysis.histology.report.facts import Facts, SourceFacts
-from analysis.histology.report.pictures import outlined_thumbnail, write_pictures
+from analysis.histology.report.facts import Facts
+from analysis.histology.report.gathering import facts_of
+from analysis.histology.report.pictures import outlined_thumbnails, write_pictures
 from analysis.histology.report.pooling import MAX_LEFT_OUT
 from analysis.histology.report.summary import summarize as summarize
 from analysis.histology.report.viewer import write_view
-from analysis.histology.tiles.jobs import (
-    SEGMENTATION_SHARE,
-    SegmentedImage,
-    segment_sample,
-)
+from analysis.histology.tiles.jobs import SEGMENTATION_SHARE, SegmentedImage, segment_sample
 from analysis.io.images.formats import image_format
 from analysis.vision.tiling import map_in_order
 
@@ -84,26 +81,14 @@ def extract(
     context.progress("Writing masks and outlines", (SEGMENTATION_SHARE + 1) / 2)
     files = write_downloads(findings, images, cluster_facts, context)
     views, pictures = _show(images, cluster_facts, context)
-    listed, places, features, patches = segmentation.listed()
+    listed = segmentation.listed()
     return Extraction(
         findings=findings.drop("found", "sharpness", "octaves", "novelty"),
         columns=shown_columns(findings),
-        listed=listed,
-        thumbnails=[outlined_thumbnail(patch, *place) for patch, place in zip(patches, places, strict=True)],
-        features=features,
-        facts=Facts(
-            sources={image.source.name: _facts_of(image, problems[image]) for image in images},
-            clusters=cluster_facts,
-            checked_on=settings.checked_on,
-            margin_um=parameters.margin_um,
-            share_error=settings.share_error,
-            warnings=sample.warnings
-            + [
-                w
-                for image, own in problems.items()
-                for w in warnings_of((p[:2] for p in own), image.source.name)
-            ],
-        ),
+        listed=listed.rows,
+        thumbnails=outlined_thumbnails(listed.patches, listed.outlines),
+        features=listed.features,
+        facts=facts_of(sample, problems, cluster_facts, settings),
         files=files,
         views=views,
         pictures=pictures,
@@ -142,22 +127,3 @@ def _show(
 
     shown = list(map_in_order(show, range(1, len(images) + 1), context.threads))
     return [view for view, _ in shown], [picture for _, own in shown for picture in own]
-
-
-def _facts_of(image: SegmentedImage, problems: list[quality.Problem]) -> SourceFacts:
-    source, tissue_mm2 = image.source, {"": image.areas["tissue"], **image.region_areas}
-    fractions = image.compartments.fractions if image.compartments else {}
-    return SourceFacts(
-        um_per_px=source.um_per_px,
-        tissue_mm2=image.areas["tissue"],
-        region_mm2=dict(image.region_areas),
-        region_rings=source.regions.as_json() if source.regions else {},
-        origin=source.slide.contents.origin,
-        nuclei_given=source.user_nuclei is not None,
-        compartment_mm2={
-            region: {name: fraction * tissue_mm2[region] for name, fraction in own.items()}
-            for region, own in fractions.items()
-        },
-        withheld=quality.reason_to_withhold(problems, "everything"),
-        types_withheld=quality.reason_to_withhold(problems, "types"),
-    )

@@ -18,8 +18,8 @@ from analysis.histology.inputs.white_balance import balanced
 from analysis.histology.model import STRIDE, load_model
 from analysis.histology.parameters import HistologyParameters
 from analysis.histology.segmentation.tissue import find_tissue
-from analysis.histology.tiles.processor import TileProcessor
-from analysis.histology.tiles.reading import HALO_PX, read_tile
+from analysis.histology.tiles.processor import TileProcessor, sample_none
+from analysis.histology.tiles.reading import HALO_PX
 from analysis.io.slides.reader import Slide
 from analysis.vision.previews import BOUNDARY, FOUND, MAX_SIDE_PX, SECOND, marks, picture_pane
 from analysis.vision.tiling import Box, Tile, plan_tiles
@@ -52,7 +52,7 @@ def preview(inputs: Sequence[InputFile], parameters: HistologyParameters, contex
     tiles = plan_tiles(slide.size_at(source.scale), SQUARE_PX, HALO_PX, STRIDE)
     tile = _fullest(tiles, source, overview, shrink)
     processor = TileProcessor(load_model(context.model, context.threads))
-    nuclei = processor.process(source, tile, read_tile(source, tile, None)[1])
+    nuclei = processor.nuclei_in(source, tile, sample_none)
     # Regions are drawn from the image's corner, half a pixel before the centre of its first.
     outlines = nuclei.outlines + nuclei.table.select("x", "y").to_numpy()[:, None] + 0.5 if nuclei else []
     shown.caption = f"{name}, with its nuclei."

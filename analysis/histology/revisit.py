@@ -17,7 +17,7 @@ from analysis.histology.model import load_model
 from analysis.histology.parameters import HistologyParameters
 from analysis.histology.report.corrections import REACH_UM
 from analysis.histology.tiles.processor import TileProcessor
-from analysis.histology.tiles.reading import read_tile, tiles_of
+from analysis.histology.tiles.reading import tiles_of
 from analysis.vision.places import nearest_within
 from analysis.vision.tiling import Box
 
@@ -53,7 +53,7 @@ def _sightings(
     """With the row of its point and its distance from that, since two tiles may each have one nearby."""
     for tile in tiles_of(source):
         rows = np.flatnonzero(_widened(tile.core).holds(points / source.scale))
-        nuclei = processor.process(source, tile, read_tile(source, tile, None)[1]) if len(rows) else None
+        nuclei = processor.nuclei_in(source, tile) if len(rows) else None
         if nuclei is None:
             continue
         found = nuclei.table.select("x", "y").to_numpy()

@@ -84,9 +84,6 @@ def _cluster_nuclei(
     saved: SavedCentres | None,
 ) -> tuple[Clustering, pl.DataFrame, ClusterFacts]:
     """Also gives each nucleus's cluster, distance from its centre and place in the plot."""
-    from sklearn.metrics import adjusted_rand_score
-    from sklearn.utils import compute_sample_weight
-
     kind, *_ = feature_sets(parameters)
     own, labelled = features[kind], given.is_not_null().to_numpy()
     names = given.drop_nulls().unique().sort().to_list()
@@ -94,8 +91,8 @@ def _cluster_nuclei(
     weights = None
     if parameters.balance and names:
         weights = np.ones(len(own))
-        balanced = compute_sample_weight("balanced", classes)
-        weights[labelled] = balanced / balanced.min()
+        sizes = np.bincount(classes)
+        weights[labelled] = sizes.max() / sizes[classes]
 
     facts = ClusterFacts(
         features=_title(kind), k=0, reused=bool(saved), balanced=weights is not None and not saved
@@ -115,7 +112,7 @@ def _cluster_nuclei(
         for (name, values), k in product(features.items(), ks):
             trial = fit(values, name, k, weights)[0].assign(values[labelled])[0]
             table = clustering.contingency(trial, classes, (k, len(names)))
-            accuracy, rand = clustering.match_clusters(table)[1], adjusted_rand_score(classes, trial)
+            accuracy, rand = clustering.match_clusters(table)[1], clustering.adjusted_rand_index(table)
             facts.comparison.append(Trial(features=_title(name), k=k, accuracy=accuracy, adjusted_rand=rand))
     across, up = _principal_components(fitted, own).T
     columns = {"cluster": (assigned + 1).astype(np.int16), "off_centre": distances, "pc1": across, "pc2": up}

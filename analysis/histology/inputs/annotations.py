@@ -14,7 +14,7 @@ from analysis.core.inputs import InputFile
 from analysis.core.polygons import parse_named
 from analysis.core.result import QualityWarning
 from analysis.histology.inputs import user_nuclei
-from analysis.histology.inputs.names import beginnings
+from analysis.histology.inputs.file_names import beginnings
 from analysis.histology.inputs.regions import make_regions
 from analysis.histology.inputs.sources import Source, unused
 from analysis.histology.inputs.user_nuclei import UserNuclei

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.result import QualityWarning
-from analysis.histology.inputs import names
+from analysis.histology.inputs import file_names
 from analysis.histology.inputs.regions import Regions
 from analysis.histology.inputs.stain_depth import stain_depth
 from analysis.histology.inputs.user_nuclei import UserNuclei
@@ -129,14 +129,14 @@ def sort_files(inputs: Sequence[InputFile]) -> Files:
                 code="unreadable_file",
             )
     stems = {stem(file.name).lower() for file in images}
-    masks = [file for file in images if names.is_mask(file.name, stems)]
+    masks = [file for file in images if file_names.is_mask(file.name, stems)]
     of_glass = [
         f
         for f in images
-        if names.shows_the_glass(f.name) and image_format(f.path) != "dicom" and f not in masks
+        if file_names.shows_the_glass(f.name) and image_format(f.path) != "dicom" and f not in masks
     ]
     if len(of_glass) + len(masks) == len(images):  # then "tumour overview.png" is the tissue
-        of_glass = [file for file in of_glass if names.shows_only_the_glass(file.name)]
+        of_glass = [file for file in of_glass if file_names.shows_only_the_glass(file.name)]
     warnings += [
         unused(file, "is named as a slide's label or overview (masks end in _mask)") for file in of_glass
     ]

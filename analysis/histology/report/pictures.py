@@ -19,12 +19,12 @@ from analysis.histology.segmentation.tissue import SHRINK
 from analysis.histology.tiles.jobs import SegmentedImage
 from analysis.vision import overlays
 
-PANEL_PX, THUMBNAIL_PX = 900, 64
+PANEL_PX = 900
 BORDER_PX, MIN_PANEL_PX, LEGEND_COLUMNS = 6, 720, 4
 MAX_OUTLINE_UM_PER_PX = 1.1
 MAX_NAMED_REGIONS = 40
 _FONT, _INK = cv2.FONT_HERSHEY_SIMPLEX, (30, 30, 30)
-_REGION_COLOUR = (255, 225, 77)
+_REGION_COLOUR, _OUTLINE_COLOUR = (255, 225, 77), (255, 235, 80)
 _PLURALS = {"Given label": "given labels", "Class": "classes", "Cluster": "clusters"}
 _SUBPIXEL_BITS = 3
 
@@ -119,16 +119,15 @@ def _with_regions(rgb: NDArray[Any], source: Source, scale: float) -> NDArray[An
     return drawn
 
 
-def outlined_thumbnail(patch: NDArray[Any], image: SegmentedImage, row: int) -> NDArray[np.uint8]:
-    """The patch around one nucleus with its outline, as in a crowd it is not plain which is meant."""
-    scale, zoom = image.source.scale, THUMBNAIL_PX / len(patch)
-    centre = (np.array([image.table["x"][row], image.table["y"][row]]) + 0.5) / scale - 0.5
-    outline = image.outlines[row] / np.float32(scale) + centre - np.rint(centre) + len(patch) // 2
-    points = np.rint(((outline + 0.5) * zoom - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
-    rgb = cv2.resize(patch, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_CUBIC)
-    return np.asarray(
-        cv2.polylines(rgb, [points], True, (255, 235, 80), 1, cv2.LINE_AA, _SUBPIXEL_BITS), np.uint8
-    )
+def outlined_thumbnails(patches: NDArray[Any], outlines: NDArray[Any]) -> list[NDArray[np.uint8]]:
+    """Each patch with its nucleus's outline, in its pixels, as in a crowd it is not plain which is meant."""
+    rings = np.rint(outlines * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return [
+        np.asarray(
+            cv2.polylines(patch, [ring], True, _OUTLINE_COLOUR, 1, cv2.LINE_AA, _SUBPIXEL_BITS), np.uint8
+        )
+        for patch, ring in zip(patches.copy(), rings, strict=True)
+    ]
 
 
 def _drawn(

@@ -13,7 +13,7 @@ from analysis.histology.parameters import HistologyParameters
 from analysis.histology.report import charts, measurements, pooling, tables
 from analysis.histology.report.facts import Facts
 from analysis.histology.report.pooling import Pool
-from analysis.learn.clustering import contingency, match_clusters, sample_rows
+from analysis.learn.clustering import adjusted_rand_index, contingency, match_clusters, sample_rows
 from analysis.stats.intervals import wilson
 
 MAX_DISTANCE_QUERIES = 20_000
@@ -211,8 +211,6 @@ def _agreement(title: str, right: int, total: int, note: str = "") -> Measuremen
 
 
 def _add_agreement(report: Assessment, labelled: pl.DataFrame, facts: ClusterFacts, own: Classes) -> None:
-    from sklearn.metrics import adjusted_rand_score
-
     names, total = labelled["given"].unique().sort().to_list(), len(labelled)
     classes = labelled["given"].cast(pl.Enum(names)).to_physical().to_numpy()
     clusters = labelled["cluster"].to_numpy() - 1
@@ -224,7 +222,7 @@ def _add_agreement(report: Assessment, labelled: pl.DataFrame, facts: ClusterFac
     )
     report.summary["cluster_ari"] = Measurement(
         title="Adjusted Rand index with labels",
-        value=float(adjusted_rand_score(classes, clusters)),
+        value=adjusted_rand_index(table),
         digits=2,
         note="Chance is 0.",
     )

@@ -35,9 +35,11 @@ class ReservoirSample:
     def __init__(self) -> None:
         self.cut = 1.0  # no nucleus with a higher priority can still be kept
         self._parts: list[tuple[NDArray[Any], ...]] = []
+        self._has_new = False
 
     def offer(self, priorities: NDArray[Any], *found_features_patches: NDArray[Any]) -> None:
         if len(priorities):
+            self._has_new = True
             self._parts.append(
                 tuple(values[priorities <= self.cut] for values in (priorities, *found_features_patches))
             )
@@ -48,12 +50,14 @@ class ReservoirSample:
         """The priorities, `found` numbers, features and patches, in order of `found`."""
         if not self._parts:
             return np.zeros(0), np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.uint8)
-        priorities, found, *rest = (np.concatenate(values) for values in zip(*self._parts, strict=True))
-        kept = np.argsort(priorities)[:MAX_LISTED_FINDINGS]
-        if len(kept) == MAX_LISTED_FINDINGS:
-            self.cut = priorities[kept[-1]]
-        kept = kept[np.argsort(found[kept])]
-        self._parts = [tuple(values[kept] for values in (priorities, found, *rest))]
+        if self._has_new:
+            priorities, found, *rest = (np.concatenate(values) for values in zip(*self._parts, strict=True))
+            kept = np.argsort(priorities)[:MAX_LISTED_FINDINGS]
+            if len(kept) == MAX_LISTED_FINDINGS:
+                self.cut = priorities[kept[-1]]
+            kept = kept[np.argsort(found[kept])]
+            self._parts = [tuple(values[kept] for values in (priorities, found, *rest))]
+            self._has_new = False
         return self._parts[0]
 
 

@@ -84,11 +84,8 @@ class Segmentation:
         for image in self.images:
             image.table, start = findings.slice(start, len(image.table)), start + len(image.table)
 
-    def listed(self) -> tuple[NDArray[np.intp], list[tuple[SegmentedImage, int]], NDArray[Any], NDArray[Any]]:
-        """Of each nucleus `in_gallery`: its row among all, its image and row there, its features and patch.
-
-        They keep the table's order, but those whose patch an image's edge cuts come last.
-        """
+    def listed(self) -> "ListedNuclei":
+        """Those `in_gallery`, in the table's order, but with those whose patch an image's edge cuts last."""
         _, found, features, patches = self.reservoir.take()
         table = pl.concat(
             image.table.select("found", "in_gallery", at_edge=_at_edge(image.source)) for image in self.images
@@ -96,10 +93,25 @@ class Segmentation:
         table = (
             table.with_row_index("row").filter("in_gallery").with_row_index("place").sort("at_edge", "row")
         )
-        places = [(image, row) for image in self.images for row in image.table["in_gallery"].arg_true()]
+        outlines = np.concatenate([_outlines_in_patches(image) for image in self.images])
         order = np.searchsorted(found, table["found"].to_numpy())
         rows = table["row"].to_numpy().astype(np.intp)
-        return rows, [places[place] for place in table["place"]], features[order], patches[order]
+        return ListedNuclei(rows, features[order], patches[order], outlines[table["place"].to_numpy()])
+
+
+class ListedNuclei(NamedTuple):
+    rows: NDArray[np.intp]  # among all the sample's nuclei
+    features: NDArray[Any]
+    patches: NDArray[np.uint8]
+    outlines: NDArray[Any]  # in the patches' pixels
+
+
+def _outlines_in_patches(image: SegmentedImage) -> NDArray[Any]:
+    """Of its listed nuclei. A patch's middle is the network's pixel that is nearest to the centre."""
+    is_listed, scale = image.table["in_gallery"], image.source.scale
+    centres = (image.table.filter(is_listed).select("x", "y").to_numpy()[:, None] + 0.5) / scale - 0.5
+    outlines = image.outlines[is_listed.to_numpy()] / np.float32(scale)
+    return np.asarray(outlines + centres - np.rint(centres) + PATCH_PX // 2)
 
 
 def _at_edge(source: Source) -> pl.Expr:

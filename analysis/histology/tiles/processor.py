@@ -30,6 +30,10 @@ ENCODED_NUCLEI = 200  # of a tile, by which its novelty is judged
 Sampling = Callable[[int], NDArray[np.intp]]  # from a count of nuclei to the rows that keep features
 
 
+def sample_none(_count: int) -> NDArray[np.intp]:
+    return np.arange(0)
+
+
 @dataclass(frozen=True)
 class TileNuclei:
     """Places are in the image's own pixels."""
@@ -51,13 +55,16 @@ class TileProcessor:
     feature_sets: Sequence[FeatureSet] = ()
 
     def all_nuclei(self, source: Source, sampling: Sampling = np.arange) -> Iterator[TileNuclei]:
-        for tile in tiles_of(source):
-            if nuclei := self.process(source, tile, read_tile(source, tile, None)[1], sampling):
-                yield nuclei
+        return filter(None, (self.nuclei_in(source, tile, sampling) for tile in tiles_of(source)))
+
+    def nuclei_in(self, source: Source, tile: Tile, sampling: Sampling = np.arange) -> TileNuclei | None:
+        """Read and process a tile whose areas and pyramid are not wanted."""
+        return self.process(source, tile, read_tile(source, tile, None)[1], sampling)
 
     def process(
         self, source: Source, tile: Tile, window: Window | None, sampling: Sampling = np.arange
     ) -> TileNuclei | None:
+        """None where the tile has no nuclei."""
         if window is None:
             return None
         maps, corner = self._maps(source, window), np.array(window.box[:2])

@@ -14,7 +14,9 @@ from analysis.histology.segmentation import tissue
 from analysis.vision.pyramid import PyramidWriter
 from analysis.vision.tiling import Box, Tile, plan_tiles
 
-TILE_PX, HALO_PX = 1536, 64  # whole tiles of the pyramid, at each level that a skipped tile lacks
+# Both sides are whole tiles of the pyramid, at each level that a skipped tile lacks.
+TILE_PX, SMALL_TILE_PX, HALO_PX = 1536, 768, 64
+MAX_SMALL_IMAGE_PIXELS = 4 * TILE_PX**2  # 2.4 mm²
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ class Window:
 
 
 def tiles_of(source: Source) -> list[Tile]:
-    return plan_tiles(source.slide.size_at(source.scale), TILE_PX, HALO_PX, STRIDE)
+    """Large tiles waste least on halos, but only a large image repays the memory that each thread claims."""
+    width, height = size = source.slide.size_at(source.scale)
+    side = min(SMALL_TILE_PX, TILE_PX) if width * height <= MAX_SMALL_IMAGE_PIXELS else TILE_PX
+    return plan_tiles(size, side, HALO_PX, STRIDE)
 
 
 def read_tile(source: Source, tile: Tile, pyramid: PyramidWriter | None) -> tuple[TileAreas, Window | None]:

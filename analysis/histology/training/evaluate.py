@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 from analysis.core.cards import Score
 from analysis.histology.labels import TYPES, Classes
 from analysis.histology.model import MIN_NUCLEI_TO_JUDGE, Model, Settings
-from analysis.histology.tiles.processor import TileProcessor
+from analysis.histology.tiles.processor import TileProcessor, sample_none
 from analysis.histology.training.dataset import true_classes, true_mask
 from analysis.histology.training.examples import painted
 from analysis.histology.training.manifest import LabelledImage
@@ -57,7 +57,7 @@ def count_matches_of(model: Model, image: LabelledImage, classes: Classes) -> Im
     source, names = image.source, model.settings.class_names
     places, outlines, logits = [np.zeros((0, 2))], [np.zeros((0, VERTICES, 2))], [np.zeros((0, len(names)))]
     novelty = pl.Series(dtype=pl.Float32)
-    for part in TileProcessor(model).all_nuclei(replace(source, user_nuclei=None), lambda _: np.arange(0)):
+    for part in TileProcessor(model).all_nuclei(replace(source, user_nuclei=None), sample_none):
         novelty.append(part.table["novelty"])
         places.append(part.table.select("x", "y").to_numpy())
         outlines.append(part.outlines + places[-1][:, None])

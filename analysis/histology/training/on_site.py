@@ -20,7 +20,7 @@ from analysis.histology.labels import TYPES
 from analysis.histology.model import load_model
 from analysis.histology.parameters import HistologyParameters, TrainingParameters
 from analysis.histology.revisit import with_points
-from analysis.histology.tiles.processor import TileProcessor
+from analysis.histology.tiles.processor import TileProcessor, sample_none
 from analysis.histology.training.examples import painted
 from analysis.histology.training.train import train
 from analysis.io.tables.table import write_table
@@ -97,7 +97,7 @@ def _write_window(
     [window] = calibrate(sort_files([InputFile(image, image.name)]), source.um_per_px)
     points = nuclei.select("x", "y").to_numpy().clip(0, size - 1)
     outlines = np.zeros((len(points), VERTICES, 2))
-    for part in processor.all_nuclei(with_points(window, points), lambda _: np.arange(0)):
+    for part in processor.all_nuclei(with_points(window, points), sample_none):
         rows = part.table["nucleus"].to_numpy() - 1
         outlines[rows] = part.outlines + points[rows, None]
     instances = painted(outlines, rgb.shape)

@@ -21,7 +21,7 @@ from analysis.core.inputs import gather_inputs
 from analysis.core.model_folders import write_json
 from analysis.histology.declaration import ANALYSIS
 from analysis.histology.model import Model, read_settings
-from analysis.histology.report import exports
+from analysis.histology.report import exports, geojson
 from analysis.histology.report.columns import CSV_COLUMNS
 from analysis.histology.tiles import accumulator, processor, reading
 from analysis.run import tasks
@@ -62,7 +62,7 @@ def test_the_table_mask_and_geojson_describe_the_same_nuclei(plain):
 
 def test_a_large_geojson_is_gzipped_and_is_the_same(run, plain, tissue, monkeypatch):
     monkeypatch.setattr(exports, "MAX_UNPACKED_NUCLEI", 10)
-    monkeypatch.setattr(exports, "_ROWS_AT_ONCE", 40)
+    monkeypatch.setattr(geojson, "_ROWS_AT_ONCE", 40)
     found, name = run(tissue.path), "masks/tissue_nuclei.geojson"
     assert gzip.decompress((found.out / f"{name}.gz").read_bytes()) == (plain.out / name).read_bytes()
     changes = found.findings[:1].with_columns(machine_label="label", excluded=True)

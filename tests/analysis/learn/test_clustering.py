@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 from sklearn.utils import compute_sample_weight
 
 from analysis.learn.clustering import (
+    adjusted_rand_index,
+    contingency,
     fit_clusters,
     match_clusters,
+    mean_silhouette,
     stability,
 )
 
@@ -44,6 +50,24 @@ def test_balancing_finds_a_rare_class_that_plain_k_means_misses():
     assert (fit_clusters(features, 2)[0].assign(features)[0] == rare).mean() < 0.7
     weights = compute_sample_weight("balanced", rare)
     assert (fit_clusters(features, 2, weights=weights)[0].assign(features)[0] == rare).all()
+
+
+def test_one_row_is_one_cluster():
+    assert fit_clusters(np.array([[1.0, 2, 3]]), 2)[0].centres.shape == (1, 3)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1, max_size=30))
+def test_the_adjusted_rand_index_is_scikit_learns(pairs):
+    rows, columns = np.array(pairs).T
+    index = adjusted_rand_index(contingency(rows, columns, (4, 3)))
+    assert index == pytest.approx(adjusted_rand_score(rows, columns))
+
+
+def test_the_silhouette_is_scikit_learns():
+    features, classes = blobs([30, 20, 1, 9])
+    classes[:5] = 5
+    silhouette = mean_silhouette(pairwise_distances(features), classes)
+    assert silhouette == pytest.approx(silhouette_score(features, classes))
 
 
 def test_two_clusters_cannot_match_one_class():
