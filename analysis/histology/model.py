@@ -45,9 +45,11 @@ class Settings(BaseModel):
     temperature: float = 1.0  # divides the logits, so that a confidence is how often such a type is right
     min_confidence: float = 0.0  # an image's mean, below which its types are withheld
     max_novelty: float | None = None  # an image's, above which they are withheld too
+    max_ambiguity: float | None = None  # and its mean `ambiguity`
     stain_depth: float | None = None  # the median of the training images', to which each slide is brought
     # For each type, the standard deviation of the arcsine of its share's root, over 1 - the mean confidence.
     share_error: dict[str, float] = {}
+    count_range: tuple[float, float] = (1.0, 1.0)  # people's count over the model's, in 95% of images
 
     @property
     def class_names(self) -> list[str]:
@@ -55,17 +57,32 @@ class Settings(BaseModel):
 
     def typed(self, logits: NDArray[Any]) -> tuple[NDArray[np.str_], NDArray[Any], NDArray[np.str_]]:
         """From logits (nuclei, classes): each one's type, its probability, and the class within it."""
-        probabilities = softmax(logits / self.temperature, axis=1)
-        is_of_type = np.equal.outer([self.classes.get(name, name) for name in self.class_names], TYPES)
+        probabilities, is_of_type = self._probabilities(logits)
         by_type = probabilities @ is_of_type
         best = by_type.argmax(1)
         classes = np.array(self.class_names)[(probabilities * is_of_type.T[best]).argmax(1)]
         return np.array(TYPES)[best], by_type.max(1), classes
 
-    def sign_of_unfamiliarity(self, confidence: float, novelty: float | None) -> str:
+    def ambiguity(self, logits: NDArray[Any]) -> NDArray[Any]:
+        """Each nucleus's probability of being epithelial, times that of being inflammatory.
+
+        Known tissues leave doubt mostly between a spindle cell and either. Blood-forming cells and tumours of
+        small, dark nuclei leave it between these two, and then both headline shares are wrong.
+        """
+        by_type = dict(zip(TYPES, np.matmul(*self._probabilities(logits)).T, strict=True))
+        return np.asarray(by_type["epithelial"] * by_type["inflammatory"])
+
+    def _probabilities(self, logits: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """Of each class, and which type each class is of (classes, TYPES)."""
+        is_of_type = np.equal.outer([self.classes.get(name, name) for name in self.class_names], TYPES)
+        return softmax(logits / self.temperature, axis=1), is_of_type
+
+    def sign_of_unfamiliarity(self, confidence: float, ambiguity: float, novelty: float | None) -> str:
         """Why an image with these means is not to be typed, or nothing."""
         if confidence < self.min_confidence:
             return f"it is {confidence:.0%} sure of a type here, and over {self.min_confidence:.0%} there"
+        if self.max_ambiguity and ambiguity > self.max_ambiguity:
+            return "it cannot tell epithelial from inflammatory nuclei here"
         if novelty is not None and self.max_novelty and novelty > self.max_novelty:
             return "it looks further from them than any image that the model was checked on"
         return ""
@@ -91,6 +108,7 @@ class Model:
 
 
 def as_batch(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """A picture as the network takes it: (1, 3, rows, columns), from 0 to 255."""
     return np.ascontiguousarray(rgb.transpose(2, 0, 1)[None], np.float32)
 
 

@@ -27,6 +27,7 @@ from analysis.histology.report.pictures import outlined_thumbnails, write_pictur
 from analysis.histology.report.pooling import MAX_LEFT_OUT
 from analysis.histology.report.summary import summarize as summarize
 from analysis.histology.report.viewer import write_view
+from analysis.histology.tiles.accumulator import QUALITY_SIGNS
 from analysis.histology.tiles.jobs import SEGMENTATION_SHARE, SegmentedImage, segment_sample
 from analysis.io.images.formats import image_format
 from analysis.vision.tiling import map_in_order
@@ -83,7 +84,7 @@ def extract(
     views, pictures = _show(images, cluster_facts, context)
     listed = segmentation.listed()
     return Extraction(
-        findings=findings.drop("found", "sharpness", "octaves", "novelty"),
+        findings=findings.drop("found", *QUALITY_SIGNS),
         columns=shown_columns(findings),
         listed=listed.rows,
         thumbnails=outlined_thumbnails(listed.patches, listed.outlines),

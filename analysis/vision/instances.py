@@ -21,6 +21,45 @@ def find_peaks(heat: NDArray[Any], threshold: float, radius: int) -> NDArray[np.
 
 
 @njit(cache=True, nogil=True)
+def summits_of(
+    heat: NDArray[Any], peaks: NDArray[Any], reach: int, min_saddles: NDArray[Any]
+) -> NDArray[Any]:
+    """For each of `find_peaks`' peaks, the index of the highest one on its ridge.
+
+    Two within `reach` share a ridge if the line between them keeps over a share of the lower one's heat: the
+    larger of their `min_saddles`.
+    """
+    summits = np.arange(len(peaks))
+
+    def summit(index: int) -> int:
+        while summits[index] != index:
+            index = summits[index]
+        return index
+
+    def heat_at(index: int) -> float:
+        return float(heat[peaks[index, 1], peaks[index, 0]])
+
+    for first in range(len(peaks)):
+        for second in range(first + 1, len(peaks)):
+            x, y = peaks[first, 0], peaks[first, 1]
+            across, down = peaks[second, 0] - x, peaks[second, 1] - y
+            if down > reach:  # they come row by row
+                break
+            if across**2 + down**2 > reach**2:
+                continue
+            lower = saddle = min(heat_at(first), heat_at(second))
+            steps = max(abs(across), down)
+            for step in range(1, steps):
+                saddle = min(saddle, heat[y + round(down * step / steps), x + round(across * step / steps)])
+            if saddle > max(min_saddles[first], min_saddles[second]) * lower:
+                one, other = summit(first), summit(second)
+                summits[one] = summits[other] = one if heat_at(one) >= heat_at(other) else other
+    for index in range(len(peaks)):
+        summits[index] = summit(index)
+    return summits
+
+
+@njit(cache=True, nogil=True)
 def gather_votes(
     inside: NDArray[Any], offsets: NDArray[Any], seeds: NDArray[Any], reach: int
 ) -> NDArray[Any]:

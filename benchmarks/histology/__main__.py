@@ -1,4 +1,4 @@
-from benchmarks.histology import accuracy, clusters, densities, slide, speed, texture
+from benchmarks.histology import accuracy, clusters, densities, headline, slide, speed, texture
 
-for benchmark in (accuracy, densities, clusters, texture, speed, slide):
+for benchmark in (headline, accuracy, densities, clusters, texture, speed, slide):
     benchmark.main()

@@ -17,7 +17,7 @@ from analysis.stats.intervals import bootstrap, bootstrap_mean
 from benchmarks.common import print_table
 from benchmarks.histology import data
 from benchmarks.histology.starter import FOLD_FOLDERS, out_of_fold_counts
-from benchmarks.publishing import publish, publish_table
+from benchmarks.publishing import publish_table
 
 Sets = dict[str, list[ImageCounts]]
 
@@ -58,7 +58,8 @@ def _calibration_error(counts: Sequence[ImageCounts], settings: Settings) -> flo
 def is_withheld(counts: ImageCounts, settings: Settings) -> bool:
     if counts.found < MIN_NUCLEI_TO_JUDGE:
         return False
-    return bool(settings.sign_of_unfamiliarity(settings.typed(counts.all_logits)[1].mean(), counts.novelty))
+    confidence, ambiguity = settings.typed(counts.all_logits)[1], settings.ambiguity(counts.all_logits)
+    return bool(settings.sign_of_unfamiliarity(confidence.mean(), ambiguity.mean(), counts.novelty))
 
 
 def _with_shares(counts: Sequence[ImageCounts], settings: Settings) -> list[ImageCounts]:
@@ -88,11 +89,6 @@ def publish_shares(sets: Sets, settings: Settings) -> None:
     ]
     header = ["Share", "Images", "Mean error, in points", "Worst", "True share in its interval"]
     publish_table("histology/shares", header, rows)
-    errors = max((_share_errors(own, "inflammatory") for own in known.values()), key=np.mean)
-    phrase = (
-        f"inflammatory share is off by {errors.mean():.1f} points on average, and {errors.max():.0f} at worst"
-    )
-    publish("histology/error", f"A patch's {phrase}")
 
 
 def publish_types(sets: Sets, settings: Settings) -> None:
@@ -108,15 +104,9 @@ def publish_types(sets: Sets, settings: Settings) -> None:
 
 
 def held_out_sets(model: Model) -> Sets:
-    sets = {
-        "CoNSeP, held-out tiles": [row for row in data.consep_rows() if row["split"] == "test"],
-        "BRCA-M2C, other cases": [row for row in data.brca_rows() if row["split"] == "test"],
-        "MoNuSeg, never trained on": data.monuseg_rows(),
-        "Bone marrow, never trained on": data.marrow_rows(),
-    }
     return {
         name: [evaluate.count_matches_of(model, data.image_of(row), Classes(None)) for row in rows]
-        for name, rows in sets.items()
+        for name, rows in data.held_out_rows().items()
     }
 
 

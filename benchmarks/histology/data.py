@@ -156,6 +156,16 @@ def monuseg_rows() -> list[Row]:
     ]
 
 
+def held_out_rows() -> dict[str, list[Row]]:
+    """The sets that the starter neither trained on nor was calibrated on."""
+    return {
+        "CoNSeP, held-out tiles": [row for row in consep_rows() if row["split"] == "test"],
+        "BRCA-M2C, other cases": [row for row in brca_rows() if row["split"] == "test"],
+        "MoNuSeg, never trained on": monuseg_rows(),
+        "Bone marrow, never trained on": marrow_rows(),
+    }
+
+
 def course_rows() -> list[Row]:
     return [
         {

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -32,13 +33,25 @@ _PAN = """async () => {
 }"""
 
 
-def run_command(slide: Path, out: Path, threads: int) -> resource.struct_rusage:
-    command = [Path(sys.executable).with_name("coverslip"), "analyze", "histology", slide, "--out", out]
-    child = subprocess.Popen([*map(str, command), "--threads", str(threads)], stdout=subprocess.DEVNULL)
+def usage_of(
+    command: Sequence[object], environment: Mapping[str, str] | None = None
+) -> resource.struct_rusage:
+    child = subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, env={**os.environ, **(environment or {})}
+    )
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        sys.exit("The analysis failed.")
+        sys.exit(f"{command[0]} failed.")
     return usage
+
+
+def cpu_seconds(usage: resource.struct_rusage) -> float:
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_command(slide: Path, out: Path, threads: int) -> resource.struct_rusage:
+    program = Path(sys.executable).with_name("coverslip")
+    return usage_of([program, "analyze", "histology", slide, "--out", out, "--threads", threads])
 
 
 def analyse(slide: Path, out: Path) -> list[object]:
@@ -47,7 +60,7 @@ def analyse(slide: Path, out: Path) -> list[object]:
     findings, mm2 = pl.read_parquet(out / FINDINGS_FILE), float(result.summary["tissue_area"].value or 0)
     started = time.process_time()
     ANALYSIS.summarize(findings, result.facts, ANALYSIS.parameters())
-    summarizing, seconds = time.process_time() - started, usage.ru_utime + usage.ru_stime
+    summarizing, seconds = time.process_time() - started, cpu_seconds(usage)
     disk = sum(path.stat().st_size for path in out.rglob("*"))
     return [
         mm2,

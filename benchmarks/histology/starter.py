@@ -19,7 +19,7 @@ from analysis.core.cards import CARD_FILE, TrainingData, read_card
 from analysis.core.model_folders import write_json
 from analysis.histology.declaration import ANALYSIS
 from analysis.histology.labels import Classes
-from analysis.histology.model import load_model, read_settings
+from analysis.histology.model import load_model
 from analysis.histology.training import evaluate
 from analysis.histology.training.manifest import SPLITS
 from analysis.run.pipeline import train
@@ -109,9 +109,14 @@ def out_of_fold_counts(
 
 
 def ship(trained: Path, refined: Path, unseen: Sequence[evaluate.ImageCounts], out: Path) -> None:
-    """Copy the model to `out`, calibrated on `unseen`, with the card of its public data."""
+    """Copy the model to `out`, calibrated, with the card of its public data.
+
+    CoNSeP's validation tiles join `unseen`, whose sets have only points, as people who outline mark more.
+    """
+    model, validation = load_model(refined), [row for row in consep_rows() if row["split"] == "validation"]
+    outlined = [evaluate.count_matches_of(model, image_of(row), Classes(None)) for row in validation]
     shutil.copytree(refined, out, dirs_exist_ok=True)
-    write_json(out, evaluate.calibrated(read_settings(refined), unseen))
+    write_json(out, evaluate.calibrated(model.settings, [*unseen, *outlined]))
     card = read_card(trained, ANALYSIS.name)
     card.scores = read_card(refined, ANALYSIS.name).scores
     card.data[1:] = DATA

@@ -13,9 +13,8 @@ class SourceFacts(BaseModel):
     region_rings: dict[str, list[list[list[float]]]] = {}  # to place the nuclei that a reviewer adds
     origin: tuple[int, int] | None = None  # from which QuPath counts; None where it was not kept
     nuclei_given: bool = False
-    compartment_mm2: dict[
-        str, dict[str, float]
-    ] = {}  # by region, or "" for the whole image, then compartment
+    # By region, or "" for the whole image, and then by compartment.
+    compartment_mm2: dict[str, dict[str, float]] = {}
     withheld: str = ""  # why none of its figures can be trusted
     types_withheld: str = ""
 
@@ -27,3 +26,4 @@ class Facts(BaseModel):
     warnings: list[QualityWarning]
     margin_um: float | None = None  # None where compartments were not mapped
     share_error: dict[str, float] = {}  # as in the model's settings
+    count_range: tuple[float, float] = (1.0, 1.0)  # likewise

@@ -27,6 +27,7 @@ def facts_of(
         checked_on=settings.checked_on,
         margin_um=sample.parameters.margin_um,
         share_error=settings.share_error,
+        count_range=settings.count_range,
         warnings=warnings,
     )
 

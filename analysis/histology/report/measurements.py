@@ -23,14 +23,31 @@ REPORTED_COMPARTMENTS = {
 }
 
 
-def density(title: str, count: int, tissue_mm2: float, headline: bool = False) -> Measurement:
-    measurement = Measurement(title=title, value=None, unit="/mm²", digits=0, headline=headline)
+def density(pool: Pool) -> Measurement:
+    """Of all the pool's nuclei."""
+    measurement = _counted_density("Density", len(pool.nuclei), pool.tissue_mm2)
+    measurement.headline = True
+    return pool.given(_with_count_range(measurement, pool.count_range))
+
+
+def _counted_density(title: str, count: int, tissue_mm2: float) -> Measurement:
+    measurement = Measurement(title=title, value=None, unit="/mm²", digits=0)
     if not tissue_mm2:
         return measurement.withheld("No tissue was found.")
     # The score interval of a Poisson count.
     middle, spread = count + Z_95**2 / 2, Z_95 * math.sqrt(count + Z_95**2 / 4)
     interval = max(middle - spread, 0) / tissue_mm2, (middle + spread) / tissue_mm2
     return measurement.model_copy(update={"value": count / tissue_mm2, "interval": interval})
+
+
+def _with_count_range(measurement: Measurement, count_range: tuple[float, float]) -> Measurement:
+    """Widen a density's interval by how far people's counts lie from the model's, as independent factors."""
+    if measurement.value and measurement.interval:
+        value = float(measurement.value)
+        with np.errstate(divide="ignore"):  # an interval from 0 stays so
+            below, above = np.hypot(np.log(np.array(measurement.interval) / value), np.log(count_range))
+        measurement.interval = value * math.exp(-below), value * math.exp(above)
+    return measurement
 
 
 def share_interval(count: int, total: int, model_error: float) -> tuple[float, float]:
@@ -63,20 +80,34 @@ def shares(pool: Pool, errors: Mapping[str, float]) -> dict[str, Measurement]:
     return summary
 
 
-def type_density(title: str, count: int, total: int, tissue_mm2: float, model_error: float) -> Measurement:
+def _type_density(
+    title: str,
+    count: int,
+    total: int,
+    tissue_mm2: float,
+    model_error: float,
+    count_range: tuple[float, float],
+) -> Measurement:
     """Of `count` among `total` nuclei. Its interval also holds that of their share."""
-    measurement = density(title, count, tissue_mm2)
+    measurement = _counted_density(title, count, tissue_mm2)
     if measurement.interval and total:
         low, high = (share * total / tissue_mm2 for share in share_interval(count, total, model_error))
         measurement.interval = min(measurement.interval[0], low), max(measurement.interval[1], high)
-    return measurement
+    return _with_count_range(measurement, count_range)
 
 
 def type_densities(pool: Pool, errors: Mapping[str, float]) -> dict[str, Measurement]:
     counts = pool.counts().sum(0).tolist()
     return {
         f"{label.value}_density": pool.given(
-            type_density(f"{label.title} density", count, sum(counts), pool.tissue_mm2, errors[label.value])
+            _type_density(
+                f"{label.title} density",
+                count,
+                sum(counts),
+                pool.tissue_mm2,
+                errors[label.value],
+                pool.count_range,
+            )
         )
         for label, count in zip(TYPE_LABELS, counts, strict=True)
     }
@@ -93,8 +124,13 @@ def compartments(pool: Pool, errors: Mapping[str, float]) -> dict[str, Measureme
     for key, (title, parts) in REPORTED_COMPARTMENTS.items():
         area = float(sum(mm2[part] for part in parts))
         count, total = counted.filter(pl.col("compartment").is_in(parts)).drop("compartment").sum().row(0)
-        measured = type_density(
-            f"Inflammatory density in the {title.lower()}", count, total, area, errors["inflammatory"]
+        measured = _type_density(
+            f"Inflammatory density in the {title.lower()}",
+            count,
+            total,
+            area,
+            errors["inflammatory"],
+            pool.count_range,
         )
         if area < MIN_COMPARTMENT_MM2:
             measured = measured.withheld(f"There is under {MIN_COMPARTMENT_MM2} mm² of it.")

@@ -31,6 +31,7 @@ class Pool:
     sources: dict[str, SourceFacts]
     reason: str  # why figures of this pool are withheld; empty if they are not
     note: str
+    count_range: tuple[float, float]  # people's count over that of `nuclei`
 
     @property
     def tissue_mm2(self) -> float:
@@ -52,12 +53,21 @@ def pool_of(nuclei: pl.DataFrame, facts: Facts, doubts: Mapping[str, str]) -> Po
     """`doubts` gives the reason for each image that is left out."""
     kept = {name: source for name, source in facts.sources.items() if name not in doubts}
     if not doubts:
-        return Pool(nuclei, kept, "", "")
+        return Pool(nuclei, kept, "", "", _count_range(nuclei, facts))
     left_out = sum(facts.sources[name].tissue_mm2 for name in doubts)
     too_much = left_out >= MAX_LEFT_OUT * sum(source.tissue_mm2 for source in facts.sources.values())
     reason = next(iter(doubts.values())) if too_much else ""
     note = f"Without {len(doubts):,} of the {len(facts.sources):,} images: see the warnings."
-    return Pool(nuclei.filter(pl.col("source").is_in(list(kept))), kept, reason, note)
+    nuclei = nuclei.filter(pl.col("source").is_in(list(kept)))
+    return Pool(nuclei, kept, reason, note, _count_range(nuclei, facts))
+
+
+def _count_range(nuclei: pl.DataFrame, facts: Facts) -> tuple[float, float]:
+    """The model's, for the part of the nuclei that it found. Those that people gave are their own count."""
+    searched = [name for name, source in facts.sources.items() if not source.nuclei_given]
+    found = nuclei.select(pl.col("source").is_in(searched).mean()).item() or 0
+    low, high = (1 + found * (factor - 1) for factor in facts.count_range)
+    return low, high
 
 
 def unreadable_images(facts: Facts) -> dict[str, str]:

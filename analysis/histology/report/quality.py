@@ -8,15 +8,13 @@ import polars as pl
 from analysis.histology.labels import HOW_TO_NAME, Classes
 from analysis.histology.model import MIN_NUCLEI_TO_JUDGE, Settings
 from analysis.histology.parameters import HistologyParameters
+from analysis.histology.segmentation.focus import MIN_SHARPNESS, UNCOUNTABLE_SHARPNESS, UNTYPABLE_SHARPNESS
 from analysis.histology.tiles.jobs import SegmentedImage
 
 # The shares of the tissue, or of the nuclei, from which a fault is worth a warning.
 MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_BLURRED = 0.2, 0.005, 0.01, 0.2
 MIN_LIT = 0.3  # of the tissue; the darkest H&E of the public sets measures over 0.9
 MOSTLY, HARDLY = 0.5, 0.05
-MIN_SHARPNESS = 0.35  # sharp scans measure 0.43 or more, and a blur of 0.75 µm about 0.28
-# On defocused MoNuSeg tiles, types went wrong at a sharpness of 0.22, and counts at 0.17.
-UNTYPABLE_SHARPNESS, UNCOUNTABLE_SHARPNESS = 0.26, 0.2
 COARSE_UM_PER_PX, UNREADABLE_UM_PER_PX = 0.8, 1.3
 USUAL_MEDIAN_AREA_UM2 = (10, 80)
 MAX_OCTAVES = 0.6  # unseen hospitals measure within 0.2 of 0, and about 1 when the pixel size is off by two
@@ -125,7 +123,8 @@ def _of_types(
     typed_by_model = image.table.filter(pl.col("given").is_null() | pl.col("given").is_in(unknown))
     if len(typed_by_model) < MIN_NUCLEI_TO_JUDGE:
         return
-    if sign := settings.sign_of_unfamiliarity(*typed_by_model.select("confidence", "novelty").mean().row(0)):
+    means = typed_by_model.select("confidence", "ambiguity", "novelty").mean().row(0)
+    if sign := settings.sign_of_unfamiliarity(*means):
         yield Problem(
             "unfamiliar_tissue",
             f"This tissue is unlike those that the model knows: {sign}. The nuclei are kept, without types. "

@@ -45,13 +45,12 @@ def summarize(findings: pl.DataFrame, facts: Facts, parameters: HistologyParamet
 
 
 def _notes(facts: Facts) -> list[str]:
-    errors = "and the model's errors in typing as measured on other hospitals, but not nuclei that it misses"
     notes = [
         f"The model was checked on {facts.checked_on}. Elsewhere its accuracy is unknown.",
         '"Epithelial" says nothing of malignancy: healthy and tumour epithelium are one type. '
         '"Spindle" covers fibroblasts, muscle and endothelium. The inflammatory share is not a TIL score.',
-        "Densities are per mm² of stained tissue, without glass, open spaces such as fat, or ink. Intervals "
-        f"cover the chance in counting, {errors if facts.share_error else 'and not the errors of typing'}.",
+        "Densities are per mm² of stained tissue, without glass, open spaces such as fat, or ink.",
+        _what_intervals_cover(facts),
     ]
     if facts.margin_um:
         notes.append(
@@ -62,6 +61,21 @@ def _notes(facts: Facts) -> list[str]:
     if any(source.nuclei_given for source in facts.sources.values()):
         notes.append("Where nuclei were given, only those count, so densities hold only if all were marked.")
     return notes
+
+
+def _what_intervals_cover(facts: Facts) -> str:
+    note = "Intervals cover the chance in counting, and " + (
+        "the model's errors in typing as measured on other hospitals."
+        if facts.share_error
+        else "no errors of typing."
+    )
+    fewer, more = facts.count_range
+    if fewer == more or all(source.nuclei_given for source in facts.sources.values()):
+        return note
+    return (
+        f"{note} A density's also covers people's counts, which run from {fewer:.2g} to {more:.2g} times the "
+        "model's, since they differ in which faint nuclei they mark."
+    )
 
 
 def _place_added(findings: pl.DataFrame, facts: Facts) -> pl.DataFrame:
@@ -114,7 +128,7 @@ def _add_counts(
         "nuclei": counted.given(
             Measurement(title="Nuclei", value=len(counted.nuclei), digits=0, headline=True)
         ),
-        "density": dense.given(measurements.density("Density", len(dense.nuclei), dense.tissue_mm2, True)),
+        "density": measurements.density(dense),
         "tissue_area": measured.given(
             Measurement(title="Tissue", value=measured.tissue_mm2, unit="mm²", digits=3)
         ),

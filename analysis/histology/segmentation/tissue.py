@@ -56,15 +56,3 @@ def whiten_unscanned(rgb: NDArray[Any]) -> NDArray[Any]:
     if cv2.countNonZero(black):
         rgb[_changed(black > 0, cv2.MORPH_OPEN, 25)] = 255
     return rgb
-
-
-def sharpness(rgb: NDArray[Any], centres: NDArray[Any]) -> NDArray[Any]:
-    """Fine detail as a share of coarser detail around each (x, y). The depth of the stain cancels out."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    smooth = cv2.GaussianBlur(grey, (0, 0), 1)
-    energies = []
-    for band in (cv2.absdiff(grey, smooth), cv2.absdiff(smooth, cv2.GaussianBlur(smooth, (0, 0), 3))):
-        blocks = cv2.blur(cv2.resize(band, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA), (7, 7))
-        x, y = np.clip(centres // 8, 0, np.array(blocks.shape[::-1]) - 1).astype(np.intp).T
-        energies.append(blocks[y, x])
-    return np.asarray(energies[0] / (energies[1] + 0.1))

@@ -18,9 +18,10 @@ from analysis.vision.outlines import VERTICES
 
 MAX_NUCLEI = 10_000_000
 _NUMBERS_PER_TILE = 2**24
+QUALITY_SIGNS = "sharpness", "octaves", "novelty", "ambiguity"  # they judge an image, and are not kept
 _MEASURED = (
     "area", "perimeter", "length", "width", "eccentricity", "circularity",
-    "hematoxylin", "hematoxylin_sd", "eosin", "sharpness", "octaves", "novelty",
+    "hematoxylin", "hematoxylin_sd", "eosin", *QUALITY_SIGNS,
 )  # fmt: skip
 _SCHEMA = {
     "found": pl.Int64, "nucleus": pl.Int64, "x": pl.Float64, "y": pl.Float64, "label": pl.String,

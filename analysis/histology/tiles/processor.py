@@ -17,6 +17,7 @@ from analysis.histology.inputs.stain_depth import at_depth
 from analysis.histology.model import Maps, Model
 from analysis.histology.segmentation import tissue
 from analysis.histology.segmentation.detection import Detections, detect, outline_points
+from analysis.histology.segmentation.focus import Focus
 from analysis.histology.tiles.reading import Window, bounds_in_image, read_tile, tiles_of
 from analysis.learn.clustering import sample_rows
 from analysis.learn.head import keep_labels
@@ -68,14 +69,15 @@ class TileProcessor:
         if window is None:
             return None
         maps, corner = self._maps(source, window), np.array(window.box[:2])
-        found, columns = self._own_nuclei(source, tile, window, maps)
+        focus = Focus(window.rgb)
+        found, columns = self._own_nuclei(source, tile, window, maps, focus)
         if columns.is_empty():
             return None
         in_slide = Box(0, 0, *source.slide.size_at(source.scale)).within(window.box)
         nuclei = WindowNuclei(window.rgb, in_slide, maps, found, source.um_per_px * source.scale)
         reference, encoded = self.model.reference, nuclei.encoded(sample_rows(len(columns), ENCODED_NUCLEI))
         measured = nuclei.measurements | {
-            "sharpness": tissue.sharpness(window.rgb, nuclei.centres),
+            "sharpness": focus.sharpness_at(nuclei.centres),
             "octaves": nuclei.octaves,
             "novelty": np.full(len(columns), reference.novelty(encoded) if reference else np.nan),
         }
@@ -86,6 +88,8 @@ class TileProcessor:
         else:
             features = settings.scaled(nuclei.features(np.arange(len(columns))))
             (labels, confidence), features = self.relabel(features, labels, confidence), features[sampled]
+        # A lab's corrections leave no more ambiguity than their confidence allows.
+        measured["ambiguity"] = np.minimum(settings.ambiguity(nuclei.logits), confidence * (1 - confidence))
         table = columns.with_columns(
             *(pl.Series(name, values, pl.Float32, nan_to_null=True) for name, values in measured.items()),
             label=pl.Series(labels.tolist()),
@@ -110,7 +114,7 @@ class TileProcessor:
         return self.model.maps(at_depth(window.rgb, depth, wanted) if depth and wanted else window.rgb)
 
     def _own_nuclei(
-        self, source: Source, tile: Tile, window: Window, maps: Maps
+        self, source: Source, tile: Tile, window: Window, maps: Maps, focus: Focus
     ) -> tuple[Detections, pl.DataFrame]:
         """Those whose seed lies in the tile's core, in the window's pixels; and their place in the image."""
         threshold, corner = self.model.settings.centre_threshold, np.array(window.box[:2])
@@ -127,7 +131,7 @@ class TileProcessor:
                 "given": pl.Series(given.labels[rows].tolist(), dtype=pl.String).replace("", None),
             }
         else:
-            found, columns = detect(maps, threshold), {}
+            found, columns = detect(maps, threshold, focus), {}
             x, y = (found.seeds // tissue.SHRINK).astype(np.intp).T
             own = window.near_tissue[y, x]
             places = _to_image(measure_outlines(found.outlines)["centre"] + corner, source.scale)

@@ -25,7 +25,7 @@ PAIRING_UM = 3.0  # HoVer-Net's 12 pixels at 40x
 MIN_TYPED_SHARE = 0.9  # of an image's true nuclei, for its shares to be known
 TEMPERATURES = 0.5, 4.0
 MIN_IMAGES_TO_CALIBRATE = 20  # with fewer, one image would decide what 95% of them do
-NEEDLESSLY_WITHHELD = 0.025  # the share of images of known tissues whose types are withheld
+NEEDLESSLY_WITHHELD = 0.025  # the share of images of known tissues that each sign withholds
 NOVELTY_MARGIN = 1.5  # over the most novel image of known tissues, since a new hospital may lie further out
 INFLAMMATORY = TYPES.index("inflammatory")
 
@@ -150,7 +150,7 @@ def best_temperature(counts: Sequence[ImageCounts]) -> float:
 
 
 def calibrated(settings: Settings, counts: Sequence[ImageCounts]) -> Settings:
-    """With the temperature, limits for withholding and errors of shares that unseen images give."""
+    """With the temperature, the limits for withholding and the errors that unseen images give."""
     settings = settings.model_copy(update={"temperature": best_temperature(counts)})
     judged = [c for c in counts if c.found >= MIN_NUCLEI_TO_JUDGE]
     confidences = [float(settings.typed(c.all_logits)[1].mean()) for c in judged]
@@ -159,11 +159,15 @@ def calibrated(settings: Settings, counts: Sequence[ImageCounts]) -> Settings:
     ]
     update: dict[str, Any] = {}
     if len(needed) >= MIN_IMAGES_TO_CALIBRATE:
-        update["share_error"] = dict(
-            zip(TYPES, np.quantile(needed, 0.95, axis=0).round(3).tolist(), strict=True)
-        )
+        errors = np.quantile(needed, 0.95, axis=0, method="higher")  # between two, under 95% would be covered
+        update["share_error"] = dict(zip(TYPES, errors.round(3).tolist(), strict=True))
+    if len(ratios := [c.true / c.found for c in judged if c.complete]) >= MIN_IMAGES_TO_CALIBRATE:
+        fewer, more = np.quantile(ratios, [0.025, 0.975]).round(2).tolist()
+        update["count_range"] = min(fewer, 1.0), max(more, 1.0)
     if len(judged) >= MIN_IMAGES_TO_CALIBRATE:
+        ambiguities = [settings.ambiguity(c.all_logits).mean() for c in judged]
         update["min_confidence"] = round(float(np.quantile(confidences, NEEDLESSLY_WITHHELD)), 2)
+        update["max_ambiguity"] = round(float(np.quantile(ambiguities, 1 - NEEDLESSLY_WITHHELD)), 3)
         update["max_novelty"] = round(NOVELTY_MARGIN * max(c.novelty or 0 for c in judged), 3) or None
     return settings.model_copy(update=update)
 

@@ -80,14 +80,15 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
 
 
 def _starting_settings(parameters: TrainingParameters, start: Path) -> Settings:
-    """The start's errors of shares stand until enough images give new ones. Its least confidence does not."""
+    """The start's errors stand until enough images give new ones. Its limits for withholding do not."""
     own = {name: meant for name, meant in Classes(parameters.classes).types.items() if name not in TYPES}
-    errors = read_settings(start).share_error
+    earlier = read_settings(start)
     return Settings(
         centre_threshold=float(np.median(THRESHOLDS)),
         checked_on=parameters.tissue,
         classes=own,
-        share_error=errors,
+        share_error=earlier.share_error,
+        count_range=earlier.count_range,
     )
 
 

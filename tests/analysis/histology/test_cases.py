@@ -2,6 +2,9 @@
 
 import pytest
 
+from analysis.histology.declaration import ANALYSIS
+from analysis.histology.model import read_settings
+
 
 @pytest.fixture
 def cases(shared_data):
@@ -56,3 +59,11 @@ def test_asaps_region_limits_the_analysis(run, breast, cases):
     found = run(breast("PE-A5DD"), cases / "TCGA-PE-A5DD_asap.xml")
     assert set(found.nuclei["region"]) == {"Tumor"} and found.nuclei["x"].max() < 200
     assert found.value["tissue_area"] == pytest.approx(0.01, rel=0.05)
+
+
+def test_blood_forming_cells_are_not_typed_as_epithelium_however_sure_the_model_is(run, shared_data):
+    found = run(shared_data / "histology/more/marrow/BM_GRAZ_HE_0001_01_000.webp", um_per_px=0.25)
+    assert found.nuclei["confidence"].mean() > read_settings(ANALYSIS.starter_model).min_confidence
+    share = found.result.summary["epithelial_share"]
+    assert share.value is None and "cannot tell epithelial from inflammatory" in share.note
+    assert found.value["nuclei"] == pytest.approx(167, rel=0.3)

@@ -82,6 +82,21 @@ def test_the_models_error_widens_wilsons_interval(total, fraction, error):
     )
 
 
+def test_a_densitys_interval_covers_peoples_counts_unless_the_nuclei_are_theirs(plain, four):
+    def ends(found, key, count_range):
+        facts = found.result.facts | {"count_range": count_range}
+        measured = ANALYSIS.summarize(found.findings, facts, ANALYSIS.parameters(pool=True)).summary[key]
+        return np.log(np.array(measured.interval) / measured.value)
+
+    for key in ("density", "spindle_density", "stroma_inflammatory_density"):
+        below, above = ends(plain, key, (1, 1))
+        expected = -np.hypot(below, np.log(2)), np.hypot(above, np.log(1.25))
+        assert ends(plain, key, (0.5, 1.25)) == pytest.approx(expected)
+    assert ends(four, "density", (0.5, 1.25)) == pytest.approx(ends(four, "density", (1, 1)))
+    assert "people's counts" in " ".join(plain.result.notes)
+    assert "people's counts" not in " ".join(four.result.notes)
+
+
 def test_images_that_disagree_are_pooled_only_when_asked(run, tissue):
     def points(label):
         return "x,y,class\n" + "".join(f"{x},{y},{label}\n" for x, y, _ in tissue.truth.head(29).rows())

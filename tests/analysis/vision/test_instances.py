@@ -8,7 +8,7 @@ from skimage.draw import ellipse
 from skimage.measure import regionprops
 
 from analysis.vision.instance_scores import count_close_pairs, matched_overlaps, pair_centres
-from analysis.vision.instances import find_peaks, gather_votes, paint_outlines, trace_outlines
+from analysis.vision.instances import find_peaks, gather_votes, paint_outlines, summits_of, trace_outlines
 from analysis.vision.outlines import even_outlines, measure_outlines
 
 
@@ -74,3 +74,13 @@ def test_centres_are_paired_first_and_cut_after():
 def test_overlaps_of_a_half_or_less_do_not_match():
     true = np.array([[1, 1, 1, 1, 0, 2, 2]])
     assert matched_overlaps(true, np.array([[5, 5, 5, 0, 0, 3, 0]])).tolist() == [0.75]
+
+
+@pytest.mark.parametrize(
+    ("saddle", "reach", "summits"), [(0.5, 16, [1, 1, 1]), (0.4, 16, [0, 1, 2]), (0.5, 9, [0, 1, 2])]
+)
+def test_peaks_join_the_highest_on_their_ridge_unless_a_valley_or_distance_parts_them(saddle, reach, summits):
+    heat = np.zeros((30, 30), np.float32)
+    np.fill_diagonal(heat[4:21, 4:21], saddle)
+    heat[[4, 12, 20], [4, 12, 20]] = 0.6, 0.9, 0.55
+    assert summits_of(heat, find_peaks(heat, 0.52, 3), reach, np.full(3, 0.8)).tolist() == summits
