@@ -12,7 +12,7 @@ from analysis.histology.segmentation.focus import MIN_SHARPNESS, UNCOUNTABLE_SHA
 from analysis.histology.tiles.jobs import SegmentedImage
 
 # The shares of the tissue, or of the nuclei, from which a fault is worth a warning.
-MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_BLURRED = 0.2, 0.005, 0.01, 0.2
+MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_OUT_OF_FOCUS, MAX_BLURRED = 0.2, 0.005, 0.01, 0.02, 0.2
 MIN_LIT = 0.3  # of the tissue; the darkest H&E of the public sets measures over 0.9
 MOSTLY, HARDLY = 0.5, 0.05
 COARSE_UM_PER_PX, UNREADABLE_UM_PER_PX = 0.8, 1.3
@@ -42,12 +42,16 @@ def reason_to_withhold(problems: list[Problem], what: Literal["types", "everythi
     return next((problem.message for problem in problems if problem.withholds in (what, "everything")), "")
 
 
+def _stained_mm2(image: SegmentedImage) -> float:
+    return image.areas["tissue"] + image.areas["out_of_focus"]
+
+
 def _of_tissue(image: SegmentedImage) -> Iterator[Problem]:
     areas = image.areas
-    tissue = max(areas["tissue"], 1e-9)
+    tissue = max(_stained_mm2(image), 1e-9)
     ink = areas["ink"] / (tissue + areas["ink"])
     dark_field = areas["dark"] > MOSTLY * areas["image"] and areas["bright"] < HARDLY * areas["image"]
-    dark_field |= areas["lit"] < MIN_LIT * areas["tissue"]
+    dark_field |= areas["lit"] < MIN_LIT * _stained_mm2(image)
     if (off_colour := areas["off_colour"] / tissue) > MAX_OFF_COLOUR or ink > MOSTLY or dark_field:
         mostly = off_colour > MOSTLY or ink > MOSTLY or dark_field
         yield Problem(
@@ -56,7 +60,7 @@ def _of_tissue(image: SegmentedImage) -> Iterator[Problem]:
             "bright field, and the model knows no other stain. Check that this is the right image.",
             "everything" if mostly else "nothing",
         )
-    if not areas["tissue"]:
+    if not _stained_mm2(image):
         yield Problem(
             "no_tissue", "No tissue was found. Check that this is the right image, and any regions."
         )
@@ -81,6 +85,13 @@ def _of_focus(image: SegmentedImage) -> Iterator[Problem]:
             "coarse_pixels",
             "The pixels are coarser than those of a 20x scan, so small nuclei are missed. Scan it finer.",
             "everything" if um_per_px > UNREADABLE_UM_PER_PX else "nothing",
+        )
+    if (left_out := image.areas["out_of_focus"] / max(_stained_mm2(image), 1e-9)) > MAX_OUT_OF_FOCUS:
+        yield Problem(
+            "out_of_focus",
+            f"{left_out:.0%} of the tissue is too far out of focus to count in. It does not count as tissue, "
+            "and no nuclei were sought there. Scan it again, or check the pixel size.",
+            "everything" if left_out > MOSTLY else "nothing",
         )
     if blurred and blurred > MAX_BLURRED:
         yield Problem(

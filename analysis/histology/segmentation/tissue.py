@@ -16,6 +16,12 @@ class TissueMaps:
     near_tissue: NDArray[np.bool_]  # where a nucleus may lie
     flags: dict[str, NDArray[np.bool_]]  # ink, dark, bright, lit, fold and off_colour
 
+    def without(self, flag: str, mask: NDArray[np.bool_]) -> "TissueMaps":
+        """Less the part in `mask`, where nuclei cannot be counted, which becomes a flag."""
+        return TissueMaps(
+            self.tissue & ~mask, self.near_tissue & ~mask, self.flags | {flag: self.tissue & mask}
+        )
+
 
 def _changed(mask: NDArray[Any], operation: int, side: int) -> NDArray[np.bool_]:
     square = np.ones((side, side), np.uint8)
@@ -26,6 +32,10 @@ def dilated(mask: NDArray[Any], side: int) -> NDArray[np.bool_]:
     return _changed(mask, cv2.MORPH_DILATE, side)
 
 
+def opened(mask: NDArray[Any], side: int) -> NDArray[np.bool_]:
+    return _changed(mask, cv2.MORPH_OPEN, side)
+
+
 def find_tissue(rgb: NDArray[Any]) -> TissueMaps:
     """Of a white-balanced picture at 2 µm a pixel."""
     red, green, blue = (channel.astype(np.int16) for channel in cv2.split(cv2.blur(rgb, (3, 3))))
@@ -33,10 +43,10 @@ def find_tissue(rgb: NDArray[Any]) -> TissueMaps:
     colourful = brightest - darkest
     # Both stains take more green than red and blue together; glass and a lamp's tint do not.
     pinkness = red + blue - 2 * green
-    unscanned = _changed(_changed(brightest < 8, cv2.MORPH_OPEN, 7), cv2.MORPH_DILATE, 5)
-    dark = _changed((brightest < 55) & (colourful < 35), cv2.MORPH_OPEN, 7)
+    unscanned = dilated(opened(brightest < 8, 7), 5)
+    dark = opened((brightest < 55) & (colourful < 35), 7)
     pen = (green > red + 25) | ((blue > red + 80) & (green >= red))
-    ink = (_changed(pen, cv2.MORPH_OPEN, 3) | dark) & ~unscanned
+    ink = (opened(pen, 3) | dark) & ~unscanned
     stained = ((pinkness > 14) | (colourful > 45) | (brightest < 150)) & ~ink & ~unscanned
     tissue = _changed(stained, cv2.MORPH_CLOSE, 7) & ~ink & ~unscanned
     flags = {
@@ -44,15 +54,15 @@ def find_tissue(rgb: NDArray[Any]) -> TissueMaps:
         "dark": brightest < 30,
         "bright": brightest > 150,
         "lit": darkest > 40,  # in every channel, as no fluorescent dye is
-        "fold": _changed(tissue & (green < 45) & (colourful > 40), cv2.MORPH_OPEN, 13),
+        "fold": opened(tissue & (green < 45) & (colourful > 40), 13),
         "off_colour": tissue & stained & (4 * pinkness < colourful + 12),
     }
-    return TissueMaps(tissue, _changed(tissue, cv2.MORPH_DILATE, 7) & ~ink, flags)
+    return TissueMaps(tissue, dilated(tissue, 7) & ~ink, flags)
 
 
 def whiten_unscanned(rgb: NDArray[Any]) -> NDArray[Any]:
     """Exports often fill what the scanner skipped with black, whose edge looks like a row of nuclei."""
     black = cv2.inRange(rgb, np.zeros(3), np.full(3, 4.0))
     if cv2.countNonZero(black):
-        rgb[_changed(black > 0, cv2.MORPH_OPEN, 25)] = 255
+        rgb[opened(black > 0, 25)] = 255
     return rgb

@@ -11,6 +11,7 @@ from analysis.histology.inputs.sources import Source
 from analysis.histology.inputs.white_balance import balanced
 from analysis.histology.model import STRIDE
 from analysis.histology.segmentation import tissue
+from analysis.histology.segmentation.focus import out_of_focus
 from analysis.vision.pyramid import PyramidWriter
 from analysis.vision.tiling import Box, Tile, plan_tiles
 
@@ -45,7 +46,7 @@ def tiles_of(source: Source) -> list[Tile]:
 def read_tile(source: Source, tile: Tile, pyramid: PyramidWriter | None) -> tuple[TileAreas, Window | None]:
     window, core = (box.times(1 / tissue.SHRINK) for box in (tile.window, tile.core))
     overview = source.slide.read(*window, source.scale * tissue.SHRINK)
-    maps = tissue.find_tissue(balanced(overview, source.white))
+    maps = _countable_tissue(source, balanced(overview, source.white))
     areas, allowed = _measure_areas(source, core, window, maps)
     if source.user_nuclei:
         wanted = tile.window if len(source.user_nuclei_in(tile.core)[0]) else None
@@ -68,6 +69,12 @@ def read_tile(source: Source, tile: Tile, pyramid: PyramidWriter | None) -> tupl
     return areas, Window(
         wanted, np.asarray(rgb, np.uint8), maps.near_tissue[wanted.times(1 / tissue.SHRINK).within(window)]
     )
+
+
+def _countable_tissue(source: Source, overview: NDArray[np.uint8]) -> tissue.TissueMaps:
+    """Nuclei that a user gives are counted wherever they lie, so then all the tissue is too."""
+    maps = tissue.find_tissue(overview)
+    return maps if source.user_nuclei else maps.without("out_of_focus", out_of_focus(overview, maps.tissue))
 
 
 def _around(wanted: NDArray[np.bool_], tile: Tile) -> Box | None:

@@ -133,6 +133,17 @@ def test_black_filling_is_neither_tissue_nor_ink_nor_nuclei(run, plain, tissue):
     assert padded.value["tissue_area"] == pytest.approx(plain.value["tissue_area"], rel=0.04)
 
 
+def test_tissue_that_is_far_out_of_focus_is_left_out_of_the_density(run, plain, tissue):
+    blurred = cv2.GaussianBlur(tissue.rgb, (0, 0), 6)
+    partly = run(("partly.png", np.hstack([tissue.rgb, blurred[:, :191:-1]])))
+    assert partly.codes == {"out_of_focus"} and partly.nuclei["x"].max() < 384
+    assert partly.value["density"] == pytest.approx(plain.value["density"], rel=0.07)
+    wholly = run(("wholly.png", blurred))
+    assert wholly.value["density"] is wholly.value["nuclei"] is None and "no_tissue" not in wholly.codes
+    given = run(("given.png", blurred), ("given.csv", "x,y\n100,100"))
+    assert given.value["nuclei"] == 1 and "out_of_focus" not in given.codes
+
+
 def test_glass_costs_no_network_time_little_memory_and_little_disk(run, tissue, tmp_path, monkeypatch):
     glass, first = np.full((512, 512, 3), 243, np.uint8), np.full((512, 512, 3), 243, np.uint8)
     first[:320, :384] = tissue.rgb

@@ -44,6 +44,11 @@ def _defocused(radius: int) -> Change:
     return lambda rgb: cv2.filter2D(rgb, -1, disc / disc.sum())
 
 
+def _beside_a_blurred_part(rgb: NDArray[Any]) -> NDArray[Any]:
+    """As where a scanner lost the focus: half of the picture again, mirrored, under a defocus of 6 µm."""
+    return np.hstack([rgb, _defocused(24)(rgb)[:, : rgb.shape[1] // 2 : -1]])
+
+
 def _shrunk(factor: float) -> Change:
     return lambda rgb: cv2.resize(rgb, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
@@ -78,6 +83,7 @@ READABLE = {
     "WebP, quality 40": _applying(_compressed(".webp", cv2.IMWRITE_WEBP_QUALITY, 40)),
     "Shot noise": _applying(lambda rgb: np.random.default_rng(0).poisson(rgb * 2.0) / 2),
     "Defocus of 0.75 µm": _applying(_defocused(3)),
+    "A third far out of focus": _applying(_beside_a_blurred_part),
     "A black border": _applying(_bordered(0)),
     "A white border": _applying(_bordered(255)),
     "Turned by 90°": _applying(np.rot90),
@@ -92,6 +98,7 @@ HARDLY_READABLE = {
 UNREADABLE = {
     "Half the true pixel size": _applying(np.asarray, 0.125),
     "Twice the true pixel size": _applying(np.asarray, 0.5),
+    "Defocus of 8 µm": _applying(_defocused(32)),
     "Grey": _applying(lambda rgb: rgb[..., [1, 1, 1]]),
     "Like fluorescence": _applying(lambda rgb: (255 - rgb[..., :1]) ** 2.0 / 255 * [0, 0.3, 1]),
     "Bare glass": _applying(lambda rgb: np.random.default_rng(0).normal(232, 2, rgb.shape)),
