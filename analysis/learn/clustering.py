@@ -119,7 +119,7 @@ def adjusted_rand_index(table: NDArray[Any]) -> float:
 
 def _in_proportion(weights: NDArray[Any]) -> NDArray[np.intp]:
     """As many rows as there are, each as often as its weight asks, by systematic resampling."""
-    return np.searchsorted(np.cumsum(weights), (np.arange(len(weights)) + 0.5) * weights.mean())
+    return np.asarray(np.searchsorted(np.cumsum(weights), (np.arange(len(weights)) + 0.5) * weights.mean()))
 
 
 def _nearest(points: NDArray[Any], centres: NDArray[Any]) -> NDArray[np.intp]:

@@ -22,6 +22,17 @@ def stain_amounts(rgb: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(cv2.transform(cv2.LUT(rgb, _DENSITY), np.linalg.inv(STAIN_COLOURS).T[:2]))
 
 
+def blueness(rgb: NDArray[Any], points: NDArray[Any]) -> NDArray[Any]:
+    """How much more red than blue each (x, y) absorbs, over its green: alone or beyond the whole picture.
+
+    Under hematoxylin one of the two is over 0 whatever the scanner's tint, and this is the larger.
+    """
+    x, y = np.clip(np.rint(points), 0, np.array(rgb.shape[1::-1]) - 1).astype(np.intp).T
+    red, green, blue = np.vstack([_DENSITY[rgb[y, x]], _DENSITY[rgb[::8, ::8]].mean((0, 1))]).T
+    hues = (red - blue) / np.maximum(green, 1e-3)
+    return np.asarray(hues[:-1] - min(hues[-1], 0))
+
+
 def values_at(image: NDArray[Any], points: NDArray[Any], shrink: int = 1) -> NDArray[Any]:
     """Bilinear values at each (x, y) of an image (rows, columns, channels) made `shrink` times smaller."""
     limit = np.array(image.shape[1::-1]) - 1

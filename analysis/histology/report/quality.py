@@ -14,7 +14,7 @@ from analysis.histology.tiles.jobs import SegmentedImage
 # The shares of the tissue, or of the nuclei, from which a fault is worth a warning.
 MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_OUT_OF_FOCUS, MAX_BLURRED = 0.2, 0.005, 0.01, 0.02, 0.2
 MIN_LIT = 0.3  # of the tissue; the darkest H&E of the public sets measures over 0.9
-MOSTLY, HARDLY = 0.5, 0.05
+MOSTLY, HARDLY, NEXT_TO_NONE = 0.5, 0.05, 0.001
 COARSE_UM_PER_PX, UNREADABLE_UM_PER_PX = 0.8, 1.3
 USUAL_MEDIAN_AREA_UM2 = (10, 80)
 MAX_OCTAVES = 0.6  # unseen hospitals measure within 0.2 of 0, and about 1 when the pixel size is off by two
@@ -46,14 +46,28 @@ def _stained_mm2(image: SegmentedImage) -> float:
     return image.areas["tissue"] + image.areas["out_of_focus"]
 
 
+def _has_brown_nuclei(image: SegmentedImage) -> bool:
+    return len(image.table) >= MIN_NUCLEI_TO_JUDGE and image.table.select(pl.median("blueness") < 0).item()
+
+
 def _of_tissue(image: SegmentedImage) -> Iterator[Problem]:
     areas = image.areas
     tissue = max(_stained_mm2(image), 1e-9)
     ink = areas["ink"] / (tissue + areas["ink"])
     dark_field = areas["dark"] > MOSTLY * areas["image"] and areas["bright"] < HARDLY * areas["image"]
     dark_field |= areas["lit"] < MIN_LIT * _stained_mm2(image)
-    if (off_colour := areas["off_colour"] / tissue) > MAX_OFF_COLOUR or ink > MOSTLY or dark_field:
-        mostly = off_colour > MOSTLY or ink > MOSTLY or dark_field
+    # Under a lamp too dim to take white from, tissue passes for black ink.
+    dark_field |= ink > MAX_INK and areas["bright"] < NEXT_TO_NONE * areas["image"]
+    off_colour = areas["off_colour"] / tissue
+    mostly = off_colour > MOSTLY or ink > MOSTLY or dark_field
+    if not mostly and _has_brown_nuclei(image):
+        yield Problem(
+            "not_h_and_e",
+            "The nuclei are browner than the tissue around them, as under hematoxylin they never are. Check "
+            "the stain, and that red and blue were not swapped when the image was saved.",
+            "everything",
+        )
+    elif mostly or off_colour > MAX_OFF_COLOUR:
         yield Problem(
             "not_h_and_e",
             f"{'The' if mostly else 'Some of the'} colours are not those of hematoxylin and eosin under a "

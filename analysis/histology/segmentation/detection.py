@@ -62,7 +62,8 @@ def outline_points(maps: Maps, threshold: float, points: NDArray[Any]) -> Detect
 
 
 def _centre_heat(maps: Maps) -> NDArray[Any]:
-    return cv2.GaussianBlur(1 / (1 + np.exp(-np.maximum(maps.shape[1], -30))), (0, 0), CENTRE_SMOOTHING_PX)
+    probabilities = 1 / (1 + np.exp(-np.maximum(maps.shape[1], -30)))
+    return np.asarray(cv2.GaussianBlur(probabilities, (0, 0), CENTRE_SMOOTHING_PX))
 
 
 def _votes(maps: Maps, seeds: NDArray[Any], reach: int) -> NDArray[Any]:

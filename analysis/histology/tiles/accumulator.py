@@ -18,7 +18,8 @@ from analysis.vision.outlines import VERTICES
 
 MAX_NUCLEI = 10_000_000
 _NUMBERS_PER_TILE = 2**24
-QUALITY_SIGNS = "sharpness", "octaves", "novelty", "ambiguity"  # they judge an image, and are not kept
+# They judge an image, and are not kept.
+QUALITY_SIGNS = "sharpness", "blueness", "octaves", "novelty", "ambiguity"
 _MEASURED = (
     "area", "perimeter", "length", "width", "eccentricity", "circularity",
     "hematoxylin", "hematoxylin_sd", "eosin", *QUALITY_SIGNS,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from analysis.core.contract import Relabel
 from analysis.histology.features.nuclei import WindowNuclei
+from analysis.histology.features.stains import blueness
 from analysis.histology.features.texture import FeatureSet, Texture, texture_features
 from analysis.histology.inputs.sources import Source
 from analysis.histology.inputs.stain_depth import at_depth
@@ -78,6 +79,7 @@ class TileProcessor:
         reference, encoded = self.model.reference, nuclei.encoded(sample_rows(len(columns), ENCODED_NUCLEI))
         measured = nuclei.measurements | {
             "sharpness": focus.sharpness_at(nuclei.centres),
+            "blueness": blueness(window.rgb, nuclei.centres),
             "octaves": nuclei.octaves,
             "novelty": np.full(len(columns), reference.novelty(encoded) if reference else np.nan),
         }

@@ -185,10 +185,23 @@ def marked(rgb, colour):
         ("folds", lambda rgb: marked(rgb, (110, 20, 100))),
         ("not_h_and_e", lambda rgb: rgb[..., [1, 1, 1]]),
         ("not_h_and_e", lambda rgb: rgb[..., [1, 0, 1]]),
+        ("not_h_and_e", lambda rgb: rgb[..., ::-1]),
+        ("not_h_and_e", lambda rgb: np.maximum(rgb // 4, 45)),
         ("not_h_and_e", lambda rgb: (255 * (rgb[..., 1:2] / 255) ** [0.4, 0.7, 1.1]).astype(np.uint8)),
         ("not_h_and_e", lambda rgb: ((rgb[..., :1] < 70) * [200, 0, 0]).astype(np.uint8)),
     ],
-    ids=["blur", "green pen", "black pen", "fold", "grey", "green", "brown", "fluorescence"],
+    ids=[
+        "blur",
+        "green pen",
+        "black pen",
+        "fold",
+        "grey",
+        "green",
+        "swapped",
+        "unlit",
+        "brown",
+        "fluorescence",
+    ],
 )
 def test_a_spoiled_image_is_warned_of(run, tissue, code, spoil):
     spoiled = run(("spoiled.png", np.ascontiguousarray(spoil(tissue.rgb))))

@@ -100,6 +100,8 @@ UNREADABLE = {
     "Twice the true pixel size": _applying(np.asarray, 0.5),
     "Defocus of 8 µm": _applying(_defocused(32)),
     "Grey": _applying(lambda rgb: rgb[..., [1, 1, 1]]),
+    "Red and blue swapped": _applying(lambda rgb: rgb[..., ::-1]),
+    "A lamp at a quarter": _applying(lambda rgb: rgb / 4),
     "Like fluorescence": _applying(lambda rgb: (255 - rgb[..., :1]) ** 2.0 / 255 * [0, 0.3, 1]),
     "Bare glass": _applying(lambda rgb: np.random.default_rng(0).normal(232, 2, rgb.shape)),
 }
