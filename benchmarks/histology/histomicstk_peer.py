@@ -1,7 +1,7 @@
 """HistomicsTK from images to outlined and measured nuclei, by the steps and defaults of its own command.
 
 Runs in HistomicsTK's environment: `python histomicstk_peer.py OUT SHRINK IMAGE...`. It is spared that
-command's Dask cluster, the overlap of its tiles, and the features that Coverslip's table lacks.
+command's Dask cluster, the overlap of its tiles, and all features but those of shape and intensity.
 """
 
 import json
