@@ -37,7 +37,8 @@ from analysis.localization.model import Model, load_model
 from analysis.localization.parameters import LocalizationParameters
 from analysis.localization.report.columns import measurement_columns, probability_columns
 from analysis.localization.report.exports import write_cells, write_masks
-from analysis.localization.report.facts import Facts, FieldFacts, facts_of
+from analysis.localization.report.facts import Facts, FieldFacts
+from analysis.localization.report.gathering import facts_of
 from analysis.localization.report.listing import ListedCell, Reservoir
 from analysis.localization.report.pictures import write_field_picture
 from analysis.localization.report.summary import summarize as summarize

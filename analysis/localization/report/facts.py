@@ -1,19 +1,12 @@
 """What `summarize` needs besides the cells."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 from pydantic import BaseModel
 
 from analysis.core.labels import Label
 from analysis.core.result import QualityWarning
 from analysis.localization.features.readability import Figures, Quality
-from analysis.localization.inputs.planes import REFERENCES, Extra, extras_among
-from analysis.localization.labels import MARKER_CLASSES
-from analysis.localization.model import Check, Settings
-
-if TYPE_CHECKING:
-    from analysis.localization.inputs.field import Field
+from analysis.localization.inputs.planes import REFERENCES, Extra
+from analysis.localization.model import Check
 
 
 class FieldFacts(BaseModel):
@@ -70,19 +63,3 @@ class Facts(BaseModel):
     def faults(self, figures: Figures) -> dict[str, str]:
         """The fields from which such figures cannot be read, with the reason."""
         return {name: fault for name, field in self.fields.items() if (fault := field.quality.fault(figures))}
-
-
-def facts_of(
-    fields: Sequence["Field"], own: Sequence[FieldFacts], settings: Settings, warnings: list[QualityWarning]
-) -> Facts:
-    """`own` has each field's facts."""
-    roles = fields[0].roles
-    return Facts(
-        fields={field.name: one for field, one in zip(fields, own, strict=True)},
-        labels=settings.labels if "protein" in roles else [],
-        checks=settings.checks if "protein" in roles else {},
-        trained_on=settings.trained_on,
-        warnings=warnings,
-        extras=extras_among(roles),
-        marked=[name for role, name in MARKER_CLASSES.items() if role in roles and name in settings.classes],
-    )
