@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
+from analysis.core.arrays import Array
 from analysis.core.model_folders import model_file, read_json
-from analysis.io.mri.volume import Array
 
 GLAND_FILE, LESION_FILE, WHOLE_GLAND_FILE = "gland.onnx", "lesion.onnx", "whole_gland.onnx"
 EMBEDDING = 128

@@ -1,33 +1,32 @@
 """One slice of each chosen series, with the gland and the lesions."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.contract import Context
 from analysis.core.inputs import InputFile
 from analysis.core.preview import Preview, Scale
-from analysis.io.mri.volume import Array
-from analysis.prostate.detection.lesions import find_lesions
+from analysis.io.mri.dicom_series import Series
 from analysis.prostate.inputs.points import given_points
-from analysis.prostate.inputs.reading import read_study
+from analysis.prostate.inputs.reading import dicom_series, read_study
 from analysis.prostate.inputs.study import TITLES
 from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.parameters import ProstateParameters
+from analysis.prostate.pipeline import detect
 from analysis.prostate.preprocessing.scan import prepare
-from analysis.prostate.report.exports import lesion_map
 from analysis.prostate.report.pictures import windowed
-from analysis.prostate.report.viewer import Display
 from analysis.vision.previews import FOUND, SECOND, marks, picture_pane
 
 
 def preview(inputs: Sequence[InputFile], parameters: ProstateParameters, context: Context) -> Preview:
     model = load_model(context.model, context.threads)
-    study = read_study(inputs, parameters)
-    scan = prepare(study, model.network(GLAND_FILE))
-    lesions = find_lesions(scan, given_points(inputs, parameters.points), model, searches=parameters.search)
-    display = Display(scan, lesion_map(scan, lesions))
+    study = read_study(inputs, parameters, _series_of(tuple(inputs)))
+    scan, points = prepare(study, model.network(GLAND_FILE)), given_points(inputs, parameters.points)
+    lesions, display, *_ = detect(study, scan, points, model, context.relabel, searches=parameters.search)
     frame = int(display.grid.nearest(lesions[0].position)[0]) if lesions else display.middle_slice
     origins = " ".join(f"{TITLES[role]}: {study.origins[role]}." for role in display.images)
     return Preview(
@@ -40,6 +39,12 @@ def preview(inputs: Sequence[InputFile], parameters: ProstateParameters, context
         scale=Scale(unit="mm", per_pixel=display.grid.spacing[1]),
         problem="".join(f"No probability will be given: {reason}." for reason in scan.obstacles[:1]),
     )
+
+
+@lru_cache(maxsize=1)
+def _series_of(inputs: tuple[InputFile, ...]) -> list[Series] | None:
+    """Most of the time goes on the headers, which no change of the form alters."""
+    return dicom_series(inputs)
 
 
 def _contours(mask: Array) -> Sequence[Array]:

@@ -7,17 +7,15 @@ import polars as pl
 
 from analysis.core.contract import Context, Sighting
 from analysis.core.inputs import InputFile
-from analysis.prostate.detection.lesions import find_lesions
 from analysis.prostate.inputs.points import Point, given_points
 from analysis.prostate.inputs.reading import read_study
 from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.parameters import ProstateParameters
+from analysis.prostate.pipeline import detect
 from analysis.prostate.preprocessing.scan import prepare
 from analysis.prostate.report.corrections import REACH_MM
-from analysis.prostate.report.exports import lesion_map
-from analysis.prostate.report.findings import labelled, lesion_rows
 from analysis.prostate.report.pictures import thumbnail
-from analysis.prostate.report.viewer import Display, display_grid
+from analysis.prostate.report.viewer import display_grid
 from analysis.vision.places import nearest_within
 
 
@@ -31,12 +29,10 @@ def revisit(
         positions = display_grid(scan).position(own.select(pl.col("frame").fill_null(0), "y", "x").to_numpy())
         marks = [Point(one.tolist()) for one in positions if scan.t2.contains(one)]
         given = marks if is_added else given_points(inputs, parameters.points)
-        if not (lesions := find_lesions(scan, given, model, searches=parameters.search and not is_added)):
-            continue
-        display = Display(scan, lesion_map(scan, lesions))
-        features = np.array([lesion.features for lesion in lesions], np.float32)
-        table = lesion_rows(lesions, study, display.grid, model.settings)
-        labels = labelled(table, features, model.settings, context.relabel).select("label", "confidence")
+        lesions, display, features, findings = detect(
+            study, scan, given, model, context.relabel, searches=parameters.search and not is_added
+        )
+        labels = findings.select("label", "confidence")
         nearest = nearest_within(np.array([lesion.position for lesion in lesions]), positions, REACH_MM)
         for index, row in zip(own["index"], nearest.tolist(), strict=True):
             if row >= 0:

@@ -13,10 +13,11 @@ from pydicom import uid
 from pydicom.encaps import generate_frames
 from pydicom.pixels.utils import get_j2k_parameters
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.mri.dicom_privacy import discreetly
-from analysis.io.mri.volume import MAX_VOXELS, Array
+from analysis.io.mri.volume import MAX_VOXELS
 
 MAX_TILES = 1024
 VENDORS = {

@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.mri.dicom_frames import Frame, MrFile, read_frames
 from analysis.io.mri.dicom_privacy import discreetly
-from analysis.io.mri.volume import MAX_VOXELS, Array, Volume, geometric_mean
+from analysis.io.mri.volume import MAX_VOXELS, Volume, geometric_mean
 
 SAME_PLACE_MM = 0.1
 MAX_STRAY_MM = 1.0

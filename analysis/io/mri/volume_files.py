@@ -8,11 +8,12 @@ import nrrd
 import numpy as np
 from numpy.typing import ArrayLike
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.io.mri.nifti import read_nifti
 from analysis.io.mri.refusals import check_grid, no_orientation, refusal
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 
 MAX_HEADER_LINES = 10_000
 _ELEMENT_TYPES = {

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
-from analysis.io.mri.volume import Array, Volume
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
 from analysis.prostate.preprocessing.scan import Scan
 
 PIXEL_MM, SMOOTHING_MM = 1.0, 1.5
@@ -68,7 +68,7 @@ class Search:
         own = np.linalg.norm(places - position, axis=1)
         higher = (grid.data[voxels] > grid.at(position)) & (own > CORE_MM)
         if gives_way and higher.any():
-            outline[voxels] = own < KDTree(places[higher]).query(places)[0]
+            outline[voxels] = own < np.linalg.norm(places[:, None] - places[higher], axis=2).min(axis=1)
         return outline
 
     def sections(self, peak: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from analysis.io.mri.volume import Array
+from analysis.core.arrays import Array
 from analysis.prostate.detection.candidates import SMOOTHING_MM, Search
 from analysis.prostate.inputs.points import Point
 from analysis.prostate.segmentation.anatomy import PERIPHERAL, PERIPHERAL_FRACTION, TRANSITION, Anatomy

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.prostate.detection.candidates import Search, search
 from analysis.prostate.detection.context import context_measures
 from analysis.prostate.detection.patches import cut_patches, model_input

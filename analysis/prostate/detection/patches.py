@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from analysis.io.mri.volume import Array
+from analysis.core.arrays import Array
 from analysis.prostate.preprocessing.scan import Scan
 
 PIXEL_MM = {"t2": 0.5, "adc": 2.0, "dwi": 2.0}

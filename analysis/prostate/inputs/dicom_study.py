@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 
 from analysis.core.contract import Inspection, Suggestion
-from analysis.core.inputs import InputFile
 from analysis.io.mri.dicom_privacy import discreetly
-from analysis.io.mri.dicom_series import Series, Stack, read_series
+from analysis.io.mri.dicom_series import Series, Stack
 from analysis.io.mri.volume import MAX_VOXELS
 from analysis.prostate.inputs.diffusion import HIGH_B, b_values_for_adc, in_standard_unit
 from analysis.prostate.inputs.series_choice import (
@@ -24,9 +23,8 @@ from analysis.prostate.parameters import ProstateParameters
 DAMAGED = "A header of the examination is damaged."
 
 
-def inspect_dicom_study(files: Sequence[InputFile], parameters: ProstateParameters) -> Inspection:
+def inspect_dicom_study(series: Sequence[Series], parameters: ProstateParameters) -> Inspection:
     with discreetly(None, DAMAGED):
-        series = read_series(files)
         choice = choose(series, parameters)
         suggestions = {
             f"{role}_series": Suggestion(value=str(one.number), reason=f"By its headers: {describe(one)}.")
@@ -36,8 +34,7 @@ def inspect_dicom_study(files: Sequence[InputFile], parameters: ProstateParamete
         return Inspection(sources=listing(series, choice), suggestions=suggestions)
 
 
-def read_dicom_study(files: Sequence[InputFile], parameters: ProstateParameters) -> Study:
-    series = read_series(files)
+def read_dicom_study(series: Sequence[Series], parameters: ProstateParameters) -> Study:
     with discreetly(None, DAMAGED):
         choice = choose(series, parameters)
         stack = _single(choice.t2)

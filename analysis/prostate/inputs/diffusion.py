@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from analysis.io.mri.volume import Array, Volume
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
 
 HIGH_B = 1400
 MAX_B_FOR_ADC = 1000  # past it, the signal no longer decays as one exponential

@@ -7,6 +7,7 @@ from analysis.core.contract import Inspection
 from analysis.core.dicom_names import is_dicom
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
+from analysis.io.mri.dicom_series import Series, read_series
 from analysis.prostate.inputs.dicom_study import inspect_dicom_study, read_dicom_study
 from analysis.prostate.inputs.file_names import GLAND, ZONES, is_volume, roles_of
 from analysis.prostate.inputs.points import files_named
@@ -19,8 +20,8 @@ FIELD_MM = (10, 1000)  # a field outside this has its voxel size in another unit
 
 
 def inspect_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -> Inspection:
-    if dicom := _dicom_files(inputs):
-        inspection = inspect_dicom_study(dicom, parameters)
+    if (series := dicom_series(inputs)) is not None:
+        inspection = inspect_dicom_study(series, parameters)
     else:
         files = sequence_files(inputs)
         inspection = Inspection(sources={file.name: TITLES[role] for role in files for file in files[role]})
@@ -29,9 +30,12 @@ def inspect_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -
     return inspection
 
 
-def read_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -> Study:
-    dicom = _dicom_files(inputs)
-    study = read_dicom_study(dicom, parameters) if dicom else read_volume_study(inputs)
+def read_study(
+    inputs: Sequence[InputFile], parameters: ProstateParameters, series: Sequence[Series] | None = None
+) -> Study:
+    """`series` spares reading the headers, where the caller has the `dicom_series` of these inputs."""
+    series = series or dicom_series(inputs)
+    study = read_volume_study(inputs) if series is None else read_dicom_study(series, parameters)
     study.origins[OUTLINE] = "Drawn by the model"
     if mask := _gland_mask(inputs, parameters.gland_mask):
         study.gland_mask, study.origins[OUTLINE] = one_volume(mask), mask.name
@@ -70,5 +74,7 @@ def _gland_mask(inputs: Sequence[InputFile], typed: str | None) -> InputFile | N
     return masks[0] if masks else None
 
 
-def _dicom_files(inputs: Sequence[InputFile]) -> list[InputFile]:
-    return [file for file in inputs if is_dicom(file.path)]
+def dicom_series(inputs: Sequence[InputFile]) -> list[Series] | None:
+    """None where no file is DICOM."""
+    files = [file for file in inputs if is_dicom(file.path)]
+    return read_series(files) if files else None

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.polygons import Corners
 from analysis.core.result import QualityWarning
 from analysis.io.mri.dicom_series import Stack
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.prostate.inputs import diffusion
 
 TITLES = {"t2": "T2", "adc": "ADC", "dwi": "DWI"}

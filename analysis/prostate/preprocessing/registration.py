@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from analysis.io.mri.volume import Array, Volume
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
 
 STEP_MM = 1.0
 REACH = (2, 8, 8)  # slices, and steps in the plane

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.prostate.inputs.diffusion import HIGH_B, at_high_b, missing_b
 from analysis.prostate.inputs.study import TITLES, Study
 from analysis.prostate.preprocessing.registration import register

@@ -6,8 +6,8 @@ from analysis.core.result import Column
 
 SOURCE = "Examination"
 COLUMNS = (
-    Column(name="lesion", title="Rank", digits=0),
     Column(name="probability", title="Probability", digits=2, help="Of ISUP grade group 2 or higher"),
+    Column(name="lesion", title="Rank", digits=0),
     Column(name="side", title="Side"),
     Column(name="zone", title="Zone"),
     Column(name="level", title="Level"),

@@ -1,23 +1,19 @@
 """Where a reviewer can add a lesion, and what corrections do to the downloads."""
 
-import copy
 import math
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
+from analysis.core.corrected import IS_ADDED
 from analysis.core.extents import Extent
 from analysis.core.findings import FINDINGS_FILE
 from analysis.core.result import Result, View
+from analysis.prostate.labels import SUSPICIOUS
 from analysis.prostate.report.facts import Facts
 from analysis.prostate.report.reader import with_added_placed
 
 REACH_MM, REACH_SLICES = 6, 1.5
-MARK_RADIUS_MM = 2.5
-
-Added = Mapping[int, Sequence[float]]  # the LPS position of each added lesion, by its rank
 
 
 def extent_of(view: View) -> Extent:
@@ -27,8 +23,8 @@ def extent_of(view: View) -> Extent:
 
 
 def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path) -> None:
-    """An added lesion has no outline, so a ball marks it. It has no probability for the detection map."""
-    from analysis.io.tables.corrected import IS_ADDED, correct_table
+    """An added lesion has no outline, so a ball marks it, and no probability, so its label stands for one."""
+    from analysis.io.tables.corrected import correct_table
 
     # The table's x, y and z are LPS millimetres, where a finding's place is on the viewer's grid.
     in_mm = {
@@ -41,8 +37,8 @@ def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path
     kept = pl.concat(
         [findings.join(changes, "key", "anti"), changes.filter(~pl.col("excluded"))], how="diagonal_relaxed"
     )
-    rank = pl.col("lesion")
-    lesions = with_added_placed(kept, Facts.model_validate(result.facts)).with_columns(
+    rank, facts = pl.col("lesion"), Facts.model_validate(result.facts)
+    lesions = with_added_placed(kept, facts).with_columns(
         **in_mm,
         excluded=False,
         machine_label=pl.when(rank.is_not_null()).then("label"),
@@ -50,91 +46,16 @@ def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path
     )
     rows = pl.concat([lesions, changes.filter("excluded")], how="diagonal_relaxed")
     correct_table(folder / "lesions.csv", out / "lesions.csv", rows, ["lesion"], "label")
-    erased = changes.filter("excluded")["lesion"].to_list()
-    added = {
-        rank: position for rank, *position in lesions.filter(IS_ADDED).select("lesion", *"xyz").iter_rows()
-    }
-    if erased or added:
-        _correct_volumes(erased, added, folder, out)
-        if (folder / "segmentation.dcm").exists():
-            _correct_segments(erased, added, folder / "segmentation.dcm", out / "segmentation.dcm")
+    erased, added = changes.filter("excluded")["lesion"].to_list(), lesions.filter(IS_ADDED)
+    if not erased and added.is_empty():
+        return
+    from analysis.prostate.report.exports import SEGMENTATION, correct_masks
 
+    positions = {rank: position for rank, *position in added.select("lesion", *"xyz").iter_rows()}
+    by_reader = pl.when(pl.col("label") == SUSPICIOUS).then(1.0).otherwise(facts.threshold / 2)
+    probabilities = lesions.select("lesion", pl.when(IS_ADDED).then(by_reader).otherwise("probability"))
+    correct_masks(erased, positions, dict(probabilities.iter_rows()), folder, out)
+    if (folder / SEGMENTATION.path).exists():
+        from analysis.prostate.report.dicom_seg import correct_segmentation
 
-def _correct_volumes(ranks: list[int], added: Added, folder: Path, out: Path) -> None:
-    import nibabel
-    import numpy as np
-
-    from analysis.vision.places import paint_balls
-
-    def volume(path: Path) -> Any:
-        return nibabel.load(path)
-
-    lesions = folder / "lesions.nii.gz"
-    erased = np.isin(volume(lesions).dataobj, ranks)
-    for path in (lesions, *folder.glob("detection_map.nii.gz")):
-        image = volume(path)
-        data = np.asarray(image.dataobj).copy()
-        data[erased] = 0
-        if added and path == lesions:
-            in_ras = np.array([(-x, -y, z, 1) for x, y, z in added.values()])
-            centres = (in_ras @ np.linalg.inv(image.affine).T)[:, :3]
-            paint_balls(
-                data, centres, list(added), MARK_RADIUS_MM / np.linalg.norm(image.affine[:3, :3], axis=0)
-            )
-        nibabel.save(nibabel.Nifti1Image(data, image.affine, image.header), out / path.name)
-
-
-def _correct_segments(ranks: list[int], added: Added, source: Path, target: Path) -> None:
-    """Excluded lesions' segments stay, empty, since the standard wants segments numbered without a gap."""
-    import numpy as np
-    import pydicom
-    from pydicom.pixels.utils import pack_bits
-
-    segmentation = pydicom.dcmread(source)
-    names, erased = {f"Lesion {rank}" for rank in ranks}, set()
-    for segment in (segment for segment in segmentation.SegmentSequence if segment.SegmentLabel in names):
-        segment.SegmentLabel += ", excluded"
-        erased.add(segment.SegmentNumber)
-    frames = list(segmentation.pixel_array.reshape(-1, segmentation.Rows, segmentation.Columns).copy())
-    for frame, groups in zip(frames, segmentation.PerFrameFunctionalGroupsSequence, strict=True):
-        if groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber in erased:
-            frame[:] = 0
-    frames += [_add_segment(segmentation, rank, position) for rank, position in added.items()]
-    segmentation.NumberOfFrames, segmentation.PixelData = len(frames), pack_bits(np.array(frames))
-    # A PACS would take a second object with the same UIDs for the first.
-    segmentation.SeriesInstanceUID = pydicom.uid.generate_uid()
-    segmentation.SOPInstanceUID = segmentation.file_meta.MediaStorageSOPInstanceUID = (
-        pydicom.uid.generate_uid()
-    )
-    segmentation.save_as(target)
-
-
-def _add_segment(segmentation: Any, rank: int, position: Sequence[float]) -> Any:
-    """Gives its one frame: a disc on the nearest slice that the segmentation has."""
-    import highdicom
-    import numpy as np
-
-    from analysis.prostate.report.dicom_seg import ABNORMAL, LESION
-    from analysis.vision.places import paint_balls
-
-    shared, groups = (
-        segmentation.SharedFunctionalGroupsSequence[0],
-        segmentation.PerFrameFunctionalGroupsSequence,
-    )
-    right, down = np.reshape(shared.PlaneOrientationSequence[0].ImageOrientationPatient, (2, 3))
-    spacing = np.array(shared.PixelMeasuresSequence[0].PixelSpacing)
-    offsets = position - np.array([own.PlanePositionSequence[0].ImagePositionPatient for own in groups])
-    nearest = int(np.abs(offsets @ np.cross(right, down)).argmin())
-    frame = np.zeros((segmentation.Rows, segmentation.Columns), np.uint8)
-    paint_balls(frame, [np.array([down, right]) @ offsets[nearest] / spacing], [1], MARK_RADIUS_MM / spacing)
-
-    number, own = len(segmentation.SegmentSequence) + 1, copy.deepcopy(groups[nearest])
-    description = highdicom.seg.SegmentDescription(
-        number, f"Lesion {rank}, added", ABNORMAL, LESION, "MANUAL"
-    )
-    segmentation.SegmentSequence.append(description)
-    own.SegmentIdentificationSequence[0].ReferencedSegmentNumber = number
-    own.FrameContentSequence[0].DimensionIndexValues[0] = number
-    groups.append(own)
-    segmentation.SegmentsOverlap = "UNDEFINED"
-    return frame
+        correct_segmentation(erased, positions, folder / SEGMENTATION.path, out / SEGMENTATION.path)

@@ -1,6 +1,6 @@
 """Masks on the T2's own grid: as NIfTI, and as a DICOM segmentation of the original series."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +8,9 @@ import polars as pl
 from scipy import ndimage
 
 from analysis.core.errors import InputError
+from analysis.core.inputs import InputFile
 from analysis.core.result import Download
-from analysis.io.mri.nifti import write_nifti
+from analysis.io.mri.nifti import read_nifti, write_nifti
 from analysis.io.mri.volume import Volume
 from analysis.io.tables.table import write_table
 from analysis.prostate.detection.candidates import MAX_RADIUS_MM
@@ -17,13 +18,13 @@ from analysis.prostate.detection.lesions import Lesion
 from analysis.prostate.inputs.study import Study
 from analysis.prostate.preprocessing.scan import Scan
 from analysis.prostate.report.columns import CSV_COLUMNS
+from analysis.prostate.segmentation.anatomy import POINT_RADIUS_MM
 
 LESION_TABLE = Download(path="lesions.csv", title="Lesions (CSV)")
 GLAND = Download(path="gland.nii.gz", title="Gland mask (NIfTI)")
 ZONES = Download(path="zones.nii.gz", title="Zones: 1 peripheral, 2 transition (NIfTI)")
 LESIONS = Download(path="lesions.nii.gz", title="Lesions, by rank (NIfTI)")
 DETECTIONS = Download(path="detection_map.nii.gz", title="Detection map: each lesion's probability (NIfTI)")
-POINT_RADIUS_MM = 2.5  # marks a point where nothing stands out to be outlined
 SEGMENTATION = Download(path="segmentation.dcm", title="DICOM SEG (holds the patient's identifiers)")
 
 
@@ -88,3 +89,23 @@ def write_masks(
         study.warn("no_dicom_seg", error.message)
         return masks
     return [*masks, SEGMENTATION]
+
+
+def correct_masks(
+    erased: Sequence[int],
+    added: Mapping[int, Sequence[float]],
+    probabilities: Mapping[int, float | None],
+    folder: Path,
+    out: Path,
+) -> None:
+    """Each is by a lesion's rank, and `added` gives LPS mm."""
+    from analysis.vision.places import paint_balls
+
+    (stored,) = read_nifti(InputFile(folder / LESIONS.path, LESIONS.path))
+    ranks = stored.holding(np.where(np.isin(stored.data, erased), 0, stored.data).astype(np.uint8))
+    if added:
+        paint_balls(ranks.data, ranks.index([*added.values()]), [*added], POINT_RADIUS_MM / ranks.spacing)
+    write_nifti(ranks, out / LESIONS.path)
+    if (folder / DETECTIONS.path).exists():
+        by_rank = [probabilities.get(rank) for rank in range(1, max(probabilities, default=0) + 1)]
+        write_nifti(detection_map(ranks, by_rank), out / DETECTIONS.path)

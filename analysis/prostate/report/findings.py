@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from analysis.core.arrays import Array
 from analysis.core.contract import Relabel
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.prostate.detection.lesions import Lesion
 from analysis.prostate.inputs.study import Study
 from analysis.prostate.labels import LOW_SUSPICION, SUSPICIOUS, UNSCORED

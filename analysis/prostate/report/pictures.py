@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
+from analysis.core.arrays import Array
 from analysis.core.colours import rgb
 from analysis.core.result import Picture
-from analysis.io.mri.volume import Array
 from analysis.prostate.inputs.study import TITLES
 from analysis.prostate.report.viewer import WINDOWS, Display
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis.io.mri.volume import Array
+from analysis.core.arrays import Array
 from analysis.prostate.notation import parse_categories
 from analysis.prostate.report.columns import SCHEMA
 from analysis.prostate.report.facts import Facts

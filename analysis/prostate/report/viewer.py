@@ -73,7 +73,7 @@ def display_grid(scan: Scan) -> Volume:
 
 class Display:
     def __init__(self, scan: Scan, outlines: Volume) -> None:
-        self.grid = display_grid(scan)
+        self.grid, self.outlines = display_grid(scan), outlines
         self.images = {role: volume.onto(self.grid).data for role, volume in scan.sequences.items()}
         self.zones, self.lesions = (
             m.onto(self.grid, nearest=True).data for m in (scan.gland.zones, outlines)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.io.mri.volume import Array, Volume
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
 
 PERIPHERAL, TRANSITION = 1, 2
 OUTSIDE = "outside"
@@ -18,6 +19,7 @@ CENTRAL_ZONE_DEPTH, MEDIAL_WIDTH = 0.7, 0.45  # the width is a fraction of the g
 ZONE_REACH_MM, PERIPHERAL_FRACTION = 2.5, 0.4  # of the gland's voxels that near
 MIDSAGITTAL_MM = 5
 SAME_LESION_MM = 5  # positions this near are of one lesion
+POINT_RADIUS_MM = 2.5  # of the ball that marks a lesion without an outline
 
 
 class Place(NamedTuple):

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from analysis.io.mri.volume import Array, Volume
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
 from analysis.prostate.segmentation.anatomy import PERIPHERAL, TRANSITION, Anatomy
 
 PIXEL_MM = 1.25

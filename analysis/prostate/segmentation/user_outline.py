@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.polygons import Corners
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.prostate.segmentation.anatomy import TRANSITION
 from analysis.prostate.segmentation.gland import Gland, dice_scores
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from analysis.io.mri.volume import Array, Volume
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
 
 # T2 signal, ADC in 1e-6 mm²/s, and signal at b = 0
 FAT, MUSCLE, BONE, URINE = (330, 500, 12), (70, 1100, 45), (300, 400, 10), (620, 2900, 600)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.cards import ModelCard, Score
 from analysis.core.figures import Figure, Series
-from analysis.io.mri.volume import Array
 from analysis.learn.projection import principal_components
 from analysis.prostate.training.cross_validation import BASELINE, CHOSEN, Examples, OutOfFold
 from analysis.prostate.training.evaluate import Estimate, Scorer

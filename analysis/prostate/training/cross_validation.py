@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from analysis.core.arrays import Array
 from analysis.core.progress import OnFraction, no_progress
-from analysis.io.mri.volume import Array
 from analysis.learn.folds import stratified_folds
 from analysis.learn.head import unit_rows
 from analysis.learn.retrieval import Cases, retrieval_scores

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.core.progress import OnFraction
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.learn.inference import Network
 from analysis.prostate.detection.candidates import Search, search
 from analysis.prostate.detection.lesions import check_inside, found_points, lesion_inputs

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Score
-from analysis.io.mri.volume import Array
 from analysis.prostate.training.cross_validation import Examples
 from analysis.stats.intervals import percentile_interval
 

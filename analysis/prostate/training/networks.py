@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.io.mri.volume import Array
+from analysis.core.arrays import Array
 from analysis.learn.arcface import ArcFace
 from analysis.learn.fitting import fit
 from analysis.prostate.detection.context import CONTEXT, FOUND_IN_STROMA

@@ -1,4 +1,4 @@
-"""Training from a manifest or from the site's archive: the lesion model and the whole-gland ResNet10."""
+"""Training from a manifest: the segmenter, the lesion model and the whole-gland ResNet10."""
 
 import shutil
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from analysis.core.cards import ModelCard, TrainingData, read_card
-from analysis.core.contract import ArchivedSample, Context
+from analysis.core.contract import Context
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 from analysis.core.model_folders import write_json
@@ -23,8 +23,7 @@ from analysis.prostate.model import (
     Settings,
     load_model,
 )
-from analysis.prostate.parameters import MIN_PATIENTS, ProstateParameters, TrainingParameters
-from analysis.prostate.training.archive import MIN_COMPARED, compare, read_archive
+from analysis.prostate.parameters import MIN_PATIENTS, TrainingParameters
 from analysis.prostate.training.card import (
     embedding_plot,
     report_kinds,
@@ -69,31 +68,13 @@ def train(manifest: InputFile, parameters: TrainingParameters, context: Context)
     listed = read_manifest(manifest)
     tests = [exam for exam in listed.exams if exam.is_test]
     fitted = [exam for exam in listed.exams if not exam.is_test]
-    card = _Training(parameters, context, fitted, Dataset(lesions=listed.patches["train"])).card
+    card = Training(parameters, context, fitted, Dataset(lesions=listed.patches["train"])).card
     if tests or listed.patches["test"]:
         report_test_rows(card, load_model(context.out, context.threads), tests, listed.patches["test"])
     return card
 
 
-def train_on_archive(
-    samples: Sequence[ArchivedSample[ProstateParameters]], parameters: TrainingParameters, context: Context
-) -> tuple[ModelCard, Sequence[str]]:
-    exams, unclear = read_archive(samples)
-    _check_enough([{exam.patient for exam in exams if exam.outcome == n} for n in (1, 0)], unclear)
-    done = _Training(parameters, context, exams, Dataset(left_out=unclear))
-    seen = {sample.subject for sample in samples if not sample.may_be_held_back}
-    unseen = {exam.patient for exam in exams} - seen
-    current = load_model(context.model, context.threads)
-    done.card.comparisons = compare(done.held_out, done.lesions, done.glands, current, unseen)
-    if not done.card.comparisons:
-        done.card.limits.append(
-            f"It was not compared with the current model. That needs {MIN_COMPARED} men with significant "
-            f"cancer and {MIN_COMPARED} without, whom the current model was not trained on."
-        )
-    return done.card, sorted(set(done.glands.patients.tolist()))
-
-
-class _Training:
+class Training:
     """Making one writes a model into `context.out`."""
 
     def __init__(
@@ -118,7 +99,7 @@ class _Training:
         if more := len(dataset.left_out[MAX_LEFT_OUT_NAMED:]):
             card.limits.append(f"Another {more} examinations were left out.")
         self.lesions, self.glands = as_examples(dataset.lesions), as_examples(dataset.glands)
-        _check_enough(self.lesions.patients_by_class(), dataset.left_out)
+        check_enough(self.lesions.patients_by_class(), dataset.left_out)
 
         best, chosen, mean = self._lesion_model()
         whole = self._whole_gland_model(chosen)
@@ -200,7 +181,7 @@ class _Training:
         (self.context.out / WHOLE_GLAND_FILE).unlink(missing_ok=True)  # an earlier training's
         is_wanted = parameters.patient_model == "whole_gland"
         if is_wanted:
-            _check_enough(glands.patients_by_class(), [])
+            check_enough(glands.patients_by_class(), [])
         elif parameters.patient_model == "lesion":
             return None
         elif not parameters.resnet_epochs or min(map(len, glands.patients_by_class())) < MIN_PATIENTS:
@@ -255,7 +236,7 @@ class _Training:
         return list(embeddings.mean(axis=0, dtype=float).round(5))
 
 
-def _check_enough(patients_by_class: Sequence[set[str]], left_out: Sequence[str]) -> None:
+def check_enough(patients_by_class: Sequence[set[str]], left_out: Sequence[str]) -> None:
     with_cancer, without = map(len, patients_by_class)
     if min(with_cancer, without) < MIN_PATIENTS:
         raise InputError(

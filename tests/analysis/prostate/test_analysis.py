@@ -2,6 +2,7 @@ import logging
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import highdicom
 import nibabel
@@ -12,6 +13,7 @@ from pydicom import Dataset
 
 from analysis.core.errors import InputError
 from analysis.core.findings import FINDINGS_FILE, Correction, Place
+from analysis.core.progress import no_progress
 from analysis.io.mri.nifti import write_nifti
 from analysis.io.mri.volume import Volume
 from analysis.prostate import demo
@@ -19,6 +21,7 @@ from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.parameters import ProstateParameters
 from analysis.prostate.segmentation.gland import dice_scores
 from analysis.prostate.synthetic.dicom import save
+from analysis.run import previewing
 from analysis.run.corrections import as_corrected
 
 NAME = "Zebedee"
@@ -184,6 +187,14 @@ def test_with_no_lesion_left_the_study_does_not_read_as_negative(run):
     calmed = [Correction(key=key, label="low_suspicion") for key in findings["key"]]
     assessment = ANALYSIS.summarize(as_corrected(findings, calmed), run.result.facts, ProstateParameters())
     assert "not a negative study" in assessment.warnings[-1].message
+
+
+def test_a_second_preview_reads_no_header_again(examination, tmp_path, monkeypatch):
+    save(examination(), tmp_path / "files")
+    show = partial(previewing.preview, ANALYSIS, tmp_path / "files", model=ANALYSIS.starter_model, threads=1)
+    first = show({}, scratch=tmp_path, progress=no_progress)
+    monkeypatch.delattr("pydicom.dcmread")
+    assert show({"t2_series": 3}, scratch=tmp_path, progress=no_progress) == first
 
 
 def test_the_demo_is_analysed_without_torch(tmp_path):

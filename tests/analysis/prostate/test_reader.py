@@ -97,6 +97,17 @@ def test_the_signed_table_has_an_added_lesions_place_and_lists_it_once(run, mark
         assert (table.height, added.rows()) == (count, [("suspicious", "left", "PZpl", origin)])
 
 
+def test_the_signed_detection_map_has_an_added_lesion_and_lacks_an_excluded_one(run, volume, tmp_path):
+    excluded = Correction(key="1", label="suspicious", excluded=True)
+    for label, value in (("suspicious", 1), ("low_suspicion", 0.1)):
+        added = added_at(run, (17, 6, 0)).model_copy(update={"label": label})
+        correct_files(run.result, [added, excluded], run.out, tmp_path)
+        detections = volume(tmp_path / "detection_map.nii.gz")
+        assert detections.at([(17, 6, 0), (-13, 10, 0)]) == pytest.approx([value, 0])
+        second = volume(run.out / "lesions.nii.gz").data == 2
+        assert detections.data[second].max() == pytest.approx(run.lesions["probability"][1], abs=1e-4)
+
+
 def test_the_readers_categories_are_reported_and_change_no_probability(run):
     assessment = assess(run, pirads="Lesion 1 = PI-RADS 4; 9: 5; 90,0,0: 5")
     assert (rows_of(assessment)[0]["PI-RADS"], assessment.summary["pirads"].value) == (4, 4)

@@ -22,14 +22,13 @@ from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.parameters import ProstateParameters, TrainingParameters
 from analysis.prostate.preprocessing.scan import prepare
 from analysis.prostate.synthetic.phantom import Phantom
-from analysis.prostate.training.archive import read_archive
 from analysis.prostate.training.cross_validation import UNKNOWN, Examples, calibrate, folds_of, ranked_losses
 from analysis.prostate.training.dataset import Mark, searched_marks
 from analysis.prostate.training.evaluate import Scorer
 from analysis.prostate.training.gland import fit_segmenter, score_segmenter
 from analysis.prostate.training.networks import whole_gland_recipe
+from analysis.prostate.training.on_site import read_archive, train_on_archive
 from analysis.prostate.training.outcomes import read_outcomes
-from analysis.prostate.training.train import train_on_archive
 from analysis.run import pipeline
 
 QUICK = {

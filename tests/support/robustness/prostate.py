@@ -7,9 +7,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from analysis.core.arrays import Array
 from analysis.core.inputs import InputFile
 from analysis.io.mri.nifti import read_nifti, write_nifti
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from tests.support.robustness.frame import Case, Sample, Tolerance
 
 Change = Callable[[Volume], Volume]
