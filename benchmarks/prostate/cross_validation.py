@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from scipy.special import expit, logit
 
+from analysis.core.arrays import Array
 from analysis.core.inputs import InputFile
 from analysis.core.progress import no_progress
-from analysis.io.mri.volume import Array
 from analysis.io.tables.splits import subject_key
 from analysis.prostate.detection.context import CONTEXT
 from analysis.prostate.model import GLAND_FILE, Model, added_log_odds, load_model, risk_factors

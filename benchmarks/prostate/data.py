@@ -34,6 +34,16 @@ def zone_cases() -> dict[str, tuple[Path, Path]]:
     return {p: (files / f"{p}_t2.nii.gz", files / f"{p}_zones.nii.gz") for p in sorted(table["patient"])}
 
 
+def masked_t2() -> dict[str, Path]:
+    """PROSTATEx's cropped T2 volumes, beside which lie PI-CAI's masks."""
+    return {path.name[:14]: path for path in sorted((folder() / "t2_volumes").glob("*_t2.nii.gz"))}
+
+
+def beside(path: Path, kind: str) -> Path:
+    """The same man's file of another kind: `gland`, `zones` or `lesion`."""
+    return path.with_name(f"{path.name[:14]}_{kind}.nii.gz")
+
+
 def studies(*sets: str) -> dict[str, list[Path]]:
     """Each patient's input files, from the last of the sets that has them."""
     found = {}
@@ -63,6 +73,11 @@ def findings() -> pl.DataFrame:
 @cache
 def marksheet() -> pl.DataFrame:
     return pl.read_csv(folder() / "clinical/picai_marksheet.csv", infer_schema_length=None)
+
+
+def reported_volumes() -> dict[str, float]:
+    """Each gland's mL, as the radiologist's report gave it."""
+    return dict(marksheet().select("prostatex_id", "prostate_volume").drop_nulls().iter_rows())
 
 
 def psa_and_age(patient: str) -> dict[str, float]:

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from analysis.io.mri.volume import Array, Volume
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
 from analysis.prostate.detection.candidates import search
-from analysis.prostate.detection.context import CONTEXT, FOUND_IN_STROMA, context_measures
+from analysis.prostate.detection.context import CONTEXT, context_measures
 from analysis.prostate.detection.lesions import model_zone
 from analysis.prostate.detection.patches import CENTRE, PIXEL_MM, SIDE, cut_patches
 from analysis.prostate.inputs.diffusion import HIGH_B, at_high_b, missing_b
@@ -37,8 +38,8 @@ def restored() -> dict[str, Array]:
     """
     quantiles = np.linspace(0, 1, 1001)[:-1]
     curves: dict[str, list[Array]] = {role: [] for role in TITLES}
-    for patient, paths in data.studies(*data.WHOLE).items():
-        study, gland = data.study_of(paths), data.volume(paths[0].with_name(f"{patient}_gland.nii.gz"))
+    for paths in data.studies(*data.WHOLE).values():
+        study, gland = data.study_of(paths), data.volume(data.beside(paths[0], "gland"))
         for role in TITLES:
             image = getattr(study, role)
             unit = 1000 if role == "adc" else np.median(image.data[gland.onto(image, nearest=True).data > 0])
@@ -77,9 +78,6 @@ def archive(model: Path) -> dict[str, Array]:
                     "zone": np.array([model_zone(scan, mark.point) for mark in marks]),
                     "significant": np.array([mark.label for mark in marks]),
                     "found": np.ones(len(marks), bool),
-                    # These slices were marked for their lesions, many of them anterior, so they would teach
-                    # that what lies in the stroma is often cancer. Whole glands show how often it is.
-                    FOUND_IN_STROMA: np.full(len(marks), np.nan),
                 }
             )
     # Only men with cancer have a T2 volume, so a point's having a context would give its label away.
@@ -92,8 +90,7 @@ def archive(model: Path) -> dict[str, Array]:
 
 def _gland_volumes(measured: dict[str, float]) -> dict[str, float]:
     """Where there is no T2 volume, the radiologist's figure, brought to the segmenter's scale."""
-    known = data.marksheet().drop_nulls(["prostatex_id", "prostate_volume"])
-    reported = dict(known.select("prostatex_id", "prostate_volume").iter_rows())
+    reported = data.reported_volumes()
     scale = np.median([ml / reported[patient] for patient, ml in measured.items() if patient in reported])
     return {patient: scale * ml for patient, ml in reported.items()} | measured
 
@@ -101,9 +98,9 @@ def _gland_volumes(measured: dict[str, float]) -> dict[str, float]:
 def _slices(model: Path) -> Iterator[tuple[str, Scan, list[Mark], Volume]]:
     """A patch's ADC and DWI span 64 mm, which with the man's T2 make a study of one slice."""
     segmenter = load_model(model).network(GLAND_FILE)
-    for path in sorted((data.folder() / "t2_volumes").glob("*_t2.nii.gz")):
-        patient, t2 = path.name.removesuffix("_t2.nii.gz"), data.volume(path).upright()
-        gland, mask = segment(t2, segmenter), data.volume(path.with_name(f"{patient}_lesion.nii.gz"))
+    for patient, path in data.masked_t2().items():
+        t2 = data.volume(path).upright()
+        gland, mask = segment(t2, segmenter), data.volume(data.beside(path, "lesion"))
         findings = data.findings().filter(pl.col("patient") == patient)
         marks = [
             Mark(Point([x, y, z]), label)
@@ -123,7 +120,7 @@ def _one_slice(t2: Volume, gland: Gland, row: int, point: Point) -> Scan | None:
     if not grid.contains(inside).any():
         return None
     adc, dwi = (grid.holding(restored()[role][row, None]) for role in ("adc", "dwi"))
-    standard = adc.holding(1000 * adc.data)
-    dwi = at_high_b(dwi, HIGH_B - missing_b(dwi.at(inside), standard.at(inside)), standard)
+    standard, core = adc.holding(1000 * adc.data), gland.core_positions
+    dwi = at_high_b(dwi, HIGH_B - missing_b(dwi.at(core), standard.at(core)), standard)
     t2, dwi = (image.holding(image.data / np.nanmedian(image.at(inside))) for image in (t2, dwi))
     return Scan({"t2": t2, "adc": adc, "dwi": dwi}, gland, gland, [])

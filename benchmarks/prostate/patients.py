@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 from scipy import ndimage
 
-from analysis.core.cards import read_card
+from analysis.core.arrays import Array
 from analysis.core.findings import FINDINGS_FILE
 from analysis.io.mri.nifti import write_nifti
-from analysis.io.mri.volume import Array
 from analysis.learn.folds import stratified_folds
 from analysis.prostate.declaration import ANALYSIS
-from analysis.prostate.detection.lesions import MAX_FOUND
+from analysis.prostate.detection.lesions import MAX_FOUND, longest_axial_mm
 from analysis.prostate.parameters import ProstateParameters, TrainingParameters
 from analysis.prostate.training.dataset import MASK_HIT_MM
 from analysis.prostate.training.evaluate import Scorer
@@ -42,6 +41,7 @@ class Man:
     highest: float  # of his lesions' probabilities
     cancer_ranks: list[float]  # infinite for a cancer that no listed lesion hits
     chances: list[float]  # that a random point in the gland hits each
+    size_errors: list[float]  # in mm, of the first lesion that hits each, against its mask
 
 
 def patients() -> None:
@@ -70,26 +70,31 @@ def patients() -> None:
     ]
     header = ["Whole study", "Significant cancer", "First lesion's probability", "The cancer's rank"]
     publish_table("prostate/whole-studies", header, sorted(rows))
-    _headline(cropped)
+    _headline(cropped, [man for man in men if man.name in whole])
     _picai_eval([man.name for man in men])
 
 
-def _headline(men: list[Man]) -> None:
-    """Who is flagged among the men who guided least. They are few, so the starter's card adds its AUC."""
-    threshold, counts = TrainingParameters().threshold, []
-    for outcome in (1, 0):
-        flags = [man.highest >= threshold for man in men if data.outcomes()[man.name] == outcome]
-        counts.append(f"{sum(flags)} of {len(flags)}")
-    scores = {score.name: score for score in read_card(ANALYSIS.starter_model, "prostate").scores}
-    publish(
-        "prostate/error",
-        f"Flags {counts[0]} men with significant cancer, and {counts[1]} without; "
-        f"patient AUC {scores['Patient AUC'].value:.2f}",
-    )
+def _headline(*sets: list[Man]) -> None:
+    """Who is flagged, in the set where flags part the men worst."""
+
+    def flags(men: list[Man]) -> list[Array]:
+        threshold = TrainingParameters().threshold
+        return [
+            np.array([m.highest >= threshold for m in men if data.outcomes()[m.name] == n]) for n in (1, 0)
+        ]
+
+    cancers, others = min(map(flags, sets), key=lambda pair: pair[0].mean() - pair[1].mean())
+    with_cancer, without = _share(cancers, " men with significant cancer"), _share(others, " without")
+    publish("prostate/error", f"Flags {with_cancer}, but also {without}")
+
+
+def _share(flags: Array, who: str = "") -> str:
+    low, high = wilson(flags.sum(), len(flags))
+    return f"{flags.sum()} of {len(flags)}{who} ({low:.0%} to {high:.0%})"
 
 
 def _mask_of(name: str) -> Path:
-    return data.studies(*data.ALL)[name][0].with_name(f"{name}_lesion.nii.gz")
+    return data.beside(data.studies(*data.ALL)[name][0], "lesion")
 
 
 def _analysed(name: str, paths: list[Path], model: Path) -> Man | None:
@@ -102,7 +107,7 @@ def _analysed(name: str, paths: list[Path], model: Path) -> Man | None:
         parameters = ProstateParameters.parse({key: known.get(key) for key in names})
         summary = ANALYSIS.summarize(findings, result.facts, parameters).summary
         probabilities[part] = float(summary["probability"].value or 0)
-    ranks, chances = [], []
+    ranks, chances, size_errors = [], [], []
     if data.outcomes()[name]:
         gland = data.volume(out / "gland.nii.gz")
         pieces, count = ndimage.label(
@@ -113,7 +118,9 @@ def _analysed(name: str, paths: list[Path], model: Path) -> Man | None:
             hits = np.flatnonzero(gland.holding(near).at(findings.select(data.POSITION).to_numpy()))
             ranks.append(float(hits[0] + 1) if len(hits) else np.inf)
             chances.append(float(near[gland.data > 0].mean()))
-    return Man(name, probabilities, findings["probability"][0], ranks, chances)
+            drawn_mm = longest_axial_mm(gland.holding((pieces == piece).astype(np.uint8)))
+            size_errors += [findings["size_mm"][int(hit)] - drawn_mm for hit in hits[:1]]
+    return Man(name, probabilities, findings["probability"][0], ranks, chances, size_errors)
 
 
 def _figures(men: list[Man]) -> dict[str, str]:
@@ -125,13 +132,10 @@ def _figures(men: list[Man]) -> dict[str, str]:
         np.concatenate(values) for values in zip(*((m.cancer_ranks, m.chances) for m in men), strict=True)
     )
 
-    def share(flags: Array) -> str:
-        return "{} of {} ({:.0%} to {:.0%})".format(flags.sum(), len(flags), *wilson(flags.sum(), len(flags)))
-
     figures = {
-        "Men with significant cancer who have a suspicious lesion": share(flagged[labels == 1]),
-        "Men without it who have one": share(flagged[labels == 0]),
-        "The same, at the highest threshold that flags 90% of these cancers": share(sensitive[labels == 0]),
+        "Men with significant cancer who have a suspicious lesion": _share(flagged[labels == 1]),
+        "Men without it who have one": _share(flagged[labels == 0]),
+        "The same, at the highest threshold that flags 90% of these cancers": _share(sensitive[labels == 0]),
     }
     for part in PARTS:
         probabilities = np.array([[man.probabilities[part] for man in men]])
@@ -140,8 +144,12 @@ def _figures(men: list[Man]) -> dict[str, str]:
     for top, by in ((1, "the first lesion"), (MAX_FOUND, "any lesion")):
         chance = np.mean(1 - (1 - chances) ** top)
         figures[f"Cancers hit within {MASK_HIT_MM} mm by {by}"] = (
-            f"{share(ranks <= top)}, chance {chance:.0%}"
+            f"{_share(ranks <= top)}, chance {chance:.0%}"
         )
+    errors = np.concatenate([man.size_errors for man in men])
+    figures["Their size less the mask's, in mm: median (range)"] = (
+        f"{np.median(errors):+.0f} ({errors.min():+.0f} to {errors.max():+.0f})"
+    )
     return figures
 
 

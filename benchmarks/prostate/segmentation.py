@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.io.mri.volume import Volume
 from analysis.prostate.declaration import ANALYSIS
 from analysis.prostate.model import GLAND_FILE, load_model
-from analysis.prostate.segmentation.gland import dice_scores, segment
+from analysis.prostate.segmentation.anatomy import Anatomy
+from analysis.prostate.segmentation.gland import dice_scores, imaged_field, segment
 from analysis.stats.intervals import bootstrap_mean
 from benchmarks.prostate import data, starter
-from benchmarks.publishing import publish_table
+from benchmarks.publishing import publish, publish_table
 
 CROP_MM = 72
 
@@ -20,26 +22,38 @@ def cropped(t2: Volume, zones: Volume) -> tuple[Volume, Volume]:
 
 
 def segmentation() -> None:
-    whole = starter.outlined(held_back=True)
-    other = [
-        (
-            data.volume(path).upright(),
-            data.volume(path.with_name(path.name.replace("_t2", "_zones"))).upright(),
-        )
-        for path in sorted((data.folder() / "t2_volumes").glob("*_t2.nii.gz"))
-    ]
+    whole, (_, setting, scoring) = starter.outlined(held_back=True), starter.masked_men()
     sets = {
         "NCI-ISBI, experts' masks, whole field": whole,
         f"The same, cut to {CROP_MM} mm": [cropped(*case) for case in whole],
-        "PROSTATEx, 64 mm crops, another algorithm's masks": other,
+        "PROSTATEx, 64 mm crops, another algorithm's masks": starter.masked(setting),
+        "PROSTATEx, men who set nothing, the same algorithm's masks": starter.masked(scoring),
     }
     network, rows = load_model(ANALYSIS.starter_model).network(GLAND_FILE), []
     for name, cases in sets.items():
-        pairs = [(segment(t2, network).zones.data, zones.data) for t2, zones in cases]
-        dice = np.array([list(dice_scores(*pair).values()) for pair in pairs]).T
-        errors = np.array([np.count_nonzero(found) / np.count_nonzero(drawn) - 1 for found, drawn in pairs])
-        volume = f"{np.median(errors):+.0%} ({errors.min():+.0%} to {errors.max():+.0%})"
-        means = ("{:.3f} ({:.2f} to {:.2f})".format(own.mean(), *bootstrap_mean(own)) for own in dice)
-        rows.append((name, len(cases), *means, volume))
+        dice, errors, held = [], [], 0
+        for t2, zones in cases:
+            gland, drawn_ml = segment(t2, network), Anatomy(zones).ml
+            low, high = gland.ml_interval(gland.cut_off(imaged_field(t2))) or (0, 0)
+            dice.append(list(dice_scores(gland.zones.data, zones.data).values()))
+            errors.append(gland.ml / drawn_ml - 1)
+            held += low <= drawn_ml <= high
+        means = (
+            "{:.3f} ({:.2f} to {:.2f})".format(own.mean(), *bootstrap_mean(own)) for own in np.array(dice).T
+        )
+        rows.append((name, len(cases), *means, _spread(np.array(errors)), held))
     header = ["Set", "Men", "Gland Dice", "Peripheral zone Dice", "Volume: median error (range)"]
-    publish_table("prostate/segmentation", header, rows)
+    publish_table("prostate/segmentation", [*header, "Within the interval"], rows)
+
+    names = [name for name in (*setting, *scoring) if name in data.reported_volumes()]
+    cases, reported = starter.masked(names), np.array([data.reported_volumes()[name] for name in names])
+    ours, theirs = np.array([(segment(t2, network).ml, Anatomy(zones).ml) for t2, zones in cases]).T
+    publish(
+        "prostate/reported-volumes",
+        f"in {len(names)} of these men, Coverslip's differs by {_spread(ours / reported - 1)}, and the other "
+        f"algorithm's by {_spread(theirs / reported - 1)}",
+    )
+
+
+def _spread(errors: Array) -> str:
+    return f"{np.median(errors):+z.0%} ({errors.min():+.0%} to {errors.max():+.0%})"

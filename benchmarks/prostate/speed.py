@@ -1,5 +1,6 @@
-"""From a DICOM zip to a result folder on one thread, in CPU time, beside the parts of the published route."""
+"""From a DICOM zip to a result folder on one thread, in CPU time, beside a peer that does the same job."""
 
+import compileall
 import os
 import resource
 import subprocess
@@ -10,12 +11,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from analysis.prostate.declaration import ANALYSIS
 from analysis.run import pipeline
 from benchmarks.prostate import data, sizes
-from benchmarks.publishing import publish, publish_table
+from benchmarks.publishing import ROOT, publish, publish_table
 
 ROUNDS = 2
+T2_ADC_DWI_SERIES = ("4", "7", "8")
 
 
 def best_time(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
@@ -34,15 +38,13 @@ def command_time(*command: str | Path) -> float:
     )
 
 
-def printed_time(*command: str | Path) -> float:
-    return min(float(subprocess.check_output(command)) for _ in range(ROUNDS))
-
-
 def speed() -> None:
     if not (peer := os.environ.get("COVERSLIP_PEER_PYTHON")):
-        print("For the speed, set COVERSLIP_PEER_PYTHON to a Python with SimpleITK and picai_eval.")
+        print("For the speed, set COVERSLIP_PEER_PYTHON to a Python with SimpleITK, MONAI and picai_eval.")
         return
-    archive, python = data.folder() / "dicom/ProstateX-0000.zip", sys.executable
+    for package in ("analysis", "coverslip", "webapp/cli"):  # as installing does, and did for the peer
+        compileall.compile_dir(ROOT / package, quiet=1)
+    archive = data.folder() / "dicom/ProstateX-0000.zip"
     with tempfile.TemporaryDirectory() as out:
         analyze = partial(pipeline.analyze, ANALYSIS, out=Path(out) / "result")
         analyze([archive])
@@ -51,22 +53,17 @@ def speed() -> None:
             sizes.write(folder := Path(out) / f"export-{times}", times)
             synthetic.append(f"{best_time(partial(analyze, [folder])):.1f} s with {144 * times:,} files")
         arguments = ("analyze", "prostate", str(archive), "--out", f"{out}/cold", "--threads", "1")
-        cold = command_time(python, "-c", "from webapp.cli import main; main()", *arguments)
-    reading = printed_time(peer, "-I", Path(__file__).with_name("reading_peer.py"), archive, "4", "7", "8")
-    network = printed_time(python, "-m", "benchmarks.prostate.network_peer")
-    theirs = reading + network
-    their_cold = (
-        theirs + command_time(peer, "-c", "import SimpleITK") + command_time(python, "-c", "import torch")
+        cold = command_time(sys.executable, "-c", "from webapp.cli import main; main()", *arguments)
+    script = (peer, "-I", str(Path(__file__).with_name("peer.py")), str(archive), *T2_ADC_DWI_SERIES)
+    theirs, their_cold = np.min(
+        [np.loadtxt([subprocess.check_output(script)]) for _ in range(ROUNDS)], axis=0
     )
     rows = [
-        (
-            f"SimpleITK reading ({reading:.2f}), and three passes of a ResNet10 ({network:.2f})",
-            theirs,
-            their_cold,
-        ),
-        ("Coverslip, to the report, the masks and the DICOM SEG", ours, cold),
+        ("SimpleITK and two MONAI U-Nets, to the masks", theirs, their_cold),
+        ("Coverslip, to the masks, the DICOM SEG and the report", ours, cold),
         ("Speed", f"{theirs / ours:.1f}x", f"{their_cold / cold:.1f}x"),
     ]
     publish_table("prostate/timing", ["CPU seconds", "Libraries loaded", "With start and imports"], rows)
     publish("prostate/scaling", ", and ".join(synthetic))
-    publish("prostate/speed", f"{min(theirs / ours, their_cold / cold):.1f}x SimpleITK with a ResNet10")
+    ratio = min(theirs / ours, their_cold / cold)
+    publish("prostate/speed", f"{ratio:.1f}x SimpleITK with U-Nets of PI-CAI's size (random weights)")

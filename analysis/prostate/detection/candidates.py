@@ -15,7 +15,8 @@ PIXEL_MM, SMOOTHING_MM = 1.0, 1.5
 MARGIN_MM = 12
 OVERHANG_MM = 3  # diffusion images are distorted by a few mm, and cancers grow through the capsule
 MAX_CANDIDATES = 10
-MIN_DISTANCE_MM, CORE_MM, MAX_RADIUS_MM = 8, 5, 15
+MIN_DISTANCE_MM, CORE_MM = 8, 5
+RADIUS_MM, MAX_RADIUS_MM = 15, 22  # of a candidate's outline; and of a listed lesion's
 # These four were set by eye on whole studies, and are in the units of conspicuity.
 MIN_CONSPICUITY, MIN_OUTLINED, OUTLINE_FLOOR = 1.0, 0.5, 2.5
 T2_WEIGHT = 0.3
@@ -49,12 +50,12 @@ class Search:
             position = grid.position(index)
             if not taken[tuple(index)] and all(np.linalg.norm(position - k) > MIN_DISTANCE_MM for k in kept):
                 kept.append(position)
-                taken |= self._about(position, lambda peak: peak / 2)
+                taken |= self._about(position, lambda peak: peak / 2, RADIUS_MM)
             if len(kept) == MAX_CANDIDATES:
                 break
         return np.array(kept).reshape(-1, 3)
 
-    def outline(self, position: Array, *, gives_way: bool) -> Array:
+    def outline(self, position: Array, *, gives_way: bool, radius_mm: float = RADIUS_MM) -> Array:
         """Half way up the peak from its zone, or higher about a faint one, which would spread.
 
         With `gives_way`, what rises above the position is another lesion, and takes the voxels nearer to it.
@@ -62,13 +63,20 @@ class Search:
         grid = self.conspicuity
         usual = self._zone_medians.get(int(self.zones[tuple(grid.nearest(position))]), 0)
         outline = self._about(
-            position, lambda peak: min(max((peak + max(usual, 0)) / 2, OUTLINE_FLOOR), NEARLY_AS_WELL * peak)
+            position,
+            lambda peak: min(max((peak + max(usual, 0)) / 2, OUTLINE_FLOOR), NEARLY_AS_WELL * peak),
+            radius_mm,
         )
+        if not gives_way:
+            return outline
         places, voxels = grid.position(np.argwhere(outline)), np.nonzero(outline)
         own = np.linalg.norm(places - position, axis=1)
         higher = (grid.data[voxels] > grid.at(position)) & (own > CORE_MM)
-        if gives_way and higher.any():
-            outline[voxels] = own < np.linalg.norm(places[:, None] - places[higher], axis=2).min(axis=1)
+        if higher.any():
+            (box,) = ndimage.find_objects(outline.view(np.uint8))
+            is_lower = np.ones(outline.shape, bool)
+            is_lower[voxels] = ~higher
+            outline[voxels] = own < ndimage.distance_transform_edt(is_lower[box], grid.spacing)[outline[box]]
         return outline
 
     def sections(self, peak: Array) -> tuple[Array, Array]:
@@ -86,7 +94,16 @@ class Search:
         order = np.argsort(-values, kind="stable")
         best = order[np.unique(indices[order, 0], return_index=True)[1]]
         weights = values[best] / height - NEARLY_AS_WELL
-        return grid.position(indices[best[weights > 0]]), weights[weights > 0]
+        centres = [self._centre(index) for index in indices[best[weights > 0]]]
+        return grid.position(centres), weights[weights > 0]
+
+    def _centre(self, index: Array) -> Array:
+        """Of a peak's flat top on its slice, since noise also decides which of its pixels is highest."""
+        reach = round(SMOOTHING_MM / PIXEL_MM)
+        plane = np.pad(self.conspicuity.data[index[0]], reach, mode="edge")
+        top = plane[index[1] : index[1] + 2 * reach + 1, index[2] : index[2] + 2 * reach + 1]
+        weights = (top - NEARLY_AS_WELL * top[reach, reach]).clip(1e-6)
+        return np.asarray(index + np.r_[0, np.subtract(ndimage.center_of_mass(weights), reach)])
 
     @cached_property
     def _zone_medians(self) -> dict[int, float]:
@@ -97,18 +114,18 @@ class Search:
             for zone in np.unique(zones[zones > 0])
         }
 
-    def _about(self, position: Array, level: Callable[[float], float]) -> Array:
+    def _about(self, position: Array, level: Callable[[float], float], radius_mm: float) -> Array:
         """The voxels over a level that join a position; none where nothing stands out."""
         grid = self.conspicuity
         outline, peak = np.zeros(grid.data.shape, bool), float(grid.at(position))
         if not peak >= MIN_OUTLINED:
             return outline
-        index, reach = grid.nearest(position), np.ceil(MAX_RADIUS_MM / grid.spacing).astype(int)
+        index, reach = grid.nearest(position), np.ceil(radius_mm / grid.spacing).astype(int)
         low, high = (index - reach).clip(0), np.minimum(index + reach + 1, outline.shape)
         box = tuple(map(slice, low, high))
         offsets = np.ogrid[tuple(map(slice, low - index, high - index))]
         mm = np.sqrt(sum((offset * step) ** 2 for offset, step in zip(offsets, grid.spacing, strict=True)))
-        within = (self.allowed[box] & (mm <= MAX_RADIUS_MM)) | (mm <= CORE_MM)
+        within = (self.allowed[box] & (mm <= radius_mm)) | (mm <= CORE_MM)
         pieces, _ = ndimage.label((grid.data[box] > level(peak)) & within)
         outline[box] = pieces == pieces[tuple(index - low)]
         return outline

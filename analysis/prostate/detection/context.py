@@ -1,4 +1,4 @@
-"""What the rest of the gland says of a place: its mirror image, its zone's tissue, and the gland's size."""
+"""What the rest of the gland says of a place: its mirror image, its zone's tissue, and the size of both."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -17,15 +17,20 @@ T2_SMOOTHING_MM = 1
 SHARPNESS = 3  # of the weights that pick a place's most restricted pixels
 WEIGHT_OUTSIDE = 0.05  # of tissue beside the gland
 MIN_PIXELS = 4
-FOUND_IN_STROMA = "found_in_stroma"
+SPECK_MM2 = 5  # added to an area, so that one pixel more or less does not count
+# Normal stroma is as dark on T2 as muscle. Of 18 anterior cancers, 17 have a zone contrast of 0.35 or less.
+STROMA_T2_CONTRAST = (0.35, 0.5)
+LIKE_STROMA = "like_stroma"
 
 
 class _Surroundings:
     """One position's axial slice. A measure is NaN where the images do not hold what it needs."""
 
     def __init__(self, gland: Anatomy, searched: Search, point: Point) -> None:
-        index, row, column = searched.conspicuity.nearest(point.position)
+        index = searched.conspicuity.nearest(point.position)[0]
+        _, row, column = searched.conspicuity.index(point.position)
         self.gland, self.point, self.spacing = gland, point, searched.conspicuity.spacing[1:]
+        self.searched, self.index = searched, index
         self.zones, self.seen = searched.zones[index], searched.seen[index]
         self.inside = (self.zones > 0) & self.seen
         logs = {role: np.log(searched.images[role][index].clip(*RANGES[role])) for role in RANGES}
@@ -62,11 +67,27 @@ class _Surroundings:
         signs = self.signs[role]
         return float(np.average(signs[own], weights=weights)) - _over(np.median, signs, self._rest_of_zone)
 
+    def log_area_in_front(self) -> float:
+        """Small foci are usual among nodules and stroma, but not in the peripheral zone."""
+        if not self.point.is_found or self._zone == PERIPHERAL:
+            return np.nan
+        outline = self.searched.outline(np.asarray(self.point.position), gives_way=False)
+        return float(np.log(outline[self.index].sum() * self.spacing.prod() + SPECK_MM2))
+
+    def like_stroma(self) -> float:
+        """From 0 to 1: how well normal stroma would account for what the search found."""
+        if not (self.point.is_found and self.gland.is_stroma(self.point.position)):
+            return 0.0
+        return float(np.interp(self.zone_contrast("t2"), STROMA_T2_CONTRAST, (0, 1)))
+
+    @cached_property
+    def _zone(self) -> int:
+        peripheral = _over(np.mean, self.zones == PERIPHERAL, (self.zones > 0) & (self.distance <= ZONE_MM))
+        return PERIPHERAL if peripheral > PERIPHERAL_FRACTION else TRANSITION
+
     @cached_property
     def _rest_of_zone(self) -> Array:
-        peripheral = _over(np.mean, self.zones == PERIPHERAL, (self.zones > 0) & (self.distance <= ZONE_MM))
-        zone = PERIPHERAL if peripheral > PERIPHERAL_FRACTION else TRANSITION
-        return np.asarray((self.zones == zone) & self.seen & (self.distance > APART_MM))
+        return np.asarray((self.zones == self._zone) & self.seen & (self.distance > APART_MM))
 
 
 def _over(statistic: Callable[[Array], np.number], values: Array, where: Array) -> float:
@@ -79,7 +100,8 @@ CONTEXT: dict[str, Callable[[_Surroundings], float]] = {
     "adc_zone_contrast": lambda around: around.zone_contrast("adc"),
     "t2_zone_contrast": lambda around: around.zone_contrast("t2"),
     "log_gland_ml": lambda around: float(np.log(around.gland.ml)),  # a large gland is mostly benign nodules
-    FOUND_IN_STROMA: lambda around: around.point.is_found and around.gland.is_stroma(around.point.position),
+    "log_area_in_front": _Surroundings.log_area_in_front,
+    LIKE_STROMA: _Surroundings.like_stroma,
 }
 
 

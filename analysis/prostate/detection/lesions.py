@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.io.mri.volume import Volume
-from analysis.prostate.detection.candidates import Search, search
+from analysis.prostate.detection.candidates import MAX_RADIUS_MM, Search, search
 from analysis.prostate.detection.context import context_measures
 from analysis.prostate.detection.patches import cut_patches, model_input
 from analysis.prostate.inputs.points import Point
@@ -17,6 +18,8 @@ from analysis.prostate.preprocessing.scan import Scan
 from analysis.prostate.segmentation.anatomy import OUTSIDE, SAME_LESION_MM, Place
 
 MAX_FOUND = 4  # as PI-RADS reports
+# Radiologists draw a cancer about 1 mm, which is a pixel of the search, outside its half height.
+RIM = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 @dataclass(frozen=True)
@@ -134,22 +137,25 @@ def _merged(marked: list[Lesion], found: Sequence[Lesion]) -> list[Lesion]:
 
 def _measured(lesion: Lesion, searched: Search, better: Sequence[Lesion] = ()) -> Lesion:
     """A large lesion has several peaks, so its outline gives way only where it takes in a better one."""
-    grid, outline = searched.conspicuity, searched.outline(lesion.position, gives_way=False)
-    if any(grid.holding(outline).at(one.position) > 0 for one in better):
-        outline = searched.outline(lesion.position, gives_way=True)
-    adc = 1000 * searched.images["adc"]
-    if not outline.any():
-        return (
-            lesion
-            if lesion.score is None
-            else replace(lesion, adc=float(adc[tuple(grid.nearest(lesion.position))]))
-        )
-    sections = (np.argwhere(plane) * grid.spacing[1:] for plane in outline if plane.any())
-    widest = max(np.linalg.norm(pixels[:, None] - pixels, axis=2).max() for pixels in sections)
+    grid, adc = searched.conspicuity, 1000 * searched.images["adc"]
+    core = searched.outline(lesion.position, gives_way=False, radius_mm=MAX_RADIUS_MM)
+    if any(grid.holding(core).at(one.position) > 0 for one in better):
+        core = searched.outline(lesion.position, gives_way=True, radius_mm=MAX_RADIUS_MM)
+    if not core.any():
+        at_point = float(adc[tuple(grid.nearest(lesion.position))])
+        return lesion if lesion.score is None else replace(lesion, adc=at_point)
+    outline = grid.holding(np.stack([cv2.dilate(plane, RIM) for plane in core.astype(np.uint8)]))
     return replace(
         lesion,
-        outline=grid.holding(outline.astype(np.uint8)),
-        size_mm=float(widest + grid.spacing[1]),
-        volume_ml=float(outline.sum() * grid.voxel_ml),
-        adc=float(np.median(adc[outline])),
+        outline=outline,
+        size_mm=longest_axial_mm(outline),
+        volume_ml=float(outline.data.sum() * grid.voxel_ml),
+        adc=float(np.median(adc[core])),
     )
+
+
+def longest_axial_mm(mask: Volume) -> float:
+    """A lesion's size, as PI-RADS measures it. The mask holds bytes."""
+    hulls = (cv2.convexHull(cv2.findNonZero(plane)).reshape(-1, 2) for plane in mask.data if plane.any())
+    widest = max(np.linalg.norm((one[:, None] - one) * mask.spacing[:0:-1], axis=2).max() for one in hulls)
+    return float(widest + mask.spacing[1])

@@ -10,6 +10,8 @@ from analysis.prostate.preprocessing.scan import Scan
 
 PIXEL_MM = {"t2": 0.5, "adc": 2.0, "dwi": 2.0}
 SIDE, CENTRE = 32, (15, 16)
+ACQUIRED_MM = (1, 1.6)  # diffusion pixels up to the first are interpolated, and from the second as acquired
+INTERPOLATION_BLUR = 1 / 6  # the variance that linear interpolation adds, in pixels²
 IMAGE_SIDE = 9
 ZONES = ("PZ", "TZ", "AS")
 T2_MEASURES = 3  # the first of the measures, which only models without a context read
@@ -23,19 +25,29 @@ _T2_MM, _DIFFUSION_MM = _RADIUS * PIXEL_MM["t2"], _RADIUS * PIXEL_MM["adc"]
 
 
 def cut_patches(scan: Scan, positions: Array) -> Array:
-    """(position, sequence, row, column), each from its sequence's nearest slice."""
+    """(position, sequence, row, column), each about its sequence's nearest voxel.
+
+    Sampling between voxels would blur a small lesion by an amount that is left to chance. Diffusion
+    images that were interpolated to fine pixels have that blur already, and it is taken out.
+    """
     patches = np.empty((len(positions), len(PIXEL_MM), SIDE, SIDE), np.float32)
     for channel, (role, mm) in enumerate(PIXEL_MM.items()):
         volume = scan.sequences[role]
         spacing = volume.spacing[1:]
-        for row, index in enumerate(volume.index(positions)):
-            plane = volume.data[int(np.clip(round(index[0]), 0, len(volume.data) - 1))]
+        for row, index in enumerate(volume.nearest(positions)):
+            plane = volume.data[index[0]]
             corner = (index[1:] - SIDE * mm / spacing).clip(0, np.array(plane.shape) - 1).astype(int)
             end = corner + np.ceil(2 * SIDE * mm / spacing).astype(int)
             plane = plane[corner[0] : end[0], corner[1] : end[1]]
-            plane = ndimage.gaussian_filter(plane, np.sqrt((mm**2 / spacing**2 - 1).clip(0) / 12))
+            if role == "t2":
+                plane = ndimage.gaussian_filter(plane, np.sqrt((mm**2 / spacing**2 - 1).clip(0) / 12))
             places = (index[1:] - corner)[:, None, None] + _OFFSETS * (mm / spacing)[:, None, None]
             patches[row, channel] = ndimage.map_coordinates(plane, places, order=1, mode="nearest")
+        if role != "t2":
+            amount = np.interp(spacing.max(), ACQUIRED_MM, (INTERPOLATION_BLUR, 0))
+            patches[:, channel] -= (
+                amount / 2 * np.stack([ndimage.laplace(one) for one in patches[:, channel]])
+            )
     return patches
 
 

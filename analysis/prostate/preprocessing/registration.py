@@ -12,11 +12,13 @@ STEP_MM = 1.0
 REACH = (2, 8, 8)  # slices, and steps in the plane
 DETAIL_MM = (1, 4)  # the band that is compared: nodules and zones, without noise or shading
 ADC_RANGE = (500, 2200)  # µm²/s; past it lie masked pixels and urine, which would outweigh the gland
+MIN_HALF_CORRELATION = 0.3  # below it, as where a cancer fills the half, its shift is a matter of chance
 
 
 class Registration(NamedTuple):
     shift: Array  # LPS mm, to add to the diffusion images' positions
     correlation: float
+    distortion_mm: float  # between the shifts that suit the gland's right half and its left
 
 
 def register(t2: Volume, zones: Volume, adc: Volume) -> Registration:
@@ -45,12 +47,20 @@ def register(t2: Volume, zones: Volume, adc: Volume) -> Registration:
 
     steps = [np.arange(-reach, reach + 1) for reach in REACH]
     shape = [fft.next_fast_len(int(n), real=True) for n in inside.shape]
+    values_spectrum, squares_spectrum = (fft.rfftn(image, shape).conj() for image in (moving, moving**2))
 
-    def sums_of_products(still: Array, moved: Array) -> Array:
-        spectrum = fft.rfftn(still.astype(np.float32), shape) * fft.rfftn(moved, shape).conj()
-        return np.asarray(fft.irfftn(spectrum, shape)[np.ix_(*steps)])
+    def sums_of_products(still: Array, spectrum: Array) -> Array:
+        products = fft.irfftn(fft.rfftn(still.astype(np.float32), shape) * spectrum, shape)
+        return np.asarray(products[np.ix_(*steps)])
 
-    energy = sums_of_products(core, moving**2).clip(core.sum()) * (fixed**2).sum()
-    correlations = sums_of_products(fixed, moving) / np.sqrt(energy + 1e-12)
-    best = np.subtract(np.unravel_index(correlations.argmax(), correlations.shape), REACH)
-    return Registration(start + grid.affine[:3, :3] @ best, float(correlations.max()))
+    def best_steps(part: Array) -> tuple[Array, float]:
+        energy = sums_of_products(part, squares_spectrum).clip(part.sum()) * (fixed[part] ** 2).sum()
+        correlations = sums_of_products(fixed * part, values_spectrum) / np.sqrt(energy + 1e-12)
+        best = np.unravel_index(correlations.argmax(), correlations.shape)
+        return np.subtract(best, REACH), float(correlations.max())
+
+    is_left = np.arange(columns) >= columns / 2
+    whole, correlation = best_steps(core)
+    (right, left), of_halves = zip(*(best_steps(core & side) for side in (~is_left, is_left)), strict=True)
+    apart = STEP_MM * np.linalg.norm((right - left)[1:]) if min(of_halves) >= MIN_HALF_CORRELATION else 0
+    return Registration(start + grid.affine[:3, :3] @ whole, correlation, float(apart))

@@ -13,7 +13,9 @@ COLUMNS = (
     Column(name="level", title="Level"),
     Column(name="sector", title="Sector", help="Of the PI-RADS 2.1 map", in_table=False),
     Column(name="size_mm", title="Size", unit="mm", digits=0, help="The longest axial diameter"),
-    Column(name="adc", title="ADC", unit="µm²/s", digits=0, help="The median within the outline"),
+    Column(
+        name="adc", title="ADC", unit="µm²/s", digits=0, help="The median within the outline, without its rim"
+    ),
     Column(name="volume_ml", title="Volume", unit="mL", digits=2, in_table=False),
     Column(name="series", title="T2 series", digits=0, in_table=False),
     Column(name="image", title="T2 image", digits=0, in_table=False),

@@ -13,7 +13,7 @@ from analysis.core.result import Download
 from analysis.io.mri.nifti import read_nifti, write_nifti
 from analysis.io.mri.volume import Volume
 from analysis.io.tables.table import write_table
-from analysis.prostate.detection.candidates import MAX_RADIUS_MM
+from analysis.prostate.detection.candidates import MAX_RADIUS_MM, PIXEL_MM
 from analysis.prostate.detection.lesions import Lesion
 from analysis.prostate.inputs.study import Study
 from analysis.prostate.preprocessing.scan import Scan
@@ -32,7 +32,10 @@ def lesion_map(scan: Scan, lesions: Sequence[Lesion]) -> Volume:
     """Each voxel's rank, on the upright T2. Where outlines overlap, the first wins."""
     t2, ranks = scan.t2, np.zeros_like(scan.gland.zones.data)
     for rank, lesion in reversed(list(enumerate(lesions, 1))):
-        index, reach = t2.nearest(lesion.position), np.ceil(MAX_RADIUS_MM / t2.spacing).astype(int) + 1
+        index, reach = (
+            t2.nearest(lesion.position),
+            np.ceil((MAX_RADIUS_MM + PIXEL_MM) / t2.spacing).astype(int) + 1,
+        )
         box = tuple(map(slice, (index - reach).clip(0), index + reach + 1))
         part = t2.part(box)
         if lesion.outline:

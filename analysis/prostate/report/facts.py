@@ -49,3 +49,4 @@ class Facts(BaseModel):
     diameters: Diameters | None = None
     zone_map: ZoneMap | None = None
     volume_obstacle: str = ""
+    gland_ml_interval: tuple[float, float] | None = None

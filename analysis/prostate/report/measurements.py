@@ -21,6 +21,7 @@ def facts_of(
     titles = TITLES | {OUTLINE: "Gland outline"}
     return Facts(
         gland_ml=scan.gland.ml,
+        gland_ml_interval=scan.gland.ml_interval(scan.cut_off),
         peripheral_ml=scan.gland.peripheral_ml,
         diameters=scan.gland.diameters,
         zone_map=ZoneMap.of(display.grid.holding(display.zones)),

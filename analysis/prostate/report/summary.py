@@ -12,6 +12,11 @@ from analysis.prostate.report.quality import NOT_NEGATIVE, lesion_warnings, outs
 from analysis.prostate.report.reader import with_added_placed, with_categories
 from analysis.prostate.report.tables import tables_of
 
+INTERVAL_NOTE = (
+    "The intervals of the gland's volume and of PSA density are for the error of the outline, and widen "
+    "where the model is less sure of it. They leave out the error of the PSA assay."
+)
+
 
 def summarize(findings: pl.DataFrame, facts: Facts, parameters: ProstateParameters) -> Assessment:
     lesions, unmatched = with_categories(with_added_placed(findings, facts), parameters.pirads)
@@ -45,11 +50,15 @@ def _probability(steps: dict[str, float], facts: Facts) -> Measurement:
 
 
 def _gland(facts: Facts, psa: float | None) -> dict[str, Measurement]:
+    interval = facts.gland_ml_interval
     summary = {
-        "gland_volume": Measurement(title="Gland volume", value=facts.gland_ml, unit="mL", headline=True),
+        "gland_volume": Measurement(
+            title="Gland volume", value=facts.gland_ml, interval=interval, unit="mL", headline=True
+        ),
         "psa_density": Measurement(
             title="PSA density",
             value=None if psa is None else psa / facts.gland_ml,
+            interval=(psa / interval[1], psa / interval[0]) if psa and interval else None,
             unit="ng/mL²",
             digits=2,
             note="No PSA was given." if psa is None else "",
@@ -108,6 +117,7 @@ def _notes(facts: Facts) -> list[str]:
         f"Probabilities were calibrated on {facts.cohort}. They do not carry over to men who were selected "
         f"otherwise. {psa}.",
         f"A lesion is called suspicious from a probability of {facts.threshold:.2f}. {corrections}",
+        *([INTERVAL_NOTE] if facts.gland_ml_interval and not facts.volume_obstacle else []),
         "Zones: PZ is peripheral, TZ transition and central, AS anterior stroma. Sides are the patient's. A "
         "lesion's size is the longest axial diameter of an outline drawn about its most conspicuous point.",
     ]

@@ -66,11 +66,14 @@ class Anatomy:
 
     @property
     def diameters(self) -> Diameters:
-        """The greatest width on axial slices, and the other two on the midsagittal slab."""
+        """The greatest width on axial slices, and the other two on the midsagittal slab.
+
+        Width and depth must be reached by two slices, so that a spur on one does not count.
+        """
         from_midline = np.abs(self.voxels[:, 2] - self.middle[2]) * self.zones.spacing[2]
         slab = self.voxels[from_midline <= from_midline.min() + MIDSAGITTAL_MM]
-        length, depth, _ = (np.ptp(slab, axis=0) + 1) * self.zones.spacing
-        return Diameters((np.ptp(self.voxels[:, 2]) + 1) * self.zones.spacing[2], depth, length)
+        steps = np.ptp(slab[:, 0]), _span_of_two_slices(slab, 1), _span_of_two_slices(self.voxels, 2)
+        return Diameters(*((np.array(steps) + 1) * self.zones.spacing)[::-1])
 
     def fractions(self, position: ArrayLike) -> Array:
         """From 0 to 1 through the gland: apex to base, front to back, and right to left."""
@@ -105,6 +108,13 @@ class Anatomy:
             is_peripheral = (self.zones.data[tuple(near.T)] == PERIPHERAL).mean() > PERIPHERAL_FRACTION
             zone = "PZ" if is_peripheral else "TZ"
         return Place(side, zone, level, _sector(zone, level, depth, abs(2 * width - 1) < MEDIAL_WIDTH))
+
+
+def _span_of_two_slices(voxels: Array, axis: int) -> int:
+    """`voxels` are in the order of their slices."""
+    starts = np.flatnonzero(np.diff(voxels[:, 0], prepend=-1))
+    lows, highs = (np.sort(end.reduceat(voxels[:, axis], starts)) for end in (np.minimum, np.maximum))
+    return int(highs[-2:][0] - lows[:2][-1])
 
 
 def _sector(zone: str, level: str, depth: float, is_medial: bool) -> str:

@@ -1,5 +1,6 @@
 """The gland and its zones, from T2."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,8 +20,11 @@ SCALING_FIELD_MM = 80
 SLICES_PER_BATCH = 4
 SMALL_FIELD_MM = 100  # in which the gland need not be located first
 LOCATING_STEP_MM, MARGIN_MM = 13, 22  # between the slices that locate it; and about what they show
+CORE_DEPTH_MM = 2
 SURE = 0.87  # sound outlines of real glands have a certainty over 0.9
-OUTLINE_LEVEL = 0.4  # in men unlike those it learned from, the network draws too small at 0.5
+# These two were set on 24 men whom the segmenter never saw.
+OUTLINE_LEVEL = 0.35  # at which the volume has no bias
+ERROR_PER_DOUBT = 2.5  # the log of the volume is within this, times 1 less the certainty, in 95% of men
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,32 @@ class Gland(Anatomy):
         return self.certainty >= SURE
 
     @cached_property
-    def cut_off(self) -> float:
-        """The fraction that lies outside the image, were it an ellipsoid with these sections at the faces."""
+    def core_positions(self) -> Array:
+        """LPS mm (n, 3) clear of the capsule and the fat, which any outline takes in here and there."""
+        kernel = np.ones(2 * (CORE_DEPTH_MM / self.zones.spacing[1:]).round().astype(int) + 1, np.uint8)
+        core = np.stack([cv2.erode(plane, kernel)[::2, ::2] for plane in self.zones.data])
+        return self.zones.position(np.argwhere(core) * (1, 2, 2))
+
+    def cut_off(self, field: tuple[slice, ...]) -> float:
+        """The fraction that lies outside the field, were it an ellipsoid with these sections at the faces."""
         sections = (
-            np.bincount(self.voxels[:, axis], minlength=n) for axis, n in enumerate(self.zones.data.shape)
+            np.bincount(self.voxels[:, axis], minlength=n)[field[axis]]
+            for axis, n in enumerate(self.zones.data.shape)
         )
-        heights = 1 - np.sqrt(1 - np.concatenate([areas[[0, -1]] / areas.max() for areas in sections]))
+        shares = np.concatenate([areas[[0, -1]] / max(1, areas.max()) for areas in sections])
+        heights = 1 - np.sqrt(1 - shares)
         return float((heights**2 * (3 - heights) / 4).sum())
+
+    def ml_interval(self, cut_off: float) -> tuple[float, float] | None:
+        """The volume's 95% interval. A mask that the user gave has none."""
+        factor = math.exp(ERROR_PER_DOUBT * (1 - self.certainty))
+        return (self.ml / factor, self.ml * factor / (1 - min(cut_off, 0.5))) if self.certainty < 1 else None
+
+
+def imaged_field(t2: Volume) -> tuple[slice, ...]:
+    """The T2 without the blank border and slices that resampling leaves."""
+    slices = _box_about(np.ptp(t2.data, axis=(1, 2)) > 0, 0)
+    return *slices, *_box_about(np.ptp(t2.data[slices], axis=0) > 0, 0)
 
 
 def standardise(slices: Array) -> Array:
@@ -60,7 +83,7 @@ def context_of(index: Array, volume: Volume, stretch: float = 1) -> Array:
 def segment(t2: Volume, network: Callable[[Array], list[Array]]) -> Gland:
     """`t2` is upright. A few slices locate the gland; it and its mirror image are then outlined."""
     zones = np.zeros(t2.data.shape, np.uint8)
-    field = _box_about(np.ptp(t2.data, axis=0)[None] > 0, 0)[1:]  # a border would upset the scaling
+    field = imaged_field(t2)[1:]  # a border would upset the scaling
     coarse = t2.part((slice(None), *field)).at_pixel_size(PIXEL_MM)
     scaled = coarse.holding(standardise(coarse.data))
     box = (slice(None), *_located(scaled, network))

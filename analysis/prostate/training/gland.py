@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from analysis.core.arrays import Array
 from analysis.core.cards import Score
-from analysis.io.mri.volume import Array, Volume
+from analysis.io.mri.volume import Volume
 from analysis.learn.blocks import convolution, upsample
 from analysis.learn.fitting import export_onnx, fit, half_precision
 from analysis.learn.inference import open_network
@@ -108,8 +109,9 @@ def _example(image: Volume, zones: Array, random: np.random.Generator) -> tuple[
     x, y = (places[..., n].astype(np.float32) + _smooth_noise(random, 1.5, 5, (CROP, CROP)) for n in (0, 1))
     stack = standardise(_with_random_contrast(image.data[context], zones[context], random))
     sharpness = cv2.INTER_CUBIC if random.random() < 0.5 else cv2.INTER_LINEAR
-    slices = np.stack([cv2.remap(plane, x, y, sharpness) for plane in stack])
-    labels = cv2.remap(zones[index], x, y, cv2.INTER_NEAREST)
+    # A blank margin would tell the network which archive a slice is from, and so whose habits to copy.
+    slices = np.stack([cv2.remap(plane, x, y, sharpness, borderMode=cv2.BORDER_REFLECT) for plane in stack])
+    labels = cv2.remap(zones[index], x, y, cv2.INTER_NEAREST, borderValue=(IGNORED,))
     if cropped:
         top, left, bottom, right = random.integers(1, 17, 4)
         window = (slice(top, -bottom), slice(left, -right))

@@ -12,14 +12,14 @@ from torch.nn import functional
 from analysis.core.arrays import Array
 from analysis.learn.arcface import ArcFace
 from analysis.learn.fitting import fit
-from analysis.prostate.detection.context import CONTEXT, FOUND_IN_STROMA
+from analysis.prostate.detection.context import CONTEXT, LIKE_STROMA
 from analysis.prostate.detection.patches import DIFFUSION_MEASURES, IMAGE_SIDE, IMAGE_VALUES, T2_MEASURES
 from analysis.prostate.model import EMBEDDING
 
 SEQUENCES = 3
 MARGIN, SCALE = 0.1, 2.5
 MIN_STEPS_PER_EPOCH = 3
-STROMA_COLUMN = list(CONTEXT).index(FOUND_IN_STROMA) - len(CONTEXT)  # of a lesion's row
+STROMA_COLUMN = list(CONTEXT).index(LIKE_STROMA) - len(CONTEXT)  # of a lesion's row
 SOFTMAX = "Softmax"
 LOSS_TITLES = {
     "softmax": SOFTMAX,
@@ -72,13 +72,13 @@ class LesionEmbedder(nn.Module):
     """Each sequence has its own encoder of filters over its patch. They are fused with the measures.
 
     Normal stroma is the darkest tissue on T2, and restricts diffusion. So the T2 counts only against its
-    surroundings, and what the search finds in the stroma must stand out more than elsewhere.
+    surroundings, and a focus as dark as that stroma must stand out more than others.
     """
 
     FILTERS = 4
     NOISE = 0.7  # with few cases, this is what keeps it from learning them by heart
     CONTEXT_GAIN = 3  # against that noise: the patch's measures repeat one another, and these do not
-    STROMA_HANDICAP = 0.5  # in standard deviations. It is set, since few archives hold enough to learn it
+    STROMA_HANDICAP = 1.25  # in standard deviations. It is set, since few archives hold enough to learn it
     FIRST_WEIGHTS = 0.1  # small, so that neighbours are near in what was learned, and not by chance
     mean: Tensor
     spread: Tensor

@@ -18,11 +18,19 @@ from analysis.io.mri.nifti import write_nifti
 from analysis.io.mri.volume import Volume
 from analysis.prostate import demo
 from analysis.prostate.declaration import ANALYSIS
+from analysis.prostate.detection.lesions import find_lesions
+from analysis.prostate.inputs.study import Study
+from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.parameters import ProstateParameters
+from analysis.prostate.preprocessing.obstacles import alignment_obstacles
+from analysis.prostate.preprocessing.registration import register
+from analysis.prostate.preprocessing.scan import prepare
 from analysis.prostate.segmentation.gland import dice_scores
 from analysis.prostate.synthetic.dicom import save
+from analysis.prostate.synthetic.phantom import Phantom
 from analysis.run import previewing
 from analysis.run.corrections import as_corrected
+from tests.support.robustness.prostate import UNMEASURABLE, UNREADABLE
 
 NAME = "Zebedee"
 
@@ -73,9 +81,23 @@ def test_a_planted_lesion_is_ranked_first_and_measured(run, images):
     assert lesion["adc"] == pytest.approx(800, abs=150)
     assert run.values["gland_volume"] == pytest.approx(4 / 3 * np.pi * 24 * 19 * 20 / 1000, rel=0.2)
     assert run.values["psa_density"] == pytest.approx(6.5 / run.values["gland_volume"])
+    low, high = run.result.summary["gland_volume"].interval
+    assert low < np.count_nonzero(images()["zones"].data) * images()["zones"].voxel_ml < high < 1.5 * low
+    assert run.result.summary["psa_density"].interval == pytest.approx((6.5 / high, 6.5 / low))
     assert run.values["probability"] > 0.4
     assert run.values["first_lesion"] == "Right PZ, mid"
     assert "PROSTATEx" in run.result.summary["probability"].note
+
+
+@pytest.mark.parametrize(("centre", "radius"), [((-15, 9, 0), 4), ((-8, -2, 0), 17)])
+def test_a_small_cancer_and_one_that_fills_half_the_gland_get_their_sizes(centre, radius):
+    images = Phantom(2, (centre,), (28, 22, 22), radius).images((1400,), pixel_mm=1)
+    model, origins = load_model(ANALYSIS.starter_model), dict.fromkeys(("adc", "dwi"), "")
+    scan = prepare(
+        Study(images["t2"], images["adc"], images["b1400"], origins=origins), model.network(GLAND_FILE)
+    )
+    assert scan.obstacles == []
+    assert find_lesions(scan, [], model)[0].size_mm == pytest.approx(2 * radius, abs=4)
 
 
 def test_no_planted_name_leaves_the_dicom_files(analyze, named, caplog, capfd):
@@ -165,6 +187,33 @@ def test_dark_anterior_stroma_is_suspicious_only_where_it_is_bright_at_high_b(
     run = analyze(tmp_path)
     assert run.values["suspicious_lesions"] == suspicious
     assert run.lesions["zone"][0] == "AS" or not is_bright
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason", "has_volume"),
+    [
+        ("A void in the diffusion images", "no signal in part of the gland", True),
+        ("A void in the T2", "no signal at the gland's edge", False),
+        ("T2 with half its slices blank", "outside the T2", False),
+    ],
+)
+def test_what_metal_or_a_blank_hides_is_not_judged(images, fault, reason, has_volume):
+    changes, sound = (UNREADABLE | UNMEASURABLE)[fault], images() | {"dwi": images()["b1400"]}
+    sequences = {role: changes.get(role, lambda same: same)(sound[role]) for role in ("t2", "adc", "dwi")}
+    study = Study(**sequences, origins=dict.fromkeys(sequences, ""))
+    scan = prepare(study, load_model(ANALYSIS.starter_model).network(GLAND_FILE))
+    assert reason in scan.obstacles[0]
+    assert (not scan.volume_obstacle) == has_volume
+
+
+@pytest.mark.parametrize("mm", [0, 6])
+def test_diffusion_that_is_sheared_across_the_gland_is_not_judged(images, mm):
+    adc, t2, zones = (images(0)[key] for key in ("adc", "t2", "zones"))
+    is_left = np.arange(adc.data.shape[2]) > adc.index((0, 0, 0))[2]
+    sheared = adc.holding(np.where(is_left, np.roll(adc.data, mm // 2, axis=1), adc.data))
+    registration = register(t2, zones, sheared)
+    assert registration.distortion_mm == pytest.approx(mm, abs=1.5)
+    assert len([*alignment_obstacles(registration)]) == (mm > 0)
 
 
 def test_an_image_with_no_prostate_is_refused(analyze, nifti):

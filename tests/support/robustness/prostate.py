@@ -18,7 +18,6 @@ Change = Callable[[Volume], Volume]
 ROLES = ("t2", "adc", "dwi")
 TOLERANCES = {"probability": Tolerance(absolute=0.05), "gland_volume": Tolerance(relative=0.1)}
 PROBABILITY = {"probability": TOLERANCES["probability"]}
-# The first two are whole studies, which guided choices. The cropped ones guided none.
 STUDIES = (
     ("nifti_native", "0005"),
     ("nifti_native", "0009"),
@@ -98,6 +97,35 @@ def _exponential(adc: Volume) -> Volume:
     return adc.holding(1000 * np.exp(-0.001 * adc.data) * (adc.data > 0))
 
 
+def _beside_metal(shift_mm: float, void_mm: float = np.inf, noise: float = 0.3) -> Change:
+    """As by a left hip implant. The gland's left is pushed forwards, and what lies past `void_mm` is noise.
+
+    It takes the gland to lie in the middle of the field. `noise` is a share of the signal there.
+    """
+
+    def change(volume: Volume) -> Volume:
+        places = volume.position(np.moveaxis(np.indices(volume.data.shape), 0, -1))
+        offsets = places - volume.position(np.array(volume.data.shape) / 2)
+        pushed = shift_mm * (60 / np.linalg.norm(offsets - (72, 0, 0), axis=-1).clip(30)) ** 3
+        sources = np.moveaxis(volume.index(places + pushed[..., None] * (0, 1, 0)), -1, 0)
+        data = ndimage.map_coordinates(volume.data, sources, order=1, mode="nearest")
+        level = noise * np.median(data[np.linalg.norm(offsets, axis=-1) < 15])
+        void = np.abs(np.random.default_rng(0).normal(0, level, data.shape))
+        return volume.holding(np.where(offsets[..., 0] > void_mm, void, data).astype(np.float32))
+
+    return change
+
+
+def _without_gland(volume: Volume) -> Volume:
+    """As after a prostatectomy, where the bladder lies on the pelvic floor."""
+    return volume.holding(volume.data[np.repeat([0, 1, 2, -3, -2, -1], 3)])
+
+
+def _blanked(volume: Volume) -> Volume:
+    """Its upper half is gone, but the grid is whole, as after resampling."""
+    return volume.holding(volume.data * (np.arange(len(volume.data)) < len(volume.data) // 2)[:, None, None])
+
+
 HARMLESS: dict[str, Mapping[str, Change]] = {
     "Diffusion 3 mm backwards": _diffusion(lambda volume: volume.shifted((0, 3, 0))),
     "Diffusion 3 mm obliquely": _diffusion(lambda volume: volume.shifted((1.7, -1.7, 1.7))),
@@ -123,6 +151,14 @@ UNREADABLE: dict[str, Mapping[str, Change | None]] = {
     "A blank DWI": {"dwi": _times(0)},
     "Slices of 6 mm": dict.fromkeys(ROLES, _thick),
     "An exponential ADC map": {"adc": _exponential},
+    "A void in the diffusion images": _diffusion(_beside_metal(0, void_mm=10)),
+    "Diffusion distorted by a hip implant": _diffusion(_beside_metal(16)),
+}
+UNMEASURABLE: dict[str, Mapping[str, Change]] = {
+    "T2 of half the gland": {"t2": _lower_half},
+    "T2 with half its slices blank": {"t2": _blanked},
+    "A void in the T2": {"t2": _beside_metal(0, void_mm=10, noise=0.08)},
+    "No gland": dict.fromkeys(ROLES, _without_gland),
 }
 QUICK = ("Diffusion 3 mm obliquely", "Other intensity scales", "Diffusion 20 mm aside")
 
@@ -170,5 +206,5 @@ def cases(data: Path) -> list[Case]:
             ("Another man's diffusion images", _of_another_man(studies[place ^ 1])),
         ):
             rows.append(Case(title, study, wrong, PROBABILITY, nothing))
-        rows.append(Case("T2 of half the gland", study, changed({"t2": _lower_half}), TOLERANCES, nothing))
+        rows += [Case(title, study, changed(own), TOLERANCES, nothing) for title, own in UNMEASURABLE.items()]
     return rows

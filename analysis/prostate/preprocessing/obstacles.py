@@ -1,0 +1,130 @@
+"""Why a gland cannot be measured, or a study judged. Each reason is a clause for the report."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+from scipy import ndimage
+
+from analysis.core.arrays import Array
+from analysis.io.mri.volume import Volume
+from analysis.prostate.inputs.diffusion import HIGH_B
+from analysis.prostate.inputs.study import TITLES
+from analysis.prostate.preprocessing.registration import Registration
+from analysis.prostate.segmentation.gland import Gland
+
+JUDGED_GLAND_ML = (10, 250)
+JUDGED_ADC = (800, 2000)  # the gland's median
+MAX_SLICE_MM, MAX_DIFFUSION_PIXEL_MM = 5.1, 3.1
+MIN_COVERAGE = 0.85
+MAX_CUT_OFF = 0.08  # of the gland's volume
+MIN_CORRELATION = 0.25  # six whole studies have 0.45 to 0.66, and 0.06 to 0.28 when 15 mm apart
+MAX_DISTORTION_MM = 3.5  # 22 sound studies have up to 2
+SAME_IMAGE = 0.99  # a correlation within the gland
+VOID_PIXEL_MM, VOID_SMOOTHING_MM = 1.5, 1.5
+T2_RIM_PIXELS, T2_RIM_BEHIND_MM = 3, 7  # further behind the gland's middle lies the rectum's gas
+# A void is below this share of the gland's signal, and over this share of the volume.
+T2_VOID, MAX_T2_VOID = 0.12, 0.02  # 103 sound images have up to 0.002
+DIFFUSION_VOID, MAX_DIFFUSION_VOID = 1 / 3, 0.03  # 22 sound studies have up to 0.016
+
+
+def volume_obstacle(t2: Volume, gland: Gland, cut_off: float, *, is_users: bool) -> str:
+    """Empty where there is none. `t2` is its imaged field, and `is_users` says that they drew the gland."""
+    if cut_off > MAX_CUT_OFF:
+        return "part of the gland lies outside the T2 image"
+    if is_users:
+        return ""
+    if _t2_void(t2, gland) > MAX_T2_VOID:
+        return "the T2 has no signal at the gland's edge, as beside metal"
+    return "" if gland.is_sure else "the gland's outline is uncertain"
+
+
+def image_obstacles(images: Mapping[str, Volume], gland: Gland, positions: Array) -> list[str]:
+    """Of the sequences as they came, at `positions` in the gland."""
+    obstacles = []
+    if not JUDGED_GLAND_ML[0] <= gland.ml <= JUDGED_GLAND_ML[1]:
+        obstacles.append(f"the gland measures {gland.ml:.0f} mL, outside {_span(JUDGED_GLAND_ML)} mL")
+    for role, title in TITLES.items():
+        obstacles += _faults(role, title, images.get(role), positions)
+    return obstacles or [*_copies(images, positions)]
+
+
+def alignment_obstacles(registration: Registration) -> Iterator[str]:
+    if registration.correlation < MIN_CORRELATION:
+        yield "the ADC image does not line up with the T2, and no shift of 8 mm or less mends that"
+    elif registration.distortion_mm > MAX_DISTORTION_MM:
+        yield (
+            f"the diffusion images are distorted by {registration.distortion_mm:.0f} mm across the gland, as "
+            "by a hip implant or rectal gas"
+        )
+
+
+def void_obstacles(sequences: Mapping[str, Volume], gland: Gland) -> Iterator[str]:
+    """Of the scan's sequences. Before diffusion weighting, tissue is about as bright as it is on T2."""
+    grid = _about(gland, sequences["t2"])
+    core = ndimage.binary_erosion(gland.zones.onto(grid, nearest=True).data, np.ones((1, 3, 3)))
+    t2, adc, dwi = (_smoothed(sequences[role], grid)[core] for role in TITLES)
+    unweighted = dwi * np.exp(HIGH_B / 1000 * adc)
+    is_void = unweighted < DIFFUSION_VOID * median_of(unweighted) * np.minimum(t2, 1)
+    if is_void.sum() > MAX_DIFFUSION_VOID * core.sum():
+        yield "the diffusion images have no signal in part of the gland, as by a hip implant or rectal gas"
+
+
+def median_of(values: Array) -> float:
+    """Of those that are known; 0 where none is."""
+    return float(np.nanmedian(values)) if np.isfinite(values).any() else 0.0
+
+
+def _t2_void(t2: Volume, gland: Gland) -> float:
+    """The segmenter goes round a void, and is sure of it, so the tissue beside the outline counts too."""
+    grid = _about(gland, t2)
+    inside = gland.zones.onto(grid, nearest=True).data > 0
+    near = ndimage.binary_dilation(inside, np.ones((1, 3, 3)), T2_RIM_PIXELS)
+    near[:, near.shape[1] // 2 + round(T2_RIM_BEHIND_MM / VOID_PIXEL_MM) :] = False
+    signal = _smoothed(t2, grid)
+    return float((signal[near] < T2_VOID * median_of(signal[inside])).sum() / max(1, near.sum()))
+
+
+def _about(gland: Gland, t2: Volume) -> Volume:
+    """A coarse grid that holds the gland and its rim."""
+    low, high = gland.bounds
+    spacing = np.array([t2.spacing[0], VOID_PIXEL_MM, VOID_PIXEL_MM])
+    steps = ((high - low) * gland.zones.spacing / spacing).round().astype(int) + 1
+    shape = (steps[0], steps[1] + 4 * T2_RIM_PIXELS, steps[2] + 4 * T2_RIM_PIXELS)
+    return t2.grid(gland.zones.position((low + high) / 2), shape, spacing)
+
+
+def _smoothed(image: Volume, grid: Volume) -> Array:
+    pixels = VOID_SMOOTHING_MM / VOID_PIXEL_MM
+    return np.asarray(ndimage.gaussian_filter(image.onto(grid, outside=np.nan).data, (0, pixels, pixels)))
+
+
+def _faults(role: str, title: str, image: Volume | None, positions: Array) -> Iterator[str]:
+    if image is None:
+        yield f"there is no {title} image"
+        return
+    values = image.at(positions)
+    covered, median = np.isfinite(values).mean(), median_of(values)
+    if covered < MIN_COVERAGE:
+        yield f"the {title} image covers {covered:.0%} of the gland"
+    elif np.nanquantile(values, 0.05) < 0:
+        yield f"the {title} image has negative values, so it is not as the scanner made it"
+    elif median <= 0:
+        yield f"the {title} image has no signal in the gland"
+    elif role == "adc" and not JUDGED_ADC[0] <= median <= JUDGED_ADC[1]:
+        yield f"the gland's median ADC is {median:.0f}, outside {_span(JUDGED_ADC)} µm²/s"
+    if image.spacing[0] > MAX_SLICE_MM or image.spacing[1:].max() > MAX_DIFFUSION_PIXEL_MM:
+        yield f"the {title} image has slices over 5 mm or pixels over 3 mm"
+
+
+def _copies(images: Mapping[str, Volume], positions: Array) -> Iterator[str]:
+    """One sequence given under two names would pass every other check."""
+    values = {role: np.nan_to_num(image.at(positions)) for role, image in images.items()}
+    for first, second in combinations(values, 2):
+        one, other = (values[role] - values[role].mean() for role in (first, second))
+        if one @ other > SAME_IMAGE * np.linalg.norm(one) * np.linalg.norm(other):
+            yield f"the {TITLES[first]} and {TITLES[second]} images are the same"
+
+
+def _span(limits: tuple[int, int]) -> str:
+    return f"{limits[0]} to {limits[1]}"
