@@ -1,7 +1,6 @@
 """One slice of each chosen series, with the gland and the lesions."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -10,9 +9,8 @@ from analysis.core.arrays import Array
 from analysis.core.contract import Context
 from analysis.core.inputs import InputFile
 from analysis.core.preview import Preview, Scale
-from analysis.io.mri.dicom_series import Series
 from analysis.prostate.inputs.points import given_points
-from analysis.prostate.inputs.reading import dicom_series, read_study
+from analysis.prostate.inputs.reading import read_study, remembered_series
 from analysis.prostate.inputs.study import TITLES
 from analysis.prostate.model import GLAND_FILE, load_model
 from analysis.prostate.parameters import ProstateParameters
@@ -24,7 +22,7 @@ from analysis.vision.previews import FOUND, SECOND, marks, picture_pane
 
 def preview(inputs: Sequence[InputFile], parameters: ProstateParameters, context: Context) -> Preview:
     model = load_model(context.model, context.threads)
-    study = read_study(inputs, parameters, _series_of(tuple(inputs)))
+    study = read_study(inputs, parameters, remembered_series(tuple(inputs)))
     scan, points = prepare(study, model.network(GLAND_FILE)), given_points(inputs, parameters.points)
     lesions, display, *_ = detect(study, scan, points, model, context.relabel, searches=parameters.search)
     frame = int(display.grid.nearest(lesions[0].position)[0]) if lesions else display.middle_slice
@@ -39,12 +37,6 @@ def preview(inputs: Sequence[InputFile], parameters: ProstateParameters, context
         scale=Scale(unit="mm", per_pixel=display.grid.spacing[1]),
         problem="".join(f"No probability will be given: {reason}." for reason in scan.obstacles[:1]),
     )
-
-
-@lru_cache(maxsize=1)
-def _series_of(inputs: tuple[InputFile, ...]) -> list[Series] | None:
-    """Most of the time goes on the headers, which no change of the form alters."""
-    return dicom_series(inputs)
 
 
 def _contours(mask: Array) -> Sequence[Array]:

@@ -1,6 +1,7 @@
 """An examination from the user's files, in whichever form they come."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from analysis.core.contract import Inspection
@@ -20,7 +21,7 @@ FIELD_MM = (10, 1000)  # a field outside this has its voxel size in another unit
 
 
 def inspect_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -> Inspection:
-    if (series := dicom_series(inputs)) is not None:
+    if (series := remembered_series(tuple(inputs))) is not None:
         inspection = inspect_dicom_study(series, parameters)
     else:
         files = sequence_files(inputs)
@@ -33,8 +34,8 @@ def inspect_study(inputs: Sequence[InputFile], parameters: ProstateParameters) -
 def read_study(
     inputs: Sequence[InputFile], parameters: ProstateParameters, series: Sequence[Series] | None = None
 ) -> Study:
-    """`series` spares reading the headers, where the caller has the `dicom_series` of these inputs."""
-    series = series or dicom_series(inputs)
+    """`series` spares reading the headers, where the caller has the `remembered_series` of these inputs."""
+    series = series or _dicom_series(inputs)
     study = read_volume_study(inputs) if series is None else read_dicom_study(series, parameters)
     study.origins[OUTLINE] = "Drawn by the model"
     if mask := _gland_mask(inputs, parameters.gland_mask):
@@ -74,7 +75,13 @@ def _gland_mask(inputs: Sequence[InputFile], typed: str | None) -> InputFile | N
     return masks[0] if masks else None
 
 
-def dicom_series(inputs: Sequence[InputFile]) -> list[Series] | None:
+@lru_cache(maxsize=1)
+def remembered_series(inputs: tuple[InputFile, ...]) -> list[Series] | None:
+    """For the upload form, which looks at the same files again and again. Their headers are slow to read."""
+    return _dicom_series(inputs)
+
+
+def _dicom_series(inputs: Sequence[InputFile]) -> list[Series] | None:
     """None where no file is DICOM."""
     files = [file for file in inputs if is_dicom(file.path)]
     return read_series(files) if files else None

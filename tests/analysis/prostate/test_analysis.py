@@ -28,7 +28,7 @@ from analysis.prostate.preprocessing.scan import prepare
 from analysis.prostate.segmentation.gland import dice_scores
 from analysis.prostate.synthetic.dicom import save
 from analysis.prostate.synthetic.phantom import Phantom
-from analysis.run import previewing
+from analysis.run import looking
 from analysis.run.corrections import as_corrected
 from tests.support.robustness.prostate import UNMEASURABLE, UNREADABLE
 
@@ -238,12 +238,13 @@ def test_with_no_lesion_left_the_study_does_not_read_as_negative(run):
     assert "not a negative study" in assessment.warnings[-1].message
 
 
-def test_a_second_preview_reads_no_header_again(examination, tmp_path, monkeypatch):
+def test_a_second_look_at_the_form_reads_no_header_again(examination, tmp_path, monkeypatch):
     save(examination(), tmp_path / "files")
-    show = partial(previewing.preview, ANALYSIS, tmp_path / "files", model=ANALYSIS.starter_model, threads=1)
+    show = partial(looking.preview, ANALYSIS, tmp_path / "files", model=ANALYSIS.starter_model, threads=1)
     first = show({}, scratch=tmp_path, progress=no_progress)
     monkeypatch.delattr("pydicom.dcmread")
     assert show({"t2_series": 3}, scratch=tmp_path, progress=no_progress) == first
+    assert "Series 3" in looking.inspect(ANALYSIS, tmp_path / "files", {}, tmp_path).sources
 
 
 def test_the_demo_is_analysed_without_torch(tmp_path):
