@@ -20,7 +20,7 @@ from analysis.prostate.report.columns import COLUMNS
 from analysis.prostate.report.exports import lesion_map, write_lesion_table, write_masks
 from analysis.prostate.report.facts import Facts
 from analysis.prostate.report.findings import labelled, lesion_rows
-from analysis.prostate.report.measurements import facts_of
+from analysis.prostate.report.gathering import facts_of
 from analysis.prostate.report.pictures import thumbnail, write_pictures
 from analysis.prostate.report.summary import summarize as summarize
 from analysis.prostate.report.viewer import Display
