@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Array, Floats
 from analysis.core.errors import InputError
 from analysis.core.inputs import InputFile
 
@@ -83,7 +83,7 @@ def check_frame_size(name: str, width: int, height: int) -> None:
         raise InputError(f"Its frames are only {width} × {height} px.", "Give the full picture.", file=name)
 
 
-def frame_ticks(stamps: Iterable[float]) -> NDArray[np.float64]:
+def frame_ticks(stamps: Iterable[float]) -> Floats:
     """When each frame was taken, in usual frame intervals: 0, 1, 2, ... unless the rate varies.
 
     Only the spacing of the stamps counts, so a wrong nominal rate does no harm.
@@ -102,13 +102,13 @@ def frame_ticks(stamps: Iterable[float]) -> NDArray[np.float64]:
     return np.asarray((times - times[0]) / usual)
 
 
-def eight_bit_window(samples: Iterable[NDArray[Any]]) -> Callable[[NDArray[Any]], Frame]:
+def eight_bit_window(samples: Iterable[Array]) -> Callable[[Array], Frame]:
     """One mapping to 8 bits for a whole recording; cameras fill only part of a 16-bit range."""
     limits = np.array([np.percentile(np.nan_to_num(s.astype(np.float64)), [0.002, 99.998]) for s in samples])
     low, high = float(limits.min()), float(limits.max())
     gain = 225 / (high - low) if high > low else 1.0
 
-    def convert(pixels: NDArray[Any]) -> Frame:
+    def convert(pixels: Array) -> Frame:
         scaled = (np.nan_to_num(pixels.astype(np.float32)) - np.float32(low)) * np.float32(gain) + 15.5
         return np.asarray(np.clip(scaled, 0, 255), np.uint8)
 

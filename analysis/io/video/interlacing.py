@@ -4,6 +4,7 @@ It is known by its content, since a converted file keeps the combing and loses t
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from analysis.io.video.frames import Frame
 
 _MIN_CHANGE, _CHANGE_OVER_NOISE = 12, 6  # grey levels, and times the mean change
+_MIN_MOVEMENT, _MOVEMENT_OVER_NOISE = 5, 2.5  # the same, for the mean over 3 × 3 px
 _MIN_CHANGED_PIXELS = 60
 _MIN_COMBING = 1.1  # progressive video gives 0.5 to 1
 
@@ -41,11 +43,25 @@ def first_row(pairs: Iterable[tuple[Frame, Frame]]) -> int | None:
 
 
 def half_frames(frames: Iterable[Frame], first: int) -> Iterator[Frame]:
-    """Two pictures of full size for each frame, in the order taken, with the missing rows interpolated."""
-    for frame in frames:
+    """Two pictures of full size for each frame, in the order taken.
+
+    The missing rows are interpolated where anything moves. Elsewhere the other half-frame has them, which
+    keeps still objects sharp.
+    """
+    stream = iter(frames)
+    opening = list(islice(stream, 2))
+    for neighbour, frame in pairwise(chain(opening[-1:], opening, stream)):
         padded = cv2.copyMakeBorder(frame, 1, 1, 0, 0, cv2.BORDER_REFLECT_101)
         between = cv2.addWeighted(padded[:-2], 0.5, padded[2:], 0.5, 0)
+        filled = cv2.copyTo(between, _moving(neighbour, frame), frame.copy())
         for row in (first, 1 - first):
-            picture = np.array(between, np.uint8)
+            picture = np.array(filled, np.uint8)
             picture[row::2] = frame[row::2]
             yield picture
+
+
+def _moving(before: Frame, after: Frame) -> Frame:
+    """Not 0 in and around what changes by more than noise."""
+    change = cv2.blur(cv2.absdiff(before, after), (3, 3))
+    least = max(_MIN_MOVEMENT, _MOVEMENT_OVER_NOISE * cv2.mean(change)[0])
+    return np.asarray(cv2.dilate(cv2.threshold(change, least, 1, cv2.THRESH_BINARY)[1], np.ones((7, 7), np.uint8)))

@@ -159,6 +159,11 @@ def test_interlacing_is_known_by_its_combing_and_split_in_the_order_taken(first)
     assert interlacing.first_row(pairwise(frames)) == first
 
 
+def test_half_frames_keep_every_row_of_what_stands_still():
+    stripes = np.tile(np.array([[40], [200]], np.uint8), (16, 32))
+    assert all((picture == stripes).all() for picture in interlacing.half_frames([stripes] * 3, 0))
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_dropped_frames_keep_their_place_in_time(tmp_path, name):
     stamps = [*range(10), *range(13, 27)]
