@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from analysis.core.contract import Analysis
 from analysis.core.name_clues import by_clues
-from analysis.motility.inputs.names import numbered_frames
+from analysis.motility.inputs.file_names import numbered_frames
 from analysis.motility.labels import LABELS
 from analysis.motility.parameters import MotilityParameters, TrainingParameters
 

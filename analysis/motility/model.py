@@ -29,6 +29,16 @@ class Architecture(BaseModel):
     classifier: list[Layer] = [Layer(16, 4, 2), Layer(24, 3, 2), Layer(24), Layer(32, 3, 2), Layer(48, 3, 2)]
 
 
+class Model(NamedTuple):
+    detector: Detector
+    experts: Experts
+
+
+def load_model(folder: Path) -> Model:
+    """It takes no threads: the networks are too small to share out, so frames run side by side instead."""
+    return Model(load_detector(folder), load_experts(folder))
+
+
 def load_architecture(folder: Path) -> Architecture:
     return read_json(folder, Architecture) if (folder / SETTINGS_FILE).exists() else Architecture()
 

@@ -192,7 +192,8 @@ class MotilityParameters(Calibrated):
     min_track_s: float | None = parameter(
         None,
         "Shortest graded track",
-        "Shorter tracks are ungraded. Left out, it is 1 s, or a quarter of a recording under 4 s.",
+        "Shorter tracks are ungraded. Left out, it is 1 s, or less where the recording is under 4 s or many "
+        "tracks are short.",
         unit="s",
         section="Advanced",
         ge=0.2,

@@ -1,7 +1,6 @@
 """The method, from the user's files to findings."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import numpy as np
 import polars as pl
@@ -10,23 +9,21 @@ from analysis.core.contract import MAX_LISTED_FINDINGS, Context, Extraction, Ins
 from analysis.core.inputs import InputFile
 from analysis.core.progress import between
 from analysis.core.result import Calibration
-from analysis.motility.cells.features import feature_matrix, regrade
-from analysis.motility.cells.measuring import Cell, by_recording, measure_cells
-from analysis.motility.experts.segments import FEATURES
-from analysis.motility.experts.voting import Experts
+from analysis.motility.cells.assessing import assess
+from analysis.motility.cells.measuring import by_recording
 from analysis.motility.inputs.sources import find_sources
 from analysis.motility.inputs.track_table import read_tracks
-from analysis.motility.model import load_detector, load_experts
+from analysis.motility.model import load_model
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.report.columns import FINDINGS_SCHEMA, shown_columns
 from analysis.motility.report.exports import write_tables
-from analysis.motility.report.facts import Centre, Facts, SourceFacts
+from analysis.motility.report.facts import Facts
 from analysis.motility.report.findings import describe
+from analysis.motility.report.gathering import facts_of
 from analysis.motility.report.pictures import thumbnail, write_pictures
 from analysis.motility.report.summary import summarize as summarize
 from analysis.motility.report.viewer import write_views
 from analysis.motility.tracking.recordings import track_recordings
-from analysis.motility.tracking.tracks import Recording
 
 _TRACKING_SHARE = 0.85
 _WITHOUT = "Without it, motion is given in pixels, with no grades."
@@ -63,62 +60,29 @@ def extract(
     inputs: Sequence[InputFile], parameters: MotilityParameters, context: Context
 ) -> Extraction[Facts]:
     sources = find_sources(inputs)
-    detector, experts = load_detector(context.model), load_experts(context.model)
+    model = load_model(context.model)
     recordings = track_recordings(
-        sources, parameters, detector, context, between(context.progress, 0, _TRACKING_SHARE)
+        sources, parameters, model.detector, context, between(context.progress, 0, _TRACKING_SHARE)
     )
     context.progress("Measuring the tracks", _TRACKING_SHARE)
-    cells = measure_cells(recordings, parameters, experts)
-    described = feature_matrix(cells)
-    regraded = regrade(cells, described, context.relabel)
+    cells, features, regraded = assess(recordings, parameters, model.experts, context.relabel)
 
     findings = pl.DataFrame([describe(cell, parameters) for cell in cells], FINDINGS_SCHEMA)
     longest = np.argsort([-cell.frames for cell in cells], kind="stable")
     listed = np.sort(longest[:MAX_LISTED_FINDINGS])
     fields = by_recording(recordings, cells)
     last_stage = between(context.progress, _TRACKING_SHARE, 1)
-    views = write_views(context.out, fields, parameters, experts.names, last_stage)
-    facts = Facts(
-        sources=[source_facts(*field) for field in fields],
-        warnings=[*(w for recording in recordings for w in recording.warnings), *sources.warnings],
-        centres=_centres(experts),
-        regraded=regraded,
-    )
+    views = write_views(context.out, fields, parameters, model.experts.names, last_stage)
     given = {"um_per_px": parameters.um_per_px, "fps": parameters.fps}
     return Extraction(
         findings=findings,
         columns=shown_columns(findings, parameters.calibrated),
         listed=listed,
         thumbnails=[thumbnail(cells[n]) for n in listed],
-        features=described[listed],
-        facts=facts,
+        features=features[listed],
+        facts=facts_of(fields, sources.warnings, model.experts, regraded),
         files=write_tables(context.out, recordings, findings),
         views=views,
         pictures=write_pictures(context.out, recordings, findings),
         calibration=[Calibration(parameter=name, value=v, origin="user") for name, v in given.items() if v],
     )
-
-
-def source_facts(recording: Recording, cells: Sequence[Cell]) -> SourceFacts:
-    time = sum(cell.frames for cell in cells)
-    stated_rate = recording.video.stated_rate if recording.video else None
-    return SourceFacts(
-        name=recording.source,
-        kind=recording.kind,
-        frames=max(recording.duration * (1 - recording.visibility.blank_share), 1),
-        area_px=recording.area_px,
-        stated_rate=stated_rate and stated_rate * recording.ticks_a_frame,
-        head_px=recording.head_px,
-        confidence=sum(cell.frames * cell.track.confidence for cell in cells) / time if time else 1,
-        **asdict(recording.visibility),
-        drift_px=recording.drift.speed if recording.drift else None,
-        jumps=recording.jumps + sum(cell.leaps for cell in cells),
-    )
-
-
-def _centres(experts: Experts) -> list[Centre]:
-    plain = np.array(experts.kinematics) * experts.feature_scale + experts.feature_mean
-    return [
-        Centre(name=name, path=path, on_axis=axis, features=dict(zip(FEATURES, values, strict=True)))
-        for name, path, axis, values in zip(experts.names, experts.dtw, experts.axis, plain, strict=True)
-    ]

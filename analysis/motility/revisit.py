@@ -8,12 +8,11 @@ import polars as pl
 
 from analysis.core.contract import Context, Sighting
 from analysis.core.inputs import InputFile
-from analysis.motility.cells.features import feature_matrix, regrade
-from analysis.motility.cells.measuring import measure_cells
+from analysis.motility.cells.assessing import assess
 from analysis.motility.detection.acquisition import find_acquisition
 from analysis.motility.detection.detector import Detector
 from analysis.motility.inputs.sources import find_sources
-from analysis.motility.model import load_detector, load_experts
+from analysis.motility.model import load_model
 from analysis.motility.parameters import MotilityParameters
 from analysis.motility.report.corrections import REACH_PX
 from analysis.motility.report.pictures import thumbnail
@@ -27,7 +26,7 @@ def revisit(
     inputs: Sequence[InputFile], parameters: MotilityParameters, context: Context, places: pl.DataFrame
 ) -> dict[int, Sighting]:
     """An added cell is followed through the video for a while. In a table there is nothing to see."""
-    detector, wanted = load_detector(context.model), dict[int, int]()
+    (detector, experts), wanted = load_model(context.model), dict[int, int]()
     recordings = track_recordings(find_sources(inputs), parameters, detector, context, context.progress)
     for recording in list(recordings):
         own = places.with_row_index().filter(source=recording.source)
@@ -37,9 +36,8 @@ def revisit(
                 wanted[index] = id(track)
                 # Measured alone, so that it makes no clump with a cell that the machine found there.
                 recordings += [replace(recording, tracks=[track])] * is_added
-    cells = measure_cells(recordings, parameters, load_experts(context.model))
-    features, rows = feature_matrix(cells), {id(cell.track): row for row, cell in enumerate(cells)}
-    regrade(cells, features, context.relabel)
+    cells, features, _ = assess(recordings, parameters, experts, context.relabel)
+    rows = {id(cell.track): row for row, cell in enumerate(cells)}
     found = ((index, cells[rows[track]], features[rows[track]]) for index, track in wanted.items())
     return {index: Sighting(thumbnail(cell), own, cell.grade, cell.confidence) for index, cell, own in found}
 

@@ -7,7 +7,6 @@ from analysis.motility.labels import GRADES, MOTILE, PROGRESSIVE
 from analysis.motility.model import load_detector
 from analysis.motility.tracking.field import track_field
 from benchmarks.motility.detection import VISEM, share_of
-from benchmarks.motility.sparse import InMemory
 from benchmarks.publishing import publish_table
 from tests.support import motility as data
 
@@ -21,7 +20,7 @@ def run() -> None:
         frames = list(islice(data.visem_video(donor).frames(), len(data.SCORED_FRAMES)))
         cuts = [
             [
-                track_field(InMemory(frames[start : start + length]), detector, VISEM)
+                track_field(data.InMemory(frames[start : start + length]), detector, VISEM)
                 for start in range(0, len(frames) - length + 1, length)
             ]
             for length in LENGTHS.values()

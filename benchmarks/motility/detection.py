@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from analysis.core.arrays import Floats
 from analysis.core.cards import Score
 from analysis.io.video.frames import Opening
 from analysis.motility.cells.measuring import measure_cells
@@ -52,8 +52,10 @@ class Outcome:
 
     def count_error(self) -> float:
         """Of the cells in view, and so of the concentration, as a fraction of the labelled."""
-        found, true = (np.isin(rows[:, 0], self.frames).sum() for rows in (self.found, self.truth))
-        return float(found / true - 1)
+        return self.in_view(self.found) / self.in_view(self.truth) - 1
+
+    def in_view(self, rows: Rows) -> float:
+        return float(np.isin(rows[:, 0], self.frames).sum() / len(self.frames))
 
     def scores(self) -> Iterator[Score]:
         """F1's interval resamples squares of the picture, as the same cells persist from frame to frame."""
@@ -83,8 +85,11 @@ class Outcome:
 def share_of(grades: Sequence[str], recordings: Sequence[Recording]) -> float:
     """Of the graded time, in %."""
     cells = measure_cells(recordings, VISEM_PARAMETERS, None)
-    part, whole = (sum(cell.frames for cell in cells if cell.grade in own) for own in (grades, GRADES))
-    return 100 * part / whole
+    graded = [cell for cell in cells if cell.grade_shares]
+    shares = np.average(
+        [cell.grade_shares for cell in graded], axis=0, weights=[cell.frames for cell in graded]
+    )
+    return 100 * float(shares[np.isin(GRADES, grades)].sum())
 
 
 def our_outcomes(recipe: Recipe = STARTER) -> Iterator[Outcome]:
@@ -95,48 +100,54 @@ def our_outcomes(recipe: Recipe = STARTER) -> Iterator[Outcome]:
         yield Outcome(name, recording, data.visem_truth(donor), data.SCORED_FRAMES, True)
     detector = load_detector(recipe.trained_on(data.DONORS))
     for clip in data.CLIPS:
-        recording = track_field(data.svia_video(clip), detector, Stated())
+        recording = track_field(data.svia_video(clip), detector, Stated(um_per_px=data.SVIA_UM_PER_PX))
         name = f"SVIA {clip}, bright field"
         yield Outcome(name, recording, data.svia_truth(clip), range(recording.frame_count), False)
 
 
-def _trackpy(ours: Outcome, settings: dict[str, Any]) -> Agreement:
+def _trackpy(ours: Outcome) -> Rows:
     """Its tracks are cached, as it is slow."""
-    from benchmarks.motility.peers import trackpy_tracks
+    from benchmarks.motility.peers import BRIGHT_FIELD, PHASE_CONTRAST, trackpy_tracks
 
-    video = ours.recording.video
+    video, settings = ours.recording.video, PHASE_CONTRAST if ours.has_identities else BRIGHT_FIELD
     assert video
     cached = CACHE / "motility" / f"trackpy-{video.name}-{'-'.join(map(str, settings.values()))}.npy"
     if not cached.exists():
         np.save(cached, trackpy_tracks(video.frames(), settings))
-    return compare(ours.truth, np.load(cached), ours.frames, data.MATCH_PX)
+    return np.asarray(np.load(cached))
 
 
 def run() -> None:
-    from benchmarks.motility.peers import BRIGHT_FIELD, PHASE_CONTRAST
+    from benchmarks.motility.peers import trackpy_figures
 
-    rows, counts, gaps = [], [], []
+    figures, matches, counts, gaps = [], [], {}, []
     for ours in our_outcomes():
-        f1, *idf1 = ours.scores()
-        assert f1.interval
-        counts.append(ours.count_error())
-        row = [ours.name, f"{counts[-1]:+.0%}", f"{f1.value:.3f} ({f1.interval[0]:.2f}-{f1.interval[1]:.2f})"]
-        if idf1:
-            peer, (found, labelled) = _trackpy(ours, PHASE_CONTRAST), ours.progressive()
+        rows = _trackpy(ours)
+        peer = trackpy_figures(rows, len(ours.frames), data.VISEM_UM_PER_PX, data.VISEM_FPS)
+        counts[ours.name] = (ours.count_error(), peer.in_view / ours.in_view(ours.truth) - 1)
+        progressive = ["", "", ""]
+        if ours.has_identities:
+            found, labelled = ours.progressive()
             gaps.append(abs(found - labelled))
-            row += [
-                f"{idf1[0].value:.3f}",
-                f"{found:.0f}, {labelled:.0f}",
-                f"{peer.f1:.3f}",
-                f"{peer.idf1:.3f}",
-            ]
-        else:
-            row += ["", "", f"{_trackpy(ours, BRIGHT_FIELD).f1:.3f}", ""]
-        rows.append(row)
-    header = ["", "Count", "F1", "IDF1", "Progressive %: ours, labels", "trackpy F1", "trackpy IDF1"]
-    publish_table("motility/detection", header, rows)
+            progressive = [f"{share:.0f}" for share in (labelled, found, peer.progressive)]
+        figures.append([ours.name, *(f"{error:+.0%}" for error in counts[ours.name]), *progressive])
+        (f1, *idf1), theirs = ours.scores(), compare(ours.truth, rows, ours.frames, data.MATCH_PX)
+        assert f1.interval
+        identities = [f"{idf1[0].value:.3f}", f"{theirs.idf1:.3f}"] if idf1 else ["", ""]
+        interval = "{:.2f}-{:.2f}".format(*f1.interval)
+        matches.append([ours.name, f"{f1.value:.3f} ({interval})", f"{theirs.f1:.3f}", *identities])
+    header = ["", "Concentration", "trackpy's", "Progressive %: labels", "Ours", "trackpy's"]
+    publish_table("motility/figures", header, figures)
+    publish_table("motility/detection", ["", "F1", "trackpy's", "IDF1", "trackpy's"], matches)
+    errors, peers = np.array(list(counts.values())).T
+    unguided = np.array([any(clip in name for clip in data.UNGUIDED_CLIPS) for name in counts])
     publish(
         "motility/error",
-        f"Concentration {min(counts):+.0%} to {max(counts):+.0%}, and progressive motility up to "
-        f"{max(gaps):.0f} points off, in one field of an unseen donor",
+        f"Concentration {_span(errors[unguided])} on another microscope, and {_span(errors[~unguided])} on "
+        f"fields that guided the design; progressive motility up to {max(gaps):.0f} points off",
     )
+    publish("motility/peer-error", f"{_span(peers)}, where ours is {_span(errors)}")
+
+
+def _span(errors: Floats) -> str:
+    return f"{errors.min():+.0%} to {errors.max():+.0%}"

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,12 +10,14 @@ import pandas as pd
 import trackpy
 
 from analysis.io.video.frames import Frame
+from analysis.motility.parameters import WHO_PROGRESSIVE_UM_S
 from analysis.motility.tracking.tracks import Points
 from analysis.motility.training.evaluate import Rows
 
 # From a grid on the scored frames themselves: the fastest setting within 0.005 of the best F1.
 PHASE_CONTRAST = {"diameter": 13, "minmass": 1600}
 BRIGHT_FIELD = {"diameter": 19, "minmass": 3000, "invert": True}
+STILL_UM = 0.5
 
 
 def trackpy_tracks(frames: Iterable[Frame], settings: dict[str, Any]) -> Rows:
@@ -28,6 +30,28 @@ def trackpy_tracks(frames: Iterable[Frame], settings: dict[str, Any]) -> Rows:
     linked = trackpy.link(pd.concat(spots), search_range=15, memory=5)
     kept = trackpy.filter_stubs(linked, 5)
     return np.asarray(kept[["frame", "particle", "x", "y"]].to_numpy(), np.float64)
+
+
+class Figures(NamedTuple):
+    in_view: float  # the mean count, from which the concentration follows
+    progressive: float  # %
+    motile: float
+
+
+def trackpy_figures(rows: Rows, frames: int, um_per_px: float, fps: float) -> Figures:
+    """The rest of the job as a lab would script it: WHO's cut-offs for each track, weighted by its length."""
+    spots = pd.DataFrame(rows[rows[:, 0] < frames], columns=["frame", "particle", "x", "y"])
+    tracks = []
+    for _, track in spots.groupby("particle"):
+        places = track.set_index("frame")[["x", "y"]] * um_per_px
+        places = places.reindex(np.arange(places.index.min(), places.index.max() + 1)).interpolate()
+        if (lag := min(round(fps), len(places) - 1)) > 0:
+            speed = np.hypot(*places.diff(lag).dropna().to_numpy().T).mean() * fps / lag
+            spread = np.sqrt(places.rolling(lag + 1).var().sum(axis=1, skipna=False).median())
+            tracks.append((len(places), speed >= WHO_PROGRESSIVE_UM_S, spread > STILL_UM))
+    lengths, progressive, moving = np.array(tracks).T
+    shares = (100 * float(np.average(own, weights=lengths)) for own in (progressive, progressive | moving))
+    return Figures(float(lengths.sum()) / frames, *shares)
 
 
 def published_offsets(frames: Iterable[Frame]) -> Points:

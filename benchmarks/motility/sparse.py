@@ -1,14 +1,13 @@
 """Crops with few sperm or none, by detectors that never saw the donor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
-from analysis.io.video.frames import Frame, Video
 from analysis.motility.cells.measuring import measure_cells
 from analysis.motility.model import load_detector
-from analysis.motility.pipeline import source_facts
+from analysis.motility.report.gathering import source_facts
 from analysis.motility.report.quality import why_unreadable
 from analysis.motility.tracking.field import track_field
 from benchmarks.motility.detection import VISEM, VISEM_PARAMETERS
@@ -21,15 +20,6 @@ STARTS = (0, 294)
 MAX_IN_VIEW = 5
 
 
-class InMemory(Video):
-    def __init__(self, frames: Sequence[Frame]) -> None:
-        self.name, self._frames = "frames", frames
-        self.height, self.width = frames[0].shape
-
-    def stamped_frames(self) -> Iterator[tuple[float, Frame]]:
-        return enumerate(self._frames)
-
-
 def counts(donor: int) -> Iterator[tuple[float, float | None]]:
     """For each sparse crop, the mean number in view by the labels and by us; None where withheld."""
     detector, truth = load_detector(STARTER.without(donor)), data.visem_truth(donor)
@@ -40,7 +30,7 @@ def counts(donor: int) -> Iterator[tuple[float, float | None]]:
             labelled = (places // (WIDTH, HEIGHT) == (column, row)).all(axis=1).sum() / FRAMES
             if labelled <= MAX_IN_VIEW:
                 crops = [frame[row * HEIGHT :, column * WIDTH :][:HEIGHT, :WIDTH].copy() for frame in frames]
-                recording = track_field(InMemory(crops), detector, VISEM)
+                recording = track_field(data.InMemory(crops), detector, VISEM)
                 cells = measure_cells([recording], VISEM_PARAMETERS, None)
                 found = sum(cell.frames for cell in cells) / FRAMES
                 withheld = why_unreadable(source_facts(recording, cells), found, VISEM_PARAMETERS)

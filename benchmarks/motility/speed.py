@@ -27,7 +27,7 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 
 
 def run() -> None:
-    from benchmarks.motility.peers import PHASE_CONTRAST, trackpy_tracks
+    from benchmarks.motility.peers import PHASE_CONTRAST, trackpy_figures, trackpy_tracks
 
     detector = load_detector(ANALYSIS.starter_model)
     # Both compile on first use.
@@ -36,7 +36,8 @@ def run() -> None:
     video = data.visem_video(sizes.LONG_DONOR)
     decoding = _seconds(lambda: sum(1 for _ in video.frames()))
     tracking = _seconds(lambda: track_field(video, detector, VISEM))
-    peer = _seconds(lambda: trackpy_tracks(video.frames(), PHASE_CONTRAST))
+    scope = video.stated_frames or 0, data.VISEM_UM_PER_PX, data.VISEM_FPS
+    peer = _seconds(lambda: trackpy_figures(trackpy_tracks(video.frames(), PHASE_CONTRAST), *scope))
     with tempfile.TemporaryDirectory() as folder:
         command, _ = _analyze(video.file.path, Path(folder))
     rows = [
@@ -44,11 +45,13 @@ def run() -> None:
         for name, seconds in (
             ("Decode, detect and link", tracking),
             ("`coverslip analyze`", command),
-            ("trackpy", peer),
+            ("trackpy, to concentration and motility", peer),
         )
     ]
     publish_table("motility/times", ["", "Seconds", "Over decoding", "Faster than trackpy"], rows)
-    publish("motility/speed", f"{peer / command:.0f}× trackpy, which only detects and links")
+    publish(
+        "motility/speed", f"{peer / command:.0f}× as fast as a trackpy script that gives the same figures"
+    )
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -1,7 +1,7 @@
 """The public motility data, and the scoring of patterns on it, for tests and benchmarks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from analysis.core.cards import Score
 from analysis.core.inputs import InputFile
+from analysis.io.video.frames import Frame, Video
 from analysis.io.video.reader import VideoFile
 from analysis.motility.cells.measuring import Cell, measure_cells
 from analysis.motility.experts.voting import EXPERTS, PROGRESSIVE, Experts
@@ -22,13 +23,24 @@ from analysis.stats.intervals import wilson
 
 DONORS = (11, 12, 19, 36)
 CLIPS = ("S_0001", "S_0003", "S_0004")
+UNGUIDED_CLIPS = CLIPS[1:]  # set no constant on these
 MATCH_PX = 10
 SCORED_FRAMES = range(490)  # 10 s, which is all that three of the videos have
 # No video states its scale. These put heads at about 5 µm, and the rates are the containers'.
 VISEM_UM_PER_PX, VISEM_FPS = 0.5, 49
 FOLLOWED_UM_PER_PX, FOLLOWED_FPS = 0.25, 20
+SVIA_UM_PER_PX = 0.33
 SWIM_CLUSTERS = 4
 SIMULATED_UM_PER_PX = 0.8  # the simulator states none; this puts its heads at about 5 µm
+
+
+class InMemory(Video):
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        self.name, self._frames = "frames", frames
+        self.height, self.width = frames[0].shape
+
+    def stamped_frames(self) -> Iterator[tuple[float, Frame]]:
+        return enumerate(self._frames)
 
 
 def folder() -> Path:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags
 from analysis.motility.tracking.tracks import Track, interpolate, lengths
 
 _TOUCHING_HEADS = 1.5  # head lengths between centres
-_SHARED_TIME = 0.8  # of a cell's time in view
+_SHARED_TIME = 0.5  # of a cell's time in view
 _MAX_CHANCE = 0.08  # that a free cell passes for one of a pair
 _COMPARED_FRAMES = 9
 
 
-def in_clumps(tracks: Sequence[Track], head_px: float, density: float) -> NDArray[np.bool_]:
+def in_clumps(tracks: Sequence[Track], head_px: float, density: float) -> Flags:
     """Of cells that make no progress, those whose head stays against another's.
 
     `density` is how many of them lie in a square px. Among many, two are often neighbours by chance, so a

@@ -3,44 +3,24 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from analysis.core.contract import Relabel
+from analysis.core.arrays import Singles
 from analysis.motility.cells.measuring import Cell
 from analysis.motility.detection.detector import EMBEDDING_SIZE
 from analysis.motility.experts.voting import EXPERTS
-from analysis.motility.labels import GRADES, MOTILE, PROGRESSIVE
+from analysis.motility.labels import GRADES
 
 _MOTION_FEATURES = 14
 _APPEARANCE_WEIGHT = 0.2
 FEATURE_COUNT = _MOTION_FEATURES + len(GRADES) + EMBEDDING_SIZE
 
 
-def feature_matrix(cells: Sequence[Cell]) -> NDArray[np.float32]:
+def feature_matrix(cells: Sequence[Cell]) -> Singles:
     """(cells, FEATURE_COUNT)"""
     return np.array([_features(cell) for cell in cells], np.float32).reshape(-1, FEATURE_COUNT)
 
 
-def regrade(cells: Sequence[Cell], features: NDArray[np.float32], relabel: Relabel) -> int:
-    """Apply what a lab's model learned from corrections, and count the grades that it changes.
-
-    What was measured stays: a cell whose head stays still keeps its grade, and one that makes progress
-    is never immotile.
-    """
-    moving = [n for n, cell in enumerate(cells) if cell.grade in MOTILE and not cell.still]
-    if not moving:
-        return 0
-    labels = np.array([cells[n].grade for n in moving])
-    confidences = np.array([cells[n].confidence for n in moving])
-    changed = 0
-    for n, label, confidence in zip(moving, *relabel(features[moving], labels, confidences), strict=True):
-        if label != "d" or cells[n].grade not in PROGRESSIVE:
-            changed += label != cells[n].grade
-            cells[n].grade, cells[n].confidence = str(label), float(confidence)
-    return int(changed)
-
-
-def _features(cell: Cell) -> NDArray[np.float32]:
+def _features(cell: Cell) -> Singles:
     """How it moves, the grade that gave it, and how it looks, each about 0 ± 1."""
     motion = np.zeros(_MOTION_FEATURES)
     if m := cell.motion:

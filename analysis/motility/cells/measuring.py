@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from analysis.core.arrays import Floats
 from analysis.motility.cells.aggregation import in_clumps
-from analysis.motility.detection.imaging import HEAD_PX, HEAD_UM
+from analysis.motility.cells.stillness import Stillness
+from analysis.motility.cells.units import units
 from analysis.motility.experts.segments import Segments, cut
 from analysis.motility.experts.voting import NON_PROGRESSIVE, Experts, Vote
 from analysis.motility.kinematics import grading
-from analysis.motility.kinematics.measures import MIN_POINTS, Kinematics, even_path, measure
+from analysis.motility.kinematics.measures import MIN_POINTS, EvenPath, Kinematics, even_path, measure
+from analysis.motility.kinematics.seconds import Stir
 from analysis.motility.labels import UNGRADED
 from analysis.motility.parameters import MotilityParameters
-from analysis.motility.tracking.tracks import Recording, Track
+from analysis.motility.tracking.tracks import Points, Recording, Track, interpolate
 
-# Without a capture rate, whatever is defined over a second is taken over this many frames.
-FRAMES_FOR_A_SECOND = 50
 _MIN_LEAP_PX = 30
-_STUCK_ALH = 3  # noise floors; what removing drift can add to a path
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Cell:
     aggregated: bool = False
     sampling_rate: float = 0.0  # places a second
     grade: str = UNGRADED
+    measured_grade: str | None = None  # before a lab's model has its say
+    grade_shares: Sequence[float] = ()  # of its time, in each of GRADES
     confidence: float = 0.0
     note: str = ""
     segments: Segments | None = None
@@ -51,11 +55,12 @@ class Cell:
 def measure_cells(
     recordings: Sequence[Recording], parameters: MotilityParameters, experts: Experts | None
 ) -> list[Cell]:
+    """One cell for each track, in order. Without `experts`, they get no patterns."""
     cells = []
     for recording in recordings:
-        own = [_measure(recording, track, parameters) for track in recording.tracks]
+        own = _measure_all(recording, parameters)
         if recording.head_px and recording.area_px:
-            _set_clumps_aside(own, recording.head_px, recording.area_px * recording.duration)
+            _set_clumps_aside(own, recording.head_px, recording.area_px * recording.watched)
         cells += own
     if experts:
         segmented = [(cell, cell.segments) for cell in cells if cell.segments]
@@ -73,58 +78,64 @@ def by_recording(
     return list(zip(recordings, grouped.values(), strict=True))
 
 
-def _measure(recording: Recording, track: Track, parameters: MotilityParameters) -> Cell:
+def _measure_all(recording: Recording, parameters: MotilityParameters) -> list[Cell]:
+    if not recording.tracks:
+        return []
+    rate, stillness = units(parameters)[1], Stillness.of(recording, parameters)
+    paths = [_paths(recording, track, parameters) for track in recording.tracks]
+    seconds = np.array(
+        [path.duration + path.interval if len(path.points) > 1 else 1 / rate for path, _ in paths]
+    )
+    shortest = parameters.min_track_s or grading.shortest_graded(recording.watched / rate, seconds)
+    cells = []
+    for track, (path, on_glass), in_view in zip(recording.tracks, paths, seconds.tolist(), strict=True):
+        cell = Cell(
+            recording, track, in_view * rate * track.counted_share, path.leaps, confidence=track.confidence
+        )
+        cells.append(cell)
+        if len(path.points) < MIN_POINTS:
+            cell.note = f"Under {MIN_POINTS} positions, so nothing can be measured."
+            continue
+        moves, still = stillness.judge(path, on_glass)
+        cell.still, cell.sampling_rate = bool(still.mean() > 0.5), 1 / path.interval
+        cell.motion = Kinematics() if cell.still else measure(path)
+        if not parameters.calibrated:
+            cell.note = "No grade or pattern without both a scale and a capture rate."
+        elif in_view < shortest - 1e-6:
+            cell.note = f"Tracked for under {shortest:.2g} s, so it has no grade or pattern."
+        else:
+            cell.segments = None if cell.still else cut(path)
+            _grade(cell, moves, still, stillness.floor, parameters)
+    return cells
+
+
+def _paths(
+    recording: Recording, track: Track, parameters: MotilityParameters
+) -> tuple[EvenPath, Points | None]:
+    """Its path through the plasma; and where that drifts, its places on the glass at the same times."""
     scale, rate = units(parameters)
     sampled, ticks = recording.samples(track)
     drift = recording.drift if parameters.remove_drift else None
     points = drift.removed_from(sampled) if drift else sampled.points
     path = even_path(ticks / rate, points * scale, _MIN_LEAP_PX * scale)
-    seconds = path.duration + path.interval if len(ticks) > 1 else 1 / rate
-    cell = Cell(
-        recording, track, seconds * rate * track.counted_share, path.leaps, confidence=track.confidence
-    )
-    if len(path.points) < MIN_POINTS:
-        cell.note = f"Under {MIN_POINTS} positions, so nothing can be measured."
-        return cell
-    motion, floor = measure(path, recording.is_filmed_field), _noise_floor(recording, parameters)
-    flow = drift.speed * scale * rate if drift else 0.0
-    cell.still = grading.is_still(motion, floor) or (
-        recording.is_filmed_field and grading.is_carried(motion, floor, flow)
-    )
-    if drift and not cell.still and motion.alh <= _STUCK_ALH * floor:
-        # A cell stuck to the glass does not drift, and would seem to swim upstream.
-        stuck = even_path(ticks / rate, sampled.points * scale, _MIN_LEAP_PX * scale)
-        cell.still = len(stuck.points) >= MIN_POINTS and grading.is_still(
-            measure(stuck, recording.is_filmed_field), floor
-        )
-    cell.motion, cell.sampling_rate = Kinematics() if cell.still else motion, 1 / path.interval
-    shortest = parameters.min_track_s or grading.shortest_graded(recording.duration / rate)
-    if not parameters.calibrated:
-        cell.note = "No grade or pattern without both a scale and a capture rate."
-    elif seconds < shortest - 1e-6:
-        cell.note = f"Tracked for under {shortest:.2g} s, so it has no grade or pattern."
-    elif cell.still and track.tail_beats:
-        cell.grade, cell.note = "c", "Its tail beats while its head stays still, so its motion is given as 0."
-    else:
-        cell.grade, safety = grading.grade(motion, cell.still, floor, parameters)
-        cell.confidence *= safety
-        cell.segments = None if cell.still else cut(path)
-        if cell.still:
-            cell.note = "Within the noise floor, so its motion is given as 0."
-        elif not cell.segments:
-            cell.note = "A pattern needs a track of 1 s."
-    return cell
+    return path, interpolate(
+        path.times, ticks / rate, sampled.points * scale
+    ) if drift and drift.speed else None
 
 
-def _noise_floor(recording: Recording, parameters: MotilityParameters) -> float:
-    """In the units of `units`."""
-    in_pixels = grading.DETECTOR_NOISE_PX if recording.is_filmed_field else grading.MIN_NOISE_FLOOR_PX
-    if parameters.um_per_px and parameters.fps:
-        return max(in_pixels * parameters.um_per_px, parameters.noise_floor_um)
-    return max(
-        in_pixels,
-        parameters.noise_floor_um / HEAD_UM * (recording.head_px or HEAD_PX * recording.is_filmed_field),
-    )
+def _grade(cell: Cell, moves: Stir, still: Floats, floor: float, parameters: MotilityParameters) -> None:
+    shares = grading.grade_shares(moves.progress, still, cell.track.tail_beats, parameters)
+    cell.grade = cell.measured_grade = grading.median_grade(shares)
+    cell.grade_shares = shares.tolist()
+    if cell.still and cell.track.tail_beats:
+        cell.note = "Its tail beats while its head stays still, so its motion is given as 0."
+        return
+    usual = float(np.median(moves.progress)), float(np.median(moves.spread))
+    cell.confidence *= grading.safety(cell.grade, *usual, floor, parameters)
+    if cell.still:
+        cell.note = "It rests, or creeps with no beat, so its motion is given as 0."
+    elif not cell.segments:
+        cell.note = "A pattern needs a track of 1 s."
 
 
 def _set_clumps_aside(cells: Sequence[Cell], head_px: float, watched: float) -> None:
@@ -135,11 +146,5 @@ def _set_clumps_aside(cells: Sequence[Cell], head_px: float, watched: float) -> 
     for cell, clumped in zip(stationary, flags, strict=True):
         if clumped:
             cell.aggregated, cell.grade, cell.segments = True, UNGRADED, None
+            cell.measured_grade, cell.grade_shares = None, ()
             cell.note = "In a clump, so it counts for the concentration and has no grade."
-
-
-def units(parameters: MotilityParameters) -> tuple[float, float]:
-    """Length for a pixel, and frames for a second. Without both, lengths stay in pixels."""
-    if parameters.um_per_px and parameters.fps:
-        return parameters.um_per_px, parameters.fps
-    return 1.0, parameters.fps or FRAMES_FOR_A_SECOND

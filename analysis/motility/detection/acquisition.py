@@ -1,4 +1,4 @@
-"""What must be known of a video before heads are looked for: its chamber, its interlacing and its profile."""
+"""What must be known of a video before heads are looked for: its chamber, interlacing, way up and profile."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from itertools import chain, dropwhile, islice, pairwise
 
 import numpy as np
 
+from analysis.core.arrays import Array
 from analysis.core.errors import InputError
 from analysis.io.video import interlacing
 from analysis.io.video.frames import Frame, Video
@@ -14,24 +15,31 @@ from analysis.motility.detection.chamber import Chamber
 from analysis.motility.detection.detector import Detector
 from analysis.motility.detection.imaging import ImagingProfile
 from analysis.motility.detection.imaging_profile import Estimate, Stated, estimate_profile, is_workable
+from analysis.motility.detection.orientation import Orientation
 from analysis.motility.detection.scene import is_overexposed, scene_of
 from analysis.motility.labels import Scene
 
 _LAG_FRAMES, _PAIRS = 6, 3
-_EVERY_FRAMES, _ATTEMPTS = 150, 12
+# From one attempt to the next. In a sparse field, a swimmer may enter at any moment of a short clip.
+_ATTEMPTS_APART = (35, 35, 80, *[150] * 10)
 
 
 @dataclass(frozen=True)
 class Acquisition:
     chamber: Chamber
     first_row: int | None  # of the earlier half-frame, where the video is interlaced
+    orientation: Orientation
     estimate: Estimate
     scene: Scene = "semen"
 
     def pictures(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        """The chamber in each frame, or in each half-frame."""
+        """The chamber in each frame, or in each half-frame, the way up that the networks see it."""
         split = frames if self.first_row is None else interlacing.half_frames(frames, self.first_row)
-        return map(self.chamber.cut_from, split)
+        return map(self.orientation.applied_to, map(self.chamber.cut_from, split))
+
+    def in_chamber(self, points: Array) -> Array:
+        """From (x, y) in the working frame to the chamber's box."""
+        return self.orientation.places_as_filmed(imaging.to_original(points, self.estimate.profile))
 
 
 def find_acquisition(video: Video, detector: Detector, stated: Stated) -> Acquisition:
@@ -52,14 +60,19 @@ def find_acquisition(video: Video, detector: Detector, stated: Stated) -> Acquis
             interlacing.first_row(zip(frames, following, strict=False)),
         )
         if first_row is not None:
-            frames = [next(interlacing.half_frames([frame], first_row)) for frame in frames]
-        pictures = list(map(chamber.cut_from, frames))
+            frames = [
+                next(interlacing.half_frames(pair, first_row))
+                for pair in zip(frames, following, strict=False)
+            ]
+        as_filmed = list(map(chamber.cut_from, frames))
+        orientation = Orientation.of(as_filmed[0])
+        pictures = list(map(orientation.applied_to, as_filmed))
         estimate = estimate_profile(detector, list(pairwise(pictures)) or [(pictures[0],) * 2], stated)
-        acquisition = Acquisition(chamber, first_row, estimate)
+        acquisition = Acquisition(chamber, first_row, orientation, estimate)
         if estimate.is_clear:
             washed_out = estimate.profile.bright and is_overexposed(pictures[-1])
             return replace(acquisition, scene="overexposed" if washed_out else "semen")
-        tried.append((acquisition, pictures[-1]))
+        tried.append((acquisition, as_filmed[-1]))
     best, picture = max(tried, key=lambda attempt: attempt[0].estimate.evidence)
     return replace(best, scene=_scene(picture, best.chamber, best.estimate.profile))
 
@@ -74,10 +87,10 @@ def _scene(picture: Frame, chamber: Chamber, profile: ImagingProfile) -> Scene:
 def _samples(frames: Iterable[Frame]) -> Iterator[tuple[list[Frame], list[Frame]]]:
     """Now and then: a few frames, _LAG_FRAMES apart, and the frame after each."""
     stream, span = iter(frames), _PAIRS * _LAG_FRAMES + 2
-    for attempt in range(_ATTEMPTS):
+    for attempt, apart in enumerate(_ATTEMPTS_APART):
         kept = [frame for number, frame in enumerate(islice(stream, span)) if number % _LAG_FRAMES < 2]
         if not kept or (attempt and len(kept) <= 2 * _PAIRS):
             return
         yield kept[::2], kept[1::2]
-        for _ in islice(stream, _EVERY_FRAMES - span):
+        for _ in islice(stream, apart - span):
             pass

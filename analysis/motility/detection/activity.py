@@ -1,11 +1,9 @@
 """What changes from frame to frame: the tail of a cell whose head stays still, and anything that swims."""
 
-from typing import Any
-
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array, Flags, Singles
 from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
 from analysis.motility.detection.imaging import Contrast
@@ -21,13 +19,13 @@ _OVER_OTHER_DIRECTIONS = 2.5
 _MIN_SWIMMER, _SWIMMER_OVER_NOISE = 0.12, 5  # of a head's contrast; times the mean change
 
 
-def _facing(places: NDArray[Any], width: float) -> NDArray[np.bool_]:
+def _facing(places: Array, width: float) -> Flags:
     """(places, directions), for complex places; `width` counts the steps from one direction to the next."""
     directions = np.exp(2j * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS)
     return np.asarray(np.abs(np.angle(places[:, None] / directions)) <= width * np.pi / _DIRECTIONS)
 
 
-def _sectors() -> NDArray[np.float32]:
+def _sectors() -> Singles:
     """(pixels of a patch, rings × directions): weights that give each sector's mean."""
     reach = _RINGS[-1][1]
     line = np.arange(-reach, reach)
@@ -52,7 +50,7 @@ def activity(before: Frame, now: Frame, after: Frame, contrast: float) -> Contra
     return np.asarray(np.maximum(excess, 0) / np.float32(contrast), np.float32)
 
 
-def activity_around(active: Contrast, heads: NDArray[Any]) -> NDArray[np.float32]:
+def activity_around(active: Contrast, heads: Array) -> Singles:
     """(heads, rings × directions): the mean in each sector about each (x, y) of the working frame."""
     places = np.round(heads / 2).astype(int)
     without_heads = active.copy()
@@ -62,19 +60,19 @@ def activity_around(active: Contrast, heads: NDArray[Any]) -> NDArray[np.float32
     return np.asarray(around @ _SECTORS, np.float32)
 
 
-def towards(offsets: NDArray[Any]) -> NDArray[np.bool_]:
+def towards(offsets: Array) -> Flags:
     """(offsets, rings × directions): the sectors that face each (x, y)."""
     return np.tile(_facing(offsets[:, 0] + 1j * offsets[:, 1], 2.5), len(_RINGS))
 
 
-def tail_activity(around: NDArray[np.float32]) -> float:
+def tail_activity(around: Singles) -> float:
     """From one head's `activity_around` in several frames: how far one direction stands out, near and far."""
     lasting = np.sort(around, axis=0)[(len(around) - 1) // 2]
     rays = np.sort(lasting.reshape(len(_RINGS), _DIRECTIONS).min(axis=0))
     return float(rays[-1] - _OVER_OTHER_DIRECTIONS * rays[_DIRECTIONS // 2])
 
 
-def moving_spots(active: Contrast) -> NDArray[np.float32]:
+def moving_spots(active: Contrast) -> Singles:
     """(x, y) in the working frame of whatever moves as a swimming head does, be it one or not."""
     smooth = cv2.blur(active, (3, 3))
     least = max(_MIN_SWIMMER, _SWIMMER_OVER_NOISE * cv2.mean(smooth)[0])

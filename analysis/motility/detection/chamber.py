@@ -1,12 +1,12 @@
 """The part of the picture that shows the chamber, without a capture card's bars or an eyepiece's dark rim."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array, Flags, Floats
 from analysis.io.video.frames import MIN_SIDE, Frame
 
 _BAR_NOISE = 2  # grey levels
@@ -24,7 +24,7 @@ class Chamber:
     top: int
     width: int
     height: int
-    mask: NDArray[np.bool_] | None = None  # within that box, where it is no rectangle
+    mask: Flags | None = None  # within that box, where it is no rectangle
 
     @classmethod
     def of(cls, frame: Frame) -> Self:
@@ -66,12 +66,12 @@ class Chamber:
             return picture
         return np.where(self.mask, picture, np.uint8(np.median(picture[::8, ::8][self.mask[::8, ::8]])))
 
-    def holds(self, points: NDArray[Any]) -> NDArray[np.bool_]:
+    def holds(self, points: Array) -> Flags:
         """For (x, y) in its box."""
         columns, rows = np.clip(points.round(), 0, (self.width - 1, self.height - 1)).astype(int).T
         return np.ones(len(points), bool) if self.mask is None else self.mask[rows, columns]
 
-    def corners(self) -> NDArray[np.float64]:
+    def corners(self) -> Floats:
         """(x, y) in the whole frame, around the outer edges of its pixels."""
         if self.mask is None:
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (self.width, self.height) - 0.5

@@ -1,12 +1,12 @@
 """Bring any microscope's frames to one appearance: bright heads, 10 px long, on a flat background."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from analysis.core.arrays import Array, Singles
 from analysis.io.video.frames import Frame
 
 HEAD_PX = 10.0
@@ -20,7 +20,7 @@ _DOME = np.interp(np.arange(256), (128, 225), (0, 255)).astype(
     np.uint8
 )  # by how much is white around a pixel
 
-Contrast = NDArray[np.float32]
+Contrast = Singles
 
 
 @dataclass(frozen=True)
@@ -68,15 +68,15 @@ def working_frame(frame: Frame, profile: ImagingProfile) -> Frame:
     return frame if profile.bright else ~frame
 
 
-def to_original(points: NDArray[Any], profile: ImagingProfile) -> NDArray[Any]:
+def to_original(points: Array, profile: ImagingProfile) -> Array:
     return np.asarray((points + 0.5) / profile.zoom - 0.5)
 
 
-def to_working(points: NDArray[Any], profile: ImagingProfile) -> NDArray[Any]:
+def to_working(points: Array, profile: ImagingProfile) -> Array:
     return np.asarray((points + 0.5) * profile.zoom - 0.5)
 
 
-def halve(image: NDArray[Any]) -> NDArray[Any]:
+def halve(image: Array) -> Array:
     height, width = image.shape[0] // 2, image.shape[1] // 2
     return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
 
@@ -103,17 +103,21 @@ def strongest_contrast(half_contrast: Contrast) -> float:
     return max(float(np.median(np.sort(half_contrast[is_peak])[-7:])), MIN_CONTRAST)
 
 
-def head_contrast(half_contrast: Contrast, points: NDArray[Any]) -> NDArray[np.float32]:
+def head_contrast(half_contrast: Contrast, points: Array) -> Singles:
     """The contrast at each of the working frame's `points`."""
     columns, rows = np.clip(points // 2, 0, np.array(half_contrast.shape[::-1]) - 1).astype(int).T
     return np.asarray(cv2.dilate(half_contrast, np.ones((3, 3), np.uint8))[rows, columns], np.float32)
 
 
-def weighted_median(values: ArrayLike, weights: ArrayLike) -> float:
-    return float(np.quantile(np.asarray(values), 0.5, weights=np.asarray(weights), method="inverted_cdf"))
+def weighted_midmean(values: ArrayLike, weights: ArrayLike) -> float:
+    """The mean of the middle half. Of a few values, the median would jump from one to the next."""
+    levels = np.linspace(0.25, 0.75, 51)
+    return float(
+        np.quantile(np.asarray(values), levels, weights=np.asarray(weights), method="inverted_cdf").mean()
+    )
 
 
-def patches(image: NDArray[Any], points: NDArray[Any], size: int, outside: float = 0) -> NDArray[Any]:
+def patches(image: Array, points: Array, size: int, outside: float = 0) -> Array:
     """A square around each point, (n, size, size); `outside` fills it beyond the image's edge."""
     padded = cv2.copyMakeBorder(image, *[size // 2] * 4, cv2.BORDER_CONSTANT, value=outside)  # type: ignore[call-overload]
     columns, rows = np.clip(np.ceil(points), 0, image.shape[::-1]).astype(int).T

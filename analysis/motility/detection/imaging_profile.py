@@ -149,7 +149,7 @@ def _try(detector: Detector, pairs: Sequence[FramePair], profile: ImagingProfile
     evidence = float(weights.sum()) / len(pairs)
     log_size, height, core = 0.0, strongest, 0.0
     if evidence > 1e-3:
-        log_size, height, core = (imaging.weighted_median(v, weights) for v in (log_sizes, heights, cores))
+        log_size, height, core = (imaging.weighted_midmean(v, weights) for v in (log_sizes, heights, cores))
     # Without heads to show their contrast, faint specks would be brightened until they passed for them.
     usual = min(_PHASE_CONTRAST * light, 255 - light) if profile.bright else _BRIGHT_FIELD * (255 - light)
     trust = evidence**2 / (evidence**2 + _CLEAR_EVIDENCE**2)

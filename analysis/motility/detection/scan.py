@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags, Integers, Singles
 from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
 from analysis.motility.detection.activity import LAG_FRAMES, activity, activity_around, moving_spots
@@ -34,17 +35,17 @@ class Detections:
     """What may be heads, in frame order, in the working frame's pixels."""
 
     frame_count: int
-    blind: NDArray[np.bool_]  # for each frame: taken with the lamp off, or far less sharp than others
+    blind: Flags  # for each frame: taken with the lamp off, or far less sharp than others
     size: tuple[int, int]  # width, height
-    bright: bool  # its heads
+    profile: ImagingProfile
     frames: NDArray[np.int32]
-    points: NDArray[np.float32]
-    logits: NDArray[np.float32]
-    classified: NDArray[np.int64]  # the detections that have scores, the activity around them and a thumbnail
+    points: Singles
+    logits: Singles
+    classified: Integers  # the detections that have scores, the activity around them and a thumbnail
     scores: PatchScores
-    posed_logits: NDArray[np.float32]
-    around: NDArray[np.float32]
-    moving: dict[int, NDArray[np.float32]]  # for each classified frame, the (x, y) of whatever moves
+    posed_logits: Singles
+    around: Singles
+    moving: dict[int, Singles]  # for each classified frame, the (x, y) of whatever moves
     sharpness: float | None  # of heads: their steepest slope for each px, over their contrast
 
 
@@ -52,9 +53,9 @@ class Detections:
 class _Classified:
     frame: int  # within its batch
     scores: PatchScores
-    posed_logits: NDArray[np.float32]
-    around: NDArray[np.float32]
-    moving: NDArray[np.float32]
+    posed_logits: Singles
+    around: Singles
+    moving: Singles
     thumbnails: NDArray[np.uint8]
     sharpness: float | None
 
@@ -62,7 +63,7 @@ class _Classified:
 @dataclass(frozen=True)
 class _Batch:
     size: tuple[int, int]
-    found: list[NDArray[np.float32]]
+    found: list[Singles]
     blank: list[bool]
     detail: float
     classified: _Classified | None
@@ -103,7 +104,7 @@ def scan(
         frame_count=len(counts),
         blind=np.array(blank) | (np.array(details) < _MIN_DETAIL * np.quantile(details, _SHARP_QUANTILE)),
         size=batch.size,
-        bright=profile.bright,
+        profile=profile,
         frames=numbers,
         points=heads[:, :2],
         logits=heads[:, 2],

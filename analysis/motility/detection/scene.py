@@ -3,12 +3,10 @@
 Seminal plasma is strewn with specks, even where it holds no sperm. Distances are in the working frame's px.
 """
 
-from typing import Any
-
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Array, Flags
 from analysis.io.video.frames import Frame
 from analysis.motility.detection.imaging import SATURATED
 from analysis.motility.labels import Scene
@@ -19,6 +17,7 @@ _FINE, _OVER_NOISE, _COARSE, _FAINTEST = 0.02, 1.2, 0.05, 0.008  # the second is
 _SPECK_PX, _SPECK_AREA, _LARGE_PX, _TILE_PX = 20, 4, 70, 64
 _MIN_SPECKLED = 0.75  # of the tiles. Semen from three microscopes has over 0.9
 _MAX_LARGE = 0.003  # of the picture
+_BODY, _GROUND_PX, _BODY_STEP = 0.7, 200, 4  # of the light; around it; px between those looked at
 _MIN_DETAIL = 0.4  # fine over coarse; under this, edges are over a head wide
 _MAX_NOISE = 0.2  # of the light
 _STRONGEST = 0.998
@@ -33,7 +32,7 @@ def is_overexposed(frame: Frame) -> bool:
     )
 
 
-def scene_of(frame: Frame, chamber: NDArray[np.bool_]) -> Scene:
+def scene_of(frame: Frame, chamber: Flags) -> Scene:
     """For a picture with few clear heads. `chamber` flags the pixels that count."""
     grey = frame.astype(np.float32)
     sharp, soft, blurred = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in _SIGMAS)
@@ -45,6 +44,8 @@ def scene_of(frame: Frame, chamber: NDArray[np.bool_]) -> Scene:
     strongest = float(np.quantile(coarse, _STRONGEST))
     if strongest > _FAINTEST and np.quantile(fine, _STRONGEST) < _MIN_DETAIL * strongest:
         return "blurred"
+    if _shows_a_body(frame, light):
+        return "other"
     extents, areas, _ = _objects(coarse > _COARSE)
     is_plain = areas[extents > _LARGE_PX].sum() <= _MAX_LARGE * chamber.sum() and noise <= _MAX_NOISE
     speckled = _speckled_share(fine > max(_FINE, _OVER_NOISE * noise), inner)
@@ -53,13 +54,22 @@ def scene_of(frame: Frame, chamber: NDArray[np.bool_]) -> Scene:
     return "semen" if speckled >= _MIN_SPECKLED else "other"
 
 
-def _objects(mask: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def _shows_a_body(frame: Frame, light: float) -> bool:
+    """Something long, thick and far lighter or darker than its ground. Lumps in semen show only edges."""
+    small = np.ascontiguousarray(frame[::_BODY_STEP, ::_BODY_STEP])
+    stands_out = cv2.absdiff(small, cv2.medianBlur(small, _GROUND_PX // _BODY_STEP | 1)) > _BODY * light
+    thick = np.ones((_SPECK_PX // _BODY_STEP,) * 2, np.uint8)
+    extents, _, _ = _objects(cv2.morphologyEx(stands_out.astype(np.uint8), cv2.MORPH_OPEN, thick) > 0)
+    return bool((extents * _BODY_STEP > _LARGE_PX).any())
+
+
+def _objects(mask: Flags) -> tuple[Array, Array, Array]:
     """The longer side, the area and the (x, y) of each."""
     _, _, boxes, centres = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     return boxes[1:, 2:4].max(axis=1), boxes[1:, 4], centres[1:]
 
 
-def _speckled_share(mask: NDArray[np.bool_], chamber: NDArray[Any]) -> float:
+def _speckled_share(mask: Flags, chamber: Array) -> float:
     """Of the chamber's tiles, those with a speck."""
     extents, areas, centres = _objects(mask)
     x, y = centres[(extents <= _SPECK_PX) & (areas >= _SPECK_AREA)].T

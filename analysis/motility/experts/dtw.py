@@ -1,10 +1,11 @@
 """Dynamic time warping, for many pairs at once."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from analysis.core.arrays import Floats
 
 
-def dtw(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
+def dtw(first: Floats, second: Floats) -> Floats:
     """The distances (n, m) between paths (n, points, 2) and (m, points, 2); x and y are warped apart."""
     a, b = first.transpose(1, 2, 0)[..., None], second.transpose(1, 2, 0)[:, :, None]
     # The infinite border makes every alignment start at both paths' first points.

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags, Floats
 from analysis.motility.kinematics.measures import EvenPath
-from analysis.motility.parameters import WHO_PROGRESSIVE_UM_S
 from analysis.motility.tracking.tracks import interpolate, lengths
 
 SECONDS = 1.0
@@ -21,24 +20,22 @@ _KNEE_UM = 9.0
 _SLOPE_UM = 400.0
 _FAST_UM = 80.0  # past the usual range, speed counts again
 
-Array = NDArray[np.float64]
-
 
 @dataclass(frozen=True)
 class Segments:
-    middles: Array  # seconds, on the recording's clock
-    features: Array  # (n, FEATURES)
-    on_axis: Array  # (n, POINTS): along the principal axis
-    to_end: Array  # (n, POINTS, 2): turned so that the end lies on the x axis
+    middles: Floats  # seconds, on the recording's clock
+    features: Floats  # (n, FEATURES)
+    on_axis: Floats  # (n, POINTS): along the principal axis
+    to_end: Floats  # (n, POINTS, 2): turned so that the end lies on the x axis
 
     def __len__(self) -> int:
         return len(self.middles)
 
-    @property
-    def are_slow(self) -> bool:
-        """Whether most gain too little ground for WHO's grade b."""
-        progress = np.median(self.features[:, FEATURES.index("net progress")])
-        return bool(progress < _compressed(np.array(WHO_PROGRESSIVE_UM_S * SECONDS)))
+    def gain(self, um_s: float) -> Flags:
+        """Which of them gain that much ground."""
+        return np.asarray(
+            self.features[:, FEATURES.index("net progress")] >= _compressed(np.array(um_s * SECONDS))
+        )
 
 
 def cut(path: EvenPath) -> Segments | None:
@@ -64,7 +61,7 @@ def cut(path: EvenPath) -> Segments | None:
     return Segments(middles, _features(pieces), along_principal_axis(shapes), turned_to_end(shapes))
 
 
-def turned_to_end(shapes: Array) -> Array:
+def turned_to_end(shapes: Floats) -> Floats:
     """Mirrored too, so that left and right bends are alike."""
     plane = shapes[..., 0] + 1j * shapes[..., 1]
     plane = plane * np.exp(-1j * np.angle(plane[:, -1:]))
@@ -72,18 +69,18 @@ def turned_to_end(shapes: Array) -> Array:
     return np.stack([plane.real, plane.imag * side], axis=-1)
 
 
-def along_principal_axis(shapes: Array) -> Array:
+def along_principal_axis(shapes: Floats) -> Floats:
     centred = shapes - shapes.mean(axis=1, keepdims=True)
     axes = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred)[1][:, :, -1]
     along = np.einsum("npk,nk->np", shapes, axes)
     return np.asarray(along * np.where(along.sum(axis=1, keepdims=True) < 0, -1, 1))
 
 
-def _compressed(um: Array) -> Array:
+def _compressed(um: Floats) -> Floats:
     return np.tanh(um / _KNEE_UM) + um / _SLOPE_UM + np.maximum(um / _FAST_UM - 1, 0)
 
 
-def _features(pieces: Array) -> Array:
+def _features(pieces: Floats) -> Floats:
     length = lengths(np.diff(pieces, axis=1)).sum(axis=1)
     chord = lengths(pieces[:, -1])
     average = lengths(np.diff(pieces[:, ::5], axis=1)).sum(axis=1)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from analysis.core.arrays import Floats, Integers
 from analysis.motility.experts.dtw import dtw
-from analysis.motility.experts.segments import FEATURES, Array, Segments
+from analysis.motility.experts.segments import FEATURES, Segments
 
 EXPERTS = ("kinematics", "axis", "dtw")
 PROGRESSIVE, INTERMEDIATE, NON_PROGRESSIVE = "progressive", "intermediate", "non-progressive"
@@ -28,8 +28,8 @@ _ANOMALY_REASONS = {
 class Vote:
     pattern: str
     votes: tuple[str, ...]  # of each expert
-    along: NDArray[np.int64]  # the cluster of each segment
-    anomaly_scores: Array  # from the centres, for each expert; 1 is its limit
+    along: Integers  # the cluster of each segment
+    anomaly_scores: Floats  # from the centres, for each expert; 1 is its limit
     anomaly_reason: str  # how the kinematics differ most from their centre
 
     @property
@@ -47,11 +47,12 @@ class Experts(BaseModel):
     axis: list[list[float]]
     dtw: list[list[tuple[float, float]]]
     limits: list[float] = [1.0, 1.0, 1.0]  # each in its own expert's distance
+    progressive_um_s: float | None = None  # a segment that gains so much is never non-progressive
 
-    def standardised(self, features: Array) -> Array:
+    def standardised(self, features: Floats) -> Floats:
         return np.asarray((features - self.feature_mean) / self.feature_scale)
 
-    def distances(self, cells: Sequence[Segments]) -> list[Array]:
+    def distances(self, cells: Sequence[Segments]) -> list[Floats]:
         """For each cell, (experts, segments, clusters)."""
         features = self.standardised(np.concatenate([cell.features for cell in cells]))
         on_axis = np.concatenate([cell.on_axis for cell in cells])
@@ -69,15 +70,18 @@ class Experts(BaseModel):
     def vote(self, cells: Sequence[Segments]) -> list[Vote]:
         return list(map(self._vote, cells, self.distances(cells))) if cells else []
 
-    def _vote(self, cell: Segments, distances: Array) -> Vote:
+    def _vote(self, cell: Segments, distances: Floats) -> Vote:
         scaled = distances / np.array(self.limits)[:, None, None]
         clusters = np.equal.outer(self.names, self.names).astype(int)  # those of one name pool their votes
-        along = _winner(clusters[distances.argmin(axis=2)].sum(axis=0), scaled.sum(axis=0))
+        if self.progressive_um_s:
+            ruled_out = np.outer(cell.gain(self.progressive_um_s), np.array(self.names) == NON_PROGRESSIVE)
+        else:
+            ruled_out = np.zeros(distances.shape[1:], bool)
+        allowed = np.where(ruled_out, np.inf, distances)
+        along = _winner(clusters[allowed.argmin(axis=2)].sum(axis=0), scaled.sum(axis=0))
         # A cell is never intermediate: there, each such segment counts for the next nearest cluster.
         barred = np.where(np.array(self.names) == INTERMEDIATE, np.inf, 0)
-        votes = _winner(
-            clusters[(distances + barred).argmin(axis=2)].sum(axis=1), scaled.mean(axis=1) + barred
-        )
+        votes = _winner(clusters[(allowed + barred).argmin(axis=2)].sum(axis=1), scaled.mean(axis=1) + barred)
         pattern = _winner(clusters[votes].sum(axis=0), scaled.mean(axis=(0, 1)) + barred)
         nearest = np.array(self.kinematics)[distances[0].argmin(axis=1)]
         off = (self.standardised(cell.features) - nearest).mean(axis=0)
@@ -91,12 +95,12 @@ class Experts(BaseModel):
         )
 
 
-def anomaly_scores(distances: Array) -> Array:
+def anomaly_scores(distances: Floats) -> Floats:
     """How far a cell's segments usually lie from their nearest centre, for each expert."""
     return np.asarray(distances.min(axis=2).mean(axis=1))
 
 
-def _winner(counts: Array, distances: Array) -> NDArray[np.int64]:
+def _winner(counts: Floats, distances: Floats) -> Integers:
     """The cluster with the most votes; of several, the nearest."""
     return np.asarray(
         np.where(counts == counts.max(axis=-1, keepdims=True), distances, np.inf).argmin(axis=-1)

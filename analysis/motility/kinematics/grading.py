@@ -2,47 +2,48 @@
 
 import math
 
+import numpy as np
+
+from analysis.core.arrays import Floats
 from analysis.motility.kinematics.measures import Kinematics
+from analysis.motility.labels import GRADES
 from analysis.motility.parameters import MotilityParameters
 
-MIN_NOISE_FLOOR_PX = 0.8  # for positions that may have been rounded to whole pixels
-DETECTOR_NOISE_PX = 0.3  # for our own
 _SHORTEST_S, _USUAL_SHORTEST_S = 0.2, 1.0
+_MAX_UNGRADED_SHARE = 0.05  # of the cells' time in view
 MIN_HYPERACTIVATION_FPS = 45  # the cut-offs were set at 60, and VCL falls with the rate
-_CARRIED_ALH, _CARRIED_PROGRESS = 1.0, 5.0  # noise floors; as far as VISEM's cells with still tails wander
-_SHEAR = 0.6  # of the drift's speed: how far the flow at another depth may differ
 _CIRCLING_RAD_S, _CIRCLING_STEADINESS = 0.25, 0.6
 _MAX_WANDER = math.pi / 4  # half that of a random walk
 
 
-def shortest_graded(recording_s: float) -> float:
-    """Seconds. Fast cells enter and leave during a short clip, and must not be left out for that."""
-    return min(max(recording_s / 4, _SHORTEST_S), _USUAL_SHORTEST_S)
+def shortest_graded(recording_s: float, tracks_s: Floats) -> float:
+    """Seconds. The short tracks are those of fast cells that cross the field, so few may be left out."""
+    brief = np.quantile(tracks_s, _MAX_UNGRADED_SHARE, weights=tracks_s, method="inverted_cdf")
+    return max(min(recording_s / 4, float(brief), _USUAL_SHORTEST_S), _SHORTEST_S)
 
 
-def is_still(motion: Kinematics, floor: float) -> bool:
-    return motion.spread <= floor and motion.progress <= 2 * floor
-
-
-def is_carried(motion: Kinematics, floor: float, drift: float) -> bool:
-    """Creeping with no beat at all, as a dead cell does in a flow that differs from place to place."""
-    slow = max(motion.usual_progress, motion.progress / 2) <= max(_CARRIED_PROGRESS * floor, _SHEAR * drift)
-    return slow and motion.usual_alh <= _CARRIED_ALH * floor
-
-
-def grade(motion: Kinematics, still: bool, floor: float, parameters: MotilityParameters) -> tuple[str, float]:
-    """The grade, and how safely the cell lies within its cut-offs, from 0.5 to 1."""
+def grade_shares(progress: Floats, still: Floats, tail_beats: bool, parameters: MotilityParameters) -> Floats:
+    """Of a cell's seconds, the share in each of GRADES. `still` is from 0 to 1."""
     # Rounding keeps a cell that swims at exactly a cut-off on its stated side.
-    progress = round(motion.progress, 6)
-    motion_ratio = max(motion.spread, progress / 2) / floor
-    if still:
-        return "d", _safety(motion_ratio)
-    slow, rapid = progress / parameters.progressive_um_s, progress / parameters.rapid_um_s
-    if rapid >= 1:
-        return "a", _safety(rapid)
-    if slow >= 1:
-        return "b", min(_safety(slow), _safety(rapid))
-    return "c", min(_safety(slow), _safety(motion_ratio))
+    rapid, progressive = (
+        float(((progress.round(6) >= least) * (1 - still)).mean())
+        for least in (parameters.rapid_um_s, parameters.progressive_um_s)
+    )
+    motile = 1.0 if tail_beats else float((1 - still).mean())
+    return np.diff([0, rapid, progressive, motile, 1])
+
+
+def median_grade(shares: Floats) -> str:
+    """That of the median second, from `grade_shares`."""
+    return GRADES[int(np.argmax(np.cumsum(shares) >= 0.5))]
+
+
+def safety(grade: str, progress: float, spread: float, floor: float, parameters: MotilityParameters) -> float:
+    """How safely a cell lies within its grade's cut-offs, from 0.5 to 1."""
+    rapid, slow = progress / parameters.rapid_um_s, progress / parameters.progressive_um_s
+    stirred = max(spread, progress / 2) / floor
+    ratios = {"a": [rapid], "b": [rapid, slow], "c": [slow, stirred], "d": [stirred]}[grade]
+    return 1 / (1 + math.exp(-8 * min(abs(math.log(max(ratio, 1e-3))) for ratio in ratios)))
 
 
 def swim_mode(motion: Kinematics, still: bool) -> str:
@@ -61,7 +62,3 @@ def is_hyperactivated(motion: Kinematics, parameters: MotilityParameters) -> boo
         and motion.progress <= parameters.hyperactive_lin * motion.vcl
         and motion.alh >= parameters.hyperactive_alh
     )
-
-
-def _safety(ratio: float) -> float:
-    return 1 / (1 + math.exp(-8 * abs(math.log(max(ratio, 1e-3)))))

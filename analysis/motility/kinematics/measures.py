@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags, Floats
+from analysis.motility.kinematics.seconds import progress, seconds_of
 from analysis.motility.tracking.tracks import Points, interpolate, lengths
 
 MIN_POINTS = 4
@@ -14,8 +15,6 @@ _LONGEST_BEAT = 0.55
 _FIRST_WINDOW = 0.3
 _LONGEST_BRIDGE = 1.0
 _LEAP_OVER_USUAL_STEP = 8
-_CENTRING_STEPS = 3
-_BEND_WEIGHT = 3.0  # set on pieces of the long tracks of VISEM's donors 11 and 12
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,8 @@ class EvenPath:
     """A path at even times, without its long gaps and leaps."""
 
     points: Points
-    seen: NDArray[np.bool_]  # False where a short gap was bridged
-    times: NDArray[np.float64]  # on the recording's clock
+    seen: Flags  # False where a short gap was bridged
+    times: Floats  # on the recording's clock
     interval: float
     leaps: int
 
@@ -41,10 +40,7 @@ class Kinematics:
     alh: float = 0.0
     bcf: float = 0.0
     mad: float = 0.0  # degrees
-    progress: float = 0.0  # the average path's net displacement in one second
-    spread: float = 0.0  # usual distance from the usual place, within one second
-    usual_alh: float = 0.0  # this and the next are medians over its seconds, which a bump leaves alone
-    usual_progress: float = 0.0
+    progress: float = 0.0  # net displacement in its median second
     turning: float = 0.0  # of the average path, radians a second, to either side
     steadiness: float = 0.0  # nears 1 the longer it keeps turning one way
     wander: float = 0.0  # its mean turn in a third of a second, radians
@@ -62,7 +58,7 @@ class Kinematics:
         return _ratio(self.vap, self.vcl)
 
 
-def even_path(times: NDArray[np.float64], points: Points, min_leap: float = np.inf) -> EvenPath:
+def even_path(times: Floats, points: Points, min_leap: float = np.inf) -> EvenPath:
     """A step over `min_leap`, and far over the track's usual one, is a fault in the data and is cut out."""
     if len(times) < 2:
         return EvenPath(points, np.ones(len(times), bool), times, 1.0, 0)
@@ -82,8 +78,8 @@ def even_path(times: NDArray[np.float64], points: Points, min_leap: float = np.i
     )
 
 
-def measure(path: EvenPath, among_others: bool = False) -> Kinematics:
-    """The path needs MIN_POINTS. `among_others`: passing cells may have bumped it, or pulled its centre."""
+def measure(path: EvenPath) -> Kinematics:
+    """The path needs MIN_POINTS."""
     points, interval = path.points - path.points[0], path.interval
     steps = np.diff(points, axis=0)
     sizes = lengths(steps)
@@ -97,7 +93,6 @@ def measure(path: EvenPath, among_others: bool = False) -> Kinematics:
     sideways = _sideways(points, average, margin)
     seen = path.seen[margin : len(points) - margin]
     swing = float(sideways[seen].std()) if seen.any() else 0.0
-    advances, second = _advances(points, average, interval), max(round(1 / interval), 2)
     turning, steadiness, wander = _turning(average, interval)
     return Kinematics(
         vcl=float(sizes[real].mean()) / interval,
@@ -106,45 +101,18 @@ def measure(path: EvenPath, among_others: bool = False) -> Kinematics:
         alh=2 * np.sqrt(2) * swing,  # a sine wave's full width, wherever the frames fall on it
         bcf=_crossing_rate(sideways, seen) / interval if swing > 1e-3 * sizes.mean() else 0.0,
         mad=float(np.degrees(turns.mean())) if len(turns) else 0.0,
-        progress=float(advances.mean()),
-        usual_progress=float(np.median(advances)),
-        usual_alh=2 * np.sqrt(2) * _spread(sideways[:, None], second, by_median=True),
-        spread=_spread(points, second, by_median=among_others),
+        progress=float(np.median(progress(seconds_of(points, interval), interval))),
         turning=turning,
         steadiness=steadiness,
         wander=wander,
     )
 
 
-def _advances(points: Points, average: Points, interval: float) -> NDArray[np.float64]:
-    """The average path's net speed over each second. Smoothing leaves too little of a short path for that."""
-    second = max(round(1 / interval), 1)
-    if len(average) > second:
-        return lengths(average[second:] - average[:-second]) / (second * interval)
-    return np.array([_short_advance(points, interval)])
-
-
-def _short_advance(points: Points, interval: float) -> float:
-    """The slope of a straight line through the path, carried on to a whole second.
-
-    A straight path gains ground in proportion to time, and a random walk to its root. How much the path
-    bends places it between the two.
-    """
-    times = (np.arange(len(points)) - (len(points) - 1) / 2) * interval
-    speed, seconds = float(lengths(times @ points) / (times @ times)), len(points) * interval
-    if seconds >= 1 or not speed:
-        return speed
-    taper = np.sqrt(np.hanning(len(points) + 2)[1:-1])  # so that the beat is not taken for a bend
-    bend = float(lengths(np.polyfit(times, points, 2, w=taper)[0]) * np.std(times**2))
-    # In under half a second, part of the bend is only the beat.
-    return float(speed * max(seconds, 0.5) ** min(_BEND_WEIGHT * bend / (speed * seconds), 0.5))
-
-
 def _ratio(part: float, whole: float) -> float:
     return min(part / whole, 1.0) if whole > 0 else 0.0
 
 
-def _turns(steps: Points) -> NDArray[np.float64]:
+def _turns(steps: Points) -> Floats:
     return np.asarray((np.diff(np.arctan2(steps[:, 1], steps[:, 0])) + np.pi) % (2 * np.pi) - np.pi)
 
 
@@ -159,7 +127,7 @@ def _smoothed(points: Points, window: float) -> tuple[Points, int]:
     return np.column_stack([np.convolve(points[:, axis], kernel, "valid") for axis in (0, 1)]), 2 * reach
 
 
-def _sideways(points: Points, average: Points, margin: int) -> NDArray[np.float64]:
+def _sideways(points: Points, average: Points, margin: int) -> Floats:
     """The head's signed distance from the average path, less the steady part that a bend gives it."""
     heading = np.gradient(average, axis=0)
     off = points[margin : len(points) - margin] - average
@@ -182,7 +150,7 @@ def _window(points: Points, interval: float) -> float:
     return float(beat * np.ceil(_SHORTEST_WINDOW / interval / beat))
 
 
-def _crossing_rate(sideways: NDArray[np.float64], seen: NDArray[np.bool_]) -> float:
+def _crossing_rate(sideways: Floats, seen: Flags) -> float:
     """Crossings for each sample, timed from first to last so that a part of a beat does not count."""
     before = np.flatnonzero((sideways[1:] > 0) != (sideways[:-1] > 0))
     if len(before) < 3:
@@ -191,20 +159,6 @@ def _crossing_rate(sideways: NDArray[np.float64], seen: NDArray[np.bool_]) -> fl
     moments = before + sideways[before] / (sideways[before] - sideways[before + 1])
     watched = max(float(seen[before[0] : before[-1] + 1].mean()), 0.5)
     return float((len(moments) - 1) / max(moments[-1] - moments[0], 1) / watched)
-
-
-def _spread(points: Points, window: int, by_median: bool) -> float:
-    """The root mean square; or the median, which is about the same for a beat and ignores a bump."""
-    window = min(window, len(points))
-    pieces = points[: len(points) // window * window].reshape(-1, window, points.shape[1])
-    if not by_median:
-        return float(np.median(np.sqrt(pieces.var(axis=1).sum(axis=1))))
-    distances = np.linalg.norm(pieces - pieces.mean(axis=1, keepdims=True), axis=2, keepdims=True)
-    for _ in range(_CENTRING_STEPS):  # Weiszfeld's, towards the geometric median
-        weights = 1 / (distances + 1e-3 * distances.mean() + 1e-12)
-        centres = (weights * pieces).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
-        distances = np.linalg.norm(pieces - centres, axis=2, keepdims=True)
-    return float(np.median(np.median(distances, axis=1)))
 
 
 def _turning(average: Points, interval: float) -> tuple[float, float, float]:

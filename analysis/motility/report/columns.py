@@ -5,8 +5,19 @@ from collections.abc import Sequence
 import polars as pl
 
 from analysis.core.result import Column
+from analysis.motility.labels import GRADES
 
-_TEXT = ("track", "pattern", "swim_mode", "vote_kinematics", "vote_axis", "vote_dtw", "anomaly", "note")
+_TEXT = (
+    "track",
+    "pattern",
+    "swim_mode",
+    "vote_kinematics",
+    "vote_axis",
+    "vote_dtw",
+    "anomaly",
+    "note",
+    "measured_grade",
+)
 _FLAGS = ("anomalous", "hyperactivated", "aggregated", "tail_beats")
 _PIXELS = ("vcl_px", "vsl_px", "vap_px", "alh_px")
 _SHOWN_IN_PIXELS = ("frames", "vcl_px", "vsl_px", "vap_px", "lin", "str", "wob")
@@ -22,7 +33,7 @@ _COLUMNS = [
         ("vcl", "VCL", "µm/s", 1, "Speed along the head's path."),
         ("vsl", "VSL", "µm/s", 1, "Speed along the line from the first place to the last."),
         ("vap", "VAP", "µm/s", 1, "Speed along the average path."),
-        ("progress", "Progress", "µm/s", 1, "Net displacement in one second, which decides the grade."),
+        ("progress", "Progress", "µm/s", 1, "Net displacement in its median second."),
         ("vcl_px", "VCL", "px/frame", 2, "Speed along the head's path."),
         ("vsl_px", "VSL", "px/frame", 2, "Speed along the line from the first place to the last."),
         ("vap_px", "VAP", "px/frame", 2, "Speed along the average path."),
@@ -48,6 +59,11 @@ _COLUMNS = [
         ("note", "Note", "", 0, "Why a value is blank or 0."),
         ("aggregated", "In a clump", "", 0, "Its head stays against another's, so it has no grade."),
         ("tail_beats", "Tail beats", "", 0, "Seen beside a head that stays still, which makes it grade c."),
+        ("measured_grade", "Measured grade", "", 0, "That of its median second, before any correction."),
+        *(
+            (f"time_{grade}", f"Time in grade {grade}", "%", 0, "Of its time in view, as measured.")
+            for grade in GRADES
+        ),
     )
 ]
 

@@ -67,7 +67,7 @@ def totals(concentration: Measurement, cells: CellTime, volume_ml: float) -> dic
         motile = motile.withheld("Needs the total motility.")
     elif share:
         motile.value = total.value * share
-        motile.interval = counting.count_interval(motile.value, cells.only(MOTILE).cells)
+        motile.interval = counting.count_interval(motile.value, cells.only(MOTILE).cells or 1)
     else:
         none_seen = total.value * counting.NONE_SEEN_BOUND / cells.cells if cells.time else high * volume_ml
         motile.value, motile.interval = 0.0, (0, min(none_seen, high * volume_ml))

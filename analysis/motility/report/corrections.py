@@ -22,5 +22,7 @@ def extent_of(view: View) -> Extent:
 def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path) -> None:
     from analysis.io.tables.corrected import correct_table
 
+    # An added cell has no track: it goes by its key, and its one place is where it was marked.
+    rows = changes.with_columns(track=pl.coalesce("track", "key"), filled=False)
     for name, label in (("cells.csv", "grade"), ("tracks.csv", None)):
-        correct_table(folder / name, out / name, changes, ["source", "track"], label)
+        correct_table(folder / name, out / name, rows, ["source", "track"], label, lists_added=True)

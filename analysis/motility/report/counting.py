@@ -2,6 +2,7 @@
 
 A fast cell crosses the field and is replaced by another, while a still one stays. Counting tracks would
 therefore favour the fast; counting cell-time is the same as counting every frame and taking the mean.
+For the same reason, a cell that rests and then swims counts for each grade by the time that it spent in it.
 """
 
 import math
@@ -17,7 +18,7 @@ from analysis.motility.report.columns import FINDINGS_SCHEMA
 from analysis.motility.report.facts import SourceFacts
 from analysis.stats.intervals import Z_95, poisson, wilson
 
-MIN_GRADED_SHARE = 2 / 3  # of the cells' time in view
+MIN_GRADED_SHARE = 0.8  # of the cells' time in view
 NONE_SEEN_BOUND = -math.log(0.025)  # the upper end of Poisson's exact 95% interval for a count of 0
 # Fields of one sample scatter more than counting explains, so they must differ by far more, and by much.
 _OVERDISPERSION, _Z_ONE_IN_1000 = 2.0, 3.09
@@ -72,7 +73,15 @@ class CellTime:
 
     def share(self, grades: Sequence[str]) -> float | None:
         """Of the graded time, from 0 to 1; None where too little is graded to stand for the rest."""
-        return self.only(grades).time / self.only().time if self.is_graded else None
+        if not self.is_graded:
+            return None
+        # A cell that a reviewer or a lab's model graded otherwise has that grade all the time.
+        own = (
+            pl.when(pl.col("label") == pl.col("measured_grade"))
+            .then(pl.sum_horizontal(f"time_{grade}" for grade in grades) / 100)
+            .otherwise(pl.col("label").is_in(grades))
+        )
+        return min(float(self.tracks.select((own * pl.col("frames")).sum()).item()) / self.only().time, 1.0)
 
     def interval(self, share: float) -> tuple[float, float]:
         cells = self.only().cells

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats, Integers
 from analysis.core.result import Download
 from analysis.io.tables.table import write_table
 from analysis.motility.report.columns import CSV_COLUMNS
@@ -52,5 +52,5 @@ def _names(file: str) -> list[str]:
     return [column.name for column in CSV_COLUMNS[file]]
 
 
-def _as_reported(recording: Recording, track: Track) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def _as_reported(recording: Recording, track: Track) -> tuple[Integers, Floats]:
     return track.filled() if recording.video else (track.frames, track.points)

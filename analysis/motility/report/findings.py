@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from analysis.motility.cells.measuring import Cell, units
+from analysis.motility.cells.measuring import Cell
+from analysis.motility.cells.units import units
 from analysis.motility.experts.voting import EXPERTS, FAST, Vote
 from analysis.motility.kinematics import grading
 from analysis.motility.kinematics.measures import Kinematics
-from analysis.motility.labels import UNGRADED
+from analysis.motility.labels import GRADES, UNGRADED
 from analysis.motility.parameters import MotilityParameters
 
 _EXPERT_TITLES = ("kinematics", "principal axis", "DTW")
@@ -42,6 +43,8 @@ def describe(cell: Cell, parameters: MotilityParameters) -> dict[str, Any]:
     if parameters.calibrated:
         row |= {name: getattr(motion, name) for name in ("vcl", "vsl", "vap", "alh", "progress")}
     if cell.grade != UNGRADED:
+        row["measured_grade"] = cell.measured_grade
+        row |= {f"time_{grade}": 100 * share for grade, share in zip(GRADES, cell.grade_shares, strict=True)}
         row["swim_mode"] = grading.swim_mode(motion, cell.grade == "d")
         if round(cell.sampling_rate, 3) >= grading.MIN_HYPERACTIVATION_FPS:
             row["hyperactivated"] = grading.is_hyperactivated(motion, parameters)

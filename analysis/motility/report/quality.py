@@ -16,8 +16,8 @@ MIN_SHARPNESS = 0.225
 UNREADABLE_SHARPNESS, MAX_BLURRED_HEAD_UM = 0.185, 6.0
 # Cells for each square of one head length. Past the second, rendered crowds are counted over 5% low.
 MAX_CROWDING, UNREADABLE_CROWDING = 0.03, 0.055
-MAX_DEBRIS_A_CELL = 1.0
-MAX_UNGRADED_SHARE = 0.2
+MAX_DEBRIS_A_CELL = 0.75
+MAX_UNGRADED_SHARE = 0.1
 MAX_DRIFT_UM_S, MAX_DRIFT_PX = 2.0, 0.1
 MIN_CONFIDENCE, MAX_DOUBTFUL_CELLS = 0.75, 3  # real semen gave over 0.8, and other video under 0.7
 MANY_JUMPS, MAX_JUMP_SHARE = 5, 0.04  # of the frames of a video

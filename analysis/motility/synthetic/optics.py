@@ -2,20 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
+from analysis.core.arrays import Array
 from analysis.motility.synthetic.specimen import Plane
 
 _CONDENSER_POINTS = 9
 _DEFOCUS_PHASE = 30.0  # radians at one cycle a px, for a unit of defocus
 
 
-def blur(plane: NDArray[Any], sigma: float) -> Plane:
+def blur(plane: Array, sigma: float) -> Plane:
     return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma), np.float32)
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats
 from analysis.motility.synthetic.optics import Microscope, WaveMicroscope, blur
 from analysis.motility.synthetic.specimen import Plane, Sperm, add_debris, add_lens
 
@@ -14,7 +15,7 @@ _DEFOCUS = {"sharp": (0.0, 0.1), "soft": (0.4, 2.0), "moving": (0.0, 1.6)}  # of
 _CLUMPED_SHARE, _STUCK_SHARE = 0.15, 0.2  # of cells: beside another, and on debris
 
 
-def random_scene(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[np.float64], float]:
+def random_scene(rng: np.random.Generator) -> tuple[NDArray[np.uint8], Floats, float]:
     """A picture with bright heads, their (x, y), and its scale."""
     scale = float(np.exp(rng.uniform(-0.25, 0.25)))
     by_waves, phase_contrast = rng.random() < 0.55, rng.random() < 0.55
@@ -22,7 +23,7 @@ def random_scene(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[n
     crowd, dirt = rng.choice([0, 0.4, 1.5, 3.5], p=[0.12, 0.18, 0.4, 0.3]), rng.choice([2, 8, 20])
     tails = rng.choice([1.4, 1.0, 0.6, 0.25], p=[0.3, 0.45, 0.22, 0.03] if phase_contrast else [0.25] * 4)
     picture = np.zeros((SCENE_PX, SCENE_PX), np.float32)
-    heads: list[NDArray[np.float64]] = []
+    heads: list[Floats] = []
     for layer, (least, most) in _DEFOCUS.items():
         delay = np.zeros_like(picture)
         direction = rng.uniform(0, 2 * np.pi)
@@ -54,7 +55,7 @@ def random_scene(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[n
     return _photograph(picture, rng), np.array(heads).reshape(-1, 2), scale
 
 
-def _beside(place: NDArray[np.float64], rng: np.random.Generator, scale: float) -> NDArray[np.float64]:
+def _beside(place: Floats, rng: np.random.Generator, scale: float) -> Floats:
     turn = rng.uniform(0, 2 * np.pi)
     return np.asarray(place + scale * rng.uniform(8, 15) * np.array([np.cos(turn), np.sin(turn)]))
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-Plane = NDArray[np.float32]
+from analysis.core.arrays import Singles
+
+Plane = Singles
 HEAD_LENGTH_PX = 10.0  # at scale 1, which is about 0.5 µm a pixel
 _SUBPIXEL_BITS = 4
 

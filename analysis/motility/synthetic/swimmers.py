@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 from analysis.motility.synthetic.optics import Microscope
 from analysis.motility.synthetic.specimen import Sperm, add_debris
@@ -26,9 +26,7 @@ class Swimmer:
     frequency: float = 0.0
 
     @classmethod
-    def of_grade(
-        cls, grade: str, rng: np.random.Generator, middle: NDArray[np.float64], seconds: float
-    ) -> "Swimmer":
+    def of_grade(cls, grade: str, rng: np.random.Generator, middle: Floats, seconds: float) -> "Swimmer":
         """A cell that passes near `middle` half-way through the film."""
         speed, heading = rng.uniform(*_SPEEDS[grade]), rng.uniform(0, 2 * np.pi)
         x, y = middle - speed * seconds / 2 * np.array([np.cos(heading), np.sin(heading)])
@@ -36,7 +34,7 @@ class Swimmer:
             return cls((x, y), heading)
         return cls((x, y), heading, speed, rng.normal(0, 0.15), rng.uniform(1.2, 2.2), rng.uniform(4, 8))
 
-    def path(self, seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+    def path(self, seconds: Floats) -> Floats:
         turned = self.turning * seconds
         ahead = self.speed * seconds * np.sinc(turned / (2 * np.pi)) * np.exp(0.5j * turned)
         swing = 1j * np.exp(1j * turned) * self.amplitude * np.sin(2 * np.pi * self.frequency * seconds)
@@ -46,7 +44,7 @@ class Swimmer:
 
 def film(
     swimmers: Sequence[Swimmer],
-    seconds: NDArray[np.float64],
+    seconds: Floats,
     size: tuple[int, int],
     *,
     seed: int = 0,
@@ -54,7 +52,7 @@ def film(
     bright_field: bool = False,
     debris: int = 12,
     defocus: float = 0.0,
-    drift: NDArray[np.float64] | None = None,
+    drift: Floats | None = None,
 ) -> Iterator[Frame]:
     """Frames of `size` (width, height) at UM_PER_PX / `scale`; `drift` is each frame's offset, in µm."""
     rng = np.random.default_rng(seed)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Integers
 from analysis.motility.detection.imaging import HEAD_PX
 from analysis.motility.detection.peaks import MIN_LOGIT
 from analysis.motility.detection.scan import Detections
@@ -21,25 +21,31 @@ _HEATMAP_BAR = 0.3  # it is trained to propose too much
 _MAX_LOGIT = 4.0
 _STILL_ODDS, _SWIMMER_ODDS, _BEATING_ODDS = -0.3, 2.0, 1.0
 PLAUSIBLE_ODDS = -1.5  # a piece of track above this may be part of a sperm's
-_GAP_DOUBT, _BREVITY_DOUBT, _EDGE_DOUBT = 3.0, 5.0, 2.0
+_BREVITY_DOUBT, _EDGE_DOUBT = 5.0, 2.0
+# Gaps in a brief track mean specks linked by chance. In a long one, they mostly tell how the head lies.
+_GAP_DOUBTS, _GAP_DETECTIONS = (3.0, 1.0), (10, 25)
 _FAINT_DOUBT, _FAINT_MASS = 8.0, 0.25  # for falling short of this mass; a head has 0.25 to 0.5
-_LONE_ODDS, _CLEAR_ODDS, _MANY_CLEAR = -1.2, 2.0, 6
-_BRIGHT_FIELD_ODDS = 1.6  # it seldom shows tails, so that the classifier doubts; set on SVIA's first clip
+_LONE_ODDS, _CLEAR_ODDS = -1.3, 2.0
+_FEW_TO_MANY_CLEAR, _USUAL_AREA = (2, 6), 640 * 480  # heads in such an area
+_AREA_POWER = 0.25  # far under 1, since a small field says little of the density
+# From a zoom of 2, a lump has lost the detail that tells it from a head, and only its mass is left.
+_ENLARGED_DOUBT, _HEAD_TO_LUMP_MASS = 0.4, (0.4, 0.5)
+_BRIGHT_FIELD_ODDS = 1.9  # it seldom shows tails, so that the classifier doubts; set on SVIA's first clip
 _DUST_TO_HEAD_MASS = (0.2, 0.3)  # dust on the camera gets none of that benefit
 
 
 @dataclass
 class Candidate:
-    rows: NDArray[np.int64]  # of its detections
+    rows: Integers  # of its detections
     track: Track
-    classified: NDArray[np.int64]  # its rows in the classifier's scores
+    classified: Integers  # its rows in the classifier's scores
     appearance: float  # log odds, from both networks all along the track
     mass: float
     swimming: float = 0.0  # from 0 to 1
     odds: float = 0.0
 
 
-def candidate_of(found: Detections, rows: NDArray[np.int64]) -> Candidate:
+def candidate_of(found: Detections, rows: Integers) -> Candidate:
     classified = np.searchsorted(found.classified, np.intersect1d(found.classified, rows, assume_unique=True))
     peaks = np.append(found.posed_logits[classified].clip(MIN_LOGIT), found.logits[rows].mean())
     proposed = _HEATMAP_WEIGHT * (peaks.mean() - _HEATMAP_BAR)
@@ -64,16 +70,23 @@ def weigh(found: Detections, candidates: Sequence[Candidate], drift: Drift) -> N
         candidate.track.tail_beats = tail_beats
         frames, points = candidate.track.frames, candidate.track.points
         margin = np.median(np.minimum(points, np.array(found.size) - 1 - points).min(axis=1))
-        doubt = _GAP_DOUBT * (1 - len(frames) / (frames[-1] - frames[0] + 1)) + _BREVITY_DOUBT / len(frames)
+        gaps = 1 - len(frames) / (frames[-1] - frames[0] + 1)
+        doubt = gaps * np.interp(len(frames), _GAP_DETECTIONS, _GAP_DOUBTS)
+        doubt += _BREVITY_DOUBT * (1 / len(frames) - 1 / found.frame_count)
         doubt += _EDGE_DOUBT * (1 - candidate.swimming) * (margin < _EDGE_PX)
         doubt += _FAINT_DOUBT * (1 - candidate.swimming) * max(_FAINT_MASS - candidate.mass, 0)
         alive = max(_SWIMMER_ODDS * candidate.swimming, _BEATING_ODDS * candidate.track.tail_beats)
         candidate.odds = candidate.appearance + _STILL_ODDS + alive - doubt
-    # A doubtful object is likely a sperm among many clear ones, moving or not, and unlikely on its own.
-    clear = sum(len(c.rows) for c in candidates if c.appearance > _CLEAR_ODDS) / found.frame_count
+    # A doubtful object is likely a sperm where clear ones lie densely, moving or not, and else unlikely.
+    clear = sum(len(c.rows) for c in candidates if c.appearance > _CLEAR_ODDS) / max((~found.blind).sum(), 1)
+    enlarged = float(np.interp(found.profile.zoom, (1, 2), (0, _ENLARGED_DOUBT)))
+    density = clear * float(_USUAL_AREA / np.prod(found.size)) ** _AREA_POWER
     for candidate in candidates:
         benefit = (
-            0 if found.bright else np.interp(candidate.mass, _DUST_TO_HEAD_MASS, (0, _BRIGHT_FIELD_ODDS))
+            0
+            if found.profile.bright
+            else np.interp(candidate.mass, _DUST_TO_HEAD_MASS, (0, _BRIGHT_FIELD_ODDS))
         )
-        prior = float(np.interp(clear, (0, _MANY_CLEAR), (_LONE_ODDS, benefit)))
+        prior = float(np.interp(density, _FEW_TO_MANY_CLEAR, (_LONE_ODDS, benefit)))
+        prior -= float(np.interp(candidate.mass, _HEAD_TO_LUMP_MASS, (0, enlarged)))
         candidate.odds += (1 - candidate.swimming) * prior

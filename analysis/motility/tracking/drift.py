@@ -7,8 +7,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Floats, Integers
 from analysis.motility.tracking.tracks import Drift, Points, Track, lengths
 
 WINDOW_FRAMES = 16
@@ -65,9 +65,15 @@ def _beats(points: Points, tolerance: float) -> bool:
     return swing > tolerance and BEAT_FRAMES * pace > 3 * tolerance
 
 
+def average_path(points: Points) -> Points:
+    """Without the beat, and without the first and last BEAT_FRAMES // 2 places."""
+    sums = np.cumsum(np.pad(points - points[0], ((1, 0), (0, 0))), axis=0)
+    return np.asarray(points[0] + (sums[BEAT_FRAMES:] - sums[:-BEAT_FRAMES]) / BEAT_FRAMES)
+
+
 def swing_and_pace(points: Points) -> tuple[float, float]:
     """How far a head usually lies to the side of its average path, and that path's usual step."""
-    average = np.lib.stride_tricks.sliding_window_view(points, BEAT_FRAMES, axis=0).mean(axis=2)
+    average = average_path(points)
     off, heading = points[BEAT_FRAMES // 2 : -(BEAT_FRAMES // 2)] - average, np.gradient(average, axis=0)
     pace = lengths(heading)
     # Only sideways, since a stage that is moved by hand speeds up and slows down.
@@ -75,7 +81,7 @@ def swing_and_pace(points: Points) -> tuple[float, float]:
     return float(np.median(swing)), float(np.median(pace))
 
 
-def _shared_motion(paths: NDArray[np.float64], tolerance: float) -> Points | None:
+def _shared_motion(paths: Floats, tolerance: float) -> Points | None:
     if len(paths) < MIN_PASSIVE_TRACKS:
         return None
     motions = paths - paths.mean(axis=1, keepdims=True)
@@ -94,7 +100,7 @@ def _shared_motion(paths: NDArray[np.float64], tolerance: float) -> Points | Non
     return np.zeros(paths.shape[1:]) if standing.any() and len(group) >= MIN_PASSIVE_TRACKS else None
 
 
-def _beyond_chance(motions: NDArray[np.float64], group: NDArray[np.int64]) -> NDArray[np.int64] | None:
+def _beyond_chance(motions: Floats, group: Integers) -> Integers | None:
     """The core of the group, unless cells with these speeds and random headings could agree as well."""
     centre = np.median(motions[group], axis=0)
     speed = max(float(np.linalg.norm(centre)), 1e-9)

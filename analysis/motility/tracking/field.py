@@ -29,7 +29,7 @@ def track_field(
 ) -> Recording:
     """`thumbnails` is an empty scratch file."""
     acquisition = find_acquisition(video, detector, stated)
-    chamber, profile = acquisition.chamber, acquisition.estimate.profile
+    chamber, orientation, profile = acquisition.chamber, acquisition.orientation, acquisition.estimate.profile
     pictures_a_frame = 1 if acquisition.first_row is None else 2
     stamps: list[float] = []
     found = scan(
@@ -43,19 +43,19 @@ def track_field(
     again = islice(acquisition.pictures(video.frames()), 0, None, HOP_FRAMES)
     tracking = find_sperm(
         found,
-        chamber.holds(imaging.to_original(found.points, profile)),
+        chamber.holds(acquisition.in_chamber(found.points)),
         (imaging.working_frame(picture, profile) for picture in again),
     )
     tracks = []
     for number, cell in enumerate(tracking.sperm):
-        points = imaging.to_original(cell.track.points, profile) + np.array([chamber.left, chamber.top])
+        points = acquisition.in_chamber(cell.track.points) + np.array([chamber.left, chamber.top])
         confidence = float(1 / (1 + np.exp(-cell.odds)))
         track = Track(str(number), cell.track.frames, points, confidence, tail_beats=cell.track.tail_beats)
         if len(cell.classified):
             track.embedding = found.scores.embedding[cell.classified].mean(axis=0, dtype=np.float32)
             if thumbnails:
                 clearest = cell.classified[found.scores.head[cell.classified].argmax()]
-                track.thumbnail = read_thumbnail(thumbnails, int(clearest))
+                track.thumbnail = orientation.picture_as_filmed(read_thumbnail(thumbnails, int(clearest)))
         tracks.append(track if acquisition.first_row is None else track.by_whole_frames())
     drift = tracking.drift
     return Recording(
@@ -67,7 +67,9 @@ def track_field(
         ticks=frame_ticks(stamps),
         interlaced=acquisition.first_row is not None,
         drift=replace(
-            drift, offsets=drift.offsets / profile.zoom, speed=pictures_a_frame * drift.speed / profile.zoom
+            drift,
+            offsets=orientation.steps_as_filmed(drift.offsets) / profile.zoom,
+            speed=pictures_a_frame * drift.speed / profile.zoom,
         ),
         counted=chamber.corners(),
         area_px=chamber.area_px,

@@ -9,8 +9,8 @@ from itertools import compress, pairwise
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags
 from analysis.io.video.frames import Frame
 from analysis.motility.tracking.drift import BEAT_FRAMES, swing_and_pace
 from analysis.motility.tracking.tails import TAIL_PX
@@ -100,17 +100,18 @@ def _follow_specks(pictures: Iterable[Frame]) -> Iterator[tuple[Points, Points]]
         first = last
 
 
-def _alike(velocities: Points, others: Points) -> NDArray[np.bool_]:
+def alike(velocities: Points, others: Points) -> Flags:
+    """(velocities, others): whether one flow could carry both."""
     return lengths(velocities[:, None] - others) <= _ALIKE * lengths(others)
 
 
-def _part_of_a_cell(places: Points, steps: Points, heads: Points, velocities: Points) -> NDArray[np.bool_]:
+def _part_of_a_cell(places: Points, steps: Points, heads: Points, velocities: Points) -> Flags:
     """The specks that move with a head, and lie on it or where a swimmer's tail would."""
     offsets = places[:, None] - heads
     apart = lengths(offsets)
     behind = -(offsets * velocities).sum(axis=2) > _BEHIND * apart * lengths(velocities)
     near = (apart < _HEAD_REACH) | (behind & (apart < TAIL_PX))
-    return np.asarray((near & _alike(steps, velocities)).any(axis=1))
+    return np.asarray((near & alike(steps, velocities)).any(axis=1))
 
 
 def _shared_velocity(gliders: Points, specks: Points) -> Points | None:
@@ -118,11 +119,14 @@ def _shared_velocity(gliders: Points, specks: Points) -> Points | None:
     moving = lengths(markers) > _MIN_PACE
     if not moving.any():
         return None
-    alike = _alike(markers, markers[moving]) & moving[:, None]
-    group = alike[:, alike.sum(axis=0).argmax()]
+    groups = alike(markers, markers[moving]) & moving[:, None]
+    group = groups[:, groups.sum(axis=0).argmax()]
     heads, others = group[: len(gliders)].sum(), group[len(gliders) :].sum()
     # Heads that glide each their own way are swimmers whose beat does not show.
-    with_heads = 2 * heads > len(gliders) and (heads >= _MIN_GLIDERS or others >= _MIN_SPECKS - 1)
+    is_unopposed = len(specks) - others < _MIN_SPECKS  # nothing shows that the plasma stands still
+    with_heads = 2 * heads > len(gliders) and (
+        heads >= _MIN_GLIDERS or others >= _MIN_SPECKS - 1 or is_unopposed
+    )
     if with_heads or others >= max(_MIN_SPECKS, _MIN_MOVING_SHARE * len(specks)):
         return np.asarray(np.median(markers[group], axis=0))
     return None

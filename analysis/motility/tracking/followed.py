@@ -1,18 +1,21 @@
 """Video that keeps one cell in the centre: the cell's path is the background's motion, reversed."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Singles
 from analysis.core.errors import InputError
 from analysis.core.result import QualityWarning
 from analysis.io.video.frames import Frame, Video, frame_ticks
 from analysis.motility.detection.imaging import THUMBNAIL_PX, halve
 from analysis.motility.tracking.tracks import Points, Recording, Track, lengths
 
+MIN_TRAVEL_PX = 4.0  # of the background, for the picture to have followed the cell at all
+_CENTRAL_SHARE = 0.1  # of the shorter side
 # Distances are in pixels of the reduced frame.
 _REDUCED_SIDE = 256  # frames are halved until their shorter side is under this
 _CORNERS = 24
@@ -57,6 +60,25 @@ def follow_cell(video: Video, on_frame: Callable[[int], None] = lambda _: None) 
         )
         recording.warnings.append(QualityWarning(code="lost_background", message=message, source=video.name))
     return recording
+
+
+def stays_put(followed: Recording) -> bool:
+    return bool(lengths(np.ptp(followed.tracks[0].points, axis=0)) < MIN_TRAVEL_PX)
+
+
+def with_central_head(followed: Recording, field: Recording) -> Recording:
+    """Where the picture stays put, the background misses the cell's beat, and the head's own track has it."""
+    assert field.video
+    size = np.array([field.video.width, field.video.height])
+    central = [
+        track
+        for track in field.tracks
+        if np.median(lengths(track.points - (size - 1) / 2)) < _CENTRAL_SHARE * size.min()
+    ]
+    if not central:
+        return followed
+    longest = max(central, key=lambda track: len(track.frames))
+    return replace(followed, tracks=[replace(longest, name="0")])
 
 
 class Background(NamedTuple):
@@ -108,7 +130,7 @@ def reduced(frame: Frame) -> tuple[Frame, int]:
     return frame, factor
 
 
-def _corners(frame: Frame) -> NDArray[np.float32]:
+def _corners(frame: Frame) -> Singles:
     """Shi-Tomasi corners, away from the cell and the edges."""
     corners = cv2.goodFeaturesToTrack(
         frame, _CORNERS, 0.002, min(frame.shape) / 14, mask=_away_from_cell(frame)
@@ -116,7 +138,7 @@ def _corners(frame: Frame) -> NDArray[np.float32]:
     return np.empty((0, 2), np.float32) if corners is None else np.asarray(corners, np.float32).reshape(-1, 2)
 
 
-def _flows(anchor: Frame, frame: Frame, corners: NDArray[np.float32], guess: Points) -> Points:
+def _flows(anchor: Frame, frame: Frame, corners: Singles, guess: Points) -> Points:
     """Lucas-Kanade flow, for the corners that it can follow."""
     if not len(corners):
         return np.empty((0, 2))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags, Integers
 from analysis.io.video.frames import Frame
 from analysis.motility.detection.scan import Detections
 from analysis.motility.tracking.candidates import PLAUSIBLE_ODDS, Candidate, candidate_of, weigh
@@ -39,7 +39,7 @@ class Tracking:
     jumps: int
 
 
-def find_sperm(found: Detections, in_chamber: NDArray[np.bool_], pictures: Iterable[Frame]) -> Tracking:
+def find_sperm(found: Detections, in_chamber: Flags, pictures: Iterable[Frame]) -> Tracking:
     """`in_chamber` flags the detections that count. `pictures` is for `with_flow`."""
     radius, jumps = _step_limit_and_jumps(found)
     breaks = np.union1d(jumps, np.flatnonzero(found.blind))
@@ -67,9 +67,7 @@ def find_sperm(found: Detections, in_chamber: NDArray[np.bool_], pictures: Itera
     return Tracking(sperm, debris, _unexplained(found, sperm), drift, int((~found.blind[jumps]).sum()))
 
 
-def _linked(
-    found: Detections, rows: NDArray[np.int64], radius: float, jumps: NDArray[np.int64]
-) -> list[NDArray[np.int64]]:
+def _linked(found: Detections, rows: Integers, radius: float, jumps: Integers) -> list[Integers]:
     """The rows of each track."""
     frames = found.frames[rows]
     # Nothing links across a jump, since the frames on its two sides are not neighbours in time or place.
@@ -125,7 +123,7 @@ def _without_duplicates(candidates: list[Candidate]) -> list[Candidate]:
     return kept
 
 
-def _step_limit_and_jumps(found: Detections) -> tuple[float, NDArray[np.int64]]:
+def _step_limit_and_jumps(found: Detections) -> tuple[float, Integers]:
     """A search radius that suits how far cells move here, and the frames that do not follow on."""
     starts = np.searchsorted(found.frames, np.arange(found.frame_count + 1))
     sure = found.logits > 0

@@ -18,7 +18,7 @@ from analysis.motility.inputs.sources import Sources
 from analysis.motility.inputs.track_table import read_tracks
 from analysis.motility.parameters import RATE_TOLERANCE, MotilityParameters
 from analysis.motility.tracking.field import track_field
-from analysis.motility.tracking.followed import follow_cell
+from analysis.motility.tracking.followed import follow_cell, stays_put, with_central_head
 from analysis.motility.tracking.tabulated import table_recordings
 from analysis.motility.tracking.tracks import Recording
 from analysis.motility.tracking.video_kind import keeps_a_cell_centred
@@ -32,19 +32,7 @@ def track_recordings(
     for number, video in enumerate(sources.videos):
         on_frame = frame_progress(progress, f"Tracking {video.name}", video, number, len(sources.videos))
         on_frame(0)
-        if parameters.mode == "cell" or (parameters.mode == "auto" and keeps_a_cell_centred(video)):
-            recording = follow_cell(video, on_frame)
-        else:
-            with tempfile.TemporaryFile(dir=context.scratch) as thumbnails:
-                recording = track_field(
-                    video,
-                    detector,
-                    stated(parameters),
-                    threads=context.threads,
-                    thumbnails=thumbnails,
-                    on_frame=on_frame,
-                )
-            _count_half_frames_as_stated(recording, video, parameters.fps)
+        recording = _track_video(video, parameters, detector, context, on_frame)
         if recording.frame_count < 2:
             raise InputError("It has one frame, which shows no motion.", "Give a video.", file=video.name)
         recordings.append(recording)
@@ -69,6 +57,32 @@ def track_recordings(
             if recording.kind == "field":
                 restrict_to(parameters.region, recording)
     return recordings
+
+
+def _track_video(
+    video: Video,
+    parameters: MotilityParameters,
+    detector: Detector,
+    context: Context,
+    on_frame: Callable[[int], None],
+) -> Recording:
+    is_followed = parameters.mode == "cell" or (parameters.mode == "auto" and keeps_a_cell_centred(video))
+    followed = follow_cell(video, on_frame) if is_followed else None
+    if followed and not stays_put(followed):
+        return followed
+    with tempfile.TemporaryFile(dir=context.scratch) as thumbnails:
+        field = track_field(
+            video,
+            detector,
+            stated(parameters),
+            threads=context.threads,
+            thumbnails=thumbnails,
+            on_frame=on_frame,
+        )
+    if followed:
+        return with_central_head(followed, field)
+    _count_half_frames_as_stated(field, video, parameters.fps)
+    return field
 
 
 def stated(parameters: MotilityParameters) -> Stated:

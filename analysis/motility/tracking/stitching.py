@@ -7,8 +7,8 @@ where a swimmer passes over a head at rest, each track may leave with the other'
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Flags, Integers
 from analysis.motility.tracking.tracks import Drift, Points, Track, interpolate, lengths
 
 MAX_OVERLAP_FRAMES, MAX_LOST_FRAMES = 8, 40
@@ -23,7 +23,7 @@ _DOUBLED_PX, _LONGEST_DOUBLED = 12.0, 60  # frames, for a head that shows two sp
 _CHANGE_COST = 1.0  # cells seldom set off or stop
 
 
-def _at_rest(points: Points) -> NDArray[np.bool_]:
+def _at_rest(points: Points) -> Flags:
     if len(points) < _REST_FRAMES:
         return np.zeros(len(points), bool)
     windows = np.lib.stride_tricks.sliding_window_view(np.ascontiguousarray(points.T), _REST_FRAMES, axis=1)
@@ -48,9 +48,7 @@ def _apart(earlier: Track, later: Track) -> float:
     )
 
 
-def chains(
-    tracks: Sequence[Track], drift: Drift, size: tuple[int, int], jumps: NDArray[np.int64]
-) -> list[list[int]]:
+def chains(tracks: Sequence[Track], drift: Drift, size: tuple[int, int], jumps: Integers) -> list[list[int]]:
     """The tracks of each cell, in order. The likeliest ends are joined first, and none across a jump."""
     if not tracks:
         return []

@@ -3,27 +3,28 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.core.arrays import Integers, Singles
 from analysis.motility.detection.activity import tail_activity, towards
 from analysis.motility.detection.scan import Detections
 from analysis.motility.tracking.tracks import Track, lengths
 
 _MIN_ACTIVITY = 0.0012  # of a head's contrast; between VISEM's dead cells and its swimmers
 _MIN_FRAMES, _MAX_HIDDEN_SHARE = 3, 0.6
+_MANY_FRAMES = 15  # fewer must show more, as a neighbour's tail may sweep by in most of them
 _RESTLESS_PX = 0.6  # the usual step of a head that its tail moves
 _PASSING_PX = 30.0  # another moving head this near hides everything
 TAIL_PX = 110.0  # and this near, whatever beats in its direction may be its tail
 
 
-def is_active(around: NDArray[np.float32]) -> bool:
+def is_active(around: Singles) -> bool:
     """From the activity around one object in several frames."""
-    return len(around) >= _MIN_FRAMES and tail_activity(around) > _MIN_ACTIVITY
+    if len(around) < _MIN_FRAMES:
+        return False
+    return tail_activity(around) > _MIN_ACTIVITY * max(_MANY_FRAMES / len(around), 1)
 
 
-def beating_tails(
-    found: Detections, tracks: Sequence[Track], classified: Sequence[NDArray[np.int64]]
-) -> list[bool]:
+def beating_tails(found: Detections, tracks: Sequence[Track], classified: Sequence[Integers]) -> list[bool]:
     """`classified` has each track's rows in the classifier's scores."""
     frames, points = found.frames[found.classified], found.points[found.classified]
     moves = np.zeros(len(frames), bool)

@@ -1,25 +1,26 @@
 """Tracks, whatever they came from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Array, Floats, Integers, Singles
 from analysis.core.result import QualityWarning
 from analysis.io.video.frames import Video
 from analysis.motility.labels import Scene
 
-Points = NDArray[np.float64]
+Points = Floats
 
 
 @dataclass
 class Track:
     name: str
-    frames: NDArray[np.int64]  # rising; those in which the cell was seen
+    frames: Integers  # rising; those in which the cell was seen
     points: Points  # (x, y) in pixels
     confidence: float = 1.0  # that it is a sperm
-    embedding: NDArray[np.float32] | None = None
+    embedding: Singles | None = None
     thumbnail: NDArray[np.uint8] | None = None
     label: str | None = None  # a pattern that a user's table gives, for training
     tail_beats: bool = False
@@ -32,7 +33,7 @@ class Track:
         points = np.add.reduceat(self.points, starts) / counts[:, None]
         return replace(self, frames=frames, points=points, half_frames=self)
 
-    def filled(self) -> tuple[NDArray[np.int64], Points]:
+    def filled(self) -> tuple[Integers, Points]:
         """With a straight line through each gap."""
         frames = np.arange(self.frames[0], self.frames[-1] + 1)
         return frames, interpolate(frames, self.frames, self.points)
@@ -58,7 +59,7 @@ class Recording:
     tracks: list[Track]
     frame_count: int
     video: Video | None = None
-    ticks: NDArray[np.float64] | None = None  # each frame's time in frame intervals, for a video
+    ticks: Floats | None = None  # each frame's time in frame intervals, for a video
     interlaced: bool = False
     ticks_a_frame: int = 1  # 2 where the capture rate counts half-frames
     drift: "Drift | None" = None
@@ -70,11 +71,11 @@ class Recording:
     jumps: int = 0
     warnings: list[QualityWarning] = field(default_factory=list)
 
-    def times(self, frames: NDArray[np.int64]) -> NDArray[np.float64]:
+    def times(self, frames: Integers) -> Floats:
         """In frame intervals."""
         return frames.astype(np.float64) if self.ticks is None else self.ticks[frames]
 
-    def samples(self, track: Track) -> tuple[Track, NDArray[np.float64]]:
+    def samples(self, track: Track) -> tuple[Track, Floats]:
         """The track as finely as it was filmed, and the time of each place."""
         if halves := track.half_frames:
             return halves, self.times(halves.frames // 2) + halves.frames % 2 * self.ticks_a_frame / 2
@@ -89,12 +90,17 @@ class Recording:
         """In frame intervals."""
         return self.frame_count if self.ticks is None else float(self.ticks[-1]) + self.ticks_a_frame
 
+    @property
+    def watched(self) -> float:
+        """The duration without the frames in which no cell could show."""
+        return max(self.duration * (1 - self.visibility.blank_share), 1)
+
 
 @dataclass(frozen=True)
 class Drift:
     """How far the whole sample has moved since the start, at each of `frames`."""
 
-    frames: NDArray[np.int64]
+    frames: Integers
     offsets: Points
     speed: float  # px a frame
 
@@ -102,9 +108,9 @@ class Drift:
         return track.points - self.offsets[np.searchsorted(self.frames, track.frames)]
 
 
-def interpolate(at: NDArray[Any], times: NDArray[Any], points: NDArray[Any]) -> Points:
+def interpolate(at: Array, times: Array, points: Array) -> Points:
     return np.column_stack([np.interp(at, times, points[:, axis]) for axis in (0, 1)])
 
 
-def lengths(vectors: NDArray[Any]) -> NDArray[np.float64]:
+def lengths(vectors: Array) -> Floats:
     return np.asarray(np.hypot(vectors[..., 0], vectors[..., 1]), np.float64)

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from analysis.io.video.frames import Frame, Video
-from analysis.motility.tracking.followed import follow_background, reduced
+from analysis.motility.tracking.followed import MIN_TRAVEL_PX, follow_background, reduced
 from analysis.motility.tracking.tracks import Points, lengths
 
 _FRAMES = 200
 _FIRST_LOOK = 10
 _CENTRE_REACH = 0.05  # of the shorter side
-_MIN_TRAVEL_PX = 4.0
+_DEAD_CENTRE = 0.025  # of the side; one sparse field in 100 has a head there by chance
 _MAX_RIVALS = 10  # other spots as strong, in a picture cropped around one cell
 _MIN_SUPPORT = 0.35  # in a crowd, a few swimmers always happen to move alike
 _JERKY_PX = 0.3
@@ -22,7 +22,7 @@ _MAX_CARRIED = 0.5  # of the background's motion, which it may share
 
 
 def keeps_a_cell_centred(video: Video) -> bool:
-    """Whether something stays in the middle while the background moves."""
+    """Whether something stays in the middle while the background moves, or rests there in a square crop."""
     frames, copies = tee(islice(video.frames(), _FRAMES))
     places, background, rivals, seen = [], [], [], 0
     for seen, (frame, (offset, support)) in enumerate(zip(frames, follow_background(copies), strict=True), 1):
@@ -38,8 +38,9 @@ def keeps_a_cell_centred(video: Video) -> bool:
     if len(places) < max(_CENTRED_SHARE * seen, 3) or not _could_be_cropped(background, rivals):
         return False
     spot, moved = (np.array(points) - np.mean(points, axis=0) for points in (places, background))
-    if lengths(np.ptp(moved, axis=0)) < _MIN_TRAVEL_PX:
-        return False
+    if lengths(np.ptp(moved, axis=0)) < MIN_TRAVEL_PX:  # the cell goes nowhere, so only the crop can tell
+        is_centred = np.median(lengths(np.array(places))) < _DEAD_CENTRE * video.width
+        return bool(video.width == video.height and is_centred and np.median(rivals) <= _MAX_RIVALS)
     # A still cell in a drifting field also sits in the middle for a while, but moves with the background.
     carried = float((spot * moved).sum() / (moved**2).sum())
     steady = float(lengths(spot).mean()) < _STEADY_SHARE * _CENTRE_REACH * min(video.width, video.height)
@@ -53,7 +54,7 @@ def _could_be_cropped(background: list[Points], rivals: list[int]) -> bool:
 
 
 def _central_spot(frame: Frame) -> tuple[Points | None, int]:
-    """Where a strong spot of either polarity lies near the middle, if one does, and how many rival it."""
+    """A strong spot of either polarity near the middle, as (x, y) from there, and how many rival it."""
     small, factor = reduced(frame)
     grey = small.astype(np.float32)
     spots = cv2.blur(np.abs(cv2.blur(grey, (3, 3)) - cv2.blur(grey, (15, 15))), (3, 3))
@@ -64,4 +65,4 @@ def _central_spot(frame: Frame) -> tuple[Points | None, int]:
     if peak <= max(4 * usual, 0.25 * strongest, 2):
         return None, 0
     rivals = (spots >= cv2.dilate(spots, np.ones((11, 11), np.uint8))) & (spots > 0.6 * peak)
-    return np.array(place, np.float64) * factor, int(rivals.sum()) - 1
+    return (np.array(place, np.float64) - reach) * factor, int(rivals.sum()) - 1

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.core.arrays import Array, Floats
 from analysis.io.video.frames import Frame
 from analysis.motility.detection import imaging
 from analysis.motility.detection.imaging import Contrast, ImagingProfile
@@ -24,18 +24,18 @@ _COMPRESSED_SHARE, _JPEG_QUALITIES = 0.3, (15, 70)
 class Example:
     picture: NDArray[np.int8]  # contrast, in units of `step`
     step: float
-    heads: NDArray[np.float64]  # (x, y)
-    spots: NDArray[np.float64]  # (x, y, contrast) of all else that is bright or dark
+    heads: Floats  # (x, y)
+    spots: Floats  # (x, y, contrast) of all else that is bright or dark
     scale: float = 1.0  # of its heads, against the working size
 
     @classmethod
-    def of(cls, flat: Contrast, contrast: float, heads: NDArray[Any], scale: float = 1.0) -> "Example":
+    def of(cls, flat: Contrast, contrast: float, heads: Array, scale: float = 1.0) -> "Example":
         grey_step = max(float(np.abs(flat).max()) / 127, 1.0)
         picture = np.round(flat / grey_step).astype(np.int8)
         return cls(picture, grey_step / contrast, heads, _spots(flat / contrast, heads), scale)
 
 
-def _spots(contrast: NDArray[Any], heads: NDArray[Any]) -> NDArray[np.float64]:
+def _spots(contrast: Array, heads: Array) -> Floats:
     smooth, square = cv2.GaussianBlur(contrast, (0, 0), 1.5), np.ones((7, 7), np.uint8)
     bright = (smooth >= cv2.dilate(smooth, square)) & (smooth > _FAINTEST_SPOT)
     dark = (smooth <= cv2.erode(smooth, square)) & (smooth < -_FAINTEST_SPOT)
@@ -57,9 +57,7 @@ def synthetic_examples(count: int, seed: int) -> list[Example]:
     return examples
 
 
-def labelled_examples(
-    frames: Sequence[Frame], heads: Sequence[NDArray[Any]], head_px: float
-) -> list[Example]:
+def labelled_examples(frames: Sequence[Frame], heads: Sequence[Array], head_px: float) -> list[Example]:
     """Examples from frames of one video, and the (x, y) of every head in each."""
     profile = ImagingProfile(head_px=head_px)
     points = [imaging.to_working(places, profile) for places in heads]
@@ -78,7 +76,7 @@ def labelled_examples(
     return [Example.of(flat, contrast, places) for flat, places in zip(flats, points, strict=True)]
 
 
-def _snapped(flat: Contrast, points: NDArray[Any]) -> NDArray[np.float64]:
+def _snapped(flat: Contrast, points: Array) -> Floats:
     """Boxes are often drawn loosely, so move each centre to the bright spot nearby."""
     size = 2 * _SNAP_PX + 2
     offsets = np.arange(size) - size // 2

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from analysis.core.arrays import Floats
 from analysis.motility.tracking.tracks import Track, lengths
 
-Rows = NDArray[np.float64]
+Rows = Floats
 """(frame, track, x, y) for each head in each frame."""
 
 

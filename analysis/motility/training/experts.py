@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 
+from analysis.core.arrays import Floats, Integers
 from analysis.motility.experts.dtw import dtw
-from analysis.motility.experts.segments import FEATURES, Array, Segments
+from analysis.motility.experts.segments import FEATURES, Segments
 from analysis.motility.experts.voting import (
     INTERMEDIATE,
     NON_PROGRESSIVE,
@@ -16,6 +17,7 @@ from analysis.motility.experts.voting import (
     Experts,
     anomaly_scores,
 )
+from analysis.motility.parameters import WHO_PROGRESSIVE_UM_S
 
 MIN_CELLS_A_CLUSTER = 3
 _SEGMENTS_A_CELL = 12  # so that slow cells, which stay longest in view, do not take over
@@ -54,28 +56,29 @@ def fit_experts(
         kinematics=by_kinematics.cluster_centers_[order].tolist(),
         axis=by_axis.cluster_centers_[align(reference, by_axis.labels_, clusters)].tolist(),
         dtw=medoids[align(reference, dtw(to_end, medoids).argmin(axis=1), clusters)].tolist(),
+        progressive_um_s=None if any(labels) else WHO_PROGRESSIVE_UM_S,  # a lab's labels draw their own line
     )
     usual = np.array([anomaly_scores(distances) for distances in experts.distances(cells)])
     experts.limits = np.maximum(np.quantile(usual, 1 - anomaly_share, axis=0), 1e-3).tolist()
     return experts
 
 
-def _balanced(cells: Sequence[Segments], picks: list[NDArray[np.int64]]) -> list[NDArray[np.int64]]:
+def _balanced(cells: Sequence[Segments], picks: list[Integers]) -> list[Integers]:
     """Repeat the few cells that make no progress, or else their cluster would take in the slowest that do."""
-    slow = np.array([cell.are_slow for cell in cells])
+    slow = np.array([cell.gain(WHO_PROGRESSIVE_UM_S).mean() < 0.5 for cell in cells])
     counts = np.array([len(pick) for pick in picks])
     repeats = int(np.clip(round(counts[~slow].sum() / max(counts[slow].sum(), 1)), 1, _MAX_REPEATS))
     return [np.tile(pick, repeats if is_slow else 1) for pick, is_slow in zip(picks, slow, strict=True)]
 
 
-def align(reference: NDArray[np.int64], other: NDArray[np.int64], clusters: int) -> NDArray[np.int64]:
+def align(reference: Integers, other: Integers, clusters: int) -> Integers:
     """For each reference cluster, the other expert's cluster such that they agree most."""
     together = np.zeros((clusters, clusters))
     np.add.at(together, (reference, other), 1)
     return np.asarray(linear_sum_assignment(together, maximize=True)[1])
 
 
-def k_medoids(apart: Array, clusters: int, rng: np.random.Generator) -> NDArray[np.int64]:
+def k_medoids(apart: Floats, clusters: int, rng: np.random.Generator) -> Integers:
     """Partitioning around medoids: swap one at a time for the best other point, while that helps."""
     results = []
     for _ in range(_STARTS):
@@ -91,7 +94,7 @@ def k_medoids(apart: Array, clusters: int, rng: np.random.Generator) -> NDArray[
     return np.asarray(min(results, key=lambda result: result[0])[1])
 
 
-def _names(members: NDArray[np.int64], labels: NDArray[np.str_], clusters: int) -> list[str]:
+def _names(members: Integers, labels: NDArray[np.str_], clusters: int) -> list[str]:
     if not (labels != "").any():
         return [NON_PROGRESSIVE, *[INTERMEDIATE] * (clusters - 2), PROGRESSIVE]
     names = []

@@ -8,8 +8,9 @@ import polars as pl
 
 from analysis.core.cards import ModelCard
 from analysis.core.contract import ArchivedSample, Context
+from analysis.core.corrected import IS_ADDED
 from analysis.core.progress import between, no_progress
-from analysis.learn.archive import CHANGES_DETECTION, IS_ADDED, split_subjects
+from analysis.learn.archive import CHANGES_DETECTION, split_subjects
 from analysis.motility.detection.detector import Detector
 from analysis.motility.inputs.sources import Sources, find_sources
 from analysis.motility.model import load_detector

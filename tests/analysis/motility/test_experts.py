@@ -67,6 +67,11 @@ def test_the_intermediate_cluster_labels_segments_but_never_a_cell():
     assert {name for o in votes for name in (o.pattern, *o.votes)} == {"progressive", "non-progressive"}
 
 
+@pytest.mark.parametrize(("speed", "pattern"), [(4.5, "non-progressive"), (5.5, "progressive")])
+def test_patterns_turn_progressive_where_grade_b_starts(speed, pattern):
+    assert vote(Swimmer((0, 0), 0, speed, 0, 1.5, 5).path(TIMES)).votes == (pattern,) * 3
+
+
 def test_it_takes_two_experts_each_on_its_own_scale_to_flag_a_cell():
     cell = cut(even_path(TIMES, Swimmer((0, 0), 0, 35, 0, 2, 6).path(TIMES)))
     usual = STARTER.vote([cell])[0]

@@ -1,4 +1,5 @@
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -10,7 +11,10 @@ from analysis.core.errors import InputError
 from analysis.core.inputs import gather_inputs
 from analysis.motility.cells.aggregation import in_clumps
 from analysis.motility.declaration import ANALYSIS
+from analysis.motility.detection.imaging_profile import Stated
+from analysis.motility.model import load_detector
 from analysis.motility.synthetic.swimmers import Swimmer
+from analysis.motility.tracking.field import track_field
 from analysis.motility.tracking.tracks import Track
 from analysis.motility.training.evaluate import compare
 from tests.support import motility as data
@@ -77,13 +81,29 @@ def test_threads_and_our_own_tracks_file_give_the_same_cells(analyze, field):
     assert analyze(run.out / "tracks.csv", **SCOPE).csv("cells")["grade"].equals(run.csv("cells")["grade"])
 
 
+def test_a_turned_or_mirrored_video_gives_the_very_same_tracks(field):
+    frames = [frame[:301, :401] for frame in islice(data.open_video(field).frames(), 20)]
+    turns = [
+        (lambda frame: frame, lambda points: points),
+        (lambda frame: frame[::-1, ::-1], lambda points: (400, 300) - points),
+        (np.rot90, lambda points: (400, 0) + points[:, ::-1] * (-1, 1)),
+        (np.fliplr, lambda points: (400, 0) + points * (-1, 1)),
+    ]
+    detector, seen = load_detector(ANALYSIS.starter_model), []
+    for turn, back in turns:
+        video = data.InMemory([np.ascontiguousarray(turn(frame)) for frame in frames])
+        tracks = track_field(video, detector, Stated(um_per_px=0.5)).tracks
+        seen.append(np.vstack([back(track.points) * track.confidence for track in tracks]))
+    np.testing.assert_allclose(seen[1:], [seen[0]] * 3, atol=1e-3)
+
+
 def test_still_cells_in_a_drifting_video_are_immotile(analyze, video, swimmers):
     run = analyze(video(swimmers, drift=TIMES[:, None] * (8, 6)), **SCOPE)
     assert grades_found(run, swimmers) == GRADES
     assert run.summary["drift"] == pytest.approx(10, rel=0.05)
 
 
-@pytest.mark.parametrize(("grades", "debris"), [("dbb", 25), ("ddb", 0), ("cba", 25)])
+@pytest.mark.parametrize(("grades", "debris"), [("dbb", 25), ("ddb", 0), ("d", 0), ("cba", 25)])
 def test_a_flow_is_found_with_too_few_still_cells_to_show_it(analyze, video, population, grades, debris):
     cells = population(grades, seconds=1)
     run = analyze(video(cells, seconds=1, debris=debris, drift=TIMES[:, None] * (9, 12)), **SCOPE)
@@ -151,6 +171,12 @@ def test_an_empty_field_has_no_cells_and_says_how_many_it_could_have_missed(anal
     assert run.result.summary["concentration"].interval == pytest.approx((0, 3.689 / FIELD_NL), rel=1e-3)
 
 
+def test_a_lone_swimmer_that_enters_late_in_a_short_clip_is_found(analyze, video):
+    run = analyze(video([Swimmer((-25, 80), 0, 40, 0, 1.5, 5)], bright_field=True), **SCOPE)
+    assert run.csv("cells")["grade"].to_list() == ["a"]
+    assert "uncertain_heads" not in run.warnings
+
+
 def test_a_picture_with_nothing_in_it_counts_as_empty_only_beside_one_in_focus(analyze, video, population):
     plain, sparse = (video(population(grades), seconds=0.3, debris=0) for grades in ("", "dd"))
     assert "out of focus" in analyze(plain, **SCOPE, **CHAMBER).result.summary["concentration"].note
@@ -163,12 +189,24 @@ def with_an_animal(frames):
     ]
 
 
+def with_a_fly_on_a_speckled_floor(frames):
+    floor = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 14, frames[0].shape), (0, 0), 1.5)
+    return [
+        cv2.ellipse((f + floor).astype(np.uint8), (150, 160), (45, 20), 30, 0, 360, 200, -1) for f in frames
+    ]
+
+
 def far_out_of_focus(frames):
     return [cv2.GaussianBlur(frame, (0, 0), 12) for frame in frames]
 
 
 @pytest.mark.parametrize(
-    ("grades", "edit", "code"), [("", with_an_animal, "not_semen"), (GRADES, far_out_of_focus, "poor_focus")]
+    ("grades", "edit", "code"),
+    [
+        ("", with_an_animal, "not_semen"),
+        ("", with_a_fly_on_a_speckled_floor, "not_semen"),
+        (GRADES, far_out_of_focus, "poor_focus"),
+    ],
 )
 def test_a_picture_that_could_not_show_sperm_is_not_azoospermia(
     analyze, video, population, grades, edit, code

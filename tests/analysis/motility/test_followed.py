@@ -5,7 +5,7 @@ import pytest
 
 from analysis.core.errors import InputError
 from analysis.io.video.browser import write_h264
-from analysis.motility.synthetic.swimmers import Swimmer
+from analysis.motility.synthetic.swimmers import Swimmer, film
 from analysis.motility.tracking.followed import without_outliers
 
 SCOPE = {"um_per_px": 0.5, "fps": 40}
@@ -47,6 +47,15 @@ def test_a_drifting_field_with_a_cell_in_its_centre_is_a_field(analyze, video):
     swimmers = [Swimmer((101 + dx, 80 + dy)) for dx in (-50, 0, 50) for dy in (-40, 0, 40)]
     run = analyze(video(swimmers, drift=TIMES[:, None] * (4, 0)), **SCOPE)
     assert run.summary["total_motility"] == 0
+
+
+@pytest.mark.parametrize(("swing", "grade"), [(0, "d"), (1.5, "c")])
+def test_a_cell_that_goes_nowhere_in_the_middle_of_a_square_crop_is_no_field(analyze, tmp_path, swing, grade):
+    frames = film([Swimmer((50, 50), 1, 0, 0, swing, 4 * swing)], TIMES[:40], (200, 200), debris=10)
+    write_h264(frames, tmp_path / "cell.mp4", (200, 200), 40, quality=15)
+    run = analyze(tmp_path / "cell.mp4", **SCOPE)
+    assert "total_motility" not in run.summary
+    assert run.csv("cells")["grade"].to_list() == [grade]
 
 
 def test_a_blank_background_is_refused_and_not_called_immotile(analyze, tmp_path):

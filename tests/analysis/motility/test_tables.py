@@ -61,6 +61,13 @@ def test_cells_weigh_by_their_time_in_view(analyze, table):
     assert run.summary["total_motility"] == pytest.approx(50)
 
 
+def test_short_tracks_are_graded_where_leaving_them_out_would_matter(analyze, table):
+    crossing = [Swimmer((0, 0), n, 60).path(np.arange(25) / 50) for n in range(8)]
+    few, many = (analyze(table([*own, np.zeros((600, 2))]), **SCOPE) for own in (crossing[:1], crossing))
+    assert few.csv("cells")["grade"].to_list() == ["ungraded", "d"]
+    assert many.summary["total_motility"] == pytest.approx(25)
+
+
 def test_columns_go_by_name_so_y_before_x_or_row_and_column_are_right(analyze, tmp_path):
     for header in ("y;x;Frame;sperm", "Row;Column;frame;Track ID"):
         rows = "\n".join(f"7,5;{n};{n};A" for n in range(60))
@@ -117,6 +124,19 @@ def test_drift_is_measured_and_removed(analyze, table, population):
     assert run.summary["drift"] == pytest.approx(10, rel=0.02)
     assert "drift" in run.warnings
     assert "d" not in analyze(file, **SCOPE, remove_drift=False).csv("cells")["grade"][:-1]
+
+
+@pytest.mark.parametrize(
+    ("grades", "speed", "noise"), [("aabbdd", 15, 0), ("abbcddd", 3, 0.2), ("dddd", 2, 0.25)]
+)
+def test_a_flow_is_found_from_few_still_cells_and_among_noise(
+    analyze, table, population, grades, speed, noise
+):
+    times, rng = np.arange(100) / 50, np.random.default_rng(0)
+    flow = np.outer(times, (0.6 * speed, 0.8 * speed))
+    run = analyze(table([s.path(times) + rng.normal(flow, noise) for s in population(grades)]), **SCOPE)
+    assert "".join(run.csv("cells")["grade"]) == grades
+    assert run.summary["drift"] == pytest.approx(speed, rel=0.1)
 
 
 def test_cells_that_all_swim_one_way_are_not_drift(analyze, table):

@@ -15,11 +15,10 @@ import numpy as np
 
 from analysis.io.video.browser import write_h264
 from analysis.io.video.frames import Frame
-from tests.support.motility import open_video
+from tests.support.motility import SVIA_UM_PER_PX, open_video
 from tests.support.robustness.frame import Case, Sample, Tolerance
 
 CHAMBER = {"chamber_depth_um": 20, "dilution": 1}
-SVIA_UM_PER_PX = 0.33  # it states none; this puts its heads at about 5 µm
 
 
 def tolerances(cells_in_view: float = np.inf) -> dict[str, Tolerance]:
