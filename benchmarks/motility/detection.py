@@ -143,8 +143,9 @@ def run() -> None:
     unguided = np.array([any(clip in name for clip in data.UNGUIDED_CLIPS) for name in counts])
     publish(
         "motility/error",
-        f"Concentration {_span(errors[unguided])} on another microscope, and {_span(errors[~unguided])} on "
-        f"fields that guided the design; progressive motility up to {max(gaps):.0f} points off",
+        f"Concentration {_span(errors[unguided])} on {unguided.sum()} clips that guided no choice, and "
+        f"{_span(errors[~unguided])} on {(~unguided).sum()} that did; progressive motility up to "
+        f"{max(gaps):.0f} points off",
     )
     publish("motility/peer-error", f"{_span(peers)}, where ours is {_span(errors)}")
 

@@ -64,4 +64,6 @@ def _moving(before: Frame, after: Frame) -> Frame:
     """Not 0 in and around what changes by more than noise."""
     change = cv2.blur(cv2.absdiff(before, after), (3, 3))
     least = max(_MIN_MOVEMENT, _MOVEMENT_OVER_NOISE * cv2.mean(change)[0])
-    return np.asarray(cv2.dilate(cv2.threshold(change, least, 1, cv2.THRESH_BINARY)[1], np.ones((7, 7), np.uint8)))
+    return np.asarray(
+        cv2.dilate(cv2.threshold(change, least, 1, cv2.THRESH_BINARY)[1], np.ones((7, 7), np.uint8))
+    )

@@ -215,7 +215,7 @@ def _followed(tracks: pl.DataFrame, parameters: MotilityParameters, headline: bo
 def _notes(parameters: MotilityParameters, regraded: int, has_fields: bool) -> list[str]:
     cut_offs = (
         f"net progress in one second: a from {parameters.rapid_um_s:g} µm/s, "
-        f"b from {parameters.progressive_um_s:g}, c below that, and d within the noise floor"
+        f"b from {parameters.progressive_um_s:g}, c below that, and d at rest"
     )
     if regraded:
         grading = (
@@ -233,7 +233,8 @@ def _notes(parameters: MotilityParameters, regraded: int, has_fields: bool) -> l
     ]
     if has_fields:
         notes.append(
-            "Percentages and means weigh each cell by its time in view. Intervals cover counting error only. "
+            "Percentages count each cell's time in each grade, and means weigh it by its time in view. "
+            "Intervals cover counting error only. "
             "Reference limits are WHO's fifth centiles of fertile men, not thresholds of fertility, and no "
             "agreement with a laboratory's manual count is claimed."
         )
