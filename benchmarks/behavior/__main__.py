@@ -10,6 +10,7 @@ PARTS = {
     "measures": speed.run,
     "tracking": tracking.run,
     "clips": clips.run,
+    "detections": clips.run_detections,
     "arenas": clips.run_arenas,
     "prediction": prediction.run,
     "hour": speed.run_hour,

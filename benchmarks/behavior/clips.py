@@ -126,15 +126,14 @@ def run() -> None:
     ]
     publish_table("behavior/clip-errors", header, ([*key, *_errors(own)] for key, own in results.items()))
     held_back = [one for (_, guided), own in results.items() if guided == "no" for one in own]
-    distance, zone = (
-        np.nanmax([abs(getattr(one, key)) for one in held_back]) for key in ("distance_error", "zone_error")
+    distance, zone, freezing = (
+        np.nanmax([abs(getattr(one, key)) for one in held_back])
+        for key in ("distance_error", "zone_error", "freezing_error")
     )
-    unused_distance, unused_zone = _unused_detections()
     publish(
         "behavior/error",
-        f"Distance within {distance:.0%} of another tracker's in held-back 10 s clips of a mouse, and within "
-        f"{unused_distance:.0%} of annotators' from detections of unseen fish; time in a zone within "
-        f"{max(zone, unused_zone):.0f} points",
+        f"Against another tracker in held-back 10 s clips of a mouse: distance up to {distance:.0%} off, "
+        f"time in a zone {zone:.0f} points, freezing {freezing:.0f}",
     )
 
 
@@ -162,15 +161,15 @@ def _errors(clips: list[Outcome]) -> list[object]:
     ]
 
 
-def _unused_detections() -> tuple[float, float]:
-    """3D-ZeF's detections, as a table without identities. Gives the worst errors of distance and zone."""
-    rows, errors = [], []
+def run_detections() -> None:
+    """3D-ZeF's detections, as a table without identities."""
+    rows = []
     for name in ("ZebraFish-02", "ZebraFish-03"):
         found = np.loadtxt(folder() / f"zef3d/{name}.top_detections.csv", delimiter=",")[:, :3]
         labels = np.loadtxt(folder() / f"zef3d/{name}.txt", delimiter=",")
         frames, animals = labels[:, :2].astype(int).T
-        truth = np.full((frames.max() + 1, animals.max(), 2), np.nan)
-        truth[frames, animals - 1] = labels[:, 5:7]
+        truth = np.full((frames.max(), animals.max(), 2), np.nan)
+        truth[frames - 1, animals - 1] = labels[:, 5:7]
         with tempfile.TemporaryDirectory() as scratch:
             pl.DataFrame(found, ["frame", "x", "y"], orient="row").write_csv(
                 path := Path(scratch, "heads.csv")
@@ -178,14 +177,12 @@ def _unused_detections() -> tuple[float, float]:
             recording = load(path, fps=60)
         edge = float(np.nanmean(truth[..., 0]))
         ours, theirs = figures_of(recording, edge), figures_of(as_recording(truth, fps=60), edge)
-        errors.append((ours.distance / theirs.distance - 1, ours.zone_share - theirs.zone_share))
+        distance, zone = ours.distance / theirs.distance - 1, ours.zone_share - theirs.zone_share
         counted = f"{len(recording.tracks.names)} of {animals.max()}"
-        rows.append([name, counted, f"{errors[-1][0]:+z.1%}", f"{errors[-1][1]:+z.1f}"])
+        rows.append([name, counted, f"{distance:+z.1%}", f"{zone:+z.1f}"])
     publish_table(
         "behavior/detections", ["Sequence", "Fish counted", "Distance", "Time in a zone, points"], rows
     )
-    distance, zone = np.abs(errors).max(0)
-    return distance, zone
 
 
 def run_arenas() -> None:

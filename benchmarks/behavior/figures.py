@@ -45,7 +45,8 @@ def figures_of(recording: Recording, edge: float) -> Figures:
 
 def as_recording(centres: Floats, **values: Any) -> Recording:
     """A reference's (frames, animals, xy), cleaned as a user's file would be."""
-    sources = Sources(from_dense("reference", "", centres[:, :, None]), None, {}, {}, [], [], [])
+    poses = from_dense("reference", "", centres[:, :, None], span=range(len(centres)))
+    sources = Sources(poses, None, {}, {}, [], [], [])
     return read_trial(
         sources, BehaviorParameters(animals=centres.shape[1], **values), no_progress
     ).recordings[0]

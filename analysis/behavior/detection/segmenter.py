@@ -16,7 +16,7 @@ from analysis.behavior.detection.blobs import (
 )
 from analysis.behavior.detection.lighting import local_gain
 from analysis.behavior.detection.trunks import trunks_of
-from analysis.core.arrays import Floats, Integers, Singles
+from analysis.core.arrays import Flags, Floats, Integers, Singles
 from analysis.io.video.frames import Frame
 
 OUTSIDE = 255  # the limit where nothing is looked for
@@ -88,12 +88,17 @@ def _subtract(
             gains[row, column] = gain[
                 int((row + 0.5) * len(gain) / rows), int((column + 0.5) * gain.shape[1] / columns)
             ]
-    for y in range(0, height, stride):
+    along, differs = np.empty(width, np.float32), np.empty(width, np.bool_)
+    for row in range(rows):
+        differs[:] = False
+        for column in range(columns):
+            along[column * _TILE : (column + 1) * _TILE] = gains[row, column]
+        for y in range(-(-row * _TILE // stride) * stride, min((row + 1) * _TILE, height), stride):
+            _mark_differences(frame[y], background[y], limits[y], along, np.float32(sign), differs)
         for x in range(0, width, stride):
-            row, column = y // _TILE, x // _TILE
-            if sign * (gains[row, column] * frame[y, x] - background[y, x]) > limits[y, x]:
+            if differs[x]:
                 for near in range(9):
-                    wanted[row + near // 3, column + near % 3] = True
+                    wanted[row + near // 3, x // _TILE + near % 3] = True
     count = 0
     for row in range(rows):
         for column in range(columns):
@@ -108,6 +113,17 @@ def _subtract(
                         mask[y, x], seeds[count, 0], seeds[count, 1] = 1, x, y
                         count += 1
     return count
+
+
+@njit(cache=True, nogil=True)
+def _mark_differences(
+    line: Frame, background: Frame, limits: Frame, gains: Singles, sign: np.float32, differs: Flags
+) -> None:
+    """A whole line without a branch takes vector instructions, and less time than every other pixel."""
+    for x in range(len(line)):
+        differs[x] |= sign * (gains[x] * np.float32(line[x]) - np.float32(background[x])) > np.float32(
+            limits[x]
+        )
 
 
 @njit(cache=True, nogil=True)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from analysis.behavior.inputs.frame_store import FrameStore
+from analysis.behavior.inputs.frame_store import MOST_BYTES, FrameStore
 from analysis.core.errors import InputError
 from analysis.core.progress import OnFraction, no_progress
 from analysis.io.video.frames import MAX_FRAMES, Frame, Video
 from analysis.io.video.reader import VideoFile
 
 _KEY_FRAMES = 24
+_HEAD_START = 10  # frames, since the first is stored whole
 _MOST_SAMPLES = 40
 _SAMPLE_BYTES = 200 * 1024**2
 
@@ -69,12 +70,14 @@ class Clip:
 
     def _storing(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """A clip that must be decoded whole for its background is not decoded again, if it fits."""
-        store = FrameStore((self.video.height, self.video.width))
+        store: FrameStore | None = FrameStore((self.video.height, self.video.width))
         for frame in frames:
-            if self.stated_length <= store.room:
+            if store is not None:
                 store.add(frame)
+                expected = store.bytes * max(self.stated_length / (len(store) + _HEAD_START), 1)
+                store = store if expected <= MOST_BYTES else None
             yield frame
-        self._store = store if store.count == len(self.stamps) else None
+        self._store = store
 
 
 def _spread(frames: Iterable[Frame]) -> list[Frame]:

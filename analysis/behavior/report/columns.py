@@ -99,8 +99,6 @@ _OF_ANIMALS = (
     "animal start duration seen filled_share distance speed speed_bl top_speed acceleration turn_rate "
     "wall_distance thigmotaxis nnd nnd_bl freezing_bouts freezing body_length identity_in_doubt"
 )
-_OF_GROUPS = "start duration iid polarisation rotation hull_area"
-_OF_ZONES = "zone animal start duration zone_time zone_share visits latency hidden_time"
 _HEADERS = {
     "tracks": "animal frame x y heading filled",
     "poses": "animal frame <node>_x <node>_y",
@@ -110,13 +108,8 @@ _HEADERS = {
     "rays": "animal frame agent_<n> wall_<n>",
     "simulated": "run animal frame x y heading",
     "animals": _OF_ANIMALS,
-    "animals_binned": _OF_ANIMALS,
-    "animals_periods": f"period {_OF_ANIMALS}",
-    "group_binned": _OF_GROUPS,
-    "group_periods": f"period {_OF_GROUPS}",
-    "zones": _OF_ZONES,
-    "zones_binned": _OF_ZONES,
-    "zones_periods": f"period {_OF_ZONES}",
+    "group_binned": "start duration iid polarisation rotation hull_area",
+    "zones": "zone animal start duration zone_time zone_share visits latency hidden_time",
     "pairs": "animal other iid follow tlvc",
     "bouts": "label confidence x y frame animal end_frame start duration distance speed turn forward "
     "wall_distance nnd filled_share cluster",
@@ -125,7 +118,8 @@ _HEADERS = {
 }
 _USUAL_UNITS = Units(native="px", cm=1, fps=1)
 
-# In the units of a calibrated video. With several arenas, a last column names each row's.
+# In the units of a calibrated video. With several arenas, a last column names each row's. The other files of
+# time bins and of periods have the columns of their kind, the latter after `period`.
 CSV_COLUMNS = {
     f"{file}.csv": [
         Column(name=name, title="", unit=TERMS[name].unit_in(_USUAL_UNITS), help=TERMS[name].meaning)

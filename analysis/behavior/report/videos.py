@@ -1,5 +1,6 @@
 """The video for the viewer and the overlay to download."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 
 from analysis.behavior.geometry.vectors import unit_vectors
 from analysis.behavior.inputs.clip import OnFrame
-from analysis.behavior.inputs.frame_store import FrameStore
+from analysis.behavior.inputs.frame_store import MOST_BYTES, FrameStore
 from analysis.behavior.inputs.sources import Sources, find_units
 from analysis.behavior.parameters import BehaviorParameters
 from analysis.behavior.report.pictures import Canvas, Image, colour_of, extent
@@ -57,10 +58,11 @@ class Videos:
             yield partial(self._take, files)
 
     def _take(self, files: ExitStack, frame: Frame, body_length: float) -> None:
-        self._kept = kept = self._kept or FrameStore(_size_for(frame)[::-1])
+        if self._kept is None:
+            self._kept = FrameStore(_size_for(frame)[::-1])
         small = None
-        if kept.count < self._overlay_frames <= kept.room:
-            kept.add(small := _shrunk(frame))
+        if len(self._kept) < self._overlay_frames <= MOST_BYTES // math.prod(self._kept.shape):
+            self._kept.add(small := _shrunk(frame))
         if not self.is_copied_apart:
             size = _size_for(frame, _viewer_side(frame, body_length))
             if self._write is None:
@@ -83,7 +85,7 @@ class Videos:
             return []
         canvas = Canvas.over(extent(trial), _OVERLAY_SIDE)
         filmed: Iterable[Frame | None] = map(_shrunk, trial.clip.frames()) if trial.clip else repeat(None)
-        if self._kept and self._kept.count:
+        if self._kept:
             filmed = self._kept.frames()
         with h264_writer(
             self._out / OVERLAY_FILE, canvas.size, self._overlay_rate, _OVERLAY_QUALITY, "qp"

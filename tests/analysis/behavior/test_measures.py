@@ -89,7 +89,10 @@ def test_files_have_their_promised_columns_and_the_codebook_explains_them(mill):
     for path in mill.out.glob("*.csv"):
         header = ",".join(mill.csv(path.stem).columns)
         general = re.sub(r"(near\d_)?(head|center|tail)_", "<node>_", re.sub(r"_\d+\b", "_<n>", header))
-        declared = [column.name for column in CSV_COLUMNS[path.name]]
+        declared = [
+            column.name
+            for column in CSV_COLUMNS.get(path.name) or CSV_COLUMNS[path.name.replace("_binned", "")]
+        ]
         assert list(dict.fromkeys(general.split(","))) == declared
         assert set(declared) <= set(mill.csv("codebook")["column"])
     with av.open(mill.out / "overlay.mp4") as overlay:
