@@ -19,7 +19,7 @@ from analysis.behavior.report.background_tasks import background_tasks
 from analysis.behavior.report.columns import finding_columns
 from analysis.behavior.report.exports import write_exports
 from analysis.behavior.report.facts import Facts
-from analysis.behavior.report.measurements import facts_of
+from analysis.behavior.report.gathering import facts_of
 from analysis.behavior.report.summary import summarize as summarize
 from analysis.behavior.report.tables import measure_tables
 from analysis.behavior.report.videos import Videos

@@ -1,6 +1,7 @@
 """Several arenas as replicates: their means with intervals, and a table of each."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
 from analysis.core.result import Measurement, Table
@@ -32,7 +33,7 @@ def pooled(arenas: Mapping[str, Summary]) -> Summary:
             note = f"In {len(values)} of {len(arenas)} arenas together."
             summary[key] = given[0].model_copy(update={"value": sum(values), "note": note})
         else:
-            note = f"The mean of {len(values)} arenas. {given[0].note}".strip()
+            note = f"The mean of {len(values)} arenas. {_shared_note(given)}".strip()
             interval = _interval(values, 100 if given[0].unit == "%" else float("inf"))
             summary[key] = given[0].model_copy(
                 update={"value": fmean(values), "interval": interval, "note": note}
@@ -40,6 +41,12 @@ def pooled(arenas: Mapping[str, Summary]) -> Summary:
     if "polarisation" in summary:  # four headlines at most
         summary["polarisation"] = summary["polarisation"].model_copy(update={"headline": False})
     return summary
+
+
+def _shared_note(measurements: Sequence[Measurement]) -> str:
+    """The sentences that hold for every arena."""
+    first, *others = (re.split(r"(?<=\.) ", own.note) for own in measurements)
+    return " ".join(sentence for sentence in first if all(sentence in other for other in others))
 
 
 def arenas_table(arenas: Mapping[str, Summary]) -> Table:

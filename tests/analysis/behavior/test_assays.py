@@ -72,6 +72,7 @@ def test_a_repeated_zone_takes_its_place_in_each_arena(boxes):
     assert boxes.csv("zones").filter(arena="b")["zone_time"].item() == pytest.approx(
         np.pi / 2 / 0.6, abs=0.05
     )
+    assert boxes.result.summary["zone_east_latency"].note.endswith("for the animals that entered.")
     assert boxes.result.views[0].settings["zones"]["east (b)"][0] == [600, 0]
 
 

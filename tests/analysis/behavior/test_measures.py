@@ -238,3 +238,9 @@ def test_a_rest_near_the_shortest_that_counts_gives_freezing_an_interval(
         pytest.approx(freezing, abs=0.4),
         pytest.approx(interval, abs=0.4),
     )
+
+
+def test_a_latency_says_how_many_of_the_animals_it_is_of(analyze, table, circling):
+    run = analyze(table(circling(5, 40)[0]), fps=10, zones="gate: 250,230 330,230 330,260 250,260")
+    latency = run.result.summary["zone_gate_latency"]
+    assert latency.value == pytest.approx(1.6) and latency.note.endswith("that entered. 1 of 5 did.")

@@ -44,7 +44,9 @@ def test_what_is_drawn_and_swapped_becomes_parameters_that_work(page, report, an
     viewer.take("Identities")
     viewer.root.get_by_label("Crossing").select_option(index=1)
     page.get_by_role("button", name="Swap from frame 120 on").click()
+    viewer.root.get_by_text("All checked").click()
     again = analyze(swapped, fps=25, **viewer.edits())
+    assert again.parameters.identities_checked
     assert not {"jumps", "doubtful_crossings", "arena_estimated"} & set(again.warnings)
     assert again.summary["wall_distance"] == pytest.approx(110 - 100 * np.sqrt(8) / np.pi, abs=2)
     assert again.csv("zones")["zone_share"].sum() == pytest.approx(100, abs=2)

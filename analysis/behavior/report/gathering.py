@@ -101,7 +101,9 @@ def _body_length(recording: Recording) -> Measurement:
     if not len(known := finite(recording.body_lengths) * units.scale):
         return Measurement(title="Body length", value=None, unit=units.length, note="Give body_length.")
     note = (
-        f"The mean of the animals' own, from {known.min():.3g} to {known.max():.3g}." if np.ptp(known) else ""
+        f"The mean of the animals' own. They range from {known.min():.3g} to {known.max():.3g}."
+        if np.ptp(known)
+        else ""
     )
     return Measurement(title="Body length", value=known.mean(), unit=units.length, note=note)
 
@@ -139,14 +141,15 @@ def _of_movement(
 def _of_zones(zones: pl.DataFrame | None, units: Units) -> Summary:
     if zones is None:
         return {}
-    means = zones.group_by("zone", maintain_order=True).agg(pl.col("zone_time", "visits", "latency").mean())
-    return {
-        summary_key("zone", row["zone"], term.removeprefix("zone_")): _measurement(
-            term, row[term], units, row["zone"], "No animal entered it."
-        )
-        for row in means.to_dicts()
-        for term in ("zone_time", "visits", "latency")
-    }
+    summary = {}
+    for (zone,), rows in zones.group_by("zone", maintain_order=True):
+        for term, mean in rows.select("zone_time", "visits", "latency").mean().row(0, named=True).items():
+            key = summary_key("zone", zone, term.removeprefix("zone_"))
+            summary[key] = _measurement(term, mean, units, zone, "No animal entered it.")
+        if entered := rows["latency"].count():
+            note = f"To the first frame inside, for the animals that entered. {entered} of {rows.height} did."
+            summary[summary_key("zone", zone, "latency")].note = note
+    return summary
 
 
 def _of_periods(animals: pl.DataFrame | None, zones: pl.DataFrame | None, units: Units) -> Summary:
