@@ -14,6 +14,8 @@ from analysis.histology.tiles.jobs import SegmentedImage
 # The shares of the tissue, or of the nuclei, from which a fault is worth a warning.
 MAX_OFF_COLOUR, MAX_INK, MAX_FOLDED, MAX_OUT_OF_FOCUS, MAX_BLURRED = 0.2, 0.005, 0.01, 0.02, 0.2
 MIN_LIT = 0.3  # of the tissue; the darkest H&E of the public sets measures over 0.9
+# The hematoxylin of the darkest tenth of the nuclei, in OD. The palest image of the public sets has 0.22.
+MIN_HEMATOXYLIN, DARKEST_FROM = 0.2, 0.9
 MOSTLY, HARDLY, NEXT_TO_NONE = 0.5, 0.05, 0.001
 COARSE_UM_PER_PX, UNREADABLE_UM_PER_PX = 0.8, 1.3
 USUAL_MEDIAN_AREA_UM2 = (10, 80)
@@ -50,6 +52,12 @@ def _has_brown_nuclei(image: SegmentedImage) -> bool:
     return len(image.table) >= MIN_NUCLEI_TO_JUDGE and image.table.select(pl.median("blueness") < 0).item()
 
 
+def _is_faded(image: SegmentedImage) -> bool:
+    """Judged by the nuclei, since pale tissue may only have few."""
+    darkest = pl.col("hematoxylin").quantile(DARKEST_FROM)
+    return len(image.table) >= MIN_NUCLEI_TO_JUDGE and image.table.select(darkest < MIN_HEMATOXYLIN).item()
+
+
 def _of_tissue(image: SegmentedImage) -> Iterator[Problem]:
     areas = image.areas
     tissue = max(_stained_mm2(image), 1e-9)
@@ -73,6 +81,13 @@ def _of_tissue(image: SegmentedImage) -> Iterator[Problem]:
             f"{'The' if mostly else 'Some of the'} colours are not those of hematoxylin and eosin under a "
             "bright field, and the model knows no other stain. Check that this is the right image.",
             "everything" if mostly else "nothing",
+        )
+    elif _is_faded(image):
+        yield Problem(
+            "faded",
+            "Even the darkest nuclei hold so little hematoxylin that some are missed and others mistyped. "
+            "Stain the section again, or scan it with less light.",
+            "types" if image.source.user_nuclei else "everything",
         )
     if not _stained_mm2(image):
         yield Problem(

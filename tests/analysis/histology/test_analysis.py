@@ -144,6 +144,17 @@ def test_tissue_that_is_far_out_of_focus_is_left_out_of_the_density(run, plain, 
     assert given.value["nuclei"] == 1 and "out_of_focus" not in given.codes
 
 
+def test_a_faded_section_gives_no_count_but_that_of_given_nuclei(run, plain, tissue):
+    def stained(share):
+        return (255 * (tissue.rgb / 255) ** share).round().astype(np.uint8)
+
+    pale, faded = run(("pale.png", stained(0.7))), run(("faded.png", stained(0.15)))
+    assert not pale.codes and pale.value["density"] == pytest.approx(plain.value["density"], rel=0.07)
+    assert "faded" in faded.codes and faded.value["density"] is faded.value["inflammatory_share"] is None
+    given = run(("given.png", stained(0.15)), ("given.csv", plain.nuclei.select("x", "y").write_csv()))
+    assert given.value["nuclei"] == len(plain.nuclei) and given.value["inflammatory_share"] is None
+
+
 def test_glass_costs_no_network_time_little_memory_and_little_disk(run, tissue, tmp_path, monkeypatch):
     glass, first = np.full((512, 512, 3), 243, np.uint8), np.full((512, 512, 3), 243, np.uint8)
     first[:320, :384] = tissue.rgb
