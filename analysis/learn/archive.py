@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from analysis.core.contract import ArchivedSample
-from analysis.core.corrected import IS_ADDED as IS_ADDED
+from analysis.core.corrected import IS_ADDED
 from analysis.core.errors import InputError
 from analysis.learn import examples
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from analysis.core.corrected import IS_ADDED as IS_ADDED
+from analysis.core.corrected import IS_ADDED
 from analysis.io.tables.table import write_table
 
 
