@@ -15,10 +15,8 @@ from analysis.core.arrays import Floats
 from analysis.io.video.frames import Frame
 
 LEAST_CONTRAST = 12  # grey levels; compression alone makes nearly as much
-_LONGEST, _THINNEST = (
-    0.6,
-    14,
-)  # of the arena's side, and lengths in widths: beyond them it is a wall or a line
+# Of the arena's side, and lengths in widths: beyond them it is a wall or a line.
+_LONGEST, _THINNEST = 0.6, 14
 _STIRRING = 0.01  # of a mark's pixels
 _STIR, _FAINT_STIR = 0.45, 0.2  # of its depth, by which they fade; the second, if no animal visits it
 _VISITED = 0.3  # of its halo

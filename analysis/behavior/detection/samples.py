@@ -14,10 +14,8 @@ from analysis.io.video.frames import Frame
 
 _TEXTURE = 12  # grey levels of the floor's fine detail that the background keeps
 LEAST_FRAMES = 0.1  # of the samples, in which animals must be seen
-_DIMMEST, _BRIGHTEST = (
-    0.6,
-    1.2,
-)  # of the usual light, between which a dark animal's contrast follows the floor
+# Of the usual light: between these, a dark animal's contrast follows the floor.
+_DIMMEST, _BRIGHTEST = 0.6, 1.2
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,8 @@ def _patch_level(blocks: Array, cells: Cells, dimmer: float) -> float:
     roughness = cv2.blur(np.abs(blocks - cv2.blur(blocks, (3, 3), borderType=cv2.BORDER_REPLICATE)), (3, 3))
     noise = np.percentile(roughness[far], 25)
     is_smooth = roughness < min(SMOOTH_SHARE * dimmer + SMOOTH_NOISES * noise, ROUGHEST_SHARE * dimmer)
-    regions = cv2.connectedComponents((is_smooth & (beyond > PATCH_FOLLOWED)).view(np.uint8), connectivity=4)[
-        1
-    ]
+    followed = is_smooth & (beyond > PATCH_FOLLOWED)
+    regions = cv2.connectedComponents(followed.view(np.uint8), connectivity=4)[1]
     sizes = np.maximum(np.bincount(regions.ravel()), 1)
     level, squares, rough, dark = (
         np.bincount(regions.ravel(), values.ravel()) / sizes

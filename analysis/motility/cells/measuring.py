@@ -118,9 +118,9 @@ def _paths(
     drift = recording.drift if parameters.remove_drift else None
     points = drift.removed_from(sampled) if drift else sampled.points
     path = even_path(ticks / rate, points * scale, _MIN_LEAP_PX * scale)
-    return path, interpolate(
-        path.times, ticks / rate, sampled.points * scale
-    ) if drift and drift.speed else None
+    if not (drift and drift.speed):
+        return path, None
+    return path, interpolate(path.times, ticks / rate, sampled.points * scale)
 
 
 def _grade(cell: Cell, moves: Stir, still: Floats, floor: float, parameters: MotilityParameters) -> None:

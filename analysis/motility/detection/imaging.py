@@ -16,9 +16,8 @@ MIN_CONTRAST = 8.0  # grey levels; more gain than this allows would only enlarge
 SATURATED = 225  # grey levels, as video stores white as 235
 _BLACK = 30  # grey levels; video stores black as 16
 _DOME_SIGMA_PX = 1.5
-_DOME = np.interp(np.arange(256), (128, 225), (0, 255)).astype(
-    np.uint8
-)  # by how much is white around a pixel
+# By how much is white around a pixel.
+_DOME = np.interp(np.arange(256), (128, 225), (0, 255)).astype(np.uint8)
 
 Contrast = Singles
 
