@@ -20,9 +20,10 @@ def extent_of(view: View) -> Extent:
 
 
 def correct_files(result: Result, changes: pl.DataFrame, folder: Path, out: Path) -> None:
+    from analysis.io.tables.added import with_added_numbered
     from analysis.io.tables.corrected import correct_table
 
-    # An added cell has no track: it goes by its key, and its one place is where it was marked.
-    rows = changes.with_columns(track=pl.coalesce("track", "key"), filled=False)
+    # An added cell's track is the one place where it was marked.
+    rows = with_added_numbered(changes, folder, "track").with_columns(filled=False)
     for name, label in (("cells.csv", "grade"), ("tracks.csv", None)):
         correct_table(folder / name, out / name, rows, ["source", "track"], label, lists_added=True)

@@ -38,9 +38,8 @@ def test_a_cell_that_rests_and_then_swims_counts_for_both_until_a_reviewer_grade
     times = np.arange(1000) / 50
     run = analyze(table([Swimmer((0, 0), 0, 40).path(np.maximum(times - 6, 0))]), **SCOPE)
     assert run.csv("cells").select("grade", "progress").row(0) == ("a", 40)
-    assert (run.summary["grade_a"], run.summary["grade_d"]) == pytest.approx(
-        (70, 30), abs=4
-    )  # one second is mixed
+    # One second is mixed.
+    assert (run.summary["grade_a"], run.summary["grade_d"]) == pytest.approx((70, 30), abs=4)
     assert corrected(run, run.findings.with_columns(label=pl.lit("b")))["grade_b"] == 100
     as_released = run.findings.drop("measured_grade", "^time_.$")
     assert corrected(run, as_released)["grade_a"] == 100
@@ -51,10 +50,8 @@ def test_signed_files_hold_an_added_cell_and_not_an_excluded_one(analyze, table,
     added = Correction(key="added-1", label="d", place=Place(source="t.csv", x=5, y=6, frame=7))
     correct_files(run.result, [added, Correction(key="t.csv:0", label="a", excluded=True)], run.out, tmp_path)
     cells, tracks = (pl.read_csv(tmp_path / name, infer_schema=False) for name in ("cells.csv", "tracks.csv"))
-    assert (
-        cells["track"].to_list() == tracks["track"].unique(maintain_order=True).to_list() == ["1", "added-1"]
-    )
-    assert tracks.row(-1) == ("t.csv", "added-1", "7", "5.0", "6.0", "false")
+    assert cells["track"].to_list() == tracks["track"].unique(maintain_order=True).to_list() == ["1", "2"]
+    assert tracks.row(-1) == ("t.csv", "2", "7", "5.0", "6.0", "false")
 
 
 def test_one_relabel_among_ungraded_cells_gives_no_percentages(analyze, table, population):

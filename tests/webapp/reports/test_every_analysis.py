@@ -139,6 +139,6 @@ def test_all_that_leaves_the_site_agrees_with_the_signed_report(manager, work, t
             changed[file["name"]] = (len(before - after), len(after - before))
     for path, counts in changed.items():
         is_own = "masks/" not in path or f"/{first['source']}_" in path
-        assert counts == (is_own, is_own and path != "tracks.csv"), path
+        assert counts == (is_own, is_own), path
     assert changed or name == "behavior"
     assert json.loads(download("result.json"))["summary"] == report["summary"]
