@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils import timezone
 
@@ -10,9 +10,6 @@ from analysis.core.errors import InputError
 from webapp.intake.import_rows import Changes
 from webapp.samples.models import Sample, is_derived_code
 from webapp.studies.models import Member
-
-if TYPE_CHECKING:
-    pass
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Changes:

@@ -12,7 +12,7 @@ from analysis.core.result import Measurement
 from analysis.histology.features.hot_spots import FIELD_MM2, FIELD_UM
 from analysis.histology.labels import TYPE_LABELS, TYPES
 from analysis.histology.report.pooling import Pool
-from analysis.stats.intervals import Z_95, wilson
+from analysis.stats.intervals import Z_95, poisson, wilson
 
 MIN_COMPARTMENT_MM2 = 0.002  # about ten cells
 # The margin is the part of the stroma that lies beside a nest.
@@ -34,9 +34,8 @@ def _counted_density(title: str, count: int, tissue_mm2: float) -> Measurement:
     measurement = Measurement(title=title, value=None, unit="/mm²", digits=0)
     if not tissue_mm2:
         return measurement.withheld("No tissue was found.")
-    # The score interval of a Poisson count.
-    middle, spread = count + Z_95**2 / 2, Z_95 * math.sqrt(count + Z_95**2 / 4)
-    interval = max(middle - spread, 0) / tissue_mm2, (middle + spread) / tissue_mm2
+    low, high = poisson(count)
+    interval = low / tissue_mm2, high / tissue_mm2
     return measurement.model_copy(update={"value": count / tissue_mm2, "interval": interval})
 
 
